@@ -1,0 +1,98 @@
+package memory
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+)
+
+type lease struct {
+	ttl      time.Duration
+	deadline time.Time
+	timer    *time.Timer
+	keys     map[string]struct{}
+}
+
+// Grant implements [backend.Store]. The lease lasts exactly ttl.
+func (s *Store) Grant(ctx context.Context, ttl time.Duration) (backend.Lease, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admitLocked(ctx); err != nil {
+		return 0, err
+	}
+	s.lastLease++
+	id := s.lastLease
+	s.leases[id] = &lease{
+		ttl:      ttl,
+		deadline: time.Now().Add(ttl),
+		keys:     make(map[string]struct{}),
+		timer: time.AfterFunc(ttl, func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.expireLocked(id)
+		}),
+	}
+	return id, nil
+}
+
+// Renew implements [backend.Store].
+func (s *Store) Renew(ctx context.Context, id backend.Lease) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admitLocked(ctx); err != nil {
+		return err
+	}
+	// A renewal at the very deadline loses, whether or not the timer ran first.
+	s.expireLocked(id)
+	l := s.leases[id]
+	if l == nil {
+		return backend.ErrLeaseLost
+	}
+	l.deadline = time.Now().Add(l.ttl)
+	l.timer.Reset(l.ttl)
+	return nil
+}
+
+// Revoke implements [backend.Store].
+func (s *Store) Revoke(ctx context.Context, id backend.Lease) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.admitLocked(ctx); err != nil {
+		return err
+	}
+	if s.leases[id] != nil {
+		s.endLocked(id)
+	}
+	return nil
+}
+
+// expireLocked ends a lease if its time is up. It may not be, even when the
+// timer calls: a renewal can take the lock first.
+func (s *Store) expireLocked(id backend.Lease) {
+	if l := s.leases[id]; l != nil && !time.Now().Before(l.deadline) {
+		s.endLocked(id)
+	}
+}
+
+func (s *Store) endLocked(id backend.Lease) {
+	l := s.leases[id]
+	l.timer.Stop()
+	for _, key := range slices.Sorted(maps.Keys(l.keys)) {
+		s.deleteLocked(key)
+	}
+	delete(s.leases, id)
+	s.publishLocked()
+}
+
+// moveLocked takes a key off one lease and puts it on another. Either may be none.
+func (s *Store) moveLocked(key string, from, to backend.Lease) {
+	if from != 0 {
+		delete(s.leases[from].keys, key)
+	}
+	if to != 0 {
+		s.leases[to].keys[key] = struct{}{}
+	}
+}
