@@ -1,0 +1,74 @@
+package member
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
+
+	"github.com/delayq/delayq/backend"
+)
+
+// claimDir prepares the data folder and locks it until the result is closed.
+// Left to itself, etcd would wait for ever for a folder that is in use.
+func claimDir(dir string) (io.Closer, error) {
+	if dir == "" {
+		return nil, fmt.Errorf("%w: the embedded etcd needs a data folder", backend.ErrInvalid)
+	}
+	lock, err := lockDir(dir)
+	switch {
+	case errors.Is(err, fileutil.ErrLocked):
+		return nil, fmt.Errorf("data folder %q is in use; stop the server that has it, or choose another folder", dir)
+	case err != nil:
+		return nil, fmt.Errorf("cannot use data folder %q: %w", dir, err)
+	}
+	return lock, nil
+}
+
+func lockDir(dir string) (io.Closer, error) {
+	if err := makePrivate(dir); err != nil {
+		return nil, err
+	}
+	if err := checkLog(dir); err != nil {
+		return nil, err
+	}
+	return fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+}
+
+// makePrivate creates the folder for its owner alone. One that already holds
+// files may be shared, and keeps its mode; etcd's folder inside it is private.
+func makePrivate(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if files, err := os.ReadDir(dir); err != nil || len(files) > 0 {
+		return err
+	}
+	// A mounted volume may be writable and yet belong to someone else.
+	if err := os.Chmod(dir, 0o700); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return nil
+}
+
+// checkLog detects a stand-alone etcd, which locks its newest log file.
+func checkLog(dir string) error {
+	logDir := datadir.ToWALDir(dir)
+	names, err := fileutil.ReadDir(logDir, fileutil.WithExt(".wal"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil || len(names) == 0 {
+		return err
+	}
+	newest, err := fileutil.TryLockFile(filepath.Join(logDir, names[len(names)-1]), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return newest.Close()
+}

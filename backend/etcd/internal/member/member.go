@@ -1,0 +1,126 @@
+// Package member runs an etcd cluster of one member inside the process.
+package member
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"sync"
+	"time"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/keepalive"
+)
+
+// Config describes a member.
+type Config struct {
+	// Dir holds the data.
+	Dir string
+	// Listen is a loopback host and port, or empty for a free port.
+	Listen string
+	// Quota is the most bytes that the database may take. Zero is etcd's default.
+	Quota int64
+	// Logger receives etcd's errors, unless it is nil.
+	Logger *slog.Logger
+	// TLS, if set, secures the port.
+	TLS *tls.Config
+	// Throwaway gives up durability and strong password hashes for speed.
+	Throwaway bool
+}
+
+// Member is a running server.
+type Member struct {
+	address string
+	close   func() error
+}
+
+// Start returns once the member serves clients. The context bounds only that wait.
+func Start(ctx context.Context, config Config) (*Member, error) {
+	listener, err := listen(ctx, config.Listen)
+	if err != nil {
+		return nil, err
+	}
+	lock, err := claimDir(config.Dir)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	address := listener.Addr().String()
+	etcd, err := launch(ctx, etcdConfig(config, address))
+	if err != nil {
+		err = fmt.Errorf("start etcd in %q: %w", config.Dir, err)
+		return nil, errors.Join(err, listener.Close(), lock.Close())
+	}
+
+	// Serving gRPC here, and not through etcd's own listeners, leaves no HTTP
+	// endpoint that a web page could post to, and lets Close cut open watches.
+	server := v3rpc.Server(etcd.Server, config.TLS, nil, grpc.WaitForHandlers(true),
+		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
+	served := make(chan error, 1)
+	go func() { served <- server.Serve(listener) }()
+
+	return &Member{address: address, close: sync.OnceValue(func() error {
+		server.Stop()
+		err := <-served
+		if errors.Is(err, grpc.ErrServerStopped) { // stopped before it began
+			err = nil
+		}
+		etcd.Close()
+		return errors.Join(err, lock.Close())
+	})}, nil
+}
+
+// Address returns the host and port that the member listens on.
+func (m *Member) Address() string { return m.address }
+
+// Close stops the member and waits for it. Closing twice is safe.
+func (m *Member) Close() error { return m.close() }
+
+func etcdConfig(config Config, address string) *embed.Config {
+	c := embed.NewConfig()
+	c.Name = "delayq"
+	c.Dir = config.Dir
+	c.QuotaBackendBytes = config.Quota
+	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newLogger(config.Logger))
+
+	c.ListenClientUrls, c.ListenPeerUrls, c.EnableGRPCGateway = nil, nil, false
+	c.AdvertiseClientUrls = []url.URL{{Scheme: "http", Host: address}}
+	// etcd insists on a peer address. Nothing can listen on this one.
+	c.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: net.JoinHostPort(loopback, "0")}}
+	c.InitialCluster = c.InitialClusterFromName(c.Name)
+
+	// A lone member cannot lose an election, so a short one only starts it sooner.
+	c.TickMs, c.ElectionMs = 10, 50
+	if config.Throwaway {
+		c.UnsafeNoFsync, c.BcryptCost = true, 4
+	}
+	return c
+}
+
+func launch(ctx context.Context, config *embed.Config) (_ *embed.Etcd, err error) {
+	defer func() {
+		// etcd panics on data that it cannot read.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v; restore the folder from a backup or choose another", cause)
+		}
+	}()
+	etcd, err := embed.StartEtcd(config)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-etcd.Server.ReadyNotify():
+		return etcd, nil
+	case <-etcd.Server.StopNotify():
+		err = errors.New("it stopped before it was ready")
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	etcd.Close()
+	return nil, err
+}

@@ -1,0 +1,155 @@
+package etcd
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const openTimeout = 2800 * time.Millisecond
+
+// Option changes how [Open] connects.
+type Option func(*clientv3.Config)
+
+// WithTLS connects over TLS with this configuration, whichever scheme the URL
+// has. Without it, etcds:// trusts the system's certificate authorities. A nil
+// configuration changes nothing.
+func WithTLS(config *tls.Config) Option {
+	return func(c *clientv3.Config) {
+		if config != nil {
+			c.TLS = config
+		}
+	}
+}
+
+// WithLogin logs in as a user, in place of any login in the URL. If both
+// strings are empty it changes nothing.
+func WithLogin(user, password string) Option {
+	return func(c *clientv3.Config) {
+		if user != "" || password != "" {
+			c.Username, c.Password = user, password
+		}
+	}
+}
+
+// Open connects to the cluster at a URL of the form
+//
+//	etcd://[user:password@]host[:port][,host[:port]...]
+//
+// or etcds:// for TLS. The default port is 2379. The context bounds only the
+// opening, which takes at most three seconds.
+//
+// It fails with [backend.ErrInvalid] for a bad URL, [backend.ErrDenied] for a
+// wrong login, and [backend.ErrUnavailable] if no member answers. No error shows
+// the password.
+func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
+	cluster, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	config := clientConfig(cluster)
+	for _, option := range options {
+		option(&config)
+	}
+	if (config.Username == "") != (config.Password == "") {
+		return nil, invalid("an etcd login needs both a user name and a password")
+	}
+	store, err := connect(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("etcd at %s: %w", strings.Join(cluster.addresses, ", "),
+			classify(ctx, err, backend.ErrUnavailable))
+	}
+	return store, nil
+}
+
+func clientConfig(cluster target) clientv3.Config {
+	config := clientv3.Config{
+		Endpoints:            cluster.addresses,
+		Username:             cluster.user,
+		Password:             cluster.password,
+		Logger:               zap.NewNop(),
+		DialTimeout:          openTimeout,
+		DialKeepAliveTime:    10 * time.Second, // the least that gRPC allows
+		DialKeepAliveTimeout: 3 * time.Second,
+		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
+			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+			MinConnectTimeout: callTimeout,
+		})},
+	}
+	if cluster.secure {
+		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}
+	}
+	return config
+}
+
+// connect makes a client, logs in and waits for the cluster to answer. Its error
+// is untranslated.
+func connect(ctx context.Context, config clientv3.Config) (*Store, error) {
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+
+	// The client logs in under the context that it keeps for life, so that one
+	// follows ctx only until the client is made.
+	life, end := context.WithCancel(context.Background())
+	var login loginFailure
+	config.Context = life
+	config.DialOptions = append(config.DialOptions, grpc.WithChainUnaryInterceptor(login.record))
+	detach := context.AfterFunc(ctx, end)
+	client, err := clientv3.New(config)
+	detach()
+	if err != nil {
+		end()
+		return nil, login.or(err)
+	}
+
+	store := newStore(client, func() error {
+		defer end()
+		if err := client.Close(); !errors.Is(err, context.Canceled) {
+			return err
+		}
+		return nil
+	})
+	err = store.attempt(ctx, isTransient, func(ctx context.Context) error {
+		_, err := store.kv.Txn(ctx, nest(nil, 0), callOptions...)
+		return err
+	})
+	// A full store has answered, and can still be read.
+	if err != nil && !errors.Is(store.translate(ctx, err), backend.ErrFull) {
+		_ = store.Close() // err says what went wrong
+		return nil, err
+	}
+	return store, nil
+}
+
+// loginFailure keeps gRPC's account of a failed login, which names the cause,
+// such as a bad certificate. The client reduces it to "deadline exceeded".
+type loginFailure struct{ last atomic.Pointer[error] }
+
+func (f *loginFailure) record(ctx context.Context, method string, request, reply any,
+	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+) error {
+	err := invoke(ctx, method, request, reply, conn, options...)
+	if err != nil && method == pb.Auth_Authenticate_FullMethodName {
+		f.last.Store(new(err))
+	}
+	return err
+}
+
+func (f *loginFailure) or(fallback error) error {
+	if err := f.last.Load(); err != nil {
+		return *err
+	}
+	return fallback
+}

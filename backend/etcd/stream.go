@@ -1,0 +1,77 @@
+package etcd
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/delayq/delayq/backend"
+)
+
+// watchStream is a gRPC watch stream to one member. The client's own watcher
+// will not do: it buffers without limit, and it resumes after a break without
+// saying so, which can skip events. This one makes the server wait for a slow
+// reader, and ends at the first break.
+type watchStream struct {
+	grpc pb.Watch_WatchClient
+}
+
+// openStream starts a stream that lasts as long as ctx. The client logs in again
+// for each stream, so an expired token does no harm.
+func (s *Store) openStream(ctx context.Context) (watchStream, error) {
+	stream, err := s.watches.Watch(clientv3.WithRequireLeader(ctx), callOptions...)
+	return watchStream{stream}, err
+}
+
+// send drops its error, which ends the stream: receive reports the cause.
+func (s watchStream) send(request *pb.WatchRequest) { _ = s.grpc.Send(request) }
+
+// create adds a watcher, with an id above zero.
+func (s watchStream) create(id int64, keys backend.Range, from int64) {
+	request := &pb.WatchCreateRequest{WatchId: id, StartRevision: from, Fragment: true}
+	start, end, ok := bounds(keys)
+	request.Key = []byte(start)
+	if ok {
+		request.RangeEnd = []byte(end)
+	} else {
+		// etcd refuses an empty range, so watch one key for no kind of event.
+		request.Filters = []pb.WatchCreateRequest_FilterType{pb.WatchCreateRequest_NOPUT, pb.WatchCreateRequest_NODELETE}
+	}
+	s.send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: request}})
+}
+
+func (s watchStream) cancel(id int64) {
+	s.send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CancelRequest{CancelRequest: &pb.WatchCancelRequest{WatchId: id}}})
+}
+
+func (s watchStream) requestProgress() {
+	s.send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}})
+}
+
+// receive returns the next response, with its fragments joined.
+func (s watchStream) receive() (*pb.WatchResponse, error) {
+	whole, err := s.grpc.Recv()
+	for err == nil && whole.Fragment {
+		var next *pb.WatchResponse
+		next, err = s.grpc.Recv()
+		whole.Events, whole.Fragment = append(whole.Events, next.GetEvents()...), next.GetFragment()
+	}
+	return whole, err
+}
+
+// cancellation returns the error for a response that ends a watcher.
+func cancellation(response *pb.WatchResponse) error {
+	switch {
+	case response.CompactRevision > 0:
+		// The compacted revision itself may have lost its deletes.
+		return &backend.CompactedError{Oldest: response.CompactRevision + 1}
+	case strings.Contains(response.CancelReason, rpctypes.ErrPermissionDenied.Error()):
+		return errRole
+	default:
+		return fmt.Errorf("%w: etcd ended the watch: %s", backend.ErrUnavailable, response.CancelReason)
+	}
+}

@@ -1,0 +1,211 @@
+package etcd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const (
+	// watcherID names the caller's watcher on its stream.
+	watcherID = 1
+	// pulse is how often a watch checks the store and asks for progress.
+	pulse = time.Second
+	// replayPulse is how often it asks until it has replayed the past.
+	replayPulse = 25 * time.Millisecond
+)
+
+var errNoWatch = fmt.Errorf("%w: etcd did not answer a watch within %v", backend.ErrUnavailable, callTimeout)
+
+// Watch implements [backend.Store]. It never resumes by itself: a broken
+// connection ends it with [backend.ErrUnavailable].
+func (s *Store) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
+	return func(yield func(backend.Update, error) bool) {
+		w := &watch{store: s, keys: keys, responses: make(chan *pb.WatchResponse)}
+		err := w.run(ctx, from, func(update backend.Update) bool { return yield(update, nil) })
+		switch {
+		case err == nil:
+		case s.life.Err() != nil:
+			yield(backend.Update{}, backend.ErrClosed)
+		default:
+			yield(backend.Update{}, cmp.Or(contextError(ctx), err))
+		}
+	}
+}
+
+// watch is one run of [Store.Watch].
+type watch struct {
+	store     *Store
+	keys      backend.Range
+	stream    watchStream
+	responses chan *pb.WatchResponse
+	progress  progress
+
+	// opened is the store's revision when the watch began.
+	opened int64
+	// cursor is the revision up to which everything has been delivered.
+	cursor atomic.Int64
+}
+
+// run returns nil only if deliver asked it to stop.
+func (w *watch) run(ctx context.Context, from int64, deliver func(backend.Update) bool) error {
+	if err := w.admit(ctx, from); err != nil {
+		return err
+	}
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	defer context.AfterFunc(w.store.life, func() { fail(backend.ErrClosed) })()
+
+	timeout := time.AfterFunc(callTimeout, func() { fail(errNoWatch) })
+	err := w.start(ctx, from)
+	timeout.Stop()
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	workers.Go(func() { fail(w.forward(ctx)) })
+	workers.Go(func() { fail(w.supervise(ctx)) })
+	if !deliver(backend.Update{Revision: w.cursor.Load()}) {
+		return nil
+	}
+	return w.follow(ctx, deliver)
+}
+
+// admit refuses a start that etcd would accept and then serve with a gap: one
+// ahead of the store, or at exactly the compacted revision.
+func (w *watch) admit(ctx context.Context, from int64) (err error) {
+	if from < 0 {
+		return invalid("revision %d is negative", from)
+	}
+	w.opened, err = w.checkHistory(ctx, max(from-1, 0))
+	return err
+}
+
+// start creates the watcher and sets the cursor.
+func (w *watch) start(ctx context.Context, from int64) (err error) {
+	if w.stream, err = w.store.openStream(ctx); err != nil {
+		return w.store.translate(ctx, err)
+	}
+	w.stream.create(watcherID, w.keys, from)
+	created, err := w.stream.receive()
+	switch {
+	case err != nil:
+		return w.store.translate(ctx, err)
+	case created.Canceled:
+		return cancellation(created)
+	case from == 0:
+		// The member may lag behind the cluster; what it has yet to apply is past.
+		w.cursor.Store(max(created.Header.GetRevision(), w.opened))
+	default:
+		w.cursor.Store(from - 1)
+	}
+	w.progress = progress{stream: w.stream, keys: w.keys}
+	w.progress.ask()
+	return nil
+}
+
+// forward hands over responses one at a time, until the stream ends.
+func (w *watch) forward(ctx context.Context) error {
+	for {
+		response, err := w.stream.receive()
+		if err != nil {
+			return w.store.translate(ctx, err)
+		}
+		select {
+		case w.responses <- response:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// supervise returns when the store stops answering or falls behind the watch.
+// A stream alone would be silent in both cases.
+func (w *watch) supervise(ctx context.Context) error {
+	for {
+		select {
+		case <-time.After(pulse):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		cursor := w.cursor.Load()
+		current, err := w.probe(ctx, 0)
+		if err != nil {
+			return err
+		}
+		if current < cursor {
+			return fmt.Errorf("%w: the watch has reached revision %d and etcd is at %d", backend.ErrAhead, cursor, current)
+		}
+	}
+}
+
+func (w *watch) follow(ctx context.Context, deliver func(backend.Update) bool) error {
+	inquiry := time.NewTimer(w.pace())
+	defer inquiry.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-inquiry.C:
+			w.progress.ask()
+			inquiry.Reset(w.pace())
+		case response := <-w.responses:
+			update, err := w.interpret(ctx, response)
+			if err != nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+			if update.Revision > w.cursor.Load() {
+				w.cursor.Store(update.Revision)
+				if !deliver(update) {
+					return nil
+				}
+			}
+		}
+	}
+	return context.Cause(ctx)
+}
+
+func (w *watch) replaying() bool { return w.cursor.Load() < w.opened }
+
+func (w *watch) pace() time.Duration {
+	if w.replaying() {
+		return replayPulse
+	}
+	return pulse
+}
+
+// interpret returns what a response adds to the watch, which may be nothing.
+// The revision in its header is no guide: it can be ahead of the events.
+func (w *watch) interpret(ctx context.Context, response *pb.WatchResponse) (update backend.Update, err error) {
+	cursor := w.cursor.Load()
+	late := w.replaying()
+	switch {
+	case response.WatchId != watcherID:
+		update.Revision, err = w.progress.hear(response)
+	case response.Canceled:
+		err = cancellation(response)
+	default:
+		w.progress.sawEvents()
+		update.Entries = make([]backend.Entry, 0, len(response.Events))
+		for _, event := range response.Events {
+			if revision := event.Kv.ModRevision; revision > cursor {
+				update.Entries, update.Revision = append(update.Entries, toEntry(event.Kv)), revision
+				late = late || revision < response.Header.GetRevision()
+			}
+		}
+	}
+	// If an old server compacts at the very revision that a late watcher needs
+	// next, it drops that revision's deletes and carries on.
+	if err == nil && late && update.Revision > cursor && !w.progress.recent {
+		_, err = w.checkHistory(ctx, cursor)
+	}
+	return update, err
+}
