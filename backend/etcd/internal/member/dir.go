@@ -7,12 +7,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 
 	"github.com/delayq/delayq/backend"
 )
+
+const damageRemedy = "restore the folder from a backup, or choose another"
 
 // claimDir prepares the data folder and locks it until the result is closed.
 // Left to itself, etcd would wait for ever for a folder that is in use.
@@ -34,7 +39,7 @@ func lockDir(dir string) (io.Closer, error) {
 	if err := makePrivate(dir); err != nil {
 		return nil, err
 	}
-	if err := checkLog(dir); err != nil {
+	if err := checkDatabase(dir); err != nil {
 		return nil, err
 	}
 	return fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
@@ -56,19 +61,21 @@ func makePrivate(dir string) error {
 	return nil
 }
 
-// checkLog detects a stand-alone etcd, which locks its newest log file.
-func checkLog(dir string) error {
-	logDir := datadir.ToWALDir(dir)
-	names, err := fileutil.ReadDir(logDir, fileutil.WithExt(".wal"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+// checkDatabase finds what etcd cannot report: it waits for a database that a
+// stand-alone etcd has open, and panics in another goroutine over a damaged one.
+func checkDatabase(dir string) error {
+	path := datadir.ToBackendFileName(dir)
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
+		return nil // etcd makes one, or says why it cannot
 	}
-	if err != nil || len(names) == 0 {
+	db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: time.Millisecond})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fileutil.ErrLocked
+	case errors.Is(err, fs.ErrPermission):
 		return err
+	case err != nil:
+		return fmt.Errorf("%w; %s", err, damageRemedy)
 	}
-	newest, err := fileutil.TryLockFile(filepath.Join(logDir, names[len(names)-1]), os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	return newest.Close()
+	return db.Close()
 }

@@ -9,6 +9,10 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
+// firstStartNoise is what a new member logs before its first write reaches the
+// disk. It tries again, and succeeds.
+const firstStartNoise = "failed to update storage version"
+
 // newLogger passes etcd's errors to a logger and drops the rest. A fatal error
 // panics, where etcd would end the process with no word of why.
 func newLogger(logger *slog.Logger) *zap.Logger {
@@ -29,7 +33,7 @@ func (b logBridge) With(fields []zapcore.Field) zapcore.Core {
 }
 
 func (b logBridge) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if !b.Enabled(entry.Level) {
+	if !b.Enabled(entry.Level) || entry.Message == firstStartNoise {
 		return checked
 	}
 	return checked.AddCore(entry, b)

@@ -106,7 +106,7 @@ func launch(ctx context.Context, config *embed.Config) (_ *embed.Etcd, err error
 	defer func() {
 		// etcd panics on data that it cannot read.
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v; restore the folder from a backup or choose another", cause)
+			err = fmt.Errorf("%v; %s", cause, damageRemedy)
 		}
 	}()
 	etcd, err := embed.StartEtcd(config)

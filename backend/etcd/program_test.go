@@ -1,0 +1,69 @@
+package etcd_test
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+
+	"github.com/delayq/delayq/backend/backendtest"
+	"github.com/delayq/delayq/backend/etcd"
+)
+
+// TestProgram checks another version of etcd: the program that DELAYQ_TEST_ETCD
+// names, or else the one on the path.
+func TestProgram(t *testing.T) {
+	t.Parallel()
+	named := os.Getenv("DELAYQ_TEST_ETCD")
+	program, err := exec.LookPath(cmp.Or(named, "etcd"))
+	if err != nil && named == "" {
+		t.Skip("no etcd program; install one or set DELAYQ_TEST_ETCD")
+	}
+	check(t, err)
+
+	t.Run("conformance", func(t *testing.T) {
+		backendtest.Run(t, func(t *testing.T) backendtest.Fixture {
+			url, admin := runProgram(t, program)
+			return fixture(t, url, admin)
+		})
+	})
+	t.Run("slow watcher", func(t *testing.T) {
+		url, _ := runProgram(t, program)
+		outrunAWatcher(t, open(t, url))
+	})
+	t.Run("login", func(t *testing.T) {
+		url, admin := runProgram(t, program)
+		requireLogin(t, admin)
+		usePrefixOnly(t, open(t, url, etcd.WithLogin("me", "secret")))
+	})
+}
+
+func runProgram(t *testing.T, program string) (url string, admin *clientv3.Client) {
+	t.Helper()
+	address, peer := freeAddress(t), "http://"+freeAddress(t)
+	command := exec.Command(program, "--data-dir", t.TempDir(),
+		"--listen-client-urls", "http://"+address, "--advertise-client-urls", "http://"+address,
+		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer,
+		"--heartbeat-interval", "10", "--election-timeout", "100")
+	check(t, command.Start())
+	t.Cleanup(func() {
+		check(t, command.Process.Kill())
+		_ = command.Wait() // it reports the kill
+	})
+
+	admin = dial(t, address, grpc.WithConnectParams(grpc.ConnectParams{
+		Backoff:           backoff.Config{BaseDelay: 20 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second},
+		MinConnectTimeout: time.Minute,
+	}))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_, err := admin.Get(ctx, "ready")
+	check(t, err)
+	return "etcd://" + address, admin
+}

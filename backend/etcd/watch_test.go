@@ -1,0 +1,122 @@
+package etcd_test
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/backend/etcd/etcdtest"
+)
+
+func TestWatchAcrossARestart(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	store := open(t, server.URL())
+	first := watch(t, store, "app/", 0)
+	first.reach(1)
+	seen := put(t, store, "app/a")
+	first.reach(seen)
+
+	server.Restart()
+	wantError(t, first.end(), backend.ErrUnavailable)
+	missed := put(t, store, "app/b")
+	if entries := watch(t, store, "app/", seen+1).reach(missed); len(entries) != 1 || entries[0].Key != "app/b" {
+		t.Errorf("the next watch gave %v, want app/b", entries)
+	}
+}
+
+func TestWatchEndsWhenTheStoreFallsBehind(t *testing.T) {
+	t.Parallel()
+	// Reads go to an empty server from some point on, as if it had been restored.
+	restored := etcdtest.Start(t).Client().ActiveConnection()
+	var diverted atomic.Bool
+	divert := func(ctx context.Context, method string, request, reply any,
+		conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+	) error {
+		if diverted.Load() && method == pb.KV_Range_FullMethodName {
+			return restored.Invoke(ctx, method, request, reply, options...)
+		}
+		return invoke(ctx, method, request, reply, conn, options...)
+	}
+	store := etcd.New(dial(t, etcdtest.Start(t).Client().Endpoints()[0], grpc.WithChainUnaryInterceptor(divert)))
+	revision := put(t, store, "app/a")
+	w := watch(t, store, "app/", 0)
+	w.reach(revision)
+	diverted.Store(true)
+	wantError(t, w.end(), backend.ErrAhead)
+}
+
+func TestSlowWatcherMissesNothing(t *testing.T) {
+	t.Parallel()
+	outrunAWatcher(t, etcdtest.New(t))
+}
+
+// outrunAWatcher writes more than the buffers between server and watcher hold,
+// and more revisions than the server replays in one pass.
+func outrunAWatcher(t *testing.T, store backend.Store) {
+	t.Helper()
+	const count = 1200
+	live := watch(t, store, "app/", 0)
+	live.reach(1)
+	value := make([]byte, 2<<10)
+	for i := range count {
+		_, err := store.Commit(t.Context(), backend.Change{Writes: []backend.Write{backend.Put(fmt.Sprint("app/", i), value, 0)}})
+		check(t, err)
+	}
+	last := put(t, store, "other/a")
+	for name, w := range map[string]watcher{"live": live, "replaying": watch(t, store, "app/", last-count)} {
+		if got := len(w.reach(last)); got != count {
+			t.Errorf("the %s watch reported the last revision after %d of %d entries", name, got, count)
+		}
+	}
+}
+
+func dial(t *testing.T, address string, options ...grpc.DialOption) *clientv3.Client {
+	t.Helper()
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{address}, Logger: zap.NewNop(), DialOptions: options})
+	check(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+type watcher struct {
+	t    *testing.T
+	next func() (backend.Update, error, bool)
+}
+
+func watch(t *testing.T, store backend.Store, prefix string, from int64) watcher {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	next, stop := iter.Pull2(store.Watch(ctx, backend.Prefix(prefix), from))
+	t.Cleanup(func() { cancel(); stop() })
+	return watcher{t: t, next: next}
+}
+
+// reach returns the entries that arrive until the watch reports a revision.
+func (w watcher) reach(revision int64) (entries []backend.Entry) {
+	w.t.Helper()
+	for {
+		update, err, _ := w.next()
+		check(w.t, err)
+		if entries = append(entries, update.Entries...); update.Revision >= revision {
+			return entries
+		}
+	}
+}
+
+func (w watcher) end() error {
+	for {
+		if _, err, more := w.next(); err != nil || !more {
+			return err
+		}
+	}
+}
