@@ -21,8 +21,9 @@ import (
 //
 // A Store is safe for concurrent use. Apart from Watch, a call returns within a
 // few seconds even if its context has no deadline. Errors wrap this package's
-// sentinels, and also the context's error if that ended the call. Neither side
-// changes a byte slice after passing it to the other.
+// sentinels, and also the context's error if that ended the call; a call past a
+// limit gets [ErrInvalid]. No key is empty. Neither side changes a byte slice
+// after passing it to the other.
 type Store interface {
 	// Get returns one entry for each ref, in order, and the store's current
 	// revision. Refs to the present all see that one revision. With no refs it
@@ -50,10 +51,10 @@ type Store interface {
 	Commit(ctx context.Context, changes ...Change) ([]Outcome, error)
 
 	// Watch yields what happens to a range from a revision on, that one
-	// included, or from now on if from is zero. The first update has no entries
-	// and a Revision one below the start: it shows that the watch is in place.
-	// When only other keys change, an update with no entries follows within a
-	// few seconds.
+	// included, or from now on if from is zero. The latest start is the store's
+	// next revision. The first update has no entries and a Revision one below the
+	// start: it shows that the watch is in place. When only other keys change, an
+	// update with no entries follows within a few seconds.
 	//
 	// The sequence ends with an error unless the caller breaks out of it: the
 	// context's, a [*CompactedError], [ErrAhead] if the store is or falls behind
@@ -70,8 +71,8 @@ type Store interface {
 	// Revoke ends a lease now. It is no error if the lease has ended already.
 	Revoke(ctx context.Context, lease Lease) error
 
-	// Close ends the watches and frees what the store opened itself. Later calls
-	// fail with [ErrClosed]. Closing twice is safe.
+	// Close frees what the store opened itself. Watches end, and later calls fail,
+	// with [ErrClosed]. Closing twice is safe.
 	Close() error
 }
 
@@ -110,8 +111,8 @@ type Range struct {
 	Start, End string
 }
 
-// Prefix returns the range of keys that begin with prefix, whose last byte must
-// not be 0xFF. It never is in UTF-8.
+// Prefix returns the range of keys that begin with prefix, which must be UTF-8
+// and not empty.
 func Prefix(prefix string) Range {
 	last := len(prefix) - 1
 	return Range{Start: prefix, End: prefix[:last] + string([]byte{prefix[last] + 1})}

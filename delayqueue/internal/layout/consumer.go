@@ -1,0 +1,45 @@
+package layout
+
+import "encoding/json"
+
+// Claim says who is running a task.
+type Claim struct {
+	Consumer string `json:"by"`
+	// Writer is the token of the call that made the claim.
+	Writer  string `json:"writer"`
+	Due     Time   `json:"due"`
+	Started Time   `json:"start"`
+}
+
+// Encode returns the claim's stored bytes.
+func (c Claim) Encode() []byte { return mustMarshal(c) }
+
+// DecodeClaim is the inverse of [Claim.Encode]. A damaged claim belongs to no
+// consumer, so the leader recovers its task.
+func DecodeClaim(value []byte) Claim {
+	var c Claim
+	if json.Unmarshal(value, &c) != nil {
+		return Claim{}
+	}
+	return c
+}
+
+// Member describes a consumer to the others.
+type Member struct {
+	Host        string `json:"host"`
+	Concurrency int    `json:"concurrency"`
+	Draining    bool   `json:"draining,omitempty"`
+}
+
+// Encode returns the member's stored bytes.
+func (m Member) Encode() []byte { return mustMarshal(m) }
+
+// DecodeMember is the inverse of [Member.Encode]. A damaged member reads as
+// draining, so that it is never elected.
+func DecodeMember(value []byte) Member {
+	var m Member
+	if json.Unmarshal(value, &m) != nil {
+		return Member{Draining: true}
+	}
+	return m
+}

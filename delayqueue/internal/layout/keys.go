@@ -1,0 +1,80 @@
+// Package layout is delayq's stored format: it builds and parses the keys, and
+// encodes what they hold. No other package knows either.
+package layout
+
+import (
+	"strings"
+
+	"github.com/delayq/delayq/backend"
+)
+
+// Folder is a key prefix that ends in a slash, so that queue "a" never matches
+// queue "ab".
+type Folder string
+
+// Key returns the key of a name in the folder.
+func (f Folder) Key(name string) string { return string(f) + name }
+
+// Name is the inverse of Key. It reports whether key is in the folder.
+func (f Folder) Name(key string) (string, bool) { return strings.CutPrefix(key, string(f)) }
+
+// Range returns all keys in the folder.
+func (f Folder) Range() backend.Range { return backend.Prefix(string(f)) }
+
+// Index is a folder whose names are slots, and so are in order of time.
+type Index struct{ Folder }
+
+// At returns the key of a slot.
+func (x Index) At(slot Slot) string { return x.Key(string(slot)) }
+
+// Slot is the inverse of At. It reports whether key is in the index.
+func (x Index) Slot(key string) (Slot, bool) {
+	name, ok := x.Name(key)
+	return Slot(name), ok
+}
+
+// Between returns the keys from one slot up to but not including another.
+func (x Index) Between(from, until Slot) backend.Range {
+	return backend.Range{Start: x.At(from), End: x.At(until)}
+}
+
+// Keys are the keys of one queue.
+//
+// A task that is not done has exactly one entry among Due, Run, Dead and
+// Cancelled.
+type Keys struct {
+	// Root holds all the others.
+	Root Folder
+	// Task holds a [Record] for each task ID.
+	Task Folder
+	// Due has an empty key for each waiting task.
+	Due Index
+	// Timer has an empty key for each waiting task that has not fired, on a
+	// lease that ends at or just after its due time.
+	Timer Index
+	// Run holds a [Claim] for each running task. It is on no lease, so that a
+	// successor finds it. Its revision is the attempt's fencing token.
+	Run Folder
+	// Dead has an empty key for each dead task, by the time of its death.
+	Dead Index
+	// Cancelled has an empty key for each cancelled task, by the time of the
+	// cancel, on the same lease as its record.
+	Cancelled Index
+	// Consumer holds a [Member] for each consumer, on that consumer's lease.
+	Consumer Folder
+}
+
+// NewKeys returns the keys of a queue under a prefix with no final slash.
+func NewKeys(prefix, queue string) Keys {
+	root := Folder(prefix + "/v1/q/" + queue + "/")
+	return Keys{
+		Root:      root,
+		Task:      root + "task/",
+		Due:       Index{root + "due/"},
+		Timer:     Index{root + "timer/"},
+		Run:       root + "run/",
+		Dead:      Index{root + "dead/"},
+		Cancelled: Index{root + "cancelled/"},
+		Consumer:  root + "consumer/",
+	}
+}

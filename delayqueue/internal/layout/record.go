@@ -1,0 +1,130 @@
+package layout
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Event names a transition.
+type Event string
+
+// The events that write a record, which names them.
+const (
+	Enqueued    Event = "enqueued"
+	Replaced    Event = "replaced"
+	Rescheduled Event = "rescheduled"
+	Retrying    Event = "retrying"
+	Snoozed     Event = "snoozed"
+	Released    Event = "released"
+	Done        Event = "done"
+	Dead        Event = "dead"
+	Cancelled   Event = "cancelled"
+)
+
+// The events that leave the record alone, and are read off the other keys.
+const (
+	Fired   Event = "due"
+	Started Event = "started"
+)
+
+// Outcome says how an attempt ended.
+type Outcome string
+
+// The outcomes of an attempt.
+const (
+	OutcomeSucceeded Outcome = "succeeded"
+	OutcomeFailed    Outcome = "failed"
+	OutcomeSnoozed   Outcome = "snoozed"
+	OutcomeReleased  Outcome = "released"
+	OutcomeLost      Outcome = "lost"
+)
+
+// Record is the durable form of a task. It is stored as one line of JSON and
+// then the payload's bytes, so that etcdctl shows it readably and no payload is
+// ever re-encoded.
+type Record struct {
+	// Event is what wrote this version, and At is when.
+	Event Event `json:"event"`
+	At    Time  `json:"at"`
+
+	Kind         string            `json:"kind,omitempty"`
+	Headers      map[string]string `json:"headers,omitempty"`
+	Payload      []byte            `json:"-"`
+	Due          Time              `json:"due"`
+	ScheduledFor Time              `json:"for"`
+	MaxAttempts  int               `json:"max"`
+	Timeout      time.Duration     `json:"timeout"`
+
+	// Attempts counts the ended attempts that count towards MaxAttempts, and
+	// Crashes those of them that were lost with their consumer.
+	Attempts int       `json:"attempts,omitempty"`
+	Crashes  int       `json:"crashes,omitempty"`
+	History  []Attempt `json:"history,omitempty"`
+
+	// Origin is the token of the call that enqueued the task. Writer is that of
+	// the call that wrote this version, if it is another. A call whose reply was
+	// lost looks for its token here.
+	Origin string `json:"origin,omitempty"`
+	Writer string `json:"writer,omitempty"`
+}
+
+// Attempt is one ended attempt in a record's history.
+type Attempt struct {
+	Number   int     `json:"n"`
+	Consumer string  `json:"by,omitempty"`
+	Due      Time    `json:"due"`
+	Started  Time    `json:"start"`
+	Ended    Time    `json:"end"`
+	Outcome  Outcome `json:"outcome"`
+	Error    string  `json:"error,omitempty"`
+}
+
+// Finished reports whether the task will not run again by itself.
+func (r Record) Finished() bool { return r.Event == Dead || r.Retained() }
+
+// Retained reports whether the record is kept only until its retention ends.
+func (r Record) Retained() bool { return r.Event == Done || r.Event == Cancelled }
+
+// Encode returns the record's stored bytes.
+func (r Record) Encode() []byte {
+	return append(append(mustMarshal(r), '\n'), r.Payload...)
+}
+
+// DecodeRecord is the inverse of [Record.Encode]. The payload shares value's
+// memory.
+func DecodeRecord(value []byte) (Record, error) {
+	head, payload, found := bytes.Cut(value, []byte{'\n'})
+	var r Record
+	if err := json.Unmarshal(head, &r); err != nil {
+		return Record{}, err
+	}
+	if !found {
+		return Record{}, errors.New("no line break before the payload")
+	}
+	switch r.Event {
+	case Enqueued, Replaced, Rescheduled, Retrying, Snoozed, Released:
+		if r.Due <= 0 || r.MaxAttempts <= 0 || r.Timeout <= 0 {
+			return Record{}, errors.New("no due time, attempt limit or timeout")
+		}
+	case Done, Dead, Cancelled:
+	default:
+		return Record{}, fmt.Errorf("unknown event %.40q", r.Event)
+	}
+	if len(payload) > 0 {
+		r.Payload = payload
+	}
+	return r, nil
+}
+
+// mustMarshal encodes a stored type. They hold only strings, integers and
+// booleans, which always encode.
+func mustMarshal[T Record | Claim | Member](value T) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return encoded
+}

@@ -1,0 +1,87 @@
+package state
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+const (
+	maxHistory    = 10
+	maxErrorBytes = 1024
+)
+
+// Result is how an attempt ended.
+type Result struct {
+	Outcome layout.Outcome
+	Error   string
+	// Delay is how long the task waits if it is to run again.
+	Delay time.Duration
+	// Permanent gives up on a failed task whatever attempts it has left.
+	Permanent bool
+}
+
+// End records the result of the attempt that holds token, and decides what
+// comes next.
+func End(token int64, result Result) Transition {
+	return func(t Task, now layout.Time) (layout.Record, error) {
+		if t.Token != token {
+			return layout.Record{}, ErrStale
+		}
+		if t.Damage != nil {
+			t.Due, t.ScheduledFor = t.Claim.Due, t.Claim.Due
+			failure := Result{Outcome: layout.OutcomeFailed, Error: t.Damage.Error()}
+			return mark(t.remember(failure, now), layout.Dead, now), nil
+		}
+		r, again := t.remember(result, now), now.Add(min(result.Delay, MaxDelay))
+		switch result.Outcome {
+		case layout.OutcomeReleased:
+			return mark(r, layout.Released, now), nil // and keeps its place in line
+		case layout.OutcomeSnoozed:
+			return wait(r, layout.Snoozed, again, now), nil
+		case layout.OutcomeLost:
+			r.Crashes++
+		}
+		r.Attempts++
+		switch {
+		case result.Outcome == layout.OutcomeSucceeded:
+			return mark(r, layout.Done, now), nil
+		case result.Permanent || r.Attempts >= r.MaxAttempts:
+			return mark(r, layout.Dead, now), nil
+		default:
+			return wait(r, layout.Retrying, again, now), nil
+		}
+	}
+}
+
+// Lost returns the result of an attempt whose consumer is gone. The first time,
+// the task runs again at once. Later it backs off, so that bystanders part from
+// a task that kills its process.
+func Lost(t Task, backoff Backoff, jitter float64) Result {
+	result := Result{Outcome: layout.OutcomeLost, Error: "the consumer crashed or lost its lease"}
+	if t.Crashes > 0 {
+		result.Delay = backoff.After(t.Attempts+1, jitter)
+	}
+	return result
+}
+
+// remember returns the record with the running attempt added to its history.
+func (t Task) remember(result Result, now layout.Time) layout.Record {
+	text := result.Error
+	if len(text) > maxErrorBytes {
+		text = text[:maxErrorBytes] + "…"
+	}
+	kept := t.History[max(0, len(t.History)-maxHistory+1):]
+	t.History = append(slices.Clone(kept), layout.Attempt{
+		Number:   t.Attempts + 1,
+		Consumer: t.Claim.Consumer,
+		Due:      t.Due,
+		Started:  t.Claim.Started,
+		Ended:    now,
+		Outcome:  result.Outcome,
+		Error:    strings.ToValidUTF8(text, "\uFFFD"),
+	})
+	return t.Record
+}

@@ -1,0 +1,99 @@
+package state
+
+import (
+	"errors"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// Why a transition is refused.
+var (
+	ErrNotFound  = errors.New("no such task")
+	ErrDuplicate = errors.New("a task with this ID exists")
+	ErrRunning   = errors.New("task is running")
+	ErrFinished  = errors.New("task has finished")
+	// ErrStale means that the attempt no longer holds the claim.
+	ErrStale = errors.New("the attempt has lost its claim")
+	// ErrNoChange means that the task is already as asked.
+	ErrNoChange = errors.New("nothing to change")
+)
+
+// MaxDelay is how far ahead a task can be due: a hundred years.
+const MaxDelay = 36525 * 24 * time.Hour
+
+// Transition returns the record that should follow a task, or why none should.
+type Transition func(t Task, now layout.Time) (layout.Record, error)
+
+// IfExists says what [Enqueue] does when the ID is taken.
+type IfExists int
+
+// The choices of [IfExists].
+const (
+	RefuseUnfinished IfExists = iota
+	Replace
+	RefuseAny
+)
+
+// Enqueue starts a task afresh from a request, whose ScheduledFor is set.
+func Enqueue(request layout.Record, ifExists IfExists) Transition {
+	return func(t Task, now layout.Time) (layout.Record, error) {
+		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists == RefuseUnfinished {
+			return layout.Record{}, ErrDuplicate
+		}
+		event := layout.Enqueued
+		if t.Unfinished() {
+			event = layout.Replaced
+		}
+		return wait(request, event, request.ScheduledFor, now), nil
+	}
+}
+
+// Reschedule moves a waiting task.
+func Reschedule(at layout.Time) Transition {
+	return func(t Task, now layout.Time) (layout.Record, error) {
+		if err := t.mustBeWaiting(); err != nil {
+			return layout.Record{}, err
+		}
+		if t.Damage != nil {
+			return layout.Record{}, t.Damage
+		}
+		t.ScheduledFor = at
+		return wait(t.Record, layout.Rescheduled, at, now), nil
+	}
+}
+
+// Cancel finishes a waiting task without running it.
+func Cancel(t Task, now layout.Time) (layout.Record, error) {
+	if t.Event == layout.Cancelled {
+		return layout.Record{}, ErrNoChange
+	}
+	if err := t.mustBeWaiting(); err != nil {
+		return layout.Record{}, err
+	}
+	return mark(t.Record, layout.Cancelled, now), nil
+}
+
+func (t Task) mustBeWaiting() error {
+	switch {
+	case !t.Exists():
+		return ErrNotFound
+	case t.Finished():
+		return ErrFinished
+	case t.Running():
+		return ErrRunning
+	}
+	return nil
+}
+
+// mark returns r as written by an event.
+func mark(r layout.Record, event layout.Event, now layout.Time) layout.Record {
+	r.Event, r.At = event, now
+	return r
+}
+
+// wait returns r as waiting until a time. A past time means now.
+func wait(r layout.Record, event layout.Event, until, now layout.Time) layout.Record {
+	r.Due = max(until, now)
+	return mark(r, event, now)
+}

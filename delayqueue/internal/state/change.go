@@ -1,0 +1,107 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// Write returns the change that replaces a task, as it was read, with the next
+// record, and moves its index entries to match. The lease is for the timer if
+// the task waits, and for the record if it is retained.
+//
+// A refused change reads the task's entries, for [Load].
+func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) backend.Change {
+	slot := slotOf(t.ID, next)
+	record := backend.Put(keys.Task.Key(t.ID), next.Encode(), 0)
+	var writes []backend.Write
+	switch next.Event {
+	case layout.Done:
+		record.Lease = lease
+	case layout.Cancelled:
+		record.Lease = lease
+		writes = append(writes, backend.Put(keys.Cancelled.At(slot), nil, lease))
+	case layout.Dead:
+		writes = append(writes, backend.Put(keys.Dead.At(slot), nil, 0))
+	default:
+		writes = append(writes, backend.Put(keys.Due.At(slot), nil, 0), backend.Put(keys.Timer.At(slot), nil, lease))
+	}
+	for _, old := range t.entries(keys) {
+		if !slices.ContainsFunc(writes, func(w backend.Write) bool { return w.Key == old }) {
+			writes = append(writes, backend.Delete(old))
+		}
+	}
+	return backend.Change{
+		Guards:        t.guards(keys),
+		Writes:        append(writes, record),
+		ReadIfRefused: []string{record.Key, keys.Run.Key(t.ID)},
+	}
+}
+
+// guards hold while the task is as it was read. Once they have failed they
+// never hold again, short of the record's deletion, so a write that is repeated
+// or delayed cannot be applied twice.
+func (t Task) guards(keys layout.Keys) []backend.Guard {
+	record := backend.Unchanged(keys.Task.Key(t.ID), t.Revision)
+	run := backend.Unchanged(keys.Run.Key(t.ID), t.Token)
+	switch {
+	case t.Running():
+		// Whatever writes a running task's record also ends its claim.
+		return []backend.Guard{run}
+	case t.Waiting():
+		// A claim leaves the record alone, so the record would not show one.
+		return []backend.Guard{record, run}
+	default:
+		return []backend.Guard{record}
+	}
+}
+
+// entries returns the keys, other than its record, that the task may have.
+func (t Task) entries(keys layout.Keys) []string {
+	switch {
+	case t.Running():
+		return []string{keys.Run.Key(t.ID)}
+	case t.Waiting():
+		return []string{keys.Due.At(t.Slot()), keys.Timer.At(t.Slot())}
+	case t.Event == layout.Dead:
+		return []string{keys.Dead.At(t.Slot())}
+	case t.Event == layout.Cancelled:
+		return []string{keys.Cancelled.At(t.Slot())}
+	default:
+		return nil
+	}
+}
+
+// Claim returns the change that starts the task in a slot. Joined is the
+// revision of the consumer's own key.
+//
+// It reads the record if it is applied, and the task's entries if it is not.
+func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64) backend.Change {
+	record, run := keys.Task.Key(slot.ID()), keys.Run.Key(slot.ID())
+	return backend.Change{
+		Guards: []backend.Guard{
+			// Not after this consumer's lease has ended or it has begun to drain.
+			backend.Unchanged(keys.Consumer.Key(claim.Consumer), joined),
+			// Not after a cancel, a move or another claim.
+			backend.Present(keys.Due.At(slot)),
+		},
+		Writes: []backend.Write{
+			// The timer is gone already, unless the sweep got here before the alarm.
+			backend.Delete(keys.Timer.At(slot)),
+			backend.Delete(keys.Due.At(slot)),
+			backend.Put(run, claim.Encode(), 0),
+		},
+		Read:          []string{record},
+		ReadIfRefused: []string{record, run},
+	}
+}
+
+// DropClaim returns the change that removes a claim with no unfinished record
+// behind it. Only editing the store by hand leaves one.
+func DropClaim(keys layout.Keys, t Task) backend.Change {
+	return backend.Change{
+		Guards: t.guards(keys),
+		Writes: []backend.Write{backend.Delete(keys.Run.Key(t.ID))},
+	}
+}
