@@ -1,0 +1,165 @@
+// Package commit gets changes into the store: together with other callers',
+// and again if no answer comes.
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const (
+	// maxFlights is how many commits are on their way at once. With two, one
+	// batch is gathered and sent while the store syncs the other.
+	maxFlights = 2
+	// maxSkips is how many changes that do not fit are passed over before a batch
+	// is sent as it is. It keeps a long queue of clashes from being scanned whole.
+	maxSkips = 32
+)
+
+// Batcher lets concurrent changes share a commit. It never waits for a batch to
+// fill: a batch is what arrived while the earlier ones were on their way.
+type Batcher struct {
+	store  backend.Store
+	open   context.Context
+	cancel context.CancelFunc
+	flying sync.WaitGroup
+
+	mu      sync.Mutex
+	queue   []*request
+	flights int
+}
+
+type request struct {
+	change backend.Change
+	// outcome and err are set before done is closed.
+	outcome backend.Outcome
+	err     error
+	done    chan struct{}
+}
+
+func (r *request) answer(outcome backend.Outcome, err error) {
+	r.outcome, r.err = outcome, err
+	close(r.done)
+}
+
+// NewBatcher returns a batcher that commits to store.
+func NewBatcher(store backend.Store) *Batcher {
+	open, cancel := context.WithCancel(context.Background())
+	return &Batcher{store: store, open: open, cancel: cancel}
+}
+
+// Close fails what is queued and waits for the commits on their way.
+func (b *Batcher) Close() {
+	b.mu.Lock()
+	b.cancel()
+	for _, r := range b.queue {
+		r.answer(backend.Outcome{}, backend.ErrClosed)
+	}
+	b.queue = nil
+	b.mu.Unlock()
+	b.flying.Wait()
+}
+
+// Commit sends a change once, and answers as [backend.Store.Commit] does.
+func (b *Batcher) Commit(ctx context.Context, change backend.Change) (backend.Outcome, error) {
+	if err := ctx.Err(); err != nil {
+		return backend.Outcome{}, err
+	}
+	r := &request{change: change, done: make(chan struct{})}
+	if !b.submit(r) {
+		return backend.Outcome{}, backend.ErrClosed
+	}
+	select {
+	case <-r.done:
+		return r.outcome, r.err
+	case <-ctx.Done():
+		if b.withdraw(r) {
+			return backend.Outcome{}, ctx.Err()
+		}
+		return backend.Outcome{}, fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, ctx.Err())
+	}
+}
+
+func (b *Batcher) submit(r *request) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open.Err() != nil {
+		return false
+	}
+	b.queue = append(b.queue, r)
+	if b.flights < maxFlights {
+		b.flights++
+		b.flying.Go(b.fly)
+	}
+	return true
+}
+
+// withdraw takes a request back, and reports whether it had not been sent.
+func (b *Batcher) withdraw(r *request) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	i := slices.Index(b.queue, r)
+	if i >= 0 {
+		b.queue = slices.Delete(b.queue, i, i+1)
+	}
+	return i >= 0
+}
+
+func (b *Batcher) fly() {
+	for requests := b.gather(); requests != nil; requests = b.gather() {
+		b.send(requests)
+	}
+}
+
+// gather takes the oldest requests that may share a commit. If there are none
+// it ends the flight.
+func (b *Batcher) gather() []*request {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.queue) == 0 {
+		b.flights--
+		return nil
+	}
+	var batch backend.Batch
+	var taken, skipped []*request
+	for _, r := range b.queue {
+		// The first goes even if no batch takes it, for the store to refuse.
+		if batch.Add(r.change) || len(taken) == 0 {
+			taken = append(taken, r)
+		} else {
+			skipped = append(skipped, r)
+		}
+		if len(skipped) == maxSkips || len(batch.Changes()) == 0 {
+			break
+		}
+	}
+	b.queue = slices.Replace(b.queue, 0, len(taken)+len(skipped), skipped...)
+	return taken
+}
+
+func (b *Batcher) send(requests []*request) {
+	changes := make([]backend.Change, len(requests))
+	for i, r := range requests {
+		changes[i] = r.change
+	}
+	outcomes, err := b.store.Commit(b.open, changes...)
+	switch {
+	case err == nil:
+		for i, r := range requests {
+			r.answer(outcomes[i], nil)
+		}
+	case len(requests) > 1 && (errors.Is(err, backend.ErrLeaseLost) || errors.Is(err, backend.ErrInvalid)):
+		// One bad change fails a whole commit. Halve it until that one fails alone.
+		b.send(requests[:len(requests)/2])
+		b.send(requests[len(requests)/2:])
+	default:
+		for _, r := range requests {
+			r.answer(backend.Outcome{}, err)
+		}
+	}
+}

@@ -1,0 +1,41 @@
+package commit
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+)
+
+// Call is one write, however often it has to be sent. Its caller stores Token
+// in what it writes, and keeps the same guards for as long as it uses the Call.
+type Call struct {
+	// Token is unique to the call.
+	Token string
+	// Doubtful says that a send may have been applied without its answer
+	// arriving. A refusal may then be the call's own doing, and only finding
+	// Token in the store, or not, settles it.
+	Doubtful bool
+
+	batcher *Batcher
+}
+
+// NewCall starts a write.
+func (b *Batcher) NewCall() *Call {
+	return &Call{Token: strconv.FormatUint(rand.Uint64(), 36), batcher: b}
+}
+
+// Send commits a change, and repeats it until the store answers or ctx ends.
+func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend.Outcome, err error) {
+	err = retry.While(ctx, retry.Transient, func() error {
+		outcome, err = c.batcher.Commit(ctx, change)
+		if errors.Is(err, backend.ErrOutcomeUnknown) {
+			c.Doubtful = true
+		}
+		return err
+	})
+	return outcome, err
+}

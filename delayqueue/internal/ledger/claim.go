@@ -1,0 +1,48 @@
+package ledger
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Claim starts the task in a slot for a consumer whose key has the revision
+// joined. It reports false if the task is not there to be claimed. After an
+// error the claim may have been made.
+func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64) (state.Task, bool, error) {
+	call := l.batcher.NewCall()
+	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: layout.Now()}
+	outcome, err := call.Send(ctx, state.Claim(l.Keys, slot, claim, joined))
+	if err != nil {
+		return state.Task{}, false, err
+	}
+	if outcome.Applied {
+		t := state.Load(slot.ID(), outcome.Entries[0], backend.Entry{})
+		t.Claim, t.Token = claim, outcome.Revision
+		return t, true, nil
+	}
+	t := state.Load(slot.ID(), outcome.Entries[0], outcome.Entries[1])
+	return t, t.Claim.Writer == call.Token, nil
+}
+
+// End stores the result of a claimed task's attempt, and returns the task as
+// stored. It fails with [state.ErrStale] if the claim has ended.
+func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (state.Task, error) {
+	if t.Unfinished() {
+		return l.Update(ctx, t, state.End(t.Token, result))
+	}
+	if _, err := l.batcher.NewCall().Send(ctx, state.DropClaim(l.Keys, t)); err != nil {
+		return t, err
+	}
+	return t, state.ErrStale
+}
+
+// Fire deletes the timers from first to last, both included. It goes straight
+// to the store, since it is a batch already and must not wait behind others.
+func (l *Ledger) Fire(ctx context.Context, first, last layout.Slot) error {
+	timers := backend.DeleteRange(l.Keys.Timer.Between(first, last.Next()))
+	_, err := l.Store.Commit(ctx, backend.Change{Writes: []backend.Write{timers}})
+	return err
+}

@@ -1,0 +1,108 @@
+// Package ledger reads and writes one queue's tasks. It joins the transition
+// table to the store, and is the only way in for callers and consumers alike.
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/commit"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/wheel"
+)
+
+// MaxRead is the most tasks that one read should ask for. It bounds the memory
+// that their payloads take.
+const MaxRead = 128
+
+// Ledger is one queue in one store. It is safe for concurrent use.
+type Ledger struct {
+	Store backend.Store
+	Keys  layout.Keys
+
+	batcher   *commit.Batcher
+	timers    *wheel.Wheel
+	retention *wheel.Retention
+}
+
+// New returns a ledger that keeps finished tasks for a period, or the last
+// maxRetained that it finished if that is less.
+func New(store backend.Store, keys layout.Keys, retention time.Duration, maxRetained int) *Ledger {
+	return &Ledger{
+		Store:     store,
+		Keys:      keys,
+		batcher:   commit.NewBatcher(store),
+		timers:    wheel.New(store),
+		retention: wheel.NewRetention(store, retention, maxRetained),
+	}
+}
+
+// Close stops the ledger's background work. It leaves the store open.
+func (l *Ledger) Close() {
+	l.batcher.Close()
+	l.retention.Close()
+}
+
+// Read returns tasks as they are now, and the revision that it saw.
+func (l *Ledger) Read(ctx context.Context, ids ...string) ([]state.Task, int64, error) {
+	refs := make([]backend.Ref, 0, 2*len(ids))
+	for _, id := range ids {
+		refs = append(refs, backend.Ref{Key: l.Keys.Task.Key(id)}, backend.Ref{Key: l.Keys.Run.Key(id)})
+	}
+	entries, revision, err := l.Store.Get(ctx, refs...)
+	if err != nil {
+		return nil, 0, err
+	}
+	tasks := make([]state.Task, len(ids))
+	for i, id := range ids {
+		tasks[i] = state.Load(id, entries[2*i], entries[2*i+1])
+	}
+	return tasks, revision, nil
+}
+
+// Snapshot is a task, and whether its timer has fired.
+type Snapshot struct {
+	state.Task
+	Fired bool
+}
+
+// Inspect is Read with a look at each waiting task's timer.
+func (l *Ledger) Inspect(ctx context.Context, ids ...string) ([]Snapshot, error) {
+	for {
+		tasks, revision, err := l.Read(ctx, ids...)
+		if err != nil {
+			return nil, err
+		}
+		snapshots, err := l.withTimers(ctx, tasks, revision)
+		if !errors.Is(err, backend.ErrCompacted) {
+			return snapshots, err
+		}
+	}
+}
+
+func (l *Ledger) withTimers(ctx context.Context, tasks []state.Task, revision int64) ([]Snapshot, error) {
+	snapshots := make([]Snapshot, len(tasks))
+	var waiting []*Snapshot
+	var refs []backend.Ref
+	for i, t := range tasks {
+		snapshots[i].Task = t
+		if t.Waiting() {
+			waiting = append(waiting, &snapshots[i])
+			refs = append(refs, backend.Ref{Key: l.Keys.Timer.At(t.Slot()), Revision: revision})
+		}
+	}
+	if len(refs) == 0 {
+		return snapshots, nil
+	}
+	timers, _, err := l.Store.Get(ctx, refs...)
+	if err != nil {
+		return nil, err
+	}
+	for i, s := range waiting {
+		s.Fired = !timers[i].Exists()
+	}
+	return snapshots, nil
+}

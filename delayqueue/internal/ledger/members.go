@@ -1,0 +1,58 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// Member is a consumer that has joined the queue.
+type Member struct {
+	ID string
+	layout.Member
+}
+
+// Members are a queue's consumers, oldest first.
+type Members []Member
+
+// Members returns the consumers whose leases have not ended.
+func (l *Ledger) Members(ctx context.Context) (Members, error) {
+	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Consumer.Range()})
+	if err != nil {
+		return nil, err
+	}
+	// Stable, so that keys made in one revision stay in key order.
+	slices.SortStableFunc(page.Entries, func(a, b backend.Entry) int { return cmp.Compare(a.Created, b.Created) })
+	members := make(Members, len(page.Entries))
+	for i, entry := range page.Entries {
+		id, _ := l.Keys.Consumer.Name(entry.Key)
+		members[i] = Member{ID: id, Member: layout.DecodeMember(entry.Value)}
+	}
+	return members, nil
+}
+
+// Leader returns the oldest member that is not draining, or one with no ID.
+func (m Members) Leader() Member {
+	if i := slices.IndexFunc(m, func(member Member) bool { return !member.Draining }); i >= 0 {
+		return m[i]
+	}
+	return Member{}
+}
+
+// Has reports whether a consumer is a member.
+func (m Members) Has(id string) bool {
+	return slices.ContainsFunc(m, func(member Member) bool { return member.ID == id })
+}
+
+// Announce stores a member on its lease, and returns its key's revision.
+func (l *Ledger) Announce(ctx context.Context, m Member, lease backend.Lease) (int64, error) {
+	put := backend.Put(l.Keys.Consumer.Key(m.ID), m.Encode(), lease)
+	outcomes, err := l.Store.Commit(ctx, backend.Change{Writes: []backend.Write{put}})
+	if err != nil {
+		return 0, err
+	}
+	return outcomes[0].Revision, nil
+}

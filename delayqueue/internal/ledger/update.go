@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/commit"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Update applies a transition to a task and returns the task as stored. The
+// task given is a guess: if the store holds another version, the transition is
+// asked again about that one.
+//
+// It keeps trying until ctx ends. Its error matches [backend.ErrOutcomeUnknown]
+// exactly when the write may have been applied.
+func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
+	for {
+		next, err := transition(t, layout.Now())
+		if err != nil {
+			return t, err
+		}
+		var written bool
+		if t, written, err = l.write(ctx, t, next); written || err != nil {
+			return t, err
+		}
+	}
+}
+
+// write tries to follow t with next. It returns what it wrote, or else the
+// version that was in the way.
+func (l *Ledger) write(ctx context.Context, t state.Task, next layout.Record) (state.Task, bool, error) {
+	call := l.batcher.NewCall()
+	if next.Origin == "" {
+		next.Origin = call.Token
+	} else {
+		next.Writer = call.Token
+	}
+	outcome, err := l.send(ctx, call, t, next)
+	if outcome.Applied {
+		return state.Task{ID: t.ID, Record: next, Revision: outcome.Revision}, true, nil
+	}
+	// A full store may refuse a write that it has in fact applied.
+	if full := errors.Is(err, backend.ErrFull); full || call.Doubtful && err == nil {
+		revision, searchErr := l.search(ctx, t, call.Token)
+		if searchErr != nil {
+			return t, false, unknown(errors.Join(err, searchErr))
+		}
+		if revision != 0 {
+			return state.Task{ID: t.ID, Record: next, Revision: revision}, true, nil
+		}
+	}
+	switch {
+	case err == nil:
+		return state.Load(t.ID, outcome.Entries[0], outcome.Entries[1]), false, nil
+	case call.Doubtful:
+		return t, false, unknown(err)
+	default:
+		return t, false, err
+	}
+}
+
+func unknown(err error) error {
+	if errors.Is(err, backend.ErrOutcomeUnknown) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, err)
+}
+
+// send commits the write on a shared lease, and on another if that one has
+// ended.
+func (l *Ledger) send(ctx context.Context, call *commit.Call, t state.Task, next layout.Record) (outcome backend.Outcome, err error) {
+	again := func(err error) bool { return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) }
+	err = retry.While(ctx, again, func() error {
+		lease, err := l.leaseFor(ctx, next)
+		if err != nil {
+			return err
+		}
+		outcome, err = call.Send(ctx, state.Write(l.Keys, t, next, lease))
+		if errors.Is(err, backend.ErrLeaseLost) {
+			l.timers.Forget(lease)
+			l.retention.Forget(lease)
+		}
+		return err
+	})
+	return outcome, err
+}
+
+func (l *Ledger) leaseFor(ctx context.Context, r layout.Record) (backend.Lease, error) {
+	switch r.Event {
+	case layout.Dead:
+		return 0, nil
+	case layout.Done:
+		return l.retention.Lease(ctx, 1)
+	case layout.Cancelled:
+		return l.retention.Lease(ctx, 2)
+	default:
+		return l.timers.Lease(ctx, r.Due.Std(), 1)
+	}
+}
+
+// search looks for a token in the versions of a task's record that came after
+// t, newest first. It returns the revision that has it, or zero if none does.
+func (l *Ledger) search(ctx context.Context, t state.Task, token string) (int64, error) {
+	ref := backend.Ref{Key: l.Keys.Task.Key(t.ID)}
+	var enqueued int64 // the oldest version seen of a task that the call enqueued
+	for {
+		var entries []backend.Entry
+		err := retry.While(ctx, retry.Transient, func() (err error) {
+			entries, _, err = l.Store.Get(ctx, ref)
+			return err
+		})
+		if err != nil && enqueued != 0 {
+			return enqueued, nil
+		}
+		if err != nil {
+			return 0, fmt.Errorf("read it back: %w", err)
+		}
+		if entries[0].Modified <= t.Revision {
+			return enqueued, nil
+		}
+		version := state.Load(t.ID, entries[0], backend.Entry{})
+		if version.Writer == token || version.Writer == "" && version.Origin == token {
+			return version.Revision, nil
+		}
+		if version.Origin == token {
+			enqueued = version.Revision
+		}
+		ref.Revision = version.Revision - 1
+	}
+}

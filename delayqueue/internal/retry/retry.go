@@ -1,0 +1,62 @@
+// Package retry waits out a store's passing faults.
+package retry
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const (
+	firstPause = 20 * time.Millisecond
+	maxPause   = time.Second
+)
+
+// Transient reports whether err says only that the store did not answer.
+func Transient(err error) bool {
+	return errors.Is(err, backend.ErrUnavailable) || errors.Is(err, backend.ErrOutcomeUnknown)
+}
+
+// Curable reports whether err can pass, by itself or with an operator's help.
+func Curable(err error) bool {
+	return !errors.Is(err, backend.ErrClosed) && !errors.Is(err, backend.ErrInvalid)
+}
+
+// While calls try until it succeeds, fails with an error that again rejects, or
+// ctx ends. It returns the last error of try.
+func While(ctx context.Context, again func(error) bool, try func() error) error {
+	var pause Pause
+	for {
+		err := try()
+		if err == nil || !again(err) || !pause.Wait(ctx) {
+			return err
+		}
+	}
+}
+
+// Pause is a jittered wait that grows with each use. Its zero value is the
+// shortest.
+type Pause struct {
+	last time.Duration
+}
+
+// Wait sleeps, and reports false if ctx ended first.
+func (p *Pause) Wait(ctx context.Context) bool {
+	p.last = min(max(2*p.last, firstPause), maxPause)
+	return Sleep(ctx, p.last-rand.N(p.last/2))
+}
+
+// Sleep waits for d, and reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}
