@@ -1,0 +1,125 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// minLease is etcd's shortest lease.
+const minLease = 2 * time.Second
+
+// Status is what a consumer is doing.
+type Status string
+
+// The statuses of a consumer.
+const (
+	// StatusLeader keeps time and runs the tasks.
+	StatusLeader = Status(consumer.Leader)
+	// StatusStandby is ready to take over.
+	StatusStandby = Status(consumer.Standby)
+	// StatusDisconnected has no lease that it can trust, and is trying to join.
+	StatusDisconnected = Status(consumer.Disconnected)
+	// StatusDraining is stopping: it claims nothing, and lets its handlers finish.
+	StatusDraining = Status(consumer.Draining)
+)
+
+// ConsumeOptions are a consumer's settings. The zero value is the default.
+type ConsumeOptions struct {
+	// Concurrency is how many handlers run at once. The default is 16.
+	Concurrency int
+	// Lease is how long after a crash a standby takes over, and so also the
+	// longest outage that running handlers can outlast: 10 seconds by default,
+	// and 2 at least.
+	Lease time.Duration
+	// Grace is how long running handlers have to finish when the consumer stops.
+	// Then they are cancelled and their tasks handed back. The default is 20
+	// seconds.
+	Grace time.Duration
+	// Backoff is the wait after a first failure. It doubles with each attempt up
+	// to MaxBackoff, and is jittered within its upper half. The defaults are a
+	// second and an hour.
+	Backoff, MaxBackoff time.Duration
+	// Count, if set, stops the consumer once that many of its tasks are stored as
+	// done. It starts no more tasks than it needs for that.
+	Count int
+	// Host starts the consumer's ID in stats and histories. The default is the
+	// machine's name.
+	Host string
+	// OnStatus is called with each change of status, one call at a time. The
+	// consumer waits for it to return.
+	OnStatus func(Status)
+}
+
+// Consume joins the queue's consumers, and runs due tasks through handler while
+// it is the elected one. It blocks until ctx ends, the queue is closed or Count
+// is reached, then drains and returns nil.
+//
+// It rides out any outage of the store. It fails with [ErrInvalid], with
+// [ErrDenied] if the store refuses it at the start, and with [ErrClosed].
+//
+// Handlers' contexts carry the values of ctx, but do not end with it.
+func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOptions) error {
+	config, err := options.config()
+	if err != nil {
+		return fail("consume", "", err)
+	}
+	if handler == nil {
+		return fail("consume", "", fmt.Errorf("%w: the handler is nil", ErrInvalid))
+	}
+	config.Logger = q.logger
+	config.Handle = func(ctx context.Context, t state.Task) state.Result {
+		return resultOf(handler.Handle(ctx, q.task(ledger.Snapshot{Task: t})))
+	}
+
+	if !q.addConsumer() {
+		return fail("consume", "", ErrClosed)
+	}
+	defer q.consumers.Done()
+	ctx, cancel := q.whileOpen(ctx)
+	defer cancel()
+	return fail("consume", "", consumer.Run(ctx, q.ledger, config))
+}
+
+func (q *Queue) addConsumer() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.open.Err() != nil {
+		return false
+	}
+	q.consumers.Add(1)
+	return true
+}
+
+func (o ConsumeOptions) config() (consumer.Config, error) {
+	hostname, _ := os.Hostname()
+	first := cmp.Or(o.Backoff, time.Second)
+	c := consumer.Config{
+		Host:        cmp.Or(o.Host, hostname, "unknown"),
+		Concurrency: cmp.Or(o.Concurrency, 16),
+		Lease:       cmp.Or(o.Lease, 10*time.Second),
+		Grace:       cmp.Or(o.Grace, 20*time.Second),
+		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, time.Hour))},
+		Count:       o.Count,
+		OnStatus: func(status consumer.Status) {
+			if o.OnStatus != nil {
+				o.OnStatus(Status(status))
+			}
+		},
+	}
+	return c, cmp.Or(
+		checkText("host", c.Host),
+		checkNotNegative("the concurrency", c.Concurrency),
+		checkAtLeast("the lease", c.Lease, minLease),
+		checkNotNegative("the grace period", c.Grace),
+		checkNotNegative("the backoff", c.Backoff.First),
+		checkAtLeast("MaxBackoff, which cannot be under Backoff,", c.Backoff.Max, c.Backoff.First),
+		checkNotNegative("the count", c.Count),
+	)
+}

@@ -1,0 +1,24 @@
+// Package delayqueue runs work later, on time, on one replica, whatever
+// crashes.
+//
+// Open a [Queue] on a store with [New]. Any replica may [Queue.Enqueue] a task,
+// and every replica may call [Queue.Consume]: one is elected to run the
+// handler, and the others stand by. [Queue.Watch] follows or replays what
+// happened.
+//
+// # What is promised
+//
+// An accepted task ends done, cancelled, replaced or dead. It never starts
+// before its due time by the clock of the consumer that runs it. Tasks are
+// claimed in due order. After [Queue.Cancel] succeeds, no further attempt is
+// claimed.
+//
+// # What is not
+//
+// Delivery is at least once. A task runs again if an attempt did not succeed or
+// its consumer lost its lease, even if the handler had done its work, so a
+// handler must be safe to repeat. A consumer that was frozen can wake up and
+// carry on beside its successor; the queue drops its result, and [Task.Token]
+// lets other systems refuse its writes. Handlers run concurrently, so tasks can
+// start and finish out of order unless Concurrency is 1.
+package delayqueue

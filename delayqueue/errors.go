@@ -1,0 +1,73 @@
+package delayqueue
+
+import (
+	"fmt"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Errors to match with [errors.Is].
+var (
+	// ErrInvalid means that a name, size, time or option is outside its limits.
+	// Nothing was written.
+	ErrInvalid = backend.ErrInvalid
+	// ErrNotFound means that there is no such task, or that its retention has
+	// ended.
+	ErrNotFound = state.ErrNotFound
+	// ErrDuplicate means that the ID is taken; see [IfExists].
+	ErrDuplicate = state.ErrDuplicate
+	// ErrRunning means that a consumer has claimed the task.
+	ErrRunning = state.ErrRunning
+	// ErrFinished means that the task is done, cancelled or dead.
+	ErrFinished = state.ErrFinished
+
+	// ErrOutcomeUnknown means that a write was sent and nothing proves whether it
+	// was applied. Get the task to find out, or repeat the call with the same ID.
+	// Test for it first, since the error may also match its cause. A write that
+	// fails with any other error was not applied.
+	ErrOutcomeUnknown = backend.ErrOutcomeUnknown
+	// ErrUnavailable means that the store did not answer.
+	ErrUnavailable = backend.ErrUnavailable
+	// ErrFull means that the store has no room.
+	ErrFull = backend.ErrFull
+	// ErrDenied means that the store refused the login or a permission.
+	ErrDenied = backend.ErrDenied
+	// ErrClosed means that the queue or its store was closed.
+	ErrClosed = backend.ErrClosed
+
+	// ErrCompacted means that the store no longer has the revision to watch
+	// from. The error is a [*backend.CompactedError], which names the oldest left.
+	ErrCompacted = backend.ErrCompacted
+	// ErrAhead means that the store has not reached the revision to watch from.
+	ErrAhead = backend.ErrAhead
+)
+
+// Error is the type of the errors that a [Queue] returns. Use it to learn the
+// ID of a task that was given none and whose outcome is unknown.
+type Error struct {
+	// Op is the operation, such as "enqueue".
+	Op string
+	// ID names what it was applied to, if that is one thing.
+	ID  string
+	Err error
+}
+
+// Error names the operation, its object and the cause.
+func (e *Error) Error() string {
+	if e.ID == "" {
+		return fmt.Sprintf("delayq: %s: %v", e.Op, e.Err)
+	}
+	return fmt.Sprintf("delayq: %s %.256q: %v", e.Op, e.ID, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// fail wraps err, unless it is nil.
+func fail(op, id string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{Op: op, ID: id, Err: err}
+}

@@ -1,0 +1,84 @@
+package delayqueue
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// EventType names a transition. Later releases may add types.
+type EventType string
+
+// The types of event.
+const (
+	// EventEnqueued starts a task.
+	EventEnqueued = EventType(layout.Enqueued)
+	// EventReplaced starts a task in place of an unfinished one.
+	EventReplaced = EventType(layout.Replaced)
+	// EventRescheduled moves a waiting task.
+	EventRescheduled = EventType(layout.Rescheduled)
+	// EventDue says that a task's timer fired, by the leader's alarm or by the
+	// end of its lease.
+	EventDue = EventType(layout.Fired)
+	// EventStarted says that a consumer claimed the task.
+	EventStarted = EventType(layout.Started)
+	// EventRetrying says that an attempt failed or was lost, and another is due.
+	EventRetrying = EventType(layout.Retrying)
+	// EventSnoozed says that the handler put the task off.
+	EventSnoozed = EventType(layout.Snoozed)
+	// EventReleased says that the consumer handed the task back.
+	EventReleased = EventType(layout.Released)
+	// EventDone says that an attempt succeeded.
+	EventDone = EventType(layout.Done)
+	// EventDead says that the task failed for good.
+	EventDead = EventType(layout.Dead)
+	// EventCancelled says that the task was cancelled.
+	EventCancelled = EventType(layout.Cancelled)
+)
+
+var eventTypes = []EventType{
+	EventEnqueued, EventReplaced, EventRescheduled, EventDue, EventStarted,
+	EventRetrying, EventSnoozed, EventReleased, EventDone, EventDead, EventCancelled,
+}
+
+func checkEventTypes(types []EventType) error {
+	for _, t := range types {
+		if !slices.Contains(eventTypes, t) {
+			return fmt.Errorf("%w: there is no event type %.40q; choose from %v", ErrInvalid, t, eventTypes)
+		}
+	}
+	return nil
+}
+
+// Event is one transition of one task.
+type Event struct {
+	// Revision is the store's revision of the transition. Several events can
+	// share one.
+	Revision int64 `json:"revision"`
+	// Next is where to watch from so as to miss nothing after this event. If more
+	// events share this revision it is this revision, so some may come again.
+	Next int64     `json:"next"`
+	Type EventType `json:"type"`
+	// Time is when it happened, by the clock of whoever wrote it. For [EventDue]
+	// it is the due time.
+	Time time.Time `json:"time"`
+	// Task is the task just after the transition.
+	Task *Task `json:"task"`
+	// Partial says that the store had compacted the task's record before it could
+	// be read, so that Task has little more than its ID and due time.
+	Partial bool `json:"partial,omitempty"`
+}
+
+func (q *Queue) event(e ledger.Event) Event {
+	return Event{
+		Revision: e.Revision,
+		Next:     e.Revision + 1,
+		Type:     EventType(e.Type),
+		Time:     e.At.Std(),
+		Task:     q.task(ledger.Snapshot{Task: e.Task, Fired: e.Type == layout.Fired}),
+		Partial:  !e.Task.Exists(),
+	}
+}

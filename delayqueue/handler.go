@@ -1,0 +1,90 @@
+package delayqueue
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Handler runs tasks. It is called concurrently, and may be called again for a
+// task whose work it has done.
+//
+// Returning nil completes the task. An error or a panic fails the attempt, and
+// the task is tried again after a backoff until it is out of attempts. [Snooze],
+// [RetryAfter] and [Permanent] choose otherwise.
+//
+// The context ends at the task's timeout, when the grace period of a stopping
+// consumer runs out, and when the consumer's lease is in doubt. An error that is
+// returned after either of the last two hands the task back at no cost.
+type Handler interface {
+	Handle(ctx context.Context, task *Task) error
+}
+
+// HandlerFunc makes a [Handler] of a function.
+type HandlerFunc func(ctx context.Context, task *Task) error
+
+// Handle calls f.
+func (f HandlerFunc) Handle(ctx context.Context, task *Task) error { return f(ctx, task) }
+
+// JSON makes a [Handler] of a function that takes the payload decoded from JSON.
+// A payload that does not decode fails for good, since no retry would mend it.
+func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) Handler {
+	return HandlerFunc(func(ctx context.Context, task *Task) error {
+		var payload T
+		if err := json.Unmarshal(task.Payload, &payload); err != nil {
+			return Permanent(fmt.Errorf("decode the payload: %w", err))
+		}
+		return handle(ctx, task, payload)
+	})
+}
+
+// Snooze returns an error for a handler to return, wrapped or not. It runs the
+// task again after d, and uses no attempt up.
+func Snooze(d time.Duration) error {
+	return &verdictError{fmt.Errorf("snoozed for %v", d), state.Result{Outcome: layout.OutcomeSnoozed, Delay: d}}
+}
+
+// RetryAfter marks a handler's error so that the next attempt, if there is one,
+// comes after d instead of the backoff.
+func RetryAfter(d time.Duration, err error) error {
+	// No delay at all would mean the backoff.
+	return &verdictError{err, state.Result{Outcome: layout.OutcomeFailed, Delay: max(d, time.Nanosecond)}}
+}
+
+// Permanent marks a handler's error so that the task is dead at once.
+func Permanent(err error) error {
+	return &verdictError{err, state.Result{Outcome: layout.OutcomeFailed, Permanent: true}}
+}
+
+// verdictError is an error that says what should become of its task.
+type verdictError struct {
+	err    error
+	result state.Result
+}
+
+func (v *verdictError) Unwrap() error { return v.err }
+
+func (v *verdictError) Error() string {
+	if v.err == nil {
+		return "the handler gave no reason"
+	}
+	return v.err.Error()
+}
+
+// resultOf reads what a handler returned.
+func resultOf(err error) state.Result {
+	if err == nil {
+		return state.Result{Outcome: layout.OutcomeSucceeded}
+	}
+	result := state.Result{Outcome: layout.OutcomeFailed}
+	if verdict, ok := errors.AsType[*verdictError](err); ok {
+		result = verdict.result
+	}
+	result.Error = err.Error()
+	return result
+}

@@ -1,0 +1,144 @@
+// Package consumer runs a queue's due tasks on one elected replica.
+//
+// A task goes one way through it. The leader's alarm deletes its timer when it
+// is due (lead.go), the watch on the timers offers it, the dispatcher takes
+// offers in due order as handlers come free (dispatch.go), and an attempt
+// claims it, runs it and stores the result (attempt.go).
+//
+// Whatever a consumer holds in memory is only a hint. Safety comes from the
+// guards on each write, and liveness from sweeping the indexes (window.go,
+// reclaim.go).
+package consumer
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Status is what a consumer is doing.
+type Status string
+
+// The statuses of a consumer.
+const (
+	Leader       Status = "leader"
+	Standby      Status = "standby"
+	Disconnected Status = "disconnected"
+	Draining     Status = "draining"
+)
+
+// Config is a consumer's settings, with the defaults filled in.
+type Config struct {
+	Host        string
+	Concurrency int
+	Lease       time.Duration
+	Grace       time.Duration
+	Backoff     state.Backoff
+	// Count, unless it is zero, stops the consumer once that many tasks are
+	// stored as done.
+	Count int
+
+	// Handle runs one attempt. It may panic.
+	Handle   func(context.Context, state.Task) state.Result
+	OnStatus func(Status)
+	Logger   *slog.Logger
+}
+
+// consumer is what lasts from one session to the next.
+type consumer struct {
+	Config
+	ledger *ledger.Ledger
+	status Status
+
+	// handlers has a unit for each free handler.
+	handlers *semaphore.Weighted
+	// wanted has a unit for each task still to be done that no attempt is on.
+	wanted *semaphore.Weighted
+	done   atomic.Int64
+	stop   context.CancelFunc
+}
+
+// Run consumes until ctx ends and the consumer has drained. It joins again by
+// itself after any outage, and fails only if the store is closed or refuses its
+// first join.
+func Run(ctx context.Context, l *ledger.Ledger, config Config) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	wanted := int64(config.Count)
+	if wanted == 0 {
+		wanted = math.MaxInt64
+	}
+	c := &consumer{
+		Config:   config,
+		ledger:   l,
+		handlers: semaphore.NewWeighted(int64(config.Concurrency)),
+		wanted:   semaphore.NewWeighted(wanted),
+		stop:     stop,
+	}
+	var pause retry.Pause
+	for first := true; ctx.Err() == nil; {
+		s, err := c.join(ctx)
+		switch {
+		case err == nil:
+			first, pause = false, retry.Pause{}
+			s.serve(ctx)
+		case !retry.Curable(err) || first && errors.Is(err, backend.ErrDenied):
+			return err
+		case ctx.Err() == nil:
+			c.warn(ctx, "cannot join the queue", err)
+			c.report(Disconnected)
+			pause.Wait(ctx)
+		}
+	}
+	return nil
+}
+
+// report tells of a change of status. Only Run's goroutine calls it.
+func (c *consumer) report(status Status) {
+	if status != c.status {
+		c.status = status
+		c.Logger.Info("consumer status changed", "status", status)
+		c.OnStatus(status)
+	}
+}
+
+// warn logs a fault that will be retried, unless stopping caused it.
+func (c *consumer) warn(ctx context.Context, what string, err error) {
+	if ctx.Err() == nil {
+		c.Logger.Warn(what, "err", err)
+	}
+}
+
+// signal wakes one goroutine. Raises that it has not yet seen count as one.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// wait returns after a raise or after d, or false once ctx has ended.
+func (s signal) wait(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-s:
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

@@ -1,0 +1,63 @@
+package consumer
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+)
+
+const (
+	// maxFired is the most timers that the alarm deletes in one revision.
+	maxFired = 1000
+	// lookahead reaches past the next sweep.
+	lookahead = sweepEvery + time.Second
+)
+
+// lead keeps time and claims tasks until ctx ends.
+func (s *session) lead(ctx context.Context) {
+	keys := s.ledger.Keys
+	timers := s.newWindow(keys.Timer, 2*lookahead, func(layout.Slot) bool { return false })
+	// A task whose timer has yet to fire is left for that to offer.
+	offers := s.newWindow(keys.Due, lookahead, timers.has)
+
+	reload := func() {
+		timers.reload()
+		offers.reload()
+	}
+	route := func(entry backend.Entry) {
+		slot, _ := keys.Timer.Slot(entry.Key)
+		if entry.Exists() {
+			timers.add(slot)
+			return
+		}
+		// The alarm, the end of the lease and a cancel all look alike here. The
+		// window holds an early offer until it is due, and the claim's guard
+		// refuses a false one.
+		timers.remove(slot)
+		offers.add(slot)
+	}
+
+	var roles sync.WaitGroup
+	roles.Go(func() { s.follow(ctx, keys.Timer.Range(), reload, route) })
+	roles.Go(func() { s.alarm(ctx, timers) })
+	s.dispatch(ctx, offers)
+	roles.Wait()
+}
+
+// alarm deletes each timer when it is due, without waiting for its lease.
+func (s *session) alarm(ctx context.Context, timers *window) {
+	var pause retry.Pause
+	for due := timers.take(ctx, maxFired); due != nil; due = timers.take(ctx, maxFired) {
+		if err := s.ledger.Fire(ctx, due[0], due[len(due)-1]); err != nil {
+			s.warn(ctx, "cannot fire timers", err)
+			timers.reload()
+			pause.Wait(ctx)
+			continue
+		}
+		pause = retry.Pause{}
+	}
+}

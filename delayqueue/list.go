@@ -1,0 +1,118 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+const (
+	defaultPageSize = 100
+	maxPageSize     = 1000
+)
+
+// ListOptions select a page of tasks.
+type ListOptions struct {
+	Filter
+	// Limit is the most tasks in the page: 100 by default, and 1,000 at most.
+	Limit int
+	// After is the Next of the page before, with the same filter.
+	After string
+}
+
+// Page is some of the tasks that match a filter.
+type Page struct {
+	Tasks []*Task `json:"tasks"`
+	// Next is empty on the last page, which may have no tasks.
+	Next string `json:"next,omitempty"`
+}
+
+// List returns a page of tasks. Scheduled and ready tasks come in due order,
+// dead and cancelled ones in the order that they finished, and any other
+// selection in order of ID.
+//
+// Pages are not one snapshot, but a task that does not change while they are
+// read is in exactly one of them.
+func (q *Queue) List(ctx context.Context, options ListOptions) (Page, error) {
+	page, err := q.list(ctx, options)
+	return page, fail("list", "", err)
+}
+
+func (q *Queue) list(ctx context.Context, options ListOptions) (Page, error) {
+	limit := cmp.Or(options.Limit, defaultPageSize)
+	if limit < 0 || limit > maxPageSize {
+		return Page{}, fmt.Errorf("%w: a page has 1 to %d tasks, not %d", ErrInvalid, maxPageSize, limit)
+	}
+	after, err := base64.RawURLEncoding.DecodeString(options.After)
+	if err != nil {
+		return Page{}, fmt.Errorf("%w: After is not the Next of an earlier page", ErrInvalid)
+	}
+	if err := options.validate(); err != nil {
+		return Page{}, err
+	}
+
+	page := Page{Tasks: []*Task{}}
+	for row, err := range q.ledger.Scan(ctx, q.selection(options.Filter, string(after))) {
+		if err != nil {
+			return Page{}, err
+		}
+		if task := q.task(row.Snapshot); options.matches(task) {
+			page.Tasks = append(page.Tasks, task)
+		}
+		if len(page.Tasks) == limit {
+			if row.More {
+				page.Next = base64.RawURLEncoding.EncodeToString([]byte(row.Name))
+			}
+			break
+		}
+	}
+	return page, nil
+}
+
+// selection picks the narrowest keys that lead to every task that matches f.
+func (q *Queue) selection(f Filter, after string) ledger.Selection {
+	keys := q.ledger.Keys
+	s := ledger.Selection{IDPrefix: f.IDPrefix}
+	byID := func(folder layout.Folder) { s.Folder, s.Range = folder, backend.Prefix(folder.Key(f.IDPrefix)) }
+	byTime := func(index layout.Index, since, until time.Time) {
+		s.Folder, s.Range, s.Slots = index.Folder, index.Range(), true
+		if !since.IsZero() {
+			s.Range.Start = index.At(edgeAt(since))
+		}
+		if !until.IsZero() {
+			s.Range.End = index.At(edgeAt(until))
+		}
+	}
+	switch f.State {
+	case StateScheduled:
+		byTime(keys.Timer, f.Since, f.Until)
+	case StateReady:
+		byTime(keys.Due, f.Since, f.Until)
+		s.FiredOnly = true
+	case StateDead:
+		byTime(keys.Dead, time.Time{}, time.Time{})
+	case StateCancelled:
+		byTime(keys.Cancelled, time.Time{}, time.Time{})
+	case StateRunning:
+		byID(keys.Run)
+	default:
+		byID(keys.Task)
+	}
+	if after != "" {
+		s.Range.Start = max(s.Range.Start, backend.Successor(s.Folder.Key(after)))
+	}
+	return s
+}
+
+// edgeAt returns the edge of an index at any time, even one that no task can have.
+func edgeAt(t time.Time) layout.Slot {
+	now := time.Now()
+	return layout.Edge(max(0, layout.TimeOf(now).Add(min(t.Sub(now.Round(0)), state.MaxDelay+time.Hour))))
+}

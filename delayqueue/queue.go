@@ -1,0 +1,135 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/wheel"
+)
+
+// DefaultPrefix is where the keys go unless [Options] says otherwise.
+const DefaultPrefix = "/delayq"
+
+// writeBudget is how long a caller's write keeps trying. It is well inside the
+// shortest retention, so a repeat always finds what an earlier try stored.
+const writeBudget = wheel.MinRetention / 4
+
+// Options are a queue's settings in this process. The zero value is the default.
+type Options struct {
+	// Prefix is the start of every key. The default is [DefaultPrefix].
+	Prefix string
+	// Retention is how long a task that this process finishes as done or
+	// cancelled can still be read: 24 hours by default, and a minute at least.
+	// Dead tasks are kept until they are purged.
+	Retention time.Duration
+	// MaxRetained ends the retention of the oldest early, though never in under a
+	// minute, once this process has finished more tasks. The default is 200,000.
+	MaxRetained int
+	// Logger takes the consumer's logs, which hold no payloads. Nil is silent.
+	Logger *slog.Logger
+}
+
+// Queue is a named set of tasks in a store. It is safe for concurrent use, and
+// concurrent writes share commits, so use one Queue for a name in each process.
+type Queue struct {
+	name   string
+	ledger *ledger.Ledger
+	logger *slog.Logger
+
+	// open ends when Close is called.
+	open      context.Context
+	close     context.CancelFunc
+	mu        sync.Mutex // orders consumers.Add before Close's wait
+	consumers sync.WaitGroup
+}
+
+// New returns the queue with a name: 1 to 64 letters, digits, ".", "_" and "-".
+// It does not touch the store, and a queue needs no creating.
+func New(store backend.Store, name string, options Options) (*Queue, error) {
+	prefix := strings.TrimRight(cmp.Or(options.Prefix, DefaultPrefix), "/")
+	retention := cmp.Or(options.Retention, 24*time.Hour)
+	err := cmp.Or(
+		checkName("queue", name),
+		checkText("prefix", prefix),
+		checkAtLeast("Retention", retention, wheel.MinRetention),
+		checkNotNegative("MaxRetained", options.MaxRetained),
+	)
+	if store == nil {
+		err = fmt.Errorf("%w: the store is nil", ErrInvalid)
+	}
+	if err != nil {
+		return nil, fail("open queue", "", err)
+	}
+	q := &Queue{
+		name:   name,
+		ledger: ledger.New(store, layout.NewKeys(prefix, name), min(retention, state.MaxDelay), cmp.Or(options.MaxRetained, 200_000)),
+		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name),
+	}
+	q.open, q.close = context.WithCancel(context.Background())
+	return q, nil
+}
+
+// Name returns the queue's name.
+func (q *Queue) Name() string { return q.name }
+
+// Close stops the queue's watchers and consumers, and waits for the consumers to
+// drain. Later writes fail with [ErrClosed]. It leaves the store open, and
+// closing twice is safe.
+func (q *Queue) Close() error {
+	q.mu.Lock()
+	q.close()
+	q.mu.Unlock()
+	q.consumers.Wait()
+	q.ledger.Close()
+	return nil
+}
+
+// whileOpen returns a context that also ends when the queue is closed.
+func (q *Queue) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(q.open, func() { cancel(ErrClosed) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// write applies a transition within the write budget, starting from a guess at
+// what is stored.
+func (q *Queue) write(ctx context.Context, guess state.Task, transition state.Transition) (*Task, error) {
+	limited, cancel := context.WithTimeout(ctx, writeBudget)
+	defer cancel()
+	stored, err := q.ledger.Update(limited, guess, transition)
+	switch {
+	case err == nil || errors.Is(err, state.ErrNoChange):
+		return q.task(ledger.Snapshot{Task: stored}), nil
+	case ctx.Err() != nil && !errors.Is(err, ctx.Err()):
+		return nil, fmt.Errorf("%w: %w", err, ctx.Err())
+	case ctx.Err() == nil && err == limited.Err(): //nolint:errorlint // only the bare error lacks a cause
+		return nil, fmt.Errorf("%w: no answer in %v", ErrUnavailable, writeBudget)
+	default:
+		return nil, err
+	}
+}
+
+// change applies a transition to the task that has an ID now.
+func (q *Queue) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
+	if err := checkID(id); err != nil {
+		return nil, err
+	}
+	tasks, _, err := q.ledger.Read(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return q.write(ctx, tasks[0], transition)
+}

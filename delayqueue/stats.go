@@ -1,0 +1,62 @@
+package delayqueue
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// Stats describe a queue. The counts are of one moment; Done and Cancelled are
+// of the tasks that are still retained.
+type Stats struct {
+	Queue     string `json:"queue"`
+	Scheduled int64  `json:"scheduled"`
+	Ready     int64  `json:"ready"`
+	Running   int64  `json:"running"`
+	Done      int64  `json:"done"`
+	Cancelled int64  `json:"cancelled"`
+	Dead      int64  `json:"dead"`
+	// Consumers are oldest first.
+	Consumers []Consumer `json:"consumers"`
+}
+
+// Consumer describes a consumer that holds a lease on the queue.
+type Consumer struct {
+	ID          string `json:"id"`
+	Host        string `json:"host"`
+	Status      Status `json:"status"`
+	Concurrency int    `json:"concurrency"`
+}
+
+// Stats counts the tasks in each state, and lists the consumers. It reads no
+// task, but the store spends time on every key.
+func (q *Queue) Stats(ctx context.Context) (Stats, error) {
+	keys := q.ledger.Keys
+	n, err := q.ledger.Store.Count(ctx, keys.Task.Range(), keys.Due.Range(), keys.Timer.Range(),
+		keys.Run.Range(), keys.Cancelled.Range(), keys.Dead.Range())
+	if err != nil {
+		return Stats{}, fail("stats", "", err)
+	}
+	members, err := q.ledger.Members(ctx)
+	if err != nil {
+		return Stats{}, fail("stats", "", err)
+	}
+	all, waiting := n[0], n[1]
+	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5], Consumers: consumers(members)}
+	s.Ready = waiting - s.Scheduled
+	s.Done = max(0, all-waiting-s.Running-s.Cancelled-s.Dead)
+	return s, nil
+}
+
+func consumers(members ledger.Members) []Consumer {
+	list := make([]Consumer, len(members))
+	for i, m := range members {
+		list[i] = Consumer{ID: m.ID, Host: m.Host, Status: StatusStandby, Concurrency: m.Concurrency}
+		if m.Draining {
+			list[i].Status = StatusDraining
+		} else if m.ID == members.Leader().ID {
+			list[i].Status = StatusLeader
+		}
+	}
+	return list
+}

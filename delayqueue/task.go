@@ -1,0 +1,142 @@
+package delayqueue
+
+import (
+	"bytes"
+	"maps"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// State is where a task is in its life.
+type State string
+
+// The states of a task. The last three are finished.
+const (
+	// StateScheduled waits for its due time.
+	StateScheduled State = "scheduled"
+	// StateReady has fired, and waits for a consumer with room.
+	StateReady State = "ready"
+	// StateRunning is claimed by a consumer.
+	StateRunning State = "running"
+	// StateDone has succeeded.
+	StateDone State = "done"
+	// StateCancelled was cancelled.
+	StateCancelled State = "cancelled"
+	// StateDead has failed for good.
+	StateDead State = "dead"
+)
+
+// Task is a copy of a task as it was at one moment. Changing it changes nothing
+// in the queue.
+type Task struct {
+	ID      string
+	Queue   string
+	Kind    string
+	Payload []byte
+	Headers map[string]string
+	State   State
+
+	// Due is when the present attempt is or was due.
+	Due time.Time
+	// ScheduledFor is the time that was asked for. Retries leave it alone.
+	ScheduledFor time.Time
+
+	// Attempt is the number of the running attempt, from 1. For a task that is
+	// not running it is how many attempts it has used.
+	Attempt     int
+	MaxAttempts int
+	// Timeout is how long one attempt may take.
+	Timeout time.Duration
+
+	// Consumer is the ID of the consumer that is running the task, and Started is
+	// when it claimed it.
+	Consumer string
+	Started  time.Time
+	// Token is the running attempt's fencing token. A later claim of the task has
+	// a higher one, so a system that remembers the highest that it has seen can
+	// refuse a stale attempt.
+	Token int64
+
+	// Revision is the store's revision when the task was last written. A watch
+	// from there starts with that event.
+	Revision int64
+	// History is the last ten attempts that have ended, oldest first.
+	History []Attempt
+}
+
+// Outcome says how an attempt ended.
+type Outcome string
+
+// The outcomes of an attempt. A snoozed or released one uses no attempt up.
+const (
+	// OutcomeSucceeded means that the handler returned nil.
+	OutcomeSucceeded = Outcome(layout.OutcomeSucceeded)
+	// OutcomeFailed means that it returned an error, panicked or timed out.
+	OutcomeFailed = Outcome(layout.OutcomeFailed)
+	// OutcomeSnoozed means that it returned [Snooze], or that the kind had no
+	// handler.
+	OutcomeSnoozed = Outcome(layout.OutcomeSnoozed)
+	// OutcomeReleased means that the consumer handed the task back, as it does
+	// when it stops.
+	OutcomeReleased = Outcome(layout.OutcomeReleased)
+	// OutcomeLost means that the consumer crashed or lost its lease.
+	OutcomeLost = Outcome(layout.OutcomeLost)
+)
+
+// Attempt is one ended run of a task.
+type Attempt struct {
+	Number int `json:"number"`
+	// Consumer is the ID of the consumer that ran it, which starts with its host.
+	Consumer string    `json:"consumer"`
+	Due      time.Time `json:"due"`
+	Started  time.Time `json:"started,omitzero"`
+	Ended    time.Time `json:"ended"`
+	Outcome  Outcome   `json:"outcome"`
+	// Error is the first kilobyte of what went wrong.
+	Error string `json:"error,omitempty"`
+}
+
+// task returns the public copy of a stored task.
+func (q *Queue) task(s ledger.Snapshot) *Task {
+	t := &Task{
+		ID:           s.ID,
+		Queue:        q.name,
+		Kind:         s.Kind,
+		Payload:      bytes.Clone(s.Payload),
+		Headers:      maps.Clone(s.Headers),
+		State:        stateOf(s),
+		Due:          s.Due.Std(),
+		ScheduledFor: s.ScheduledFor.Std(),
+		Attempt:      s.Attempts,
+		MaxAttempts:  s.MaxAttempts,
+		Timeout:      s.Timeout,
+		Revision:     s.Revision,
+	}
+	if t.State == StateRunning {
+		t.Attempt++
+		t.Consumer, t.Started, t.Token = s.Claim.Consumer, s.Claim.Started.Std(), s.Token
+	}
+	for _, a := range s.History {
+		t.History = append(t.History, Attempt{
+			Number: a.Number, Consumer: a.Consumer,
+			Due: a.Due.Std(), Started: a.Started.Std(), Ended: a.Ended.Std(),
+			Outcome: Outcome(a.Outcome), Error: a.Error,
+		})
+	}
+	return t
+}
+
+func stateOf(s ledger.Snapshot) State {
+	switch {
+	case s.Finished():
+		return State(s.Event) // done, cancelled and dead are named after their events
+	case s.Running():
+		return StateRunning
+	case s.Fired:
+		return StateReady
+	default:
+		return StateScheduled
+	}
+}
