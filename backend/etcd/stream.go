@@ -31,8 +31,11 @@ func (s *Store) openStream(ctx context.Context) (watchStream, error) {
 func (s watchStream) send(request *pb.WatchRequest) { _ = s.grpc.Send(request) }
 
 // create adds a watcher, with an id above zero.
+//
+// It does not ask for fragments. The stream takes a response of any size, and the
+// time that etcd needs to split one grows with the square of its events.
 func (s watchStream) create(id int64, keys backend.Range, from int64) {
-	request := &pb.WatchCreateRequest{WatchId: id, StartRevision: from, Fragment: true}
+	request := &pb.WatchCreateRequest{WatchId: id, StartRevision: from}
 	start, end, ok := bounds(keys)
 	request.Key = []byte(start)
 	if ok {
@@ -52,16 +55,7 @@ func (s watchStream) requestProgress() {
 	s.send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}})
 }
 
-// receive returns the next response, with its fragments joined.
-func (s watchStream) receive() (*pb.WatchResponse, error) {
-	whole, err := s.grpc.Recv()
-	for err == nil && whole.Fragment {
-		var next *pb.WatchResponse
-		next, err = s.grpc.Recv()
-		whole.Events, whole.Fragment = append(whole.Events, next.GetEvents()...), next.GetFragment()
-	}
-	return whole, err
-}
+func (s watchStream) receive() (*pb.WatchResponse, error) { return s.grpc.Recv() }
 
 // cancellation returns the error for a response that ends a watcher.
 func cancellation(response *pb.WatchResponse) error {
