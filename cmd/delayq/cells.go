@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+	"unicode/utf8"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// blank stands in an empty cell, so that the columns can still be told apart.
+const blank = "-"
+
+// timeCell shows a time in the local zone, in a form that --at reads back.
+func timeCell(t time.Time) string {
+	if t.IsZero() {
+		return blank
+	}
+	return t.Local().Format("2006-01-02T15:04:05.000Z07:00")
+}
+
+// dueCell also says how far off a scheduled task is.
+func dueCell(t *delayqueue.Task) string {
+	if wait := time.Until(t.Due).Round(time.Second); t.State == delayqueue.StateScheduled && wait > 0 {
+		return fmt.Sprintf("%s (in %v)", timeCell(t.Due), wait)
+	}
+	return timeCell(t.Due)
+}
+
+func attemptsCell(t *delayqueue.Task) string {
+	return fmt.Sprintf("%d/%d", t.Attempt, t.MaxAttempts)
+}
+
+// payloadCell shows up to width characters of a payload that is text.
+func payloadCell(payload []byte, width int) string {
+	switch {
+	case !utf8.Valid(payload):
+		return fmt.Sprintf("(%d bytes, not text)", len(payload))
+	case utf8.RuneCount(payload) > width:
+		return fmt.Sprintf("%.*s... (%d bytes)", width, payload, len(payload))
+	default:
+		return cmp.Or(string(payload), blank)
+	}
+}

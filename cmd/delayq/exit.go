@@ -1,0 +1,97 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+const (
+	exitOK = iota
+	exitFailure
+	exitMisuse
+	exitNotFound
+	exitConflict
+)
+
+// verdict is the exit code and the advice for one cause of failure.
+type verdict struct {
+	cause  error
+	code   int
+	advice string
+}
+
+// verdicts are tried in order. An unknown outcome is first, since it also matches
+// what caused it.
+var verdicts = []verdict{
+	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Check with 'delayq get ID'."},
+	{delayqueue.ErrInvalid, exitMisuse, ""},
+	{delayqueue.ErrNotFound, exitNotFound, ""},
+	{delayqueue.ErrDuplicate, exitConflict, "Choose another ID, or give --replace."},
+	{delayqueue.ErrRunning, exitConflict, ""},
+	{delayqueue.ErrFinished, exitConflict, ""},
+	{delayqueue.ErrUnavailable, exitFailure, "Start a store with 'delayq serve', or name yours with --store or DELAYQ_STORE."},
+	{delayqueue.ErrDenied, exitFailure, "Check the login in the store's URL, or in ETCDCTL_USER and ETCDCTL_PASSWORD."},
+}
+
+// runError is an error from a command's own work. Any other comes from reading
+// the command line, and is misuse.
+type runError struct{ error }
+
+func (e runError) Unwrap() error { return e.error }
+
+// markFailures makes cmd and the commands under it return a [runError].
+func markFailures(cmd *cobra.Command) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := run(cmd, args); err != nil {
+				return runError{err}
+			}
+			return nil
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		markFailures(sub)
+	}
+}
+
+// invalid returns an error that exits as misuse.
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", delayqueue.ErrInvalid, fmt.Errorf(format, args...))
+}
+
+// report explains how a command ended, and returns the exit code.
+func report(cmd *cobra.Command, err error) int {
+	if err == nil {
+		return exitOK
+	}
+	message, v := strings.TrimPrefix(err.Error(), "delayq: "), judge(err)
+	if !cmd.HasParent() {
+		message = strings.Join(strings.Fields(message), " ") // cobra suggests commands over several lines
+	}
+	if v.code == exitMisuse {
+		v.advice = fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), "delayq:", output.Escape(message))
+	if v.advice != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), v.advice)
+	}
+	return v.code
+}
+
+func judge(err error) verdict {
+	if !errors.As(err, new(runError)) {
+		return verdict{code: exitMisuse}
+	}
+	for _, v := range verdicts {
+		if errors.Is(err, v.cause) {
+			return v
+		}
+	}
+	return verdict{code: exitFailure}
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/when"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func addZoneFlag(cmd *cobra.Command, zone **time.Location) {
+	cmd.Flags().Var(parsed(zone, when.Zone), "zone", "the `ZONE` of a time without an offset, such as Europe/Berlin")
+}
+
+// dueFlags say when a task is due.
+type dueFlags struct {
+	in   time.Duration
+	at   string
+	zone *time.Location
+}
+
+func (f *dueFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Var(parsed(&f.in, when.Duration), "in", "due after a `DURATION` such as 90s, 1h30m or 7d")
+	cmd.Flags().Var(parsed(&f.at, nonEmpty), "at", "due at a `TIME`: RFC 3339, or Unix seconds or milliseconds")
+	addZoneFlag(cmd, &f.zone)
+}
+
+// resolve returns the due time, which is now if no flag was given.
+func (f *dueFlags) resolve(cmd *cobra.Command) (time.Time, error) {
+	switch {
+	case f.at != "" && cmd.Flags().Changed("in"):
+		return time.Time{}, invalid("give --in or --at, not both")
+	case f.at == "" && f.zone != nil:
+		return time.Time{}, invalid("--zone goes with --at")
+	case f.at == "":
+		return time.Now().Add(f.in), nil
+	}
+	at, err := when.Time(f.at, f.zone)
+	if err != nil {
+		return at, invalid("--at %q: %w", f.at, err)
+	}
+	return at, nil
+}
+
+// addTaskFlags adds the flags that describe a task, apart from its ID and time.
+func addTaskFlags(cmd *cobra.Command, r *delayqueue.Request) {
+	addHeader := func(text string) (map[string]string, error) {
+		name, value, found := strings.Cut(text, "=")
+		if !found {
+			return nil, errors.New("write NAME=VALUE")
+		}
+		r.Headers[name] = value
+		return r.Headers, nil
+	}
+	r.Headers = map[string]string{}
+	flags := cmd.Flags()
+	flags.StringVar(&r.Kind, "kind", "", "the task's `KIND`, which chooses its handler")
+	flags.Var(parsed(&r.Headers, addHeader), "header", "a header as `NAME=VALUE`; may be repeated")
+	flags.Var(parsed(&r.MaxAttempts, positiveInt), "attempts", "give up after `N` failed attempts (default 25)")
+	flags.Var(parsed(&r.Timeout, positiveDuration), "timeout", "the `DURATION` that one attempt may take (default 30m)")
+}
+
+// filterFlags select tasks.
+type filterFlags struct {
+	state, kind, idPrefix string
+	since, until          string
+	zone                  *time.Location
+}
+
+func (f *filterFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.state, "state", "", "only tasks in a `STATE`: scheduled, ready, running, done, cancelled or dead")
+	flags.StringVar(&f.kind, "kind", "", "only tasks of a `KIND`")
+	flags.StringVar(&f.idPrefix, "id-prefix", "", "only tasks whose ID starts with `TEXT`")
+	flags.StringVar(&f.since, "since", "", "only tasks due at or after a `TIME`, or a duration ago")
+	flags.StringVar(&f.until, "until", "", "only tasks due before a `TIME`, or a duration ago")
+	addZoneFlag(cmd, &f.zone)
+}
+
+func (f *filterFlags) resolve() (filter delayqueue.Filter, err error) {
+	filter = delayqueue.Filter{State: delayqueue.State(f.state), Kind: f.kind, IDPrefix: f.idPrefix}
+	if filter.Since, err = f.bound("since", f.since); err != nil {
+		return filter, err
+	}
+	filter.Until, err = f.bound("until", f.until)
+	return filter, err
+}
+
+func (f *filterFlags) bound(flag, text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	at, err := when.TimeOrAgo(text, f.zone, time.Now())
+	if err != nil {
+		return at, invalid("--%s %q: %w", flag, text, err)
+	}
+	return at, nil
+}

@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package child
+
+import "syscall"
+
+// dieWithParent leaves the work to the group's guard.
+func dieWithParent(*syscall.SysProcAttr) {}

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+const (
+	listPageSize     = 500
+	listPayloadWidth = 40
+)
+
+func newList(a *app) *cobra.Command {
+	var filter filterFlags
+	limit := math.MaxInt
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List tasks",
+		Long: `List the tasks that match every filter given. With --state scheduled or ready they
+come in due order, with dead or cancelled in the order that they finished, and
+otherwise in order of ID.`,
+		Example: `  delayq list --state scheduled --limit 10
+  delayq list --state dead --since 2h --json`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			selected, err := filter.resolve()
+			if err != nil {
+				return err
+			}
+			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+				count, err := printTasks(ctx, a.printer(cmd), q, selected, limit)
+				if err == nil && count == 0 && !a.json {
+					fmt.Fprintf(cmd.ErrOrStderr(), "No tasks found in queue %s.\n", q.Name())
+				}
+				return err
+			})
+		},
+	}
+	filter.add(cmd)
+	cmd.Flags().Var(parsed(&limit, positiveInt), "limit", "print at most `N` tasks (default all)")
+	return cmd
+}
+
+// printTasks prints a page at a time, and returns how many tasks it printed.
+func printTasks(ctx context.Context, p *output.Printer, q *delayqueue.Queue, filter delayqueue.Filter, limit int) (int, error) {
+	count, after := 0, ""
+	for {
+		page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: min(limit-count, listPageSize), After: after})
+		if err != nil {
+			return count, err
+		}
+		for _, task := range page.Tasks {
+			if err := p.Add(task, listRows(task, count == 0)...); err != nil {
+				return count, err
+			}
+			count++
+		}
+		if err := p.Flush(); err != nil || page.Next == "" || count == limit {
+			return count, err
+		}
+		after = page.Next
+	}
+}
+
+func listRows(t *delayqueue.Task, first bool) []output.Row {
+	row := output.Row{
+		t.ID, cmp.Or(t.Kind, blank), string(t.State), timeCell(t.Due), attemptsCell(t), payloadCell(t.Payload, listPayloadWidth),
+	}
+	if first {
+		return []output.Row{{"ID", "KIND", "STATE", "DUE", "ATTEMPTS", "PAYLOAD"}, row}
+	}
+	return []output.Row{row}
+}

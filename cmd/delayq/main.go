@@ -1,0 +1,32 @@
+// Delayq schedules tasks on a delay queue, runs them when they are due, and shows
+// what became of them. See "delayq --help".
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	cmd, err := newRoot().ExecuteContextC(untilSignal())
+	os.Exit(report(cmd, err))
+}
+
+// untilSignal returns a context that ends at the first SIGINT or SIGTERM. The
+// second ends the process.
+func untilSignal() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-signals
+		cancel()
+		<-signals
+		fmt.Fprintln(os.Stderr, "delayq: stopped at once by a second signal")
+		os.Exit(exitFailure)
+	}()
+	return ctx
+}

@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+const (
+	defaultAddress = "127.0.0.1:2379"
+	defaultStore   = "etcd://" + defaultAddress
+)
+
+// app holds the global flags, and opens what they name.
+type app struct {
+	prefix string
+	json   bool
+}
+
+func newRoot() *cobra.Command {
+	a := new(app)
+	root := &cobra.Command{
+		Use:   "delayq",
+		Short: "A distributed delay queue on etcd",
+		Long: `delayq stores tasks in etcd, and runs each on one elected consumer when it is due.
+
+For TLS and login it reads ETCDCTL_CACERT, ETCDCTL_CERT, ETCDCTL_KEY, ETCDCTL_USER
+and ETCDCTL_PASSWORD.
+
+Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict.`,
+		Example: `  delayq serve &
+  delayq enqueue --in 5s hello
+  delayq consume --print --count 1`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	// The variables are not the flags' defaults, since help would print a password.
+	flags := root.PersistentFlags()
+	flags.String("store", "", "the store's `URL` (default $DELAYQ_STORE, or "+defaultStore+")")
+	flags.StringP("queue", "q", "", "the queue's `NAME` (default $DELAYQ_QUEUE, or \"default\")")
+	flags.StringVar(&a.prefix, "prefix", delayqueue.DefaultPrefix, "the `PREFIX` of every key in the store")
+	flags.BoolVar(&a.json, "json", false, "print one JSON object a line")
+
+	root.AddCommand(
+		newServe(a), newEnqueue(a), newConsume(a),
+		newGet(a), newCancel(a), newReschedule(a),
+		newList(a), newStats(a), newWatch(a),
+	)
+	markFailures(root)
+	return root
+}
+
+// withStore runs work on the store that the flags name, dialled at its first use.
+func (a *app) withStore(cmd *cobra.Command, work func(context.Context, backend.Store) error) error {
+	return connect.With(cmd.Context(), storeURL(cmd), work)
+}
+
+// withQueue runs work on the queue that the flags name.
+func (a *app) withQueue(cmd *cobra.Command, work func(context.Context, *delayqueue.Queue) error) error {
+	return a.withStore(cmd, func(ctx context.Context, store backend.Store) error {
+		name := setting(cmd, "queue", "DELAYQ_QUEUE", "default")
+		q, err := delayqueue.New(store, name, delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)})
+		if err != nil {
+			return err
+		}
+		defer q.Close()
+		return work(ctx, q)
+	})
+}
+
+func (a *app) printer(cmd *cobra.Command) *output.Printer {
+	return output.New(cmd.OutOrStdout(), a.json)
+}
+
+func storeURL(cmd *cobra.Command) string {
+	return setting(cmd, "store", "DELAYQ_STORE", defaultStore)
+}
+
+// setting prefers a flag even if it is empty, so that a script's unset variable is
+// an error and not a write to the default queue.
+func setting(cmd *cobra.Command, flag, variable, fallback string) string {
+	if f := cmd.Flag(flag); f.Changed {
+		return f.Value.String()
+	}
+	return cmp.Or(os.Getenv(variable), fallback)
+}
+
+// newLogger logs as text, which quotes any value that has a control character.
+func newLogger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}

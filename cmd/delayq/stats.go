@@ -1,0 +1,47 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func newStats(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "stats",
+		Short: "Count a queue's tasks, and list its consumers",
+		Example: `  delayq stats -q orders
+  delayq stats --json | jq .dead`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+				stats, err := q.Stats(ctx)
+				if err != nil {
+					return err
+				}
+				return a.printer(cmd).Print(stats, statsRows(stats)...)
+			})
+		},
+	}
+}
+
+func statsRows(s delayqueue.Stats) []output.Row {
+	counts := output.Row{s.Queue}
+	for _, n := range []int64{s.Scheduled, s.Ready, s.Running, s.Done, s.Cancelled, s.Dead} {
+		counts = append(counts, fmt.Sprint(n))
+	}
+	rows := []output.Row{{"QUEUE", "SCHEDULED", "READY", "RUNNING", "DONE", "CANCELLED", "DEAD"}, counts, {}}
+	if len(s.Consumers) == 0 {
+		return append(rows, output.Row{"No consumer is running. Start one with 'delayq consume'."})
+	}
+	rows = append(rows, output.Row{"CONSUMER", "STATUS", "CONCURRENCY"})
+	for _, c := range s.Consumers {
+		rows = append(rows, output.Row{c.ID, string(c.Status), strconv.Itoa(c.Concurrency)})
+	}
+	return rows
+}
