@@ -78,20 +78,20 @@ func consume(ctx context.Context, q *delayqueue.Queue, out *log.Logger) error {
 	defer stop()
 	consumers, ctx := errgroup.WithContext(ctx)
 	for _, name := range []string{"A", "B"} {
-		handle := func(_ context.Context, task *delayqueue.Task) error {
+		handler := delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
 			out.Printf("consumer %s ran %s, %v late", name, task.ID, time.Since(task.Due).Round(100*time.Microsecond))
 			if task.ID == "order-3" {
 				stop()
 			}
 			return nil
-		}
+		})
 		report := func(status delayqueue.Status) {
 			if ctx.Err() == nil {
 				out.Printf("consumer %s is %s", name, status)
 			}
 		}
 		consumers.Go(func() error {
-			return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{Concurrency: 1, OnStatus: report})
+			return q.Consume(ctx, handler, delayqueue.ConsumeOptions{Concurrency: 1, OnStatus: report})
 		})
 	}
 	return consumers.Wait()
