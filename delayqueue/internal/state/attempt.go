@@ -71,7 +71,7 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 func (t Task) remember(result Result, now layout.Time) layout.Record {
 	text := result.Error
 	if len(text) > maxErrorBytes {
-		text = text[:maxErrorBytes] + "…"
+		text = strings.ToValidUTF8(text[:maxErrorBytes], "") + "…" // the cut may split a character
 	}
 	kept := t.History[max(0, len(t.History)-maxHistory+1):]
 	t.History = append(slices.Clone(kept), layout.Attempt{
