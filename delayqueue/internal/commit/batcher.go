@@ -3,6 +3,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,16 @@ func (r *request) answer(outcome backend.Outcome, err error) {
 	close(r.done)
 }
 
+// byLease orders requests by the lease that they put keys on.
+func byLease(a, b *request) int { return cmp.Compare(leaseOf(a.change), leaseOf(b.change)) }
+
+func leaseOf(change backend.Change) (lease backend.Lease) {
+	for _, write := range change.Writes {
+		lease = cmp.Or(lease, write.Lease)
+	}
+	return lease
+}
+
 // NewBatcher returns a batcher that commits to store.
 func NewBatcher(store backend.Store) *Batcher {
 	open, cancel := context.WithCancel(context.Background())
@@ -65,7 +76,9 @@ func (b *Batcher) Close() {
 	b.flying.Wait()
 }
 
-// Commit sends a change once, and answers as [backend.Store.Commit] does.
+// Commit sends a change once, and answers as [backend.Store.Commit] does. The
+// change must use at most one lease. If that has ended, it may get
+// [backend.ErrLeaseLost] even though its guards do not hold.
 func (b *Batcher) Commit(ctx context.Context, change backend.Change) (backend.Outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return backend.Outcome{}, err
@@ -78,9 +91,14 @@ func (b *Batcher) Commit(ctx context.Context, change backend.Change) (backend.Ou
 	case <-r.done:
 		return r.outcome, r.err
 	case <-ctx.Done():
-		if b.withdraw(r) {
-			return backend.Outcome{}, ctx.Err()
-		}
+	}
+	if b.withdraw(r) {
+		return backend.Outcome{}, ctx.Err()
+	}
+	select {
+	case <-r.done:
+		return r.outcome, r.err
+	default:
 		return backend.Outcome{}, fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, ctx.Err())
 	}
 }
@@ -153,13 +171,28 @@ func (b *Batcher) send(requests []*request) {
 		for i, r := range requests {
 			r.answer(outcomes[i], nil)
 		}
-	case len(requests) > 1 && (errors.Is(err, backend.ErrLeaseLost) || errors.Is(err, backend.ErrInvalid)):
-		// One bad change fails a whole commit. Halve it until that one fails alone.
+		return
+	case divisible(requests, err):
+		// One bad change fails a whole commit. Halve it until the bad ones are apart.
+		slices.SortStableFunc(requests, byLease)
 		b.send(requests[:len(requests)/2])
 		b.send(requests[len(requests)/2:])
-	default:
-		for _, r := range requests {
-			r.answer(backend.Outcome{}, err)
-		}
+		return
+	case errors.Is(err, context.Canceled) && !errors.Is(err, backend.ErrOutcomeUnknown):
+		err = backend.ErrClosed // the context that ended is the batcher's, not a caller's
 	}
+	for _, r := range requests {
+		r.answer(backend.Outcome{}, err)
+	}
+}
+
+// divisible reports whether err may be the fault of only some of the requests.
+//
+// Those on one lease fail together. Trying each alone would take so long that
+// the leases of the changes behind them could end too, and so on without end.
+func divisible(requests []*request, err error) bool {
+	if errors.Is(err, backend.ErrLeaseLost) {
+		return slices.ContainsFunc(requests, func(r *request) bool { return byLease(r, requests[0]) != 0 })
+	}
+	return errors.Is(err, backend.ErrInvalid) && len(requests) > 1
 }

@@ -19,6 +19,9 @@ type Call struct {
 	// arriving. A refusal may then be the call's own doing, and only finding
 	// Token in the store, or not, settles it.
 	Doubtful bool
+	// Full says that a send was refused for lack of space. The store may have
+	// applied it all the same, but will not do so later.
+	Full bool
 
 	batcher *Batcher
 }
@@ -32,9 +35,8 @@ func (b *Batcher) NewCall() *Call {
 func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend.Outcome, err error) {
 	err = retry.While(ctx, retry.Transient, func() error {
 		outcome, err = c.batcher.Commit(ctx, change)
-		if errors.Is(err, backend.ErrOutcomeUnknown) {
-			c.Doubtful = true
-		}
+		c.Doubtful = c.Doubtful || errors.Is(err, backend.ErrOutcomeUnknown)
+		c.Full = errors.Is(err, backend.ErrFull)
 		return err
 	})
 	return outcome, err
