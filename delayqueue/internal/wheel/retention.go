@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -25,6 +26,7 @@ type Retention struct {
 	open    context.Context
 	cancel  context.CancelFunc
 	trimmer sync.WaitGroup
+	retired atomic.Int64 // how many leases were ended early; raised under mu
 
 	mu       sync.Mutex
 	cohorts  []*cohort // oldest first
@@ -56,12 +58,23 @@ func (r *Retention) Close() {
 
 // Lease returns the lease for the keys of a task that finishes now.
 func (r *Retention) Lease(ctx context.Context, keys int) (backend.Lease, error) {
-	lease, err := r.wheel.Lease(ctx, time.Now().Add(r.period), keys)
-	if err != nil {
-		return 0, err
+	for {
+		retired := r.retired.Load()
+		lease, err := r.wheel.Lease(ctx, time.Now().Add(r.period), keys)
+		if err != nil || r.admit(lease, retired) {
+			return lease, err
+		}
 	}
+}
+
+// admit counts a task on a lease. It refuses if any lease was retired since the
+// wheel was asked: that may be this one, and the task would be deleted at once.
+func (r *Retention) admit(lease backend.Lease, retired int64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.retired.Load() != retired {
+		return false
+	}
 	c := r.cohortOf(lease)
 	c.tasks, c.last = c.tasks+1, time.Now()
 	r.tasks++
@@ -72,7 +85,7 @@ func (r *Retention) Lease(ctx context.Context, keys int) (backend.Lease, error) 
 		r.trimming = true
 		r.trimmer.Go(r.trim)
 	}
-	return lease, nil
+	return true
 }
 
 // Forget stops handing out a lease that has ended.
@@ -129,5 +142,6 @@ func (r *Retention) retire(seen cohort) bool {
 		return false
 	}
 	r.dropOldest()
+	r.retired.Add(1)
 	return true
 }
