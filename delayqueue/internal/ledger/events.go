@@ -66,51 +66,70 @@ func withRecord(t, reading state.Task) state.Task {
 	return t
 }
 
-// Complete reads the records that events lack, each as of its revision. An
-// event whose record the store no longer has is left as it is.
+// Complete reads the records that events lack, each as of its revision. The
+// events must be in order. One whose record the store no longer has is left as
+// it is.
 func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 	var lacking []*Event
-	var refs []backend.Ref
-	for i, event := range events {
-		if !event.Task.Exists() {
+	for i := range events {
+		if !events[i].Task.Exists() {
 			lacking = append(lacking, &events[i])
-			refs = append(refs, backend.Ref{Key: l.Keys.Task.Key(event.Task.ID), Revision: event.Revision})
 		}
 	}
-	if len(refs) == 0 {
-		return nil
-	}
-	entries, err := l.readPast(ctx, refs)
-	if err != nil {
-		return err
-	}
-	for i, event := range lacking {
-		event.Task = withRecord(event.Task, state.Load(event.Task.ID, entries[i], backend.Entry{}))
+	for chunk := range slices.Chunk(lacking, maxRefs) {
+		refs := make([]backend.Ref, len(chunk))
+		for i, event := range chunk {
+			refs[i] = backend.Ref{Key: l.Keys.Task.Key(event.Task.ID), Revision: event.Revision}
+		}
+		entries, err := l.readPast(ctx, refs)
+		if err != nil {
+			return err
+		}
+		for i, event := range chunk {
+			event.Task = withRecord(event.Task, state.Load(event.Task.ID, entries[i], backend.Entry{}))
+		}
 	}
 	return nil
 }
 
-// readPast is Get, except that a compacted revision does not fail it. The key's
-// present entry stands in if it is old enough, and an absent one otherwise.
+// readPast is Get for refs in order of revision, except that compaction does
+// not fail it: the compacted ones get their stand-ins.
 func (l *Ledger) readPast(ctx context.Context, refs []backend.Ref) ([]backend.Entry, error) {
 	entries, _, err := l.Store.Get(ctx, refs...)
 	if !errors.Is(err, backend.ErrCompacted) {
 		return entries, err
 	}
-	if len(refs) == 1 {
-		entries, _, err = l.Store.Get(ctx, backend.Ref{Key: refs[0].Key})
-		if err == nil && entries[0].Modified > refs[0].Revision {
-			entries[0] = backend.Entry{}
-		}
-		return entries, err
+	if entries, err = l.standIns(ctx, refs); err != nil {
+		return nil, err
 	}
-	entries = nil
-	for half := range slices.Chunk(refs, (len(refs)+1)/2) {
-		part, err := l.readPast(ctx, half)
-		if err != nil {
+	// A binary search: refs before low are compacted, and those from high are read.
+	for low, high := 1, len(refs); low < high; {
+		middle := (low + high) / 2
+		switch past, _, err := l.Store.Get(ctx, refs[middle:high]...); {
+		case err == nil:
+			copy(entries[middle:], past)
+			high = middle
+		case errors.Is(err, backend.ErrCompacted):
+			low = middle + 1
+		default:
 			return nil, err
 		}
-		entries = append(entries, part...)
 	}
 	return entries, nil
+}
+
+// standIns returns each key's present entry if it is as old as the ref, and an
+// absent one otherwise.
+func (l *Ledger) standIns(ctx context.Context, refs []backend.Ref) ([]backend.Entry, error) {
+	present := make([]backend.Ref, len(refs))
+	for i, ref := range refs {
+		present[i].Key = ref.Key
+	}
+	entries, _, err := l.Store.Get(ctx, present...)
+	for i, entry := range entries {
+		if entry.Modified > refs[i].Revision {
+			entries[i] = backend.Entry{}
+		}
+	}
+	return entries, err
 }

@@ -14,9 +14,14 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/wheel"
 )
 
-// MaxRead is the most tasks that one read should ask for. It bounds the memory
-// that their payloads take.
-const MaxRead = 128
+const (
+	// maxRefs is the most keys that one Get should ask for. etcd passes a larger
+	// read through its log, as if it were a write.
+	maxRefs = 128
+	// MaxRead is the most tasks that one read should ask for, at two keys each. It
+	// also bounds the memory that their payloads take.
+	MaxRead = maxRefs / 2
+)
 
 // Ledger is one queue in one store. It is safe for concurrent use.
 type Ledger struct {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,8 @@ import (
 // asked again about that one.
 //
 // It keeps trying until ctx ends. Its error matches [backend.ErrOutcomeUnknown]
-// exactly when the write may have been applied.
+// exactly when the write may have been applied. The proof lies in the record, so
+// a caller that creates a task must end ctx well within the shortest retention.
 func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
 	for {
 		next, err := transition(t, layout.Now())
@@ -44,8 +46,7 @@ func (l *Ledger) write(ctx context.Context, t state.Task, next layout.Record) (s
 	if outcome.Applied {
 		return state.Task{ID: t.ID, Record: next, Revision: outcome.Revision}, true, nil
 	}
-	// A full store may refuse a write that it has in fact applied.
-	if full := errors.Is(err, backend.ErrFull); full || call.Doubtful && err == nil {
+	if call.Full || call.Doubtful && err == nil {
 		revision, searchErr := l.search(ctx, t, call.Token)
 		if searchErr != nil {
 			return t, false, unknown(errors.Join(err, searchErr))
@@ -109,27 +110,38 @@ func (l *Ledger) search(ctx context.Context, t state.Task, token string) (int64,
 	ref := backend.Ref{Key: l.Keys.Task.Key(t.ID)}
 	var enqueued int64 // the oldest version seen of a task that the call enqueued
 	for {
-		var entries []backend.Entry
-		err := retry.While(ctx, retry.Transient, func() (err error) {
-			entries, _, err = l.Store.Get(ctx, ref)
-			return err
-		})
-		if err != nil && enqueued != 0 {
-			return enqueued, nil
-		}
-		if err != nil {
+		entry, err := l.readBack(ctx, ref)
+		if err != nil && enqueued == 0 {
 			return 0, fmt.Errorf("read it back: %w", err)
 		}
-		if entries[0].Modified <= t.Revision {
+		if err != nil || entry.Modified <= t.Revision {
 			return enqueued, nil
 		}
-		version := state.Load(t.ID, entries[0], backend.Entry{})
-		if version.Writer == token || version.Writer == "" && version.Origin == token {
-			return version.Revision, nil
+		version := state.Load(t.ID, entry, backend.Entry{})
+		switch {
+		case cmp.Or(version.Writer, version.Origin) == token:
+			return entry.Modified, nil
+		case entry.Modified == entry.Created:
+			return 0, nil // there is no older version
+		case version.Origin == token && !t.Exists():
+			return entry.Created, nil
+		case version.Origin == token:
+			enqueued = entry.Modified
 		}
-		if version.Origin == token {
-			enqueued = version.Revision
+		if ref.Revision = entry.Modified - 1; !t.Exists() {
+			ref.Revision = entry.Created // a write that needs no record can only be the first
 		}
-		ref.Revision = version.Revision - 1
 	}
+}
+
+// readBack reads one key, and waits out the store's passing faults.
+func (l *Ledger) readBack(ctx context.Context, ref backend.Ref) (entry backend.Entry, err error) {
+	err = retry.While(ctx, retry.Transient, func() error {
+		entries, _, err := l.Store.Get(ctx, ref)
+		if err == nil {
+			entry = entries[0]
+		}
+		return err
+	})
+	return entry, err
 }
