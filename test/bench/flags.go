@@ -1,0 +1,97 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+)
+
+type config struct {
+	runs       int
+	systems    []system
+	workloads  []workload
+	scale      scale
+	dir        string
+	endpoint   string
+	serve      bool
+	cpuProfile string
+}
+
+// parseFlags writes to usage only when help is asked for.
+func parseFlags(args []string, usage io.Writer) (config, error) {
+	var cfg config
+	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.IntVar(&cfg.runs, "runs", 5, "how many times each system runs each workload")
+	systemNames := flags.String("systems", names(systems), "which systems to measure")
+	workloadNames := flags.String("workloads", names(workloads), "which workloads to run")
+	flags.Float64Var((*float64)(&cfg.scale), "scale", 1, "shrink the workloads to this `fraction`")
+	flags.StringVar(&cfg.dir, "dir", "", "put etcd's data under this `folder`, on a real disk (default: the temporary folder)")
+	flags.StringVar(&cfg.endpoint, "endpoint", "", "use the etcd at `host:port`, and start none")
+	flags.BoolVar(&cfg.serve, "serve", false, "only start an etcd, print its address and wait for Ctrl-C")
+	flags.StringVar(&cfg.cpuProfile, "cpuprofile", "", "write this process's CPU profile to a `file`")
+
+	err := flags.Parse(args)
+	if errors.Is(err, flag.ErrHelp) {
+		flags.SetOutput(usage)
+		flags.Usage()
+	}
+	if err != nil {
+		return cfg, fmt.Errorf("%w: -h lists the flags", err)
+	}
+	if flags.NArg() > 0 {
+		return cfg, fmt.Errorf("unexpected argument %q: name workloads with -workloads", flags.Arg(0))
+	}
+	if cfg.systems, err = choose(systems, *systemNames); err != nil {
+		return cfg, fmt.Errorf("-systems: %w", err)
+	}
+	if cfg.workloads, err = choose(workloads, *workloadNames); err != nil {
+		return cfg, fmt.Errorf("-workloads: %w", err)
+	}
+	return cfg, cfg.validate()
+}
+
+func (cfg config) validate() error {
+	_, _, endpointErr := net.SplitHostPort(cfg.endpoint)
+	switch {
+	case cfg.runs < 1:
+		return errors.New("-runs must be at least 1")
+	case !(cfg.scale > 0 && cfg.scale <= 1):
+		return errors.New("-scale must be above 0 and at most 1")
+	case cfg.endpoint != "" && (cfg.serve || cfg.dir != ""):
+		return errors.New("-endpoint starts no server: leave out -serve and -dir")
+	case cfg.endpoint != "" && (endpointErr != nil || strings.ContainsAny(cfg.endpoint, "/@,")):
+		return errors.New("-endpoint must be one host:port, with no scheme or login")
+	case len(cfg.round(0)) == 0:
+		return errors.New("none of these systems can run these workloads: add delayq to -systems")
+	}
+	return nil
+}
+
+// choose returns the items named in a comma-separated list, each once.
+func choose[T fmt.Stringer](all []T, list string) ([]T, error) {
+	var chosen []T
+	for name := range strings.SplitSeq(list, ",") {
+		named := func(item T) bool { return item.String() == name }
+		i := slices.IndexFunc(all, named)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no %q: choose from %s", name, names(all))
+		}
+		if !slices.ContainsFunc(chosen, named) {
+			chosen = append(chosen, all[i])
+		}
+	}
+	return chosen, nil
+}
+
+func names[T fmt.Stringer](items []T) string {
+	list := make([]string, len(items))
+	for i, item := range items {
+		list[i] = item.String()
+	}
+	return strings.Join(list, ",")
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// steady measures how long after its due time each handler starts, under a
+// light and even load.
+func steady(ctx context.Context, t *trial) ([]figure, error) {
+	n := t.scale.count(steadyTasks)
+	_, err := t.consumeDuring(ctx, n, func(ctx context.Context) error {
+		return t.stream(ctx, func(sent int) bool { return sent < n })
+	})
+	if err != nil {
+		return nil, err
+	}
+	late := t.tally.lateness()
+	return []figure{
+		millis("median lateness", median(late)),
+		millis("99th percentile lateness", percentile(late, 99)),
+	}, nil
+}
+
+// enqueue measures storing tasks from many callers, one task a call.
+func enqueue(ctx context.Context, t *trial) ([]figure, error) {
+	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+	start := time.Now()
+	err := t.fill(ctx, tasks)
+	return []figure{throughput(len(tasks), time.Since(start))}, err
+}
+
+// batch measures storing as many tasks as enqueue does, in one call.
+func batch(ctx context.Context, t *trial) ([]figure, error) {
+	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+	start := time.Now()
+	err := t.queue.(batchQueue).EnqueueBatch(ctx, tasks)
+	return []figure{throughput(len(tasks), time.Since(start))}, err
+}
+
+// burst makes many tasks due at one instant, and measures from then until the
+// last is stored as done.
+func burst(ctx context.Context, t *trial) ([]figure, error) {
+	n, lead := t.scale.count(bulkTasks), t.scale.duration(burstLead, 2*time.Second)
+	var due time.Time
+	finished, err := t.consumeDuring(ctx, n, func(ctx context.Context) error {
+		due = time.Now().Add(lead)
+		if err := t.fill(ctx, t.tally.plan(n, due)); err != nil {
+			return err
+		}
+		if time.Now().After(due) {
+			return fmt.Errorf("storing %d tasks took over %v, so they were not all waiting when due: use an idle machine", n, lead)
+		}
+		return nil
+	})
+	return []figure{throughput(n, finished.Sub(due))}, err
+}
+
+// consumeDuring starts a consumer in this process and then the producer, and
+// returns the time at which the consumer had stored n tasks as done.
+func (t *trial) consumeDuring(ctx context.Context, n int, produce func(context.Context) error) (time.Time, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	joined, markJoined := context.WithCancel(ctx)
+	defer markJoined()
+	var finished time.Time
+	group.Go(func() error {
+		err := t.queue.Consume(ctx, consumer{
+			handlers: handlers,
+			count:    n,
+			joined:   markJoined,
+			handle:   func(_ context.Context, id string) { t.tally.started(id, time.Now()) },
+		})
+		finished = time.Now()
+		return errors.Join(err, context.Cause(ctx))
+	})
+	group.Go(func() error {
+		<-joined.Done()
+		return produce(ctx)
+	})
+	if err := group.Wait(); err != nil {
+		return finished, err
+	}
+	if missed := t.tally.counts().waiting; missed > 0 {
+		return finished, fmt.Errorf("the consumer finished, but %d of %d tasks never ran", missed, n)
+	}
+	return finished, nil
+}
+
+// stream enqueues at a fixed rate for as long as more allows. A slow call does
+// not hold up the next.
+func (t *trial) stream(ctx context.Context, more func(sent int) bool) error {
+	lead := t.scale.duration(steadyLead, 100*time.Millisecond)
+	calls, ctx := errgroup.WithContext(ctx)
+	ticker := time.NewTicker(streamGap)
+	defer ticker.Stop()
+	for sent := 0; more(sent); sent++ {
+		if _, err := receive(ctx, ticker.C); err != nil {
+			calls.Go(func() error { return err })
+			break
+		}
+		next := t.tally.planOne(time.Now().Add(lead))
+		calls.Go(func() error { return t.queue.Enqueue(ctx, next) })
+	}
+	return calls.Wait()
+}
+
+// fill shares the tasks among callers that each enqueue as fast as they can.
+func (t *trial) fill(ctx context.Context, tasks []task) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range callers {
+		group.Go(func() error {
+			for {
+				i := int(taken.Add(1)) - 1
+				if i >= len(tasks) {
+					return nil
+				}
+				if err := t.queue.Enqueue(ctx, tasks[i]); err != nil {
+					return err
+				}
+			}
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"github.com/delayq/delayq/backend/etcd/embedded"
+)
+
+const etcdScheme = "etcd://"
+
+// A server is an etcd to measure on.
+type server struct {
+	endpoint string
+	// release removes what the benchmark put there.
+	release func() error
+}
+
+// startServer runs a durable etcd as a child, in a new folder under dir.
+func startServer(ctx context.Context, dir string, crashed func(error)) (server, error) {
+	data, err := os.MkdirTemp(dir, "delayq-bench-")
+	if err != nil {
+		return server{}, fmt.Errorf("make a data folder (-dir chooses where): %w", err)
+	}
+	process, ready, err := startChild(ctx, role{DataDir: data}, func(message) {}, crashed)
+	if err != nil {
+		return server{}, errors.Join(fmt.Errorf("start etcd: %w", err), os.RemoveAll(data))
+	}
+	return server{endpoint: ready.Endpoint, release: func() error {
+		process.kill()
+		return os.RemoveAll(data)
+	}}, nil
+}
+
+func runServer(ctx context.Context, dir string, send func(message)) error {
+	etcd, err := embedded.Start(ctx, embedded.Options{Dir: dir})
+	if err != nil {
+		return err
+	}
+	send(message{Endpoint: strings.TrimPrefix(etcd.URL(), etcdScheme)})
+	<-ctx.Done()
+	return etcd.Close()
+}
+
+// borrowServer uses an etcd that is running already. Releasing it deletes the
+// target's keys; the leases that they were on end by themselves.
+func borrowServer(ctx context.Context, at target) (server, error) {
+	client, err := dial(ctx, at.Endpoint)
+	if err != nil {
+		return server{}, err
+	}
+	return server{endpoint: at.Endpoint, release: func() error {
+		defer client.Close()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		defer cancel()
+		if _, err := client.Delete(ctx, at.Prefix+"/", clientv3.WithPrefix()); err != nil {
+			return fmt.Errorf("delete the keys under %s/: %w", at.Prefix, err)
+		}
+		return nil
+	}}, nil
+}
+
+// dial returns a connected client, so that no workload pays for connecting.
+func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, Logger: zap.NewNop()})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if _, err := client.MemberList(ctx); err != nil {
+		_ = client.Close() // It has nothing to lose.
+		return nil, fmt.Errorf("no etcd answers at %s (-serve starts one): %w", endpoint, err)
+	}
+	return client, nil
+}
+
+// serve runs an etcd for other programs until the context ends.
+func serve(ctx context.Context, dir string, out io.Writer) error {
+	running, crashed := context.WithCancelCause(ctx)
+	defer crashed(nil)
+	etcd, err := startServer(running, dir, crashed)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(out, etcd.endpoint)
+	<-running.Done()
+	if ctx.Err() == nil {
+		err = context.Cause(running)
+	}
+	return errors.Join(err, etcd.release())
+}
