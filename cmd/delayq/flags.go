@@ -42,6 +42,9 @@ func (f *dueFlags) resolve(cmd *cobra.Command) (time.Time, error) {
 	if err != nil {
 		return at, invalid("--at %q: %w", f.at, err)
 	}
+	if at.IsZero() { // a request would take it for no time at all
+		return at, invalid("--at %q is before 1970", f.at)
+	}
 	return at, nil
 }
 
