@@ -1,0 +1,96 @@
+package delayqueue_test
+
+import (
+	"errors"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func TestCancelAndRescheduleSayWhyTheyAreTooLate(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		tooLate := func(want error) {
+			w.Helper()
+			w.wantError(w.q.Cancel(w.ctx, "a"), want)
+			_, err := w.q.Reschedule(w.ctx, "a", time.Now())
+			w.wantError(err, want)
+		}
+		tooLate(delayqueue.ErrNotFound)
+
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{ID: "a"})
+		running := receive(w, deliveries)
+		tooLate(delayqueue.ErrRunning)
+
+		running.result <- nil
+		w.awaitOne(task, delayqueue.EventDone)
+		tooLate(delayqueue.ErrFinished)
+	})
+}
+
+func TestCancellingTwiceWritesOnce(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		task := w.enqueue(delayqueue.Request{ID: "a", Delay: time.Hour})
+		w.check(w.q.Cancel(w.ctx, "a"))
+		w.check(w.q.Cancel(w.ctx, "a"))
+		equal(w, "the state", w.get("a").State, delayqueue.StateCancelled)
+		w.wantStory(task, "enqueued", "cancelled")
+	})
+}
+
+func TestACancelAndAClaimNeverBothSucceed(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		from := w.revision() + 1
+		requests := numbered(200, delayqueue.Request{})
+		cancelled := make([]bool, len(requests))
+		var callers sync.WaitGroup
+		for i, r := range requests {
+			callers.Go(func() {
+				_, err := w.q.Enqueue(w.ctx, r)
+				err = errors.Join(err, w.q.Cancel(w.ctx, r.ID))
+				if cancelled[i] = err == nil; err != nil && !errors.Is(err, delayqueue.ErrRunning) && !errors.Is(err, delayqueue.ErrFinished) {
+					w.Error(err)
+				}
+			})
+		}
+		callers.Wait()
+		started := make(map[string]bool)
+		for _, event := range w.history(from) {
+			started[event.Task.ID] = started[event.Task.ID] || event.Type == delayqueue.EventStarted
+		}
+		for i, r := range requests {
+			if cancelled[i] == started[r.ID] {
+				w.Errorf("task %s: cancelled is %v, and so is started", r.ID, cancelled[i])
+			}
+		}
+	})
+}
+
+func TestAMovedTaskFiresOnceAtItsNewTime(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		now := time.Now()
+		a := w.enqueue(delayqueue.Request{ID: "a", At: now.Add(3 * time.Second)})
+		b := w.enqueue(delayqueue.Request{ID: "b", At: now.Add(time.Hour)})
+		times := map[string]time.Time{"a": now.Add(4 * time.Second), "b": now.Add(time.Second)}
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		for id, at := range times {
+			_, err := w.q.Reschedule(w.ctx, id, at)
+			w.check(err)
+		}
+		for _, id := range []string{"b", "a"} {
+			d := receive(w, deliveries)
+			d.result <- nil
+			if d.ID != id || d.at.Before(times[id]) || !d.ScheduledFor.Equal(times[id]) {
+				w.Errorf("%s ran at %v for %v, want %s at %v", d.ID, d.at, d.ScheduledFor, id, times[id])
+			}
+		}
+		w.await(a.Revision, 2, delayqueue.EventDone)
+		w.wantStory(a, "enqueued", "rescheduled", "due", "started", "done")
+		w.wantStory(b, "enqueued", "rescheduled", "due", "started", "done")
+	})
+}

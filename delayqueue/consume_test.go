@@ -1,0 +1,184 @@
+package delayqueue_test
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func TestNoTaskStartsEarly(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		second := time.Now().Truncate(time.Second).Add(time.Second)
+		times := make(map[string]time.Time)
+		for i := range 21 {
+			at := second.Add([]time.Duration{50, 500, 950}[i%3] * time.Millisecond)
+			times[w.enqueue(delayqueue.Request{At: at}).ID] = at
+		}
+		for range times {
+			d := receive(w, deliveries)
+			d.result <- nil
+			if d.at.Before(times[d.ID]) || !d.ScheduledFor.Equal(times[d.ID]) {
+				w.Errorf("a task for %v was stored for %v and ran at %v", times[d.ID], d.ScheduledFor, d.at)
+			}
+		}
+	})
+}
+
+func TestOnFakeTimeATaskRunsExactlyWhenDue(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		for _, delay := range []time.Duration{0, time.Nanosecond, 7 * time.Second, 30 * time.Minute} {
+			task := w.enqueue(delayqueue.Request{Delay: delay})
+			d := receive(w, deliveries)
+			d.result <- nil
+			equal(w, "the lateness", d.at.Sub(task.Due), 0)
+			w.awaitOne(task, delayqueue.EventDone)
+			w.wantStory(task, "enqueued", "due", "started", "done")
+		}
+	})
+}
+
+func TestATimerThatEndsEarlyDoesNotRunItsTaskEarly(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{Delay: 2 * time.Second})
+		w.revokeLeases("timer/")
+		d := receive(w, deliveries)
+		d.result <- nil
+		if d.at.Before(task.Due) {
+			w.Errorf("it ran %v early", task.Due.Sub(d.at))
+		}
+	})
+}
+
+func TestABacklogLargerThanTheWindowRunsOnceInDueOrder(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		requests := numbered(9000, delayqueue.Request{})
+		for i := range requests {
+			requests[i].Delay = time.Duration(len(requests)-i) * time.Millisecond
+		}
+		w.enqueueAll(requests)
+		time.Sleep(6 * time.Second) // some timers have ended, and some have not
+
+		var ran []string
+		w.check(w.q.Consume(w.ctx, delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
+			ran = append(ran, task.ID)
+			return nil
+		}), delayqueue.ConsumeOptions{Concurrency: 1, Count: len(requests)}))
+		slices.Reverse(ran)
+		if !slices.EqualFunc(ran, requests, func(id string, r delayqueue.Request) bool { return id == r.ID }) {
+			w.Fatalf("%d tasks ran, or they ran out of order", len(ran))
+		}
+	})
+}
+
+func TestConcurrencyBoundsClaims(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueAll(numbered(10, delayqueue.Request{}))
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 3}, handle)
+		synctest.Wait()
+		equal(w, "the number running", w.stats().Running, 3)
+		receive(w, deliveries).result <- nil
+		synctest.Wait()
+		s := w.stats()
+		equal(w, "done, running and ready", [...]int64{s.Done, s.Running, s.Ready}, [...]int64{1, 3, 6})
+	})
+}
+
+func TestCountStartsNoMoreThanItNeeds(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		w.enqueueAll(numbered(10, delayqueue.Request{}))
+		var calls atomic.Int32
+		w.check(w.q.Consume(w.ctx, delayqueue.HandlerFunc(func(context.Context, *delayqueue.Task) error {
+			calls.Add(1)
+			return nil
+		}), delayqueue.ConsumeOptions{Count: 4}))
+		equal(w, "the number of calls", calls.Load(), 4)
+		equal(w, "the number done", w.stats().Done, 4)
+		equal(w, "the number of consumers", len(w.stats().Consumers), 0)
+	})
+}
+
+func TestAHandlerCanReplaceItsOwnTask(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		const tasks, rounds = 500, 5
+		from := w.revision() + 1
+		w.enqueueAll(numbered(tasks, delayqueue.Request{Payload: []byte("1")}))
+		var calls atomic.Int32
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 64}, func(ctx context.Context, task *delayqueue.Task) error {
+			calls.Add(1)
+			round, err := strconv.Atoi(string(task.Payload))
+			if err == nil && round < rounds {
+				_, err = w.q.Enqueue(ctx, delayqueue.Request{
+					ID: task.ID, Payload: []byte(strconv.Itoa(round + 1)), Delay: time.Second, IfExists: delayqueue.Replace,
+				})
+			}
+			return err
+		})
+		for _, event := range w.await(from, tasks, delayqueue.EventDone) {
+			equal(w, "the round that finished", string(event.Task.Payload), "5")
+		}
+		equal(w, "the number of deliveries", calls.Load(), tasks*rounds)
+	})
+}
+
+func TestAReplacementWaitsForTheOldHandler(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{ID: "a", Kind: "old"})
+		old := receive(w, deliveries)
+		w.enqueue(delayqueue.Request{ID: "a", Kind: "new", IfExists: delayqueue.Replace})
+		time.Sleep(time.Minute)
+		equal(w, "the number of handlers started meanwhile", len(deliveries), 0)
+		w.check(old.ctx.Err())
+
+		old.result <- nil
+		next := receive(w, deliveries)
+		equal(w, "the kind", next.Kind, "new")
+		if next.Token <= old.Token {
+			w.Errorf("token %d follows %d", next.Token, old.Token)
+		}
+		w.wantStory(task, "enqueued", "due", "started", "replaced", "due", "started")
+	})
+}
+
+func TestADamagedRecordIsSetAsideWithItsBytes(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		task := w.enqueue(delayqueue.Request{ID: "a"})
+		w.put("task/a", "{\xffnot JSON")
+		w.enqueue(delayqueue.Request{ID: "b"})
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, succeed)
+
+		equal(w, "the task that ran", w.awaitOne(task, delayqueue.EventDone).ID, "b")
+		dead := w.awaitOne(task, delayqueue.EventDead)
+		equal(w, "the payload", string(dead.Payload), "{\xffnot JSON")
+		if reason := dead.History[0].Error; !strings.Contains(reason, "cannot be decoded") {
+			w.Errorf("the reason is %q", reason)
+		}
+	})
+}
+
+func TestStrayIndexEntriesDoNotBlockTheQueue(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		w.put("due/0000000000000000001/ghost", "")
+		w.put("due/0", "")
+		w.put("run/phantom", "?")
+		task := w.enqueue(delayqueue.Request{ID: "a"})
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, succeed)
+		w.awaitOne(task, delayqueue.EventDone)
+		w.awaitGone("run/phantom", "run/ghost", "due/0000000000000000001/ghost")
+	})
+}

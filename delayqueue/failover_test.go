@@ -1,0 +1,167 @@
+package delayqueue_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func TestAStandbyTakesOverRunningAndWaitingTasks(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		options := delayqueue.ConsumeOptions{Lease: shortLease, Concurrency: 1}
+		handle, deliveries := manual()
+		leader := w.consume(options, handle)
+		standby := w.consume(options, succeed)
+		standby.await(delayqueue.StatusStandby)
+		task := w.enqueue(delayqueue.Request{ID: "running", Timeout: time.Hour})
+		first := receive(w, deliveries)
+		w.enqueue(delayqueue.Request{ID: "waiting"})
+
+		leader.link.cut()
+		standby.await(delayqueue.StatusLeader)
+		w.await(task.Revision, 2, delayqueue.EventDone)
+		receive(w, first.ctx.Done())
+		done := w.get("running")
+		equal(w, "the first outcome", done.History[0].Outcome, delayqueue.OutcomeLost)
+		equal(w, "the attempts used", done.Attempt, 2)
+
+		leader.await(delayqueue.StatusDisconnected)
+		leader.link.mend()
+		leader.await(delayqueue.StatusStandby)
+		equal(w, "the revision after the old leader's return", w.get("running").Revision, done.Revision)
+	})
+}
+
+func TestHandlersAreCancelledBeforeTheLeaseCanEnd(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		leader := w.consume(delayqueue.ConsumeOptions{}, handle)
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		w.enqueue(delayqueue.Request{})
+		first := receive(w, deliveries)
+		leader.link.cut()
+
+		receive(w, first.ctx.Done())
+		equal(w, "the consumers left when the handler is cancelled", len(w.stats().Consumers), 2)
+		equal(w, "the time to take over", receive(w, deliveries).at.Sub(first.at), 10*time.Second)
+	})
+}
+
+func TestALongHandlerOutlastsTheLease(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		const lease = 3 * time.Second
+		slow := func(ctx context.Context, _ *delayqueue.Task) error {
+			time.Sleep(2 * lease)
+			return ctx.Err()
+		}
+		w.consume(delayqueue.ConsumeOptions{Lease: lease}, slow)
+		w.consume(delayqueue.ConsumeOptions{Lease: lease}, slow)
+		task := w.enqueue(delayqueue.Request{})
+		equal(w, "the number of attempts", len(w.awaitOne(task, delayqueue.EventDone).History), 1)
+	})
+}
+
+func TestATaskThatKillsItsConsumersEndsDead(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		poison := w.enqueue(delayqueue.Request{ID: "poison", MaxAttempts: 3})
+		handle, deliveries := manual()
+		for attempt := 1; attempt <= 3; attempt++ {
+			victim := w.consume(delayqueue.ConsumeOptions{}, handle)
+			equal(w, "the attempt", receive(w, deliveries).Attempt, attempt)
+			victim.link.cut()
+		}
+		w.enqueue(delayqueue.Request{ID: "behind"})
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		equal(w, "the task done", w.awaitOne(poison, delayqueue.EventDone).ID, "behind")
+
+		h := w.awaitOne(poison, delayqueue.EventDead).History
+		equal(w, "the wait after the first crash", h[1].Due.Sub(h[0].Ended), 0)
+		if wait := h[2].Due.Sub(h[1].Ended); wait < time.Second {
+			w.Errorf("the wait after the second crash is %v, want a backoff", wait)
+		}
+	})
+}
+
+func TestAStoppingLeaderHandsOverWhileItsHandlersFinish(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		handle, deliveries := manual()
+		leader := w.consume(delayqueue.ConsumeOptions{Grace: time.Hour}, handle)
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		slow := w.enqueue(delayqueue.Request{ID: "slow"})
+		running := receive(w, deliveries)
+
+		leader.signal()
+		leader.await(delayqueue.StatusDraining)
+		w.awaitOne(w.enqueue(delayqueue.Request{ID: "next"}), delayqueue.EventDone)
+		equal(w, "the old leader's status", w.stats().Consumers[0].Status, delayqueue.StatusDraining)
+		w.check(running.ctx.Err())
+
+		running.result <- nil
+		leader.stop()
+		w.wantStory(slow, "enqueued", "due", "started", "done")
+	})
+}
+
+func TestTheEndOfTheGracePeriodCostsNoAttempt(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		handle, deliveries := manual()
+		options := delayqueue.ConsumeOptions{Grace: 100 * time.Millisecond, Backoff: time.Hour}
+		leader := w.consume(options, handle)
+		w.consume(options, handle)
+		task := w.enqueue(delayqueue.Request{MaxAttempts: 1})
+		receive(w, deliveries)
+
+		leader.stop()
+		again := receive(w, deliveries)
+		equal(w, "the attempt", again.Attempt, 1)
+		equal(w, "the due time", again.Due, task.Due)
+		equal(w, "the first outcome", again.History[0].Outcome, delayqueue.OutcomeReleased)
+	})
+}
+
+func TestStoppingIsBoundedWithNoStoreAndADeafHandler(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		started, release := make(chan struct{}), make(chan struct{})
+		defer close(release)
+		leader := w.consume(delayqueue.ConsumeOptions{}, func(context.Context, *delayqueue.Task) error {
+			close(started)
+			<-release
+			return nil
+		})
+		w.enqueue(delayqueue.Request{})
+		receive(w, started)
+		leader.link.cut()
+		start := time.Now()
+		leader.stop()
+		if took := time.Since(start); took >= 30*time.Second {
+			w.Errorf("stopping took %v, and Kubernetes allows 30s", took)
+		}
+	})
+}
+
+func TestTasksOutliveTheirLeasesAndTheHistory(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		from := w.revision() + 1
+		w.enqueueAll(numbered(20, delayqueue.Request{}))
+		w.await(from, 20, delayqueue.EventDue)
+		w.compact()
+
+		from = w.revision() + 1
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		w.await(from, 20, delayqueue.EventDone)
+	})
+}
+
+func TestAConsumerThatWasCutOffMissesNothing(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		leader := w.consume(delayqueue.ConsumeOptions{}, succeed)
+		leader.link.cut()
+		w.enqueueAll(numbered(10, delayqueue.Request{}))
+		w.compact()
+		from := w.revision() + 1
+		leader.link.mend()
+		w.await(from, 10, delayqueue.EventDone)
+	})
+}
