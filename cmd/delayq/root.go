@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 
@@ -54,8 +55,21 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 		newGet(a), newCancel(a), newReschedule(a),
 		newList(a), newStats(a), newWatch(a),
 	)
+	refuseUnknownHelp(root)
 	markFailures(root)
 	return root
+}
+
+// refuseUnknownHelp makes "help TYPO" misuse, where cobra would exit with 0.
+func refuseUnknownHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if _, _, err := root.Find(args); err != nil {
+			return fmt.Errorf("there is no command %q; 'delayq help' lists them", args[0])
+		}
+		return nil
+	}
 }
 
 // withStore runs work on the store that the flags name, dialled at its first use.
