@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -20,7 +21,7 @@ func TestNoTaskStartsEarly(t *testing.T) {
 		second := time.Now().Truncate(time.Second).Add(time.Second)
 		times := make(map[string]time.Time)
 		for i := range 21 {
-			at := second.Add([]time.Duration{50, 500, 950}[i%3] * time.Millisecond)
+			at := second.Add(time.Duration(50+i%3*450) * time.Millisecond)
 			times[w.enqueue(delayqueue.Request{At: at}).ID] = at
 		}
 		for range times {
@@ -180,5 +181,48 @@ func TestStrayIndexEntriesDoNotBlockTheQueue(t *testing.T) {
 		w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, succeed)
 		w.awaitOne(task, delayqueue.EventDone)
 		w.awaitGone("run/phantom", "run/ghost", "due/0000000000000000001/ghost")
+	})
+}
+
+func TestAStaleOfferDoesNotDisplaceTheTrueOne(t *testing.T) {
+	for _, moves := range []int{1, 40} {
+		onFakeTime(t, func(w *world) {
+			handle, deliveries := manual()
+			w.consume(delayqueue.ConsumeOptions{}, handle)
+			w.enqueue(delayqueue.Request{ID: "a"})
+			old := receive(w, deliveries)
+			for range moves {
+				time.Sleep(time.Millisecond)
+				w.enqueue(delayqueue.Request{ID: "a", IfExists: delayqueue.Replace})
+			}
+			w.enqueue(delayqueue.Request{ID: "a", Delay: 2 * time.Second, IfExists: delayqueue.Replace})
+			_, err := w.q.Reschedule(w.ctx, "a", time.Now().Add(time.Second))
+			w.check(err)
+			time.Sleep(30 * time.Second)
+
+			old.result <- nil
+			returned := time.Now()
+			equal(w, "the wait after the old handler", receive(w, deliveries).at.Sub(returned), 0)
+		})
+	}
+}
+
+// grantless is a store that takes claims, but no results since those need leases.
+type grantless struct{ backend.Store }
+
+func (g grantless) Grant(ctx context.Context, ttl time.Duration) (backend.Lease, error) {
+	if ttl > time.Hour {
+		return 0, backend.ErrUnavailable
+	}
+	return g.Store.Grant(ctx, ttl)
+}
+
+func TestUnstoredResultsHoldBackClaims(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueAll(numbered(100, delayqueue.Request{}))
+		w.store = grantless{w.store}
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 2}, succeed)
+		time.Sleep(time.Minute)
+		equal(w, "the number running", w.stats().Running, 6)
 	})
 }

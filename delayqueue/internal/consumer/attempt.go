@@ -35,7 +35,7 @@ func (s *session) attempt(slot layout.Slot, offers *window) bool {
 		offers.add(slot)
 	}
 	if !claimed {
-		s.handlers.Release(1)
+		s.room.freeHandler()
 		return false
 	}
 	// A damaged record is set aside by the write that ends its attempt.
@@ -43,7 +43,7 @@ func (s *session) attempt(slot layout.Slot, offers *window) bool {
 	if task.Unfinished() && task.Due == slot.Time() {
 		result = s.run(task)
 	}
-	s.handlers.Release(1)
+	s.room.freeHandler()
 	return s.settle(task, result)
 }
 

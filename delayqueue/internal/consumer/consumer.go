@@ -14,11 +14,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
@@ -60,12 +56,7 @@ type consumer struct {
 	ledger *ledger.Ledger
 	status Status
 
-	// handlers has a unit for each free handler.
-	handlers *semaphore.Weighted
-	// wanted has a unit for each task still to be done that no attempt is on.
-	wanted *semaphore.Weighted
-	done   atomic.Int64
-	stop   context.CancelFunc
+	room *room
 }
 
 // Run consumes until ctx ends and the consumer has drained. It joins again by
@@ -74,17 +65,7 @@ type consumer struct {
 func Run(ctx context.Context, l *ledger.Ledger, config Config) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	wanted := int64(config.Count)
-	if wanted == 0 {
-		wanted = math.MaxInt64
-	}
-	c := &consumer{
-		Config:   config,
-		ledger:   l,
-		handlers: semaphore.NewWeighted(int64(config.Concurrency)),
-		wanted:   semaphore.NewWeighted(wanted),
-		stop:     stop,
-	}
+	c := &consumer{Config: config, ledger: l, room: newRoom(config, stop)}
 	var pause retry.Pause
 	for first := true; ctx.Err() == nil; {
 		s, err := c.join(ctx)

@@ -7,38 +7,30 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
+// maxParked is how many offers wait behind one attempt. Past that they are left
+// for a sweep to find.
+const maxParked = 16
+
 // dispatch starts an attempt on each offer, in due order, as handlers come free.
 func (s *session) dispatch(ctx context.Context, offers *window) {
-	for s.reserve(ctx) {
+	for s.room.reserve(ctx) {
 		due := offers.take(ctx, 1)
 		if due == nil || !s.attempts.begin(due[0]) {
-			s.handlers.Release(1)
-			s.wanted.Release(1)
+			s.room.freeHandler()
+			s.room.free(false)
 			continue
 		}
 		go func(slot layout.Slot) {
-			if !s.attempt(slot, offers) {
-				s.wanted.Release(1)
-			} else if s.done.Add(1) == int64(s.Count) {
-				s.stop()
+			s.room.free(s.attempt(slot, offers))
+			parked := s.attempts.finish(slot.ID())
+			for _, slot := range parked {
+				offers.add(slot)
 			}
-			if parked := s.attempts.finish(slot.ID()); parked != "" {
-				offers.add(parked)
+			if len(parked) == maxParked {
+				offers.reload()
 			}
 		}(due[0])
 	}
-}
-
-// reserve waits until there is room for one more attempt, or ctx ends.
-func (s *session) reserve(ctx context.Context) bool {
-	if s.wanted.Acquire(ctx, 1) != nil {
-		return false
-	}
-	if s.handlers.Acquire(ctx, 1) != nil {
-		s.wanted.Release(1)
-		return false
-	}
-	return true
 }
 
 // attempts are the tasks that a session is working on, from before the claim is
@@ -52,8 +44,9 @@ type attempts struct {
 }
 
 type attempt struct {
-	// parked is the latest offer of the same ID that came meanwhile.
-	parked layout.Slot
+	// parked are the offers of the same ID that came meanwhile. Any one of them
+	// may be the true one.
+	parked []layout.Slot
 }
 
 // begin registers an attempt on a slot. If its ID has one, it parks the slot
@@ -62,7 +55,9 @@ func (a *attempts) begin(slot layout.Slot) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if current := a.byID[slot.ID()]; current != nil {
-		current.parked = slot
+		if len(current.parked) < maxParked {
+			current.parked = append(current.parked, slot)
+		}
 		return false
 	}
 	if a.byID == nil {
@@ -73,8 +68,8 @@ func (a *attempts) begin(slot layout.Slot) bool {
 	return true
 }
 
-// finish ends an attempt, and returns the slot that was parked behind it.
-func (a *attempts) finish(id string) layout.Slot {
+// finish ends an attempt, and returns the slots that were parked behind it.
+func (a *attempts) finish(id string) []layout.Slot {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	parked := a.byID[id].parked

@@ -12,6 +12,7 @@ import (
 
 // observe reads the members whenever they change, and every sweep as a net.
 func (s *session) observe() {
+	known := s.peers
 	changed := newSignal()
 	var watching sync.WaitGroup
 	defer watching.Wait()
@@ -19,7 +20,6 @@ func (s *session) observe() {
 		s.follow(s.alive, s.ledger.Keys.Consumer.Range(), changed.raise, func(backend.Entry) { changed.raise() })
 	})
 
-	var known ledger.Members
 	for changed.wait(s.alive, sweepEvery) {
 		members, err := s.ledger.Members(s.alive)
 		if err != nil {

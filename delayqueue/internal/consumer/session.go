@@ -34,6 +34,8 @@ type session struct {
 	granted time.Time
 	// joined is the revision of the member's key, which every claim guards on.
 	joined int64
+	// peers are the members as they were just after that.
+	peers ledger.Members
 
 	// alive lasts until the session has left.
 	alive context.Context
@@ -62,9 +64,8 @@ func (c *consumer) join(ctx context.Context) (*session, error) {
 	if s.lease, err = c.ledger.Store.Grant(ctx, c.Lease); err != nil {
 		return nil, err
 	}
-	var members ledger.Members
 	if s.joined, err = c.ledger.Announce(ctx, s.member, s.lease); err == nil {
-		members, err = c.ledger.Members(ctx)
+		s.peers, err = c.ledger.Members(ctx)
 	}
 	if err != nil {
 		// The key may be there, and would hold up the election until its lease ends.
@@ -75,7 +76,7 @@ func (c *consumer) join(ctx context.Context) (*session, error) {
 	}
 	s.alive, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.trusted, s.interrupt = context.WithCancelCause(s.alive)
-	s.heed(members)
+	s.heed(s.peers)
 	return s, nil
 }
 
