@@ -94,3 +94,13 @@ func TestAMovedTaskFiresOnceAtItsNewTime(t *testing.T) {
 		w.wantStory(b, "enqueued", "rescheduled", "due", "started", "done")
 	})
 }
+
+func TestCancelWaitsOutAShortOutage(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueue(delayqueue.Request{ID: "a", Delay: time.Hour})
+		link := newLink(w.store)
+		link.cut()
+		time.AfterFunc(10*time.Second, link.mend)
+		w.check(w.open(link, delayqueue.Options{}).Cancel(w.ctx, "a"))
+	})
+}

@@ -15,19 +15,19 @@ import (
 // minLease is etcd's shortest lease.
 const minLease = 2 * time.Second
 
-// Status is what a consumer is doing.
-type Status string
+// ConsumerStatus is what a consumer is doing.
+type ConsumerStatus string
 
 // The statuses of a consumer.
 const (
 	// StatusLeader keeps time and runs the tasks.
-	StatusLeader = Status(consumer.Leader)
+	StatusLeader = ConsumerStatus(consumer.Leader)
 	// StatusStandby is ready to take over.
-	StatusStandby = Status(consumer.Standby)
+	StatusStandby = ConsumerStatus(consumer.Standby)
 	// StatusDisconnected has no lease that it can trust, and is trying to join.
-	StatusDisconnected = Status(consumer.Disconnected)
+	StatusDisconnected = ConsumerStatus(consumer.Disconnected)
 	// StatusDraining is stopping: it claims nothing, and lets its handlers finish.
-	StatusDraining = Status(consumer.Draining)
+	StatusDraining = ConsumerStatus(consumer.Draining)
 )
 
 // ConsumeOptions are a consumer's settings. The zero value is the default.
@@ -54,7 +54,7 @@ type ConsumeOptions struct {
 	Host string
 	// OnStatus is called with each change of status, one call at a time. The
 	// consumer waits for it to return.
-	OnStatus func(Status)
+	OnStatus func(ConsumerStatus)
 }
 
 // Consume joins the queue's consumers, and runs due tasks through handler while
@@ -109,7 +109,7 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		Count:       o.Count,
 		OnStatus: func(status consumer.Status) {
 			if o.OnStatus != nil {
-				o.OnStatus(Status(status))
+				o.OnStatus(ConsumerStatus(status))
 			}
 		},
 	}

@@ -121,8 +121,8 @@ func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
 	return task, fail("enqueue", r.ID, err)
 }
 
-// Result is what became of one request in a batch: a task or an error.
-type Result struct {
+// EnqueueResult is what became of one request in a batch: a task or an error.
+type EnqueueResult struct {
 	Task *Task
 	Err  error
 }
@@ -132,18 +132,18 @@ type Result struct {
 // ID take effect in their order.
 //
 // Once the store has failed a request, those not yet started fail too.
-func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []Result {
-	results := make([]Result, len(requests))
+func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueResult {
+	results := make([]EnqueueResult, len(requests))
 	var outage atomic.Pointer[error]
-	enqueue := func(r Request) Result {
+	enqueue := func(r Request) EnqueueResult {
 		if cause := outage.Load(); cause != nil {
-			return Result{Err: fail("enqueue", r.ID, fmt.Errorf("not tried: %w", *cause))}
+			return EnqueueResult{Err: fail("enqueue", r.ID, fmt.Errorf("not tried: %w", *cause))}
 		}
 		task, err := q.Enqueue(ctx, r)
 		if cause := storeFault(err); cause != nil {
 			outage.Store(&cause)
 		}
-		return Result{Task: task, Err: err}
+		return EnqueueResult{Task: task, Err: err}
 	}
 
 	var writes errgroup.Group

@@ -164,3 +164,12 @@ func TestMuxWrapsTypedHandlersInMiddleware(t *testing.T) {
 		equal(w, "the attempts used on a bad payload", dead.Attempt, 1)
 	})
 }
+
+func TestAKindThatNeverGetsAHandlerIsTriedLessOften(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.consume(delayqueue.ConsumeOptions{}, new(delayqueue.Mux).Handle)
+		snoozes := w.await(w.enqueue(delayqueue.Request{Kind: "typo"}).Revision, 11, delayqueue.EventSnoozed)
+		equal(w, "the tenth wait", snoozes[9].Task.Due.Sub(snoozes[9].Time), 5*time.Second)
+		equal(w, "the eleventh", snoozes[10].Task.Due.Sub(snoozes[10].Time), time.Minute)
+	})
+}

@@ -27,8 +27,8 @@ type ListOptions struct {
 	After string
 }
 
-// Page is some of the tasks that match a filter.
-type Page struct {
+// TaskPage is some of the tasks that match a filter.
+type TaskPage struct {
 	Tasks []*Task `json:"tasks"`
 	// Next is empty on the last page, which may have no tasks.
 	Next string `json:"next,omitempty"`
@@ -40,28 +40,28 @@ type Page struct {
 //
 // Pages are not one snapshot, but a task that does not change while they are
 // read is in exactly one of them.
-func (q *Queue) List(ctx context.Context, options ListOptions) (Page, error) {
+func (q *Queue) List(ctx context.Context, options ListOptions) (TaskPage, error) {
 	page, err := q.list(ctx, options)
 	return page, fail("list", "", err)
 }
 
-func (q *Queue) list(ctx context.Context, options ListOptions) (Page, error) {
+func (q *Queue) list(ctx context.Context, options ListOptions) (TaskPage, error) {
 	limit := cmp.Or(options.Limit, defaultPageSize)
 	if limit < 0 || limit > maxPageSize {
-		return Page{}, fmt.Errorf("%w: a page has 1 to %d tasks, not %d", ErrInvalid, maxPageSize, limit)
+		return TaskPage{}, fmt.Errorf("%w: a page has 1 to %d tasks, not %d", ErrInvalid, maxPageSize, limit)
 	}
 	after, err := base64.RawURLEncoding.DecodeString(options.After)
 	if err != nil {
-		return Page{}, fmt.Errorf("%w: After is not the Next of an earlier page", ErrInvalid)
+		return TaskPage{}, fmt.Errorf("%w: After is not the Next of an earlier page", ErrInvalid)
 	}
 	if err := options.validate(); err != nil {
-		return Page{}, err
+		return TaskPage{}, err
 	}
 
-	page := Page{Tasks: []*Task{}}
+	page := TaskPage{Tasks: []*Task{}}
 	for row, err := range q.ledger.Scan(ctx, q.selection(options.Filter, string(after))) {
 		if err != nil {
-			return Page{}, err
+			return TaskPage{}, err
 		}
 		if task := q.task(row.Snapshot); options.matches(task) {
 			page.Tasks = append(page.Tasks, task)

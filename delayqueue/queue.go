@@ -3,7 +3,6 @@ package delayqueue
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -19,10 +18,6 @@ import (
 
 // DefaultPrefix is where the keys go unless [Options] says otherwise.
 const DefaultPrefix = "/delayq"
-
-// writeBudget is how long a caller's write keeps trying. It is well inside the
-// shortest retention, so a repeat always finds what an earlier try stored.
-const writeBudget = wheel.MinRetention / 4
 
 // Options are a queue's settings in this process. The zero value is the default.
 type Options struct {
@@ -102,34 +97,4 @@ func (q *Queue) whileOpen(ctx context.Context) (context.Context, context.CancelF
 		stop()
 		cancel(nil)
 	}
-}
-
-// write applies a transition within the write budget, starting from a guess at
-// what is stored.
-func (q *Queue) write(ctx context.Context, guess state.Task, transition state.Transition) (*Task, error) {
-	limited, cancel := context.WithTimeout(ctx, writeBudget)
-	defer cancel()
-	stored, err := q.ledger.Update(limited, guess, transition)
-	switch {
-	case err == nil || errors.Is(err, state.ErrNoChange):
-		return q.task(ledger.Snapshot{Task: stored}), nil
-	case ctx.Err() != nil && !errors.Is(err, ctx.Err()):
-		return nil, fmt.Errorf("%w: %w", err, ctx.Err())
-	case ctx.Err() == nil && err == limited.Err(): //nolint:errorlint // only the bare error lacks a cause
-		return nil, fmt.Errorf("%w: no answer in %v", ErrUnavailable, writeBudget)
-	default:
-		return nil, err
-	}
-}
-
-// change applies a transition to the task that has an ID now.
-func (q *Queue) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
-	if err := checkID(id); err != nil {
-		return nil, err
-	}
-	tasks, _, err := q.ledger.Read(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	return q.write(ctx, tasks[0], transition)
 }

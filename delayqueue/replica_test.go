@@ -17,7 +17,7 @@ const shortLease = 2 * time.Second
 type replica struct {
 	w        *world
 	link     *link
-	statuses chan delayqueue.Status
+	statuses chan delayqueue.ConsumerStatus
 	// signal asks it to stop, and stop also waits until it has.
 	signal, stop func()
 }
@@ -26,11 +26,11 @@ type replica struct {
 func (w *world) consume(options delayqueue.ConsumeOptions, handle delayqueue.HandlerFunc) *replica {
 	w.Helper()
 	ctx, cancel := context.WithCancel(w.ctx)
-	r := &replica{w: w, link: newLink(w.store), statuses: make(chan delayqueue.Status, 100), signal: cancel}
+	r := &replica{w: w, link: newLink(w.store), statuses: make(chan delayqueue.ConsumerStatus, 100), signal: cancel}
 	q := w.open(r.link, delayqueue.Options{})
 	joined := make(chan struct{})
 	join := sync.OnceFunc(func() { close(joined) })
-	options.OnStatus = func(status delayqueue.Status) {
+	options.OnStatus = func(status delayqueue.ConsumerStatus) {
 		r.statuses <- status
 		join()
 	}
@@ -53,9 +53,9 @@ func (w *world) consume(options delayqueue.ConsumeOptions, handle delayqueue.Han
 }
 
 // await skips the replica's statuses up to the given one.
-func (r *replica) await(want delayqueue.Status) {
+func (r *replica) await(want delayqueue.ConsumerStatus) {
 	r.w.Helper()
-	for status := delayqueue.Status(""); status != want; {
+	for status := delayqueue.ConsumerStatus(""); status != want; {
 		status = receive(r.w, r.statuses)
 	}
 }

@@ -17,15 +17,15 @@ type Stats struct {
 	Cancelled int64  `json:"cancelled"`
 	Dead      int64  `json:"dead"`
 	// Consumers are oldest first.
-	Consumers []Consumer `json:"consumers"`
+	Consumers []ConsumerInfo `json:"consumers"`
 }
 
-// Consumer describes a consumer that holds a lease on the queue.
-type Consumer struct {
-	ID          string `json:"id"`
-	Host        string `json:"host"`
-	Status      Status `json:"status"`
-	Concurrency int    `json:"concurrency"`
+// ConsumerInfo describes a consumer that holds a lease on the queue.
+type ConsumerInfo struct {
+	ID          string         `json:"id"`
+	Host        string         `json:"host"`
+	Status      ConsumerStatus `json:"status"`
+	Concurrency int            `json:"concurrency"`
 }
 
 // Stats counts the tasks in each state, and lists the consumers. It reads no
@@ -48,10 +48,10 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 	return s, nil
 }
 
-func consumers(members ledger.Members) []Consumer {
-	list := make([]Consumer, len(members))
+func consumers(members ledger.Members) []ConsumerInfo {
+	list := make([]ConsumerInfo, len(members))
 	for i, m := range members {
-		list[i] = Consumer{ID: m.ID, Host: m.Host, Status: StatusStandby, Concurrency: m.Concurrency}
+		list[i] = ConsumerInfo{ID: m.ID, Host: m.Host, Status: StatusStandby, Concurrency: m.Concurrency}
 		if m.Draining {
 			list[i].Status = StatusDraining
 		} else if m.ID == members.Leader().ID {

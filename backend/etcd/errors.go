@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -63,6 +64,9 @@ func classify(ctx context.Context, err, unanswered error) error {
 		return verdicts[answer]
 	}
 	cause := status.Convert(err).Message()
+	if _, dialling, found := strings.Cut(cause, "Error while dialing: "); found {
+		cause = strings.TrimSuffix(dialling, `"`) // without gRPC's layers of wrapping
+	}
 	switch ended := contextError(ctx); {
 	case ended == nil:
 		return fmt.Errorf("%w: %s", unanswered, cause)

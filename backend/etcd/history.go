@@ -25,7 +25,7 @@ func (w *watch) checkHistory(ctx context.Context, seen int64) (int64, error) {
 	current, err := w.probe(ctx, seen)
 	switch {
 	case errors.Is(err, backend.ErrAhead):
-		return 0, fmt.Errorf("%w: etcd has not reached revision %d", err, seen)
+		return 0, fmt.Errorf("%w: etcd is too far behind to watch from revision %d", err, seen+1)
 	case errors.Is(err, backend.ErrCompacted):
 		return 0, w.describeCompaction(ctx, seen)
 	}

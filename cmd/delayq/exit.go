@@ -31,11 +31,13 @@ type verdict struct {
 var verdicts = []verdict{
 	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Check with 'delayq get ID'."},
 	{delayqueue.ErrInvalid, exitMisuse, ""},
-	{delayqueue.ErrNotFound, exitNotFound, ""},
+	{delayqueue.ErrNotFound, exitNotFound, "Check the queue's name (-q). A finished task is kept only for a while."},
 	{delayqueue.ErrDuplicate, exitConflict, "Choose another ID, or give --replace."},
 	{delayqueue.ErrRunning, exitConflict, ""},
 	{delayqueue.ErrFinished, exitConflict, ""},
 	{delayqueue.ErrUnavailable, exitFailure, "Start a store with 'delayq serve', or name yours with --store or DELAYQ_STORE."},
+	{delayqueue.ErrCompacted, exitFailure, "Start from that revision or a later one."},
+	{delayqueue.ErrAhead, exitFailure, "Check the revision. If the store was restored from a backup, start from the present."},
 	{delayqueue.ErrDenied, exitFailure, "Check the login in the store's URL, or in ETCDCTL_USER and ETCDCTL_PASSWORD."},
 }
 

@@ -47,7 +47,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 	flags := root.PersistentFlags()
 	flags.String("store", "", "the store's `URL` (default $DELAYQ_STORE, or "+defaultStore+")")
 	flags.StringP("queue", "q", "", "the queue's `NAME` (default $DELAYQ_QUEUE, or \"default\")")
-	flags.StringVar(&a.prefix, "prefix", delayqueue.DefaultPrefix, "the `PREFIX` of every key in the store")
+	flags.Var(parsed(&a.prefix, nonEmpty), "prefix", "the `PREFIX` of every key in the store (default "+delayqueue.DefaultPrefix+")")
 	flags.BoolVar(&a.json, "json", false, "print one JSON object a line")
 
 	root.AddCommand(

@@ -85,7 +85,7 @@ func consume(ctx context.Context, q *delayqueue.Queue, out *log.Logger) error {
 			}
 			return nil
 		})
-		report := func(status delayqueue.Status) {
+		report := func(status delayqueue.ConsumerStatus) {
 			if ctx.Err() == nil {
 				out.Printf("consumer %s is %s", name, status)
 			}

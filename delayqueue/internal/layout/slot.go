@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"time"
@@ -16,7 +17,7 @@ func TimeOf(t time.Time) Time {
 	if t.IsZero() {
 		return 0
 	}
-	return Time(t.UnixNano())
+	return cmp.Or(Time(t.UnixNano()), 1) // the epoch itself would read as none
 }
 
 // Now returns the present as it is stored.

@@ -8,10 +8,10 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-const (
-	maxHistory    = 10
-	maxErrorBytes = 1024
-)
+// MaxHistory is how many attempts a record remembers.
+const MaxHistory = 10
+
+const maxErrorBytes = 1024
 
 // Result is how an attempt ended.
 type Result struct {
@@ -73,7 +73,7 @@ func (t Task) remember(result Result, now layout.Time) layout.Record {
 	if len(text) > maxErrorBytes {
 		text = strings.ToValidUTF8(text[:maxErrorBytes], "") + "…" // the cut may split a character
 	}
-	kept := t.History[max(0, len(t.History)-maxHistory+1):]
+	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
 	t.History = append(slices.Clone(kept), layout.Attempt{
 		Number:   t.Attempts + 1,
 		Consumer: t.Claim.Consumer,

@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -79,7 +80,7 @@ func (t Task) mustBeWaiting() error {
 	case !t.Exists():
 		return ErrNotFound
 	case t.Finished():
-		return ErrFinished
+		return fmt.Errorf("%w: it is %s", ErrFinished, t.Event)
 	case t.Running():
 		return ErrRunning
 	}

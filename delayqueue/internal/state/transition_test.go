@@ -45,7 +45,7 @@ func enqueue(ifExists state.IfExists) state.Transition {
 func TestWhatEachStateAllows(t *testing.T) {
 	tasks := []state.Task{absent, waiting, running, done, dead, cancelled}
 	const enqueued, replaced = string(layout.Enqueued), string(layout.Replaced)
-	duplicate, finished, stale := state.ErrDuplicate.Error(), state.ErrFinished.Error(), state.ErrStale.Error()
+	duplicate, finished, stale := state.ErrDuplicate.Error(), state.ErrFinished.Error()+": it is ", state.ErrStale.Error()
 	notFound, busy := state.ErrNotFound.Error(), state.ErrRunning.Error()
 	success := state.Result{Outcome: layout.OutcomeSucceeded}
 	for name, row := range map[string]struct {
@@ -55,8 +55,8 @@ func TestWhatEachStateAllows(t *testing.T) {
 		"enqueue":      {enqueue(state.RefuseUnfinished), []string{enqueued, duplicate, duplicate, enqueued, enqueued, enqueued}},
 		"replace":      {enqueue(state.Replace), []string{enqueued, replaced, replaced, enqueued, enqueued, enqueued}},
 		"enqueue once": {enqueue(state.RefuseAny), []string{enqueued, duplicate, duplicate, duplicate, duplicate, duplicate}},
-		"reschedule":   {state.Reschedule(200), []string{notFound, "rescheduled", busy, finished, finished, finished}},
-		"cancel":       {state.Cancel, []string{notFound, "cancelled", busy, finished, finished, state.ErrNoChange.Error()}},
+		"reschedule":   {state.Reschedule(200), []string{notFound, "rescheduled", busy, finished + "done", finished + "dead", finished + "cancelled"}},
+		"cancel":       {state.Cancel, []string{notFound, "cancelled", busy, finished + "done", finished + "dead", state.ErrNoChange.Error()}},
 		"end":          {state.End(token, success), []string{stale, stale, "done", stale, stale, stale}},
 		"end too late": {state.End(token-1, success), []string{stale, stale, stale, stale, stale, stale}},
 	} {

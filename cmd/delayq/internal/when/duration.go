@@ -16,7 +16,7 @@ var (
 	hoursIn    = map[string]time.Duration{"d": 24, "w": 7 * 24}
 
 	errNotDuration = errors.New("write a duration such as 90s, 1h30m or 7d; the units are ms, s, m, h, d and w")
-	errTooLong     = errors.New("the duration is too long")
+	errTooLong     = errors.New("the duration is too long; the limit is 100 years")
 )
 
 // Duration reads a sum of terms such as 90s, 1h30m or 1d12h. A day is 24 hours
