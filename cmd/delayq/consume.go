@@ -15,8 +15,8 @@ import (
 
 	"github.com/delayq/delayq/cmd/delayq/internal/child"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
-	"github.com/delayq/delayq/cmd/delayq/internal/when"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 func newConsume(a *app) *cobra.Command {

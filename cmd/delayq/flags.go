@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delayq/delayq/cmd/delayq/internal/when"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 func addZoneFlag(cmd *cobra.Command, zone **time.Location) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delayq/delayq/cmd/delayq/internal/when"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 // parsedFlag is a flag that a function reads. Its help states its own default.
