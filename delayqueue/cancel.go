@@ -15,3 +15,10 @@ func (q *Queue) Cancel(ctx context.Context, id string) error {
 	_, err := q.change(ctx, id, state.Cancel)
 	return fail("cancel", id, err)
 }
+
+// Abort is [Queue.Cancel] for a task that may be running. It cancels the
+// handler's context and drops its result, and does not wait for it to return.
+func (q *Queue) Abort(ctx context.Context, id string) error {
+	_, err := q.change(ctx, id, state.Abort)
+	return fail("abort", id, err)
+}

@@ -1,6 +1,7 @@
 package delayqueue_test
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"testing"
@@ -102,5 +103,47 @@ func TestCancelWaitsOutAShortOutage(t *testing.T) {
 		link.cut()
 		time.AfterFunc(10*time.Second, link.mend)
 		w.check(w.open(link, delayqueue.Options{}).Cancel(w.ctx, "a"))
+	})
+}
+
+func TestAbortStopsTheHandlerAndDropsItsResult(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		handle, deliveries := manual()
+		consumer := w.consume(delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{ID: "a"})
+		running := receive(w, deliveries)
+		w.check(w.q.Abort(w.ctx, "a"))
+		receive(w, running.ctx.Done())
+		w.check(w.q.Abort(w.ctx, "a"))
+		equal(w, "the outcome", lastAttempt(w.get("a")).Outcome, delayqueue.OutcomeAborted)
+
+		w.enqueue(delayqueue.Request{ID: "a"})
+		receive(w, deliveries).result <- nil
+		consumer.stop()
+		w.wantStory(task, "enqueued", "due", "started", "cancelled", "enqueued", "due", "started", "done")
+		w.wantError(w.q.Abort(w.ctx, "a"), delayqueue.ErrFinished)
+	})
+}
+
+func TestAnAbortThatWasMissedIsHeededLaterAndOnlyOnce(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		consumer := w.consume(delayqueue.ConsumeOptions{}, handle)
+		blip := func(meanwhile func()) {
+			consumer.link.cut()
+			meanwhile()
+			time.Sleep(time.Second)
+			consumer.link.mend()
+			time.Sleep(3 * time.Second)
+		}
+		w.enqueue(delayqueue.Request{ID: "a"})
+		first := receive(w, deliveries)
+		blip(func() { w.check(w.q.Abort(w.ctx, "a")) })
+		w.wantError(first.ctx.Err(), context.Canceled)
+
+		w.enqueue(delayqueue.Request{ID: "a"})
+		second := receive(w, deliveries)
+		blip(func() {})
+		w.check(second.ctx.Err())
 	})
 }

@@ -46,6 +46,9 @@ type ConsumeOptions struct {
 	// to MaxBackoff, and is jittered within its upper half. The defaults are a
 	// second and an hour.
 	Backoff, MaxBackoff time.Duration
+	// Rate, if set, is the most attempts that this consumer starts in a second.
+	// The other tasks wait in the store, unclaimed.
+	Rate float64
 	// Count, if set, stops the consumer once that many of its tasks are stored as
 	// done. It starts no more tasks than it needs for that.
 	Count int
@@ -107,6 +110,7 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		Grace:       cmp.Or(o.Grace, 20*time.Second),
 		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, time.Hour))},
 		Count:       o.Count,
+		Rate:        o.Rate,
 		OnStatus: func(status consumer.Status) {
 			if o.OnStatus != nil {
 				o.OnStatus(ConsumerStatus(status))
@@ -121,5 +125,6 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		checkNotNegative("the backoff", c.Backoff.First),
 		checkAtLeast("MaxBackoff, which cannot be under Backoff,", c.Backoff.Max, c.Backoff.First),
 		checkNotNegative("the count", c.Count),
+		checkNotNegative("the rate", c.Rate),
 	)
 }

@@ -57,6 +57,9 @@ type Request struct {
 	// past time means now.
 	Delay time.Duration
 	At    time.Time
+	// NotAfter, if set, is the last moment at which an attempt may start. A task
+	// that cannot start by then is dead, with [OutcomeExpired].
+	NotAfter time.Time
 
 	// MaxAttempts is how many attempts may fail before the task is dead. The
 	// default is 25.
@@ -80,9 +83,17 @@ func (r Request) Validate() error {
 		checkPayload(r.Payload),
 		checkHeaders(r.Headers),
 		checkTime("due time", r.due()),
+		r.checkNotAfter(),
 		checkNotNegative("the number of attempts", r.MaxAttempts),
 		checkNotNegative("the timeout", r.Timeout),
 	)
+}
+
+func (r Request) checkNotAfter() error {
+	if r.NotAfter.IsZero() {
+		return nil
+	}
+	return cmp.Or(checkTime("last time to start", r.NotAfter), state.CheckDue(r.due(), r.NotAfter))
 }
 
 func (r Request) due() time.Time {
@@ -98,6 +109,7 @@ func (r Request) record() layout.Record {
 		Headers:      r.Headers,
 		Payload:      r.Payload,
 		ScheduledFor: layout.TimeOf(r.due()),
+		NotAfter:     layout.TimeOf(r.NotAfter),
 		MaxAttempts:  cmp.Or(r.MaxAttempts, defaultMaxAttempts),
 		Timeout:      cmp.Or(r.Timeout, defaultTimeout),
 	}

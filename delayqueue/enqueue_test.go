@@ -37,8 +37,12 @@ func TestEnqueueStoresTheRequest(t *testing.T) {
 			State: delayqueue.StateScheduled, Due: at, ScheduledFor: at,
 			MaxAttempts: 25, Timeout: 30 * time.Minute, Revision: w.revision(),
 		}
-		if got := w.get(task.ID); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(task, want) {
-			w.Fatalf("enqueued %+v\nand read %+v\nwant %+v", task, got, want)
+		if !reflect.DeepEqual(task, want) {
+			w.Fatalf("enqueued %+v, want %+v", task, want)
+		}
+		want.Reason = delayqueue.ReasonNotDue
+		if got := w.get(task.ID); !reflect.DeepEqual(got, want) {
+			w.Fatalf("read %+v, want %+v", got, want)
 		}
 	})
 }
@@ -123,6 +127,7 @@ func TestBadRequestsAreRefusedBeforeAnyWrite(t *testing.T) {
 			"9999":                     {At: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)},
 			"number of attempts is -1": {MaxAttempts: -1},
 			"timeout is -1s":           {Timeout: -time.Second},
+			"last time to start":       {Delay: time.Hour, NotAfter: time.Now().Add(time.Minute)},
 			"IfExists is 9":            {IfExists: 9},
 		} {
 			_, err := w.q.Enqueue(w.ctx, request)

@@ -21,6 +21,10 @@ var (
 	ErrRunning = state.ErrRunning
 	// ErrFinished means that the task is done, cancelled or dead.
 	ErrFinished = state.ErrFinished
+	// ErrUnfinished means that the task is still waiting.
+	ErrUnfinished = state.ErrUnfinished
+	// ErrTooSoon means that the task finished less than a minute ago.
+	ErrTooSoon = state.ErrTooSoon
 
 	// ErrOutcomeUnknown means that a write was sent and nothing proves whether it
 	// was applied. Get the task to find out, or repeat the call with the same ID.

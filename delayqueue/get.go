@@ -2,7 +2,8 @@ package delayqueue
 
 import "context"
 
-// Get returns a task in any state, or [ErrNotFound].
+// Get returns a task in any state, or [ErrNotFound]. If the task is waiting, its
+// Reason says why.
 func (q *Queue) Get(ctx context.Context, id string) (*Task, error) {
 	if err := checkID(id); err != nil {
 		return nil, fail("get", id, err)
@@ -14,5 +15,11 @@ func (q *Queue) Get(ctx context.Context, id string) (*Task, error) {
 	if !snapshots[0].Exists() {
 		return nil, fail("get", id, ErrNotFound)
 	}
-	return q.task(snapshots[0]), nil
+	task := q.task(snapshots[0])
+	if snapshots[0].Waiting() {
+		if task.Reason, err = q.reason(ctx, task); err != nil {
+			return nil, fail("get", id, err)
+		}
+	}
+	return task, nil
 }

@@ -18,7 +18,7 @@ import (
 // the task is tried again after a backoff until it is out of attempts. [Snooze],
 // [RetryAfter] and [Permanent] choose otherwise.
 //
-// The context ends at the task's timeout, when the grace period of a stopping
+// The context ends at the task's timeout or abort, when the grace period of a stopping
 // consumer runs out, and when the consumer's lease is in doubt. An error that is
 // returned after either of the last two hands the task back at no cost.
 type Handler interface {

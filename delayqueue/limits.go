@@ -1,6 +1,7 @@
 package delayqueue
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -77,7 +78,7 @@ func checkTime(what string, at time.Time) error {
 }
 
 func checkNotNegative[T int | int64 | float64 | time.Duration](what string, value T) error {
-	if value < 0 {
+	if cmp.Less(value, 0) { // as NaN is
 		return fmt.Errorf("%w: %s is %v, and cannot be negative", ErrInvalid, what, value)
 	}
 	return nil

@@ -67,6 +67,7 @@ func TestListAndStatsTellTheStatesApart(t *testing.T) {
 		}
 		s := w.stats()
 		equal(w, "the counts", [...]int64{s.Scheduled, s.Ready, s.Running, s.Done, s.Cancelled, s.Dead}, [...]int64{1, 1, 1, 1, 1, 1})
+		equal(w, "the oldest ready", s.OldestReady, w.get("ready").Due)
 		equal(w, "the leader", s.Consumers[0].ID, running.Consumer)
 		equal(w, "its status", s.Consumers[0].Status, delayqueue.StatusLeader)
 		equal(w, "the token", w.get("running").Token, running.Token)

@@ -13,7 +13,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
-	"github.com/delayq/delayq/delayqueue/internal/wheel"
 )
 
 // DefaultPrefix is where the keys go unless [Options] says otherwise.
@@ -34,6 +33,11 @@ type Options struct {
 	Logger *slog.Logger
 }
 
+func (o Options) prefix() (string, error) {
+	prefix := strings.TrimRight(cmp.Or(o.Prefix, DefaultPrefix), "/")
+	return prefix, checkText("prefix", prefix)
+}
+
 // Queue is a named set of tasks in a store. It is safe for concurrent use, and
 // concurrent writes share commits, so use one Queue for a name in each process.
 type Queue struct {
@@ -51,12 +55,12 @@ type Queue struct {
 // New returns the queue with a name: 1 to 64 letters, digits, ".", "_" and "-".
 // It does not touch the store, and a queue needs no creating.
 func New(store backend.Store, name string, options Options) (*Queue, error) {
-	prefix := strings.TrimRight(cmp.Or(options.Prefix, DefaultPrefix), "/")
+	prefix, err := options.prefix()
 	retention := cmp.Or(options.Retention, 24*time.Hour)
-	err := cmp.Or(
+	err = cmp.Or(
+		err,
 		checkName("queue", name),
-		checkText("prefix", prefix),
-		checkAtLeast("Retention", retention, wheel.MinRetention),
+		checkAtLeast("Retention", retention, state.MinRetention),
 		checkNotNegative("MaxRetained", options.MaxRetained),
 	)
 	if store == nil {

@@ -43,6 +43,19 @@ func TestQueuesDoNotSeeEachOther(t *testing.T) {
 	})
 }
 
+func TestQueuesNamesThoseThatHoldAnything(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		for _, name := range []string{"a", "a-b", "a.c", "z"} {
+			w.openNamed(w.store, name, delayqueue.Options{}).EnqueueBatch(w.ctx, make([]delayqueue.Request, 3))
+		}
+		w.check(w.q.Pause(w.ctx))
+		w.check(w.openNamed(w.store, "elsewhere", delayqueue.Options{Prefix: "/other"}).Pause(w.ctx))
+		names, err := delayqueue.Queues(w.ctx, w.store, delayqueue.Options{})
+		w.check(err)
+		equal(w, "the names", strings.Join(names, " "), "a a-b a.c orders z")
+	})
+}
+
 func TestCloseDrainsConsumersAndRefusesMore(t *testing.T) {
 	onEachBackend(t, func(w *world) {
 		q := w.open(w.store, delayqueue.Options{})

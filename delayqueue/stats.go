@@ -1,8 +1,12 @@
 package delayqueue
 
 import (
+	"cmp"
 	"context"
+	"time"
 
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
 
@@ -16,6 +20,10 @@ type Stats struct {
 	Done      int64  `json:"done"`
 	Cancelled int64  `json:"cancelled"`
 	Dead      int64  `json:"dead"`
+	Paused    bool   `json:"paused"`
+	// OldestReady is the due time of the task that has waited longest past it, or
+	// zero if none is overdue.
+	OldestReady time.Time `json:"oldest_ready,omitzero"`
 	// Consumers are oldest first.
 	Consumers []ConsumerInfo `json:"consumers"`
 }
@@ -31,21 +39,43 @@ type ConsumerInfo struct {
 // Stats counts the tasks in each state, and lists the consumers. It reads no
 // task, but the store spends time on every key.
 func (q *Queue) Stats(ctx context.Context) (Stats, error) {
+	s, err := q.count(ctx)
+	if err != nil {
+		return Stats{}, fail("stats", "", err)
+	}
+	members, membersErr := q.ledger.Members(ctx)
+	paused, pausedErr := q.ledger.Paused(ctx)
+	oldest, oldestErr := q.oldestReady(ctx)
+	if err := cmp.Or(membersErr, pausedErr, oldestErr); err != nil {
+		return Stats{}, fail("stats", "", err)
+	}
+	s.Consumers, s.Paused, s.OldestReady = consumers(members), paused, oldest
+	return s, nil
+}
+
+func (q *Queue) count(ctx context.Context) (Stats, error) {
 	keys := q.ledger.Keys
 	n, err := q.ledger.Store.Count(ctx, keys.Task.Range(), keys.Due.Range(), keys.Timer.Range(),
 		keys.Run.Range(), keys.Cancelled.Range(), keys.Dead.Range())
 	if err != nil {
-		return Stats{}, fail("stats", "", err)
-	}
-	members, err := q.ledger.Members(ctx)
-	if err != nil {
-		return Stats{}, fail("stats", "", err)
+		return Stats{}, err
 	}
 	all, waiting := n[0], n[1]
-	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5], Consumers: consumers(members)}
+	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5]}
 	s.Ready = waiting - s.Scheduled
 	s.Done = max(0, all-waiting-s.Running-s.Cancelled-s.Dead)
 	return s, nil
+}
+
+func (q *Queue) oldestReady(ctx context.Context) (time.Time, error) {
+	due := q.ledger.Keys.Due
+	overdue := due.Between(layout.Edge(1), layout.Edge(layout.Now()+1))
+	page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue, Limit: 1, KeysOnly: true})
+	if len(page.Entries) == 0 {
+		return time.Time{}, err
+	}
+	slot, _ := due.Slot(page.Entries[0].Key)
+	return slot.Time().Std(), nil
 }
 
 func consumers(members ledger.Members) []ConsumerInfo {

@@ -37,11 +37,16 @@ type Task struct {
 	Payload []byte
 	Headers map[string]string
 	State   State
+	// Reason says why a scheduled or ready task is not running. Only [Queue.Get]
+	// sets it.
+	Reason Reason
 
 	// Due is when the present attempt is or was due.
 	Due time.Time
 	// ScheduledFor is the time that was asked for. Retries leave it alone.
 	ScheduledFor time.Time
+	// NotAfter, if set, is the last moment at which an attempt may start.
+	NotAfter time.Time
 
 	// Attempt is the number of the running attempt, from 1. For a task that is
 	// not running it is how many attempts it has used.
@@ -69,7 +74,7 @@ type Task struct {
 // Outcome says how an attempt ended.
 type Outcome string
 
-// The outcomes of an attempt. A snoozed or released one uses no attempt up.
+// The outcomes of an attempt. Only the succeeded, failed and lost use one up.
 const (
 	// OutcomeSucceeded means that the handler returned nil.
 	OutcomeSucceeded = Outcome(layout.OutcomeSucceeded)
@@ -83,6 +88,10 @@ const (
 	OutcomeReleased = Outcome(layout.OutcomeReleased)
 	// OutcomeLost means that the consumer crashed or lost its lease.
 	OutcomeLost = Outcome(layout.OutcomeLost)
+	// OutcomeAborted means that [Queue.Abort] ended it.
+	OutcomeAborted = Outcome(layout.OutcomeAborted)
+	// OutcomeExpired means that it could not start by the task's NotAfter.
+	OutcomeExpired = Outcome(layout.OutcomeExpired)
 )
 
 // Attempt is one ended run of a task.
@@ -109,6 +118,7 @@ func (q *Queue) task(s ledger.Snapshot) *Task {
 		State:        stateOf(s),
 		Due:          s.Due.Std(),
 		ScheduledFor: s.ScheduledFor.Std(),
+		NotAfter:     s.NotAfter.Std(),
 		Attempt:      s.Attempts,
 		MaxAttempts:  s.MaxAttempts,
 		Timeout:      s.Timeout,

@@ -16,8 +16,10 @@ type taskJSON struct {
 	PayloadBase64 []byte            `json:"payload_base64,omitempty"`
 	Headers       map[string]string `json:"headers"`
 	State         State             `json:"state"`
+	Reason        Reason            `json:"reason,omitempty"`
 	Due           time.Time         `json:"due,omitzero"`
 	ScheduledFor  time.Time         `json:"scheduled_for,omitzero"`
+	NotAfter      time.Time         `json:"not_after,omitzero"`
 	Attempt       int               `json:"attempt"`
 	MaxAttempts   int               `json:"max_attempts"`
 	Timeout       string            `json:"timeout"`
@@ -33,7 +35,7 @@ type taskJSON struct {
 func (t Task) MarshalJSON() ([]byte, error) {
 	out := taskJSON{
 		ID: t.ID, Queue: t.Queue, Kind: t.Kind, Headers: t.Headers, State: t.State,
-		Due: t.Due, ScheduledFor: t.ScheduledFor,
+		Reason: t.Reason, Due: t.Due, ScheduledFor: t.ScheduledFor, NotAfter: t.NotAfter,
 		Attempt: t.Attempt, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout.String(),
 		Consumer: t.Consumer, Started: t.Started, Token: t.Token,
 		Revision: t.Revision, History: t.History,
@@ -64,7 +66,7 @@ func (t *Task) UnmarshalJSON(data []byte) error {
 	}
 	*t = Task{
 		ID: in.ID, Queue: in.Queue, Kind: in.Kind, Payload: in.PayloadBase64, State: in.State,
-		Due: in.Due, ScheduledFor: in.ScheduledFor,
+		Reason: in.Reason, Due: in.Due, ScheduledFor: in.ScheduledFor, NotAfter: in.NotAfter,
 		Attempt: in.Attempt, MaxAttempts: in.MaxAttempts, Timeout: timeout,
 		Consumer: in.Consumer, Started: in.Started, Token: in.Token,
 		Revision: in.Revision,

@@ -28,7 +28,10 @@ const refusedClaimPause = time.Second
 // stored, so that the result and the next claim can share a commit.
 func (s *session) attempt(slot layout.Slot, offers *window) bool {
 	task, claimed, err := s.ledger.Claim(s.trusted, slot, s.member.ID, s.joined)
-	if err != nil {
+	if errors.Is(err, state.ErrPaused) {
+		s.paused.Store(true)
+		offers.add(slot)
+	} else if err != nil {
 		s.warn(s.trusted, "cannot claim a task", err)
 		s.reclaims.raise()
 		retry.Sleep(s.trusted, refusedClaimPause)
@@ -52,8 +55,12 @@ func (s *session) run(task state.Task) state.Result {
 	if s.trusted.Err() != nil {
 		return s.handBack()
 	}
+	if task.Expired(layout.Now()) {
+		return state.Result{Outcome: layout.OutcomeExpired}
+	}
 	ctx, cancel := context.WithTimeout(s.trusted, task.Timeout)
 	defer cancel()
+	s.attempts.start(task.ID, task.Token, cancel)
 	results := make(chan state.Result, 1)
 	go s.call(ctx, task, results)
 

@@ -16,6 +16,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -43,6 +45,8 @@ type Config struct {
 	// Count, unless it is zero, stops the consumer once that many tasks are
 	// stored as done.
 	Count int
+	// Rate, unless it is zero, is the most claims in a second.
+	Rate float64
 
 	// Handle runs one attempt. It may panic.
 	Handle   func(context.Context, state.Task) state.Result
@@ -56,7 +60,8 @@ type consumer struct {
 	ledger *ledger.Ledger
 	status Status
 
-	room *room
+	room    *room
+	limiter *rate.Limiter
 }
 
 // Run consumes until ctx ends and the consumer has drained. It joins again by
@@ -65,7 +70,7 @@ type consumer struct {
 func Run(ctx context.Context, l *ledger.Ledger, config Config) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c := &consumer{Config: config, ledger: l, room: newRoom(config, stop)}
+	c := &consumer{Config: config, ledger: l, room: newRoom(config, stop), limiter: newLimiter(config.Rate)}
 	var pause retry.Pause
 	for first := true; ctx.Err() == nil; {
 		s, err := c.join(ctx)

@@ -1,26 +1,15 @@
 package consumer
 
 import (
-	"context"
 	"slices"
-	"sync"
 
-	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// observe reads the members whenever they change, and every sweep as a net.
+// observe reads the members whenever they may have changed.
 func (s *session) observe() {
 	known := s.peers
-	changed := newSignal()
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	watching.Go(func() {
-		s.follow(s.alive, s.ledger.Keys.Consumer.Range(), changed.raise, func(backend.Entry) { changed.raise() })
-	})
-
-	for changed.wait(s.alive, sweepEvery) {
+	for range s.changes(s.alive, s.ledger.Keys.Consumer.Range()) {
 		members, err := s.ledger.Members(s.alive)
 		if err != nil {
 			s.warn(s.trusted, "cannot read the consumers", err)
@@ -52,32 +41,5 @@ func (s *session) leads() bool {
 		return true
 	default:
 		return false
-	}
-}
-
-// follow passes on the changes to some keys until ctx ends. It never replays:
-// each time that a watch is in place it calls reload, and whatever was missed
-// is read from the keys themselves. So compaction cannot hurt a consumer.
-func (c *consumer) follow(ctx context.Context, keys backend.Range, reload func(), each func(backend.Entry)) {
-	var pause retry.Pause
-	for {
-		opened := false
-		for update, err := range c.ledger.Store.Watch(ctx, keys, 0) {
-			switch {
-			case err != nil:
-				c.Logger.Debug("watch ended", "err", err)
-			case !opened:
-				opened = true
-				reload()
-			default:
-				pause = retry.Pause{}
-			}
-			for _, entry := range update.Entries {
-				each(entry)
-			}
-		}
-		if !pause.Wait(ctx) {
-			return
-		}
 	}
 }

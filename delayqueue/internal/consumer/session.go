@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -47,6 +48,8 @@ type session struct {
 	elected  chan struct{} // closed once this session leads
 	reclaims signal
 	attempts attempts
+	// paused says that a claim has found the queue paused.
+	paused atomic.Bool
 }
 
 func (c *consumer) join(ctx context.Context) (*session, error) {
@@ -90,6 +93,7 @@ func (s *session) serve(stop context.Context) {
 	background.Go(s.keepAlive)
 	background.Go(s.observe)
 	background.Go(s.reclaimLoop)
+	background.Go(s.heedAborts)
 	background.Go(func() { s.enforceGrace(stop, drained) })
 
 	s.work(stop)

@@ -62,11 +62,25 @@ type Keys struct {
 	Cancelled Index
 	// Consumer holds a [Member] for each consumer, on that consumer's lease.
 	Consumer Folder
+	// Abort has an empty key for each attempt that was aborted, by its consumer
+	// and task ID, on the same lease as the record. See [Keys.Aborts].
+	Abort Folder
+	// Cursor holds the position of each named watcher.
+	Cursor Folder
+	// Paused is one empty key, which is present while nothing may be claimed.
+	Paused string
 }
+
+// Aborts returns the part of Abort that is for one consumer.
+func (k Keys) Aborts(consumer string) Folder { return k.Abort + Folder(consumer) + "/" }
+
+// Queues returns the folder that holds each queue's root, under a prefix with no
+// final slash.
+func Queues(prefix string) Folder { return Folder(prefix + "/v1/q/") }
 
 // NewKeys returns the keys of a queue under a prefix with no final slash.
 func NewKeys(prefix, queue string) Keys {
-	root := Folder(prefix + "/v1/q/" + queue + "/")
+	root := Queues(prefix) + Folder(queue) + "/"
 	return Keys{
 		Root:      root,
 		Task:      root + "task/",
@@ -76,5 +90,8 @@ func NewKeys(prefix, queue string) Keys {
 		Dead:      Index{root + "dead/"},
 		Cancelled: Index{root + "cancelled/"},
 		Consumer:  root + "consumer/",
+		Abort:     root + "abort/",
+		Cursor:    root + "cursor/",
+		Paused:    root.Key("paused"),
 	}
 }

@@ -28,6 +28,7 @@ const (
 const (
 	Fired   Event = "due"
 	Started Event = "started"
+	Purged  Event = "purged"
 )
 
 // Outcome says how an attempt ended.
@@ -40,6 +41,8 @@ const (
 	OutcomeSnoozed   Outcome = "snoozed"
 	OutcomeReleased  Outcome = "released"
 	OutcomeLost      Outcome = "lost"
+	OutcomeAborted   Outcome = "aborted"
+	OutcomeExpired   Outcome = "expired"
 )
 
 // Record is the durable form of a task. It is stored as one line of JSON and
@@ -55,6 +58,7 @@ type Record struct {
 	Payload      []byte            `json:"-"`
 	Due          Time              `json:"due"`
 	ScheduledFor Time              `json:"for"`
+	NotAfter     Time              `json:"until,omitempty"`
 	MaxAttempts  int               `json:"max"`
 	Timeout      time.Duration     `json:"timeout"`
 

@@ -10,7 +10,7 @@ import (
 
 // Claim starts the task in a slot for a consumer whose key has the revision
 // joined. It reports false if the task is not there to be claimed. After an
-// error the claim may have been made.
+// error other than [state.ErrPaused] the claim may have been made.
 func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64) (state.Task, bool, error) {
 	call := l.batcher.NewCall()
 	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: layout.Now()}
@@ -24,7 +24,11 @@ func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, j
 		return t, true, nil
 	}
 	t := state.Load(slot.ID(), outcome.Entries[0], outcome.Entries[1])
-	return t, t.Claim.Writer == call.Token, nil
+	mine := t.Claim.Writer == call.Token
+	if !mine && outcome.Entries[2].Exists() {
+		return t, false, state.ErrPaused
+	}
+	return t, mine, nil
 }
 
 // End stores the result of a claimed task's attempt, and returns the task as

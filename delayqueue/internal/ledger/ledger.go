@@ -68,6 +68,19 @@ func (l *Ledger) Read(ctx context.Context, ids ...string) ([]state.Task, int64, 
 	return tasks, revision, nil
 }
 
+// Revision returns the store's revision. It asks about a key of the queue's own,
+// since a login may be able to read no other.
+func (l *Ledger) Revision(ctx context.Context) (int64, error) {
+	_, revision, err := l.Store.Get(ctx, backend.Ref{Key: string(l.Keys.Root)})
+	return revision, err
+}
+
+// Has reports whether a key exists.
+func (l *Ledger) Has(ctx context.Context, key string) (bool, error) {
+	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: key})
+	return err == nil && entries[0].Exists(), err
+}
+
 // Snapshot is a task, and whether its timer has fired.
 type Snapshot struct {
 	state.Task

@@ -98,7 +98,7 @@ func (l *Ledger) leaseFor(ctx context.Context, r layout.Record) (backend.Lease, 
 	case layout.Done:
 		return l.retention.Lease(ctx, 1)
 	case layout.Cancelled:
-		return l.retention.Lease(ctx, 2)
+		return l.retention.Lease(ctx, 3) // with its index entry, and perhaps an abort
 	default:
 		return l.timers.Lease(ctx, r.Due.Std(), 1)
 	}

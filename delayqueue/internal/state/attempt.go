@@ -37,10 +37,12 @@ func End(token int64, result Result) Transition {
 		}
 		r, again := t.remember(result, now), now.Add(min(result.Delay, MaxDelay))
 		switch result.Outcome {
+		case layout.OutcomeExpired:
+			return expire(t, now), nil
 		case layout.OutcomeReleased:
 			return mark(r, layout.Released, now), nil // and keeps its place in line
 		case layout.OutcomeSnoozed:
-			return wait(r, layout.Snoozed, again, now), nil
+			return waitOrExpire(r, layout.Snoozed, again, now), nil
 		case layout.OutcomeLost:
 			r.Crashes++
 		}
@@ -51,7 +53,7 @@ func End(token int64, result Result) Transition {
 		case result.Permanent || r.Attempts >= r.MaxAttempts:
 			return mark(r, layout.Dead, now), nil
 		default:
-			return wait(r, layout.Retrying, again, now), nil
+			return waitOrExpire(r, layout.Retrying, again, now), nil
 		}
 	}
 }

@@ -10,10 +10,14 @@ import (
 
 // Why a transition is refused.
 var (
-	ErrNotFound  = errors.New("no such task")
-	ErrDuplicate = errors.New("a task with this ID exists")
-	ErrRunning   = errors.New("task is running")
-	ErrFinished  = errors.New("task has finished")
+	ErrNotFound   = errors.New("no such task")
+	ErrDuplicate  = errors.New("a task with this ID exists")
+	ErrRunning    = errors.New("task is running")
+	ErrFinished   = errors.New("task has finished")
+	ErrUnfinished = errors.New("task has not finished")
+	ErrTooSoon    = errors.New("task has only just finished")
+	// ErrPaused means that the queue refuses every claim.
+	ErrPaused = errors.New("queue is paused")
 	// ErrStale means that the attempt no longer holds the claim.
 	ErrStale = errors.New("the attempt has lost its claim")
 	// ErrNoChange means that the task is already as asked.
@@ -58,6 +62,9 @@ func Reschedule(at layout.Time) Transition {
 		}
 		if t.Damage != nil {
 			return layout.Record{}, t.Damage
+		}
+		if err := CheckDue(at.Std(), t.NotAfter.Std()); err != nil {
+			return layout.Record{}, err
 		}
 		t.ScheduledFor = at
 		return wait(t.Record, layout.Rescheduled, at, now), nil

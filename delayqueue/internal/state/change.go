@@ -22,6 +22,9 @@ func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) ba
 	case layout.Cancelled:
 		record.Lease = lease
 		writes = append(writes, backend.Put(keys.Cancelled.At(slot), nil, lease))
+		if t.Running() {
+			writes = append(writes, backend.Put(keys.Aborts(t.Claim.Consumer).Key(t.ID), nil, lease))
+		}
 	case layout.Dead:
 		writes = append(writes, backend.Put(keys.Dead.At(slot), nil, 0))
 	default:
@@ -76,7 +79,8 @@ func (t Task) entries(keys layout.Keys) []string {
 // Claim returns the change that starts the task in a slot. Joined is the
 // revision of the consumer's own key.
 //
-// It reads the record if it is applied, and the task's entries if it is not.
+// It reads the record if it is applied, and the task's entries and the pause
+// if it is not.
 func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64) backend.Change {
 	record, run := keys.Task.Key(slot.ID()), keys.Run.Key(slot.ID())
 	return backend.Change{
@@ -85,6 +89,8 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 			backend.Unchanged(keys.Consumer.Key(claim.Consumer), joined),
 			// Not after a cancel, a move or another claim.
 			backend.Present(keys.Due.At(slot)),
+			// Not after a pause has returned.
+			backend.Absent(keys.Paused),
 		},
 		Writes: []backend.Write{
 			// The timer is gone already, unless the sweep got here before the alarm.
@@ -93,7 +99,7 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 			backend.Put(run, claim.Encode(), 0),
 		},
 		Read:          []string{record},
-		ReadIfRefused: []string{record, run},
+		ReadIfRefused: []string{record, run, keys.Paused},
 	}
 }
 

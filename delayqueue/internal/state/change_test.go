@@ -53,7 +53,8 @@ func TestGuardsAndWrites(t *testing.T) {
 		{write(running, layout.Released, due), "run@7 +due/50 +timer/50* -run +task"},
 		{write(running, layout.Done, due), "run@7 -run +task*"},
 		{write(running, layout.Dead, due), "run@7 +dead/70 -run +task"},
-		{claim, "consumer/c@3 due/50@-1 -timer/50 -due/50 +run"},
+		{write(running, layout.Cancelled, due), "run@7 +cancelled/70* +abort/c* -run +task*"},
+		{claim, "consumer/c@3 due/50@-1 paused@0 -timer/50 -due/50 +run"},
 		{state.DropClaim(keys, claimed(absent)), "run@7 -run"},
 	} {
 		if got := describe(row.change); got != row.want {
@@ -63,9 +64,11 @@ func TestGuardsAndWrites(t *testing.T) {
 			t.Errorf("%s: %v", row.want, err)
 		}
 	}
-	for _, change := range []backend.Change{claim, write(absent, layout.Enqueued, 90)} {
-		if want := []string{keys.Task.Key("x"), keys.Run.Key("x")}; !slices.Equal(change.ReadIfRefused, want) {
-			t.Errorf("if refused it reads %q, want %q", change.ReadIfRefused, want)
-		}
+	entries := []string{keys.Task.Key("x"), keys.Run.Key("x")}
+	if got := write(absent, layout.Enqueued, 90).ReadIfRefused; !slices.Equal(got, entries) {
+		t.Errorf("a refused write reads %q", got)
+	}
+	if got := claim.ReadIfRefused; !slices.Equal(got, append(entries, keys.Paused)) {
+		t.Errorf("a refused claim reads %q", got)
 	}
 }

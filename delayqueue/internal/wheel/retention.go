@@ -9,11 +9,8 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
-
-// MinRetention is the least time that a finished task is kept. A write whose
-// answer was lost looks for its token in the record, well within this time.
-const MinRetention = time.Minute
 
 // Retention hands out the leases of finished tasks. It ends the oldest early
 // while they hold more tasks than a cap, so that a busy queue does not fill its
@@ -111,7 +108,7 @@ func (r *Retention) dropOldest() {
 func (r *Retention) trim() {
 	for {
 		oldest, ok := r.surplus()
-		if !ok || !retry.Sleep(r.open, time.Until(oldest.last.Add(MinRetention))) {
+		if !ok || !retry.Sleep(r.open, time.Until(oldest.last.Add(state.MinRetention))) {
 			return
 		}
 		if r.retire(oldest) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // finish returns the lease of the last of n tasks that finish now.
@@ -32,7 +33,7 @@ func TestRetentionEndsOnlyTheOldestLeasesPastTheCap(t *testing.T) {
 		time.Sleep(time.Hour)
 		for i, lease := range leases {
 			kept := store.end(lease).Sub(start) - time.Duration(i)*time.Second
-			if i < 2 && kept != MinRetention || i >= 2 && kept < 24*time.Hour {
+			if i < 2 && kept != state.MinRetention || i >= 2 && kept < 24*time.Hour {
 				t.Errorf("lease %d lasts %v, want a minute for the first two and a day for the rest", i, kept)
 			}
 		}
@@ -51,7 +52,7 @@ func TestRetentionKeepsEveryTaskAMinute(t *testing.T) {
 		time.Sleep(time.Hour)
 		long := 0
 		for lease, finished := range newest {
-			if kept := store.end(lease).Sub(finished); kept < MinRetention {
+			if kept := store.end(lease).Sub(finished); kept < state.MinRetention {
 				t.Errorf("a task on lease %d is kept for %v", lease, kept)
 			} else if kept > time.Hour {
 				long++
@@ -68,7 +69,7 @@ func TestRetiredLeaseTakesNoLatecomer(t *testing.T) {
 		r := NewRetention(store, time.Hour, 1)
 		defer r.Close()
 		retired, lease := r.retired.Load(), finish(t, r, 2)
-		time.Sleep(2 * MinRetention)
+		time.Sleep(2 * state.MinRetention)
 		if r.admit(lease, retired) {
 			t.Error("a task was admitted to a lease that was revoked while its caller held it")
 		}
@@ -87,7 +88,7 @@ func TestExpiredTasksDoNotCountAndCloseRevokesNothing(t *testing.T) {
 		}
 		finish(t, r, 1)
 		r.Close()
-		time.Sleep(2 * MinRetention)
+		time.Sleep(2 * state.MinRetention)
 		if left := time.Until(store.end(lease)); left <= 0 {
 			t.Errorf("the lease ended %v ago", -left)
 		}

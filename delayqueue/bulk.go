@@ -1,0 +1,163 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Action is a change that [Queue.Bulk] makes to each task.
+type Action string
+
+// The actions, each named for the method that does it to one task.
+const (
+	ActionCancel Action = "cancel"
+	ActionAbort  Action = "abort"
+	ActionRetry  Action = "retry"
+	ActionPurge  Action = "purge"
+)
+
+// statesFor are the states that each action applies to.
+var statesFor = map[Action][]State{
+	ActionCancel: {StateScheduled, StateReady},
+	ActionAbort:  {StateScheduled, StateReady, StateRunning},
+	ActionRetry:  {StateDead, StateDone, StateCancelled},
+	ActionPurge:  {StateDead, StateDone, StateCancelled},
+}
+
+// BulkOptions select the tasks for [Queue.Bulk].
+type BulkOptions struct {
+	Filter
+	// All must be set if the filter is empty.
+	All bool
+	// DryRun changes nothing, and reports what would be changed.
+	DryRun bool
+	// OnTask is called, one call at a time, with each changed task as it was
+	// before.
+	OnTask func(*Task)
+}
+
+// BulkResult counts what [Queue.Bulk] did.
+type BulkResult struct {
+	Changed int `json:"changed"`
+	// Skipped are the selected tasks that refused the action, because they changed
+	// meanwhile, are running, or finished too recently to be purged.
+	Skipped int `json:"skipped"`
+}
+
+// Bulk applies an action to the tasks that match a filter and are in a state
+// that the action suits. With no state in the filter, [ActionRetry] takes only
+// the dead. Tasks that are written after it begins are left alone.
+//
+// It is not atomic. It stops at the store's first fault, and returns what it
+// has done so far.
+func (q *Queue) Bulk(ctx context.Context, action Action, options BulkOptions) (BulkResult, error) {
+	if err := options.check(action); err != nil {
+		return BulkResult{}, fail(string(action), "", err)
+	}
+	if action == ActionRetry {
+		options.State = cmp.Or(options.State, StateDead)
+	}
+	b := bulk{queue: q, action: action, options: options}
+	err := b.run(ctx)
+	return b.result, fail(string(action), "", err)
+}
+
+func (o BulkOptions) check(action Action) error {
+	suited := statesFor[action]
+	switch {
+	case suited == nil:
+		return fmt.Errorf("%w: there is no such action", ErrInvalid)
+	case o.Filter == Filter{} && !o.All:
+		return fmt.Errorf("%w: give a filter, or ask for all tasks", ErrInvalid)
+	case slices.Contains(states, o.State) && !slices.Contains(suited, o.State):
+		return fmt.Errorf("%w: a task that is %s cannot take this; choose a state from %v", ErrInvalid, o.State, suited)
+	}
+	return o.validate()
+}
+
+// bulk is one call of [Queue.Bulk].
+type bulk struct {
+	queue   *Queue
+	action  Action
+	options BulkOptions
+
+	mu     sync.Mutex
+	result BulkResult
+}
+
+func (b *bulk) run(ctx context.Context) error {
+	l := b.queue.ledger
+	began, err := l.Revision(ctx)
+	if err != nil {
+		return err
+	}
+	// Only the scan stops at a fault, so that the writes under way get their answers.
+	writes, scanning := errgroup.WithContext(ctx)
+	writes.SetLimit(bulkWidth)
+	for row, err := range l.Scan(scanning, b.queue.selection(b.options.Filter, "")) {
+		if err != nil {
+			return cmp.Or(writes.Wait(), err)
+		}
+		task := b.queue.task(row.Snapshot)
+		if row.Revision <= began && b.options.matches(task) && b.concerns(task) {
+			writes.Go(func() error { return b.tally(task, b.apply(ctx, row.Task)) })
+		}
+	}
+	return writes.Wait()
+}
+
+// concerns reports whether a task is worth counting. A running one is, for a
+// cancel, since its caller needs to know that it was missed.
+func (b *bulk) concerns(t *Task) bool {
+	return slices.Contains(statesFor[b.action], t.State) || b.action == ActionCancel && t.State == StateRunning
+}
+
+// apply changes a task, provided that its record is still the one that matched.
+func (b *bulk) apply(ctx context.Context, t state.Task) error {
+	l := b.queue.ledger
+	if b.action == ActionPurge {
+		if _, err := state.Purge(l.Keys, t, layout.Now()); err != nil || b.options.DryRun {
+			return err
+		}
+		return withinBudget(ctx, func(ctx context.Context) error { return l.Purge(ctx, t) })
+	}
+	transition := map[Action]state.Transition{ActionCancel: state.Cancel, ActionAbort: state.Abort, ActionRetry: state.Retry}[b.action]
+	if _, err := transition(t, layout.Now()); err != nil || b.options.DryRun {
+		return err
+	}
+	_, err := b.queue.write(ctx, t, func(current state.Task, now layout.Time) (layout.Record, error) {
+		if current.Revision != t.Revision {
+			return layout.Record{}, state.ErrStale
+		}
+		return transition(current, now)
+	})
+	return err
+}
+
+// tally counts what became of a task, and returns an error that is not its own.
+func (b *bulk) tally(t *Task, err error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	refusals := []error{state.ErrStale, ErrRunning, ErrUnfinished, ErrTooSoon, ErrInvalid}
+	switch {
+	case err == nil:
+		b.result.Changed++
+		if b.options.OnTask != nil {
+			b.options.OnTask(t)
+		}
+	case slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }):
+		b.result.Skipped++
+	default:
+		return err
+	}
+	return nil
+}

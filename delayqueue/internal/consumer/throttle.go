@@ -1,0 +1,45 @@
+package consumer
+
+import (
+	"context"
+
+	"golang.org/x/time/rate"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// newLimiter spaces claims evenly. It saves up 10 ms' worth at most, which is
+// enough to make up for late timers.
+func newLimiter(perSecond float64) *rate.Limiter {
+	if perSecond == 0 {
+		return rate.NewLimiter(rate.Inf, 0)
+	}
+	return rate.NewLimiter(rate.Limit(perSecond), int(min(max(1, perSecond/100), 1e6)))
+}
+
+// admit waits until the rate allows a claim of a slot, and reports whether to
+// make one. It does not wait for a slot that has gone, so that cancelled tasks
+// do not hold up the rest.
+func (s *session) admit(ctx context.Context, slot layout.Slot) bool {
+	if s.limiter.Allow() {
+		return true
+	}
+	if there, err := s.ledger.Has(ctx, s.ledger.Keys.Due.At(slot)); err == nil && !there {
+		return false
+	}
+	return s.limiter.Wait(ctx) == nil
+}
+
+// awaitResume returns at once unless a claim has found the queue paused.
+func (s *session) awaitResume(ctx context.Context) {
+	if !s.paused.Swap(false) {
+		return
+	}
+	key := s.ledger.Keys.Paused
+	for range s.changes(ctx, backend.Range{Start: key, End: backend.Successor(key)}) {
+		if paused, err := s.ledger.Paused(ctx); err == nil && !paused {
+			return
+		}
+	}
+}

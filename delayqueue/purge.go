@@ -1,0 +1,19 @@
+package delayqueue
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Purge erases a finished task. It is the only way that a dead one goes.
+//
+// It fails as [Queue.Retry] does, and with [ErrTooSoon] for a minute after the
+// task finishes: until then, a producer whose answer was lost may need the
+// record to learn that its enqueue worked.
+func (q *Queue) Purge(ctx context.Context, id string) error {
+	_, err := q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
+		return t, q.ledger.Purge(ctx, t)
+	})
+	return fail("purge", id, err)
+}

@@ -1,0 +1,68 @@
+package delayqueue
+
+import (
+	"context"
+	"time"
+)
+
+// Reason says why a waiting task is not running. Later releases may add reasons.
+type Reason string
+
+// The reasons of a task whose due time is ahead.
+const (
+	// ReasonNotDue waits for the time that was asked for.
+	ReasonNotDue Reason = "not due"
+	// ReasonBackingOff waits after a failed or lost attempt.
+	ReasonBackingOff Reason = "backing off"
+	// ReasonSnoozed waits because its handler asked to.
+	ReasonSnoozed Reason = "snoozed"
+	// ReasonNoHandler waits because the consumer has no handler for its kind.
+	ReasonNoHandler Reason = "no handler"
+)
+
+// The reasons of a task whose due time has come.
+const (
+	// ReasonPaused waits for [Queue.Resume].
+	ReasonPaused Reason = "paused"
+	// ReasonNoConsumer waits for a consumer to start.
+	ReasonNoConsumer Reason = "no consumer"
+	// ReasonConsumerFull waits for a running handler to return.
+	ReasonConsumerFull Reason = "consumer full"
+	// ReasonInLine waits behind earlier tasks, for the consumer's rate limit, or
+	// for the lease of a leader that has crashed to end.
+	ReasonInLine Reason = "in line"
+)
+
+// reason explains a waiting task.
+func (q *Queue) reason(ctx context.Context, t *Task) (Reason, error) {
+	if t.Due.After(time.Now()) {
+		return reasonAhead(t), nil
+	}
+	if paused, err := q.ledger.Paused(ctx); paused || err != nil {
+		return ReasonPaused, err
+	}
+	members, err := q.ledger.Members(ctx)
+	leader := members.Leader()
+	if leader.ID == "" {
+		return ReasonNoConsumer, err
+	}
+	running, err := q.ledger.Store.Count(ctx, q.ledger.Keys.Run.Range())
+	if err != nil || running[0] < int64(leader.Concurrency) {
+		return ReasonInLine, err
+	}
+	return ReasonConsumerFull, nil
+}
+
+func reasonAhead(t *Task) Reason {
+	if len(t.History) == 0 || t.Due.Equal(t.ScheduledFor) {
+		return ReasonNotDue
+	}
+	switch last := t.History[len(t.History)-1]; {
+	case lackedHandler(last):
+		return ReasonNoHandler
+	case last.Outcome == OutcomeSnoozed:
+		return ReasonSnoozed
+	default:
+		return ReasonBackingOff
+	}
+}
