@@ -28,6 +28,21 @@ func dueCell(t *delayqueue.Task) string {
 	return timeCell(t.Due)
 }
 
+// spanCell shows the time from one moment to another, if both are known.
+func spanCell(from, to time.Time) string {
+	span := to.Sub(from)
+	switch {
+	case from.IsZero() || to.IsZero():
+		return blank
+	case span < time.Second:
+		return span.Round(100 * time.Microsecond).String()
+	case span < time.Minute:
+		return span.Round(100 * time.Millisecond).String()
+	default:
+		return span.Round(time.Second).String()
+	}
+}
+
 func attemptsCell(t *delayqueue.Task) string {
 	return fmt.Sprintf("%d/%d", t.Attempt, t.MaxAttempts)
 }

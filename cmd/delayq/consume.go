@@ -54,6 +54,7 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&toPrint, "print", false, "print each task as a line of JSON, and complete it")
 	flags.Var(parsed(&options.Concurrency, positiveInt), "concurrency", "run up to `N` tasks at once (default 16)")
+	flags.Var(parsed(&options.Rate, positiveFloat), "rate", "start at most `N` tasks a second, such as 50 or 0.5")
 	flags.Var(parsed(&options.Count, positiveInt), "count", "stop once `N` tasks are done")
 	flags.Var(parsed(&options.Lease, positiveDuration), "lease", "the `DURATION` from a crash to a standby's takeover (default 10s)")
 	flags.Var(parsed(&options.Grace, gracePeriod), "grace", "the `DURATION` that running tasks get after a signal (default 20s)")

@@ -18,7 +18,7 @@ const getPayloadWidth = 2000
 func newGet(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "get ID",
-		Short: "Show a task and its attempts",
+		Short: "Show a task, its attempts, and why it is waiting",
 		Example: `  delayq get close-42
   delayq get close-42 --json | jq -r .payload`,
 		Args: oneID,
@@ -28,40 +28,59 @@ func newGet(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printer(cmd).Print(task, slices.Concat(detailRows(task), historyRows(task.History))...)
+				return a.printer(cmd).Print(task, slices.Concat(detailRows(task), timelineRows(task))...)
 			})
 		},
 	}
 }
 
+// remedies say what lies behind each reason for waiting.
+var remedies = map[delayqueue.Reason]string{
+	delayqueue.ReasonNotDue:       "'delayq reschedule' moves it",
+	delayqueue.ReasonBackingOff:   "its last attempt did not succeed",
+	delayqueue.ReasonSnoozed:      "its handler put it off",
+	delayqueue.ReasonNoHandler:    "the consumer knows no such kind",
+	delayqueue.ReasonPaused:       "'delayq resume' lets the queue run",
+	delayqueue.ReasonNoConsumer:   "start one with 'delayq consume'",
+	delayqueue.ReasonConsumerFull: "every handler is busy; raise its --concurrency",
+	delayqueue.ReasonInLine:       "behind earlier tasks, a rate limit, or a takeover",
+}
+
 func detailRows(t *delayqueue.Task) []output.Row {
-	rows := []output.Row{
-		{"ID:", t.ID},
-		{"Queue:", t.Queue},
-		{"Kind:", cmp.Or(t.Kind, blank)},
-		{"State:", string(t.State)},
-		{"Due:", dueCell(t)},
-		{"Scheduled for:", timeCell(t.ScheduledFor)},
-		{"Attempts:", attemptsCell(t)},
-		{"Timeout:", t.Timeout.String()},
-		{"Revision:", strconv.FormatInt(t.Revision, 10)},
+	rows := []output.Row{{"ID:", t.ID}, {"Queue:", t.Queue}, {"Kind:", cmp.Or(t.Kind, blank)}, {"State:", string(t.State)}}
+	if t.Reason != "" {
+		rows = append(rows, output.Row{"Reason:", string(t.Reason) + " (" + remedies[t.Reason] + ")"})
 	}
-	if t.State == delayqueue.StateRunning {
-		rows = append(rows, output.Row{"Consumer:", t.Consumer}, output.Row{"Started:", timeCell(t.Started)})
+	rows = append(rows, output.Row{"Due:", dueCell(t)}, output.Row{"Scheduled for:", timeCell(t.ScheduledFor)})
+	if !t.NotAfter.IsZero() {
+		rows = append(rows, output.Row{"Not after:", timeCell(t.NotAfter)})
 	}
+	rows = append(rows,
+		output.Row{"Attempts:", attemptsCell(t)},
+		output.Row{"Timeout:", t.Timeout.String()},
+		output.Row{"Revision:", strconv.FormatInt(t.Revision, 10)},
+	)
 	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
 		rows = append(rows, output.Row{"Header:", name + "=" + t.Headers[name]})
 	}
 	return append(rows, output.Row{"Payload:", payloadCell(t.Payload, getPayloadWidth)})
 }
 
-func historyRows(history []delayqueue.Attempt) []output.Row {
-	if len(history) == 0 {
+// timelineRows show the ended attempts, and then the one that is running.
+func timelineRows(t *delayqueue.Task) []output.Row {
+	attempts := t.History
+	if t.State == delayqueue.StateRunning {
+		attempts = append(attempts, delayqueue.Attempt{Number: t.Attempt, Consumer: t.Consumer, Due: t.Due, Started: t.Started, Outcome: "running"})
+	}
+	if len(attempts) == 0 {
 		return nil
 	}
-	rows := []output.Row{{}, {"ATTEMPT", "OUTCOME", "ENDED", "CONSUMER", "ERROR"}}
-	for _, a := range history {
-		rows = append(rows, output.Row{strconv.Itoa(a.Number), string(a.Outcome), timeCell(a.Ended), a.Consumer, cmp.Or(a.Error, blank)})
+	rows := []output.Row{{}, {"ATTEMPT", "OUTCOME", "STARTED", "LATE", "TOOK", "CONSUMER", "ERROR"}}
+	for _, a := range attempts {
+		rows = append(rows, output.Row{
+			strconv.Itoa(a.Number), string(a.Outcome), timeCell(a.Started), spanCell(a.Due, a.Started), spanCell(a.Started, a.Ended),
+			cmp.Or(a.Consumer, blank), cmp.Or(a.Error, blank),
+		})
 	}
 	return rows
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,12 +31,22 @@ func newStats(a *app) *cobra.Command {
 	}
 }
 
-func statsRows(s delayqueue.Stats) []output.Row {
-	counts := output.Row{s.Queue}
+var countsHeader = output.Row{"QUEUE", "SCHEDULED", "READY", "RUNNING", "DONE", "CANCELLED", "DEAD", "OLDEST READY", "CONSUMERS", "PAUSED"}
+
+func countsRow(s delayqueue.Stats) output.Row {
+	row := output.Row{s.Queue}
 	for _, n := range []int64{s.Scheduled, s.Ready, s.Running, s.Done, s.Cancelled, s.Dead} {
-		counts = append(counts, fmt.Sprint(n))
+		row = append(row, fmt.Sprint(n))
 	}
-	rows := []output.Row{{"QUEUE", "SCHEDULED", "READY", "RUNNING", "DONE", "CANCELLED", "DEAD"}, counts, {}}
+	paused := "no"
+	if s.Paused {
+		paused = "yes"
+	}
+	return append(row, spanCell(s.OldestReady, time.Now()), strconv.Itoa(len(s.Consumers)), paused)
+}
+
+func statsRows(s delayqueue.Stats) []output.Row {
+	rows := []output.Row{countsHeader, countsRow(s), {}}
 	if len(s.Consumers) == 0 {
 		return append(rows, output.Row{"No consumer is running. Start one with 'delayq consume'."})
 	}

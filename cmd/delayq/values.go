@@ -38,6 +38,15 @@ func positiveInt(text string) (int, error) {
 	return n, nil
 }
 
+// positiveFloat refuses zero for the same reason.
+func positiveFloat(text string) (float64, error) {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(n > 0) {
+		return 0, errors.New("write a number above zero")
+	}
+	return n, nil
+}
+
 // positiveDuration refuses zero for the same reason.
 func positiveDuration(text string) (time.Duration, error) {
 	d, err := when.Duration(text)

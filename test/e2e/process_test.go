@@ -44,7 +44,7 @@ func (s shell) start(args ...string) *process {
 	s.t.Helper()
 	dependOnSources()
 	cmd := exec.CommandContext(s.t.Context(), filepath.Join(binDir, "delayq"), args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "DELAYQ_STORE=" + s.store}
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "DELAYQ_STORE=" + s.store}
 	p := &process{t: s.t, cmd: cmd, stdout: newStream(s.t), stderr: newStream(s.t)}
 	cmd.Stdout, cmd.Stderr = p.stdout.writer, p.stderr.writer
 	if err := errors.Join(cmd.Start(), p.stdout.writer.Close(), p.stderr.writer.Close()); err != nil {

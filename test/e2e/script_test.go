@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("DELAYQ_STORE", server.URL())
 			env.Setenv("DELAYQ_QUEUE", strings.TrimPrefix(filepath.Base(env.WorkDir), "script-"))
 			env.Setenv("SILENT", silent)
+			env.Setenv("GORACE", os.Getenv("GORACE"))
 			env.Setenv("TZ", "UTC")
 			return nil
 		},

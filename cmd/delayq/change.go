@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// change is what a command does to one task, or to all that match a filter.
+type change struct {
+	action delayqueue.Action
+	one    func(*delayqueue.Queue, context.Context, string) error
+	// result is the state that it leaves a task in, and skips is why it may not.
+	result, skips string
+}
+
+// changed is what is printed for each task.
+type changed struct {
+	ID     string `json:"id"`
+	Queue  string `json:"queue"`
+	State  string `json:"state"`
+	DryRun bool   `json:"dry_run,omitempty"`
+}
+
+// changeFlags select the tasks to change.
+type changeFlags struct {
+	filter      filterFlags
+	all, dryRun bool
+}
+
+func (f *changeFlags) add(cmd *cobra.Command) {
+	cmd.Args = arguments(0, 1, "one task ID, or filters")
+	f.filter.add(cmd)
+	cmd.Flags().BoolVar(&f.all, "all", false, "change every task that can be, with no filter")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what would change, and change nothing")
+}
+
+func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change) error {
+	filter, err := f.filter.resolve()
+	options := delayqueue.BulkOptions{Filter: filter, All: f.all, DryRun: f.dryRun}
+	selects := f.all || filter != delayqueue.Filter{}
+	switch {
+	case err != nil:
+		return err
+	case selects && len(args) > 0:
+		return invalid("give a task's ID or filters, not both")
+	case !selects && len(args) == 0:
+		return invalid("give a task's ID, a filter such as --kind, or --all")
+	}
+	p := a.printer(cmd)
+	return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+		show := func(id string) error {
+			record := changed{ID: id, Queue: q.Name(), State: c.result, DryRun: f.dryRun}
+			return p.Print(record, output.Row{id + " " + tense(f.dryRun, "is") + " " + c.result})
+		}
+		switch {
+		case selects:
+			return c.each(ctx, cmd, q, options, show)
+		case f.dryRun:
+			return c.rehearse(ctx, q, args[0], show)
+		}
+		if err := c.one(q, ctx, args[0]); err != nil {
+			return err
+		}
+		return show(args[0])
+	})
+}
+
+func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, options delayqueue.BulkOptions, show func(string) error) error {
+	var unprinted error
+	options.OnTask = func(t *delayqueue.Task) { unprinted = cmp.Or(unprinted, show(t.ID)) }
+	result, err := q.Bulk(ctx, c.action, options)
+	if err == nil || result.Changed > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Tasks that %s %s: %d.\n", tense(options.DryRun, "are now"), c.result, result.Changed)
+	}
+	if result.Skipped > 0 {
+		fmt.Fprintf(cmd.ErrOrStderr(), "Skipped because they changed meanwhile or %s: %d.\n", c.skips, result.Skipped)
+	}
+	return cmp.Or(err, unprinted)
+}
+
+// rehearse is a dry run on one task: a bulk one that selects only that.
+func (c change) rehearse(ctx context.Context, q *delayqueue.Queue, id string, show func(string) error) error {
+	task, err := q.Get(ctx, id)
+	if err != nil {
+		return err
+	}
+	would := false
+	_, err = q.Bulk(ctx, c.action, delayqueue.BulkOptions{
+		Filter: delayqueue.Filter{IDPrefix: id, State: task.State},
+		DryRun: true,
+		OnTask: func(t *delayqueue.Task) { would = would || t.ID == id },
+	})
+	switch {
+	case would:
+		return show(id)
+	case err == nil || errors.Is(err, delayqueue.ErrInvalid):
+		return fmt.Errorf("%s %q %w: it is %s", c.action, id, errWouldRefuse, task.State)
+	default:
+		return err
+	}
+}
+
+var errWouldRefuse = errors.New("would change nothing")
+
+func tense(dryRun bool, present string) string {
+	if dryRun {
+		return "would be"
+	}
+	return present
+}

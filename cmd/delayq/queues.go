@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func newQueues(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "queues",
+		Short: "List the store's queues, with their counts",
+		Example: `  delayq queues
+  delayq queues --json | jq -r .queue`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withStore(cmd, func(ctx context.Context, store backend.Store) error {
+				return a.printQueues(ctx, cmd, store)
+			})
+		},
+	}
+}
+
+func (a *app) printQueues(ctx context.Context, cmd *cobra.Command, store backend.Store) error {
+	options := delayqueue.Options{Prefix: a.prefix}
+	names, err := delayqueue.Queues(ctx, store, options)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 && !a.json {
+		fmt.Fprintln(cmd.ErrOrStderr(), "No queues yet. 'delayq enqueue' makes one.")
+	}
+	p := a.printer(cmd)
+	rows := []output.Row{countsHeader}
+	for _, name := range names {
+		q, err := delayqueue.New(store, name, options)
+		if err != nil {
+			return err
+		}
+		stats, err := q.Stats(ctx)
+		if err = errors.Join(err, q.Close()); err != nil {
+			return err
+		}
+		if err := p.Add(stats, append(rows, countsRow(stats))...); err != nil {
+			return err
+		}
+		rows = nil
+	}
+	return p.Flush()
+}
