@@ -71,6 +71,7 @@ func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 		return nil, fmt.Errorf("etcd at %s: %w", strings.Join(cluster.addresses, ", "),
 			classify(ctx, err, backend.ErrUnavailable))
 	}
+	store.clock = httpClock{addresses: cluster.addresses, tls: config.TLS}
 	return store, nil
 }
 

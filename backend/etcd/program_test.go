@@ -37,6 +37,12 @@ func TestProgram(t *testing.T) {
 		url, _ := runProgram(t, program)
 		outrunAWatcher(t, open(t, url))
 	})
+	t.Run("inspect", func(t *testing.T) {
+		url, admin := runProgram(t, program)
+		if clock := inspectWhenFull(t, url, admin).Clock; clock == nil || clock.Ahead.Abs() > clock.Margin {
+			t.Errorf("got clock %+v, want this machine's", clock)
+		}
+	})
 	t.Run("login", func(t *testing.T) {
 		url, admin := runProgram(t, program)
 		requireLogin(t, admin)

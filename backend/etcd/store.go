@@ -31,9 +31,12 @@ var callOptions = []grpc.CallOption{grpc.WaitForReady(true), grpc.MaxCallRecvMsg
 type Store struct {
 	// The gRPC services are used directly, because the client's wrappers hide
 	// whether a request was sent and whether a watch was interrupted.
-	kv      pb.KVClient
-	leases  pb.LeaseClient
-	watches pb.WatchClient
+	kv          pb.KVClient
+	leases      pb.LeaseClient
+	watches     pb.WatchClient
+	maintenance pb.MaintenanceClient
+
+	clock httpClock
 
 	// idle holds the streams that Renew has finished with.
 	idle chan *renewals
@@ -59,13 +62,14 @@ func newStore(client *clientv3.Client, release func() error) *Store {
 	conn := client.ActiveConnection()
 	life, end := context.WithCancel(client.Ctx())
 	return &Store{
-		kv:      pb.NewKVClient(conn),
-		leases:  pb.NewLeaseClient(conn),
-		watches: pb.NewWatchClient(conn),
-		idle:    make(chan *renewals, maxIdleRenewals),
-		life:    life,
-		end:     end,
-		close:   sync.OnceValue(release),
+		kv:          pb.NewKVClient(conn),
+		leases:      pb.NewLeaseClient(conn),
+		watches:     pb.NewWatchClient(conn),
+		maintenance: pb.NewMaintenanceClient(conn),
+		idle:        make(chan *renewals, maxIdleRenewals),
+		life:        life,
+		end:         end,
+		close:       sync.OnceValue(release),
 	}
 }
 

@@ -55,6 +55,9 @@ func TestBadOptions(t *testing.T) {
 	for _, options := range []embedded.Options{
 		{},
 		{Dir: dir, Quota: -1},
+		{Dir: dir, Quota: 4},
+		{Dir: dir, Quota: 1 << 60},
+		{Dir: dir, History: -1},
 		{Dir: dir, Listen: ":0"},
 		{Dir: dir, Listen: "0.0.0.0:0"},
 		{Dir: dir, Listen: "[::]:0"},
@@ -97,7 +100,7 @@ func TestHTTPWritesNothing(t *testing.T) {
 }
 
 func TestQuota(t *testing.T) {
-	store := open(t, start(t, embedded.Options{Dir: t.TempDir(), Quota: 512 << 10}))
+	store := open(t, start(t, embedded.Options{Dir: t.TempDir(), Quota: 1 << 20}))
 	if err := put(t, store, make([]byte, 1<<20)); !errors.Is(err, backend.ErrFull) {
 		t.Errorf("got %v, want ErrFull", err)
 	}
@@ -133,7 +136,7 @@ func get(t *testing.T, store *etcd.Store) backend.Entry {
 	return entries[0]
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -12,11 +12,18 @@ import (
 	"sync"
 	"time"
 
+	"go.etcd.io/etcd/pkg/v3/featuregate"
 	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
 )
+
+// leaseCheckpoints make etcd store each lease's remaining time every five minutes.
+// Without them a restart begins every lease afresh, and a server that is restarted
+// daily never ends a day's retention.
+const leaseCheckpoints = "LeaseCheckpoint=true,LeaseCheckpointPersist=true"
 
 // Config describes a member.
 type Config struct {
@@ -37,6 +44,7 @@ type Config struct {
 // Member is a running server.
 type Member struct {
 	address string
+	server  *etcdserver.EtcdServer
 	close   func() error
 }
 
@@ -64,7 +72,7 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
 
-	return &Member{address: address, close: sync.OnceValue(func() error {
+	return &Member{address: address, server: etcd.Server, close: sync.OnceValue(func() error {
 		server.Stop()
 		err := <-served
 		if errors.Is(err, grpc.ErrServerStopped) { // stopped before it began
@@ -77,6 +85,9 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 
 // Address returns the host and port that the member listens on.
 func (m *Member) Address() string { return m.address }
+
+// Server returns the etcd server itself, for upkeep. It must not be used after Close.
+func (m *Member) Server() *etcdserver.EtcdServer { return m.server }
 
 // Close stops the member and waits for it. Closing twice is safe.
 func (m *Member) Close() error { return m.close() }
@@ -109,6 +120,9 @@ func launch(ctx context.Context, config *embed.Config) (_ *embed.Etcd, err error
 			err = fmt.Errorf("%v; %s", cause, damageRemedy)
 		}
 	}()
+	if err := config.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(leaseCheckpoints); err != nil {
+		return nil, err
+	}
 	etcd, err := embed.StartEtcd(config)
 	if err != nil {
 		return nil, err

@@ -43,6 +43,8 @@ type lazyStore struct {
 	err   error
 }
 
+var _ backend.Inspector = (*lazyStore)(nil)
+
 func (l *lazyStore) open() error {
 	l.once.Do(func() { l.store, l.err = l.dial() })
 	return l.err
@@ -102,6 +104,32 @@ func (l *lazyStore) Revoke(ctx context.Context, lease backend.Lease) error {
 		return err
 	}
 	return l.store.Revoke(ctx, lease)
+}
+
+func (l *lazyStore) Space(ctx context.Context) (backend.Space, error) {
+	inspector, err := l.inspector()
+	if err != nil {
+		return backend.Space{}, err
+	}
+	return inspector.Space(ctx)
+}
+
+func (l *lazyStore) Inspect(ctx context.Context) (backend.Health, error) {
+	inspector, err := l.inspector()
+	if err != nil {
+		return backend.Health{}, err
+	}
+	return inspector.Inspect(ctx)
+}
+
+func (l *lazyStore) inspector() (backend.Inspector, error) {
+	if err := l.open(); err != nil {
+		return nil, err
+	}
+	if inspector, ok := l.store.(backend.Inspector); ok {
+		return inspector, nil
+	}
+	return nil, errors.ErrUnsupported
 }
 
 func (l *lazyStore) Close() error {

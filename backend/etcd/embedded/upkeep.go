@@ -1,0 +1,138 @@
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const (
+	// upkeepPause is half of the interval at which etcd updates its size. A round
+	// with nothing to do only reads memory.
+	upkeepPause = 50 * time.Millisecond
+	// failurePause spares the log and the disk while a fault lasts.
+	failurePause = 5 * time.Second
+	warningPause = time.Hour
+)
+
+// upkeep carries out a [policy] on a server. Nothing that it does takes a revision.
+type upkeep struct {
+	server    *etcdserver.EtcdServer
+	policy    policy
+	marksFile string
+	logger    *slog.Logger
+
+	marks       marks
+	compactedAt time.Time
+	lastLive    int64
+	warnedAt    time.Time
+}
+
+// start does one round, and then more in the background until stop is called.
+func (u *upkeep) start(ctx context.Context) (stop func()) {
+	var err error
+	if u.marks, err = loadMarks(u.marksFile); err != nil {
+		u.logger.Warn("cannot tell the history's age; counting it from now", "file", u.marksFile, "err", err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	pause := u.round(ctx)
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-time.After(pause):
+				pause = u.round(ctx)
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// round returns how long to wait for the next one.
+func (u *upkeep) round(ctx context.Context) time.Duration {
+	u.mark()
+	if err := u.makeRoom(ctx); err != nil && ctx.Err() == nil {
+		u.logger.Error("the store's upkeep failed, and will be tried again", "err", err)
+		return failurePause
+	}
+	return upkeepPause
+}
+
+func (u *upkeep) mark() {
+	r := u.read()
+	var added bool
+	// The time is taken after the revision, which is thus never newer than its mark.
+	if u.marks, added = u.marks.with(mark{At: wallClock(), Revision: r.revision}, r.compacted, u.policy.history); !added {
+		return
+	}
+	if err := u.marks.save(u.marksFile); err != nil {
+		u.logger.Warn("cannot save the history's age", "err", err)
+	}
+}
+
+func (u *upkeep) makeRoom(ctx context.Context) error {
+	r := u.read()
+	if target := u.policy.compactTo(r); target > 0 {
+		if err := u.compact(ctx, target); err != nil {
+			return fmt.Errorf("compact: %w", err)
+		}
+		if target > r.expired && time.Since(u.warnedAt) >= warningPause {
+			u.warnedAt = time.Now()
+			u.logger.Warn("the store passed half of its quota, and keeps less history than asked", "oldest_revision", target+1)
+		}
+	}
+	if u.policy.shouldDefragment(u.read()) {
+		if err := u.server.Defragment(); err != nil {
+			return fmt.Errorf("defragment: %w", err)
+		}
+		u.lastLive = min(u.lastLive, u.read().Live)
+	}
+	if u.policy.shouldDisarm(u.read()) {
+		disarm := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: uint64(u.server.MemberID()), Alarm: pb.AlarmType_NOSPACE}
+		if _, err := u.server.Alarm(ctx, disarm); err != nil {
+			return fmt.Errorf("disarm the alarm: %w", err)
+		}
+		u.logger.Warn("the store was full, and takes writes again")
+	}
+	return nil
+}
+
+func (u *upkeep) compact(ctx context.Context, revision int64) error {
+	if _, err := u.server.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil {
+		return err
+	}
+	// Pages count as free only a commit after they were freed, and an idle store
+	// makes none.
+	u.server.Backend().ForceCommit()
+	u.compactedAt, u.lastLive = time.Now(), u.read().Live
+	return nil
+}
+
+func (u *upkeep) read() reading {
+	database, keys := u.server.Backend(), u.server.KV()
+	return reading{
+		Space:     backend.Space{Used: database.Size(), Live: database.SizeInUse()},
+		compacted: max(keys.FirstRev(), 1), // the first revision is the empty store
+		revision:  keys.Rev(),
+		expired:   u.marks.expired(wallClock().Add(-u.policy.history)),
+		full:      slices.ContainsFunc(u.server.Alarms(), func(a *pb.AlarmMember) bool { return a.Alarm == pb.AlarmType_NOSPACE }),
+		lastLive:  u.lastLive,
+		rested:    time.Since(u.compactedAt),
+	}
+}
+
+// wallClock leaves out the monotonic clock, which stops while a machine sleeps.
+func wallClock() time.Time { return time.Now().UTC().Round(0) }
