@@ -1,0 +1,84 @@
+// Package doctor examines a store and the queues in it, and says what is wrong and
+// what to do about it. It is safe to run against queues that are in use.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// Options say what to examine. The zero value is every queue under the default
+// prefix.
+type Options struct {
+	// Prefix is as in [delayqueue.Options].
+	Prefix string
+	// Queue, if set, confines the checks to one queue's keys, and so suits a login
+	// that may use no others.
+	Queue string
+}
+
+// Check examines a store. Whatever goes wrong is a finding, and if the store cannot
+// be read it is the last one.
+//
+// Check reads every task, in flat memory. It writes one key, on a lease, and
+// removes it again. No queue's watchers see an event.
+func Check(ctx context.Context, store backend.Store, options Options) Report {
+	e := &exam{store: store, options: options}
+	if err := e.prepare(); err != nil {
+		return Report{failed(Settings, err)}
+	}
+	_, revision, err := store.Get(ctx, backend.Ref{Key: e.probeKey})
+	switch {
+	case errors.Is(err, backend.ErrInvalid):
+		return Report{failed(Settings, err)}
+	case errors.Is(err, backend.ErrDenied):
+		return Report{failed(Permissions, err)}
+	case err != nil:
+		return Report{failed(Reachability, err)}
+	}
+	report := Report{found(Reachability, "the store answers, at revision %d", revision), e.permissions(ctx)}
+	report = append(report, e.server(ctx)...)
+	report = append(report, e.history(ctx, revision))
+	return append(report, e.queues(ctx)...)
+}
+
+// exam is one run of [Check].
+type exam struct {
+	store   backend.Store
+	options Options
+
+	// scope holds every key that the checks use.
+	scope    layout.Folder
+	probeKey string
+}
+
+func (e *exam) prepare() error {
+	q, err := e.open(cmp.Or(e.options.Queue, "default")) // which checks the options
+	if err != nil {
+		return err
+	}
+	e.scope = layout.Folder(e.prefix() + "/")
+	if e.options.Queue != "" {
+		e.scope = e.keys(e.options.Queue).Root
+	}
+	e.probeKey = e.scope.Key("doctor/" + uuid.NewString())
+	return q.Close()
+}
+
+func (e *exam) open(queue string) (*delayqueue.Queue, error) {
+	return delayqueue.New(e.store, queue, delayqueue.Options{Prefix: e.options.Prefix})
+}
+
+func (e *exam) prefix() string {
+	return strings.TrimRight(cmp.Or(e.options.Prefix, delayqueue.DefaultPrefix), "/")
+}
+
+func (e *exam) keys(queue string) layout.Keys { return layout.NewKeys(e.prefix(), queue) }

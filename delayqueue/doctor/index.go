@@ -1,0 +1,173 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+const (
+	keysPerPage = 4096
+	// tasksPerRead keeps a read, at three keys a task, out of etcd's log.
+	tasksPerRead = 40
+	// maxListed is the most faults that a queue's findings name one by one.
+	maxListed = 10
+)
+
+// audit checks one queue against the rule that a task which is not done has exactly
+// one index entry, the one that its record calls for, and a done task has none.
+//
+// The queue may change meanwhile, so a listing only names suspects. A fault is
+// reported only from a [sighting].
+type audit struct {
+	store backend.Store
+	keys  layout.Keys
+
+	tasks, faults int
+	listed        []Finding
+}
+
+// suspect is an index key, and the task that it is for.
+type suspect struct{ id, key string }
+
+// sighting is a task and one index key, read at one revision.
+type sighting struct {
+	task  state.Task
+	entry backend.Entry
+}
+
+func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) []Finding {
+	a := &audit{store: store, keys: keys}
+	switch err := a.run(ctx); {
+	case err != nil:
+		return append(a.listed, failed(Index, err))
+	case a.faults == 0:
+		return []Finding{found(Index, "every task has the right entry (%d checked)", a.tasks)}
+	case a.faults > maxListed:
+		return append(a.listed, found(Index, "%d more faults", a.faults-maxListed).raise(Failure, "Mend those above, and check again."))
+	default:
+		return a.listed
+	}
+}
+
+func (a *audit) run(ctx context.Context) error {
+	if err := a.walk(ctx, a.keys.Task, a.findMissing); err != nil {
+		return err
+	}
+	for _, folder := range []layout.Folder{a.keys.Due.Folder, a.keys.Run, a.keys.Dead.Folder, a.keys.Cancelled.Folder} {
+		if err := a.walk(ctx, folder, a.findStrays); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// walk visits the keys of a folder, a few at a time.
+func (a *audit) walk(ctx context.Context, folder layout.Folder, visit func(context.Context, []suspect) error) error {
+	query := backend.Query{Range: folder.Range(), Limit: keysPerPage, KeysOnly: true}
+	for {
+		page, err := a.store.List(ctx, query)
+		if err != nil {
+			return err
+		}
+		suspects := make([]suspect, len(page.Entries))
+		for i, entry := range page.Entries {
+			id, _ := folder.Name(entry.Key)
+			if folder != a.keys.Task && folder != a.keys.Run {
+				id = layout.Slot(id).ID()
+			}
+			suspects[i] = suspect{id: id, key: entry.Key}
+		}
+		for few := range slices.Chunk(suspects, tasksPerRead) {
+			if err := visit(ctx, few); err != nil {
+				return err
+			}
+		}
+		if !page.More {
+			return nil
+		}
+		query.Range.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
+	}
+}
+
+// findMissing reads records to learn their entries' keys, and then reads both.
+func (a *audit) findMissing(ctx context.Context, records []suspect) error {
+	seen, err := a.sight(ctx, records)
+	if err != nil {
+		return err
+	}
+	a.tasks += len(seen)
+	var suspects []suspect
+	for _, s := range seen {
+		if s.task.Damage != nil {
+			a.fault("Enqueue it again with --replace, or cancel it.", "the record of task %q cannot be decoded", s.task.ID)
+		} else if key := a.entryOf(s.task); key != "" {
+			suspects = append(suspects, suspect{id: s.task.ID, key: key})
+		}
+	}
+	seen, err = a.sight(ctx, suspects)
+	for _, s := range seen {
+		switch {
+		case s.entry.Exists() || s.entry.Key != a.entryOf(s.task): // in place, or the task has moved on
+		case s.task.Finished():
+			a.fault("Retry it or purge it by its ID.", "%s task %q has no index entry, so lists leave it out", s.task.Event, s.task.ID)
+		default:
+			a.fault("Reschedule it, which writes the entry again.", "waiting task %q has no index entry, and may never run", s.task.ID)
+		}
+	}
+	return err
+}
+
+func (a *audit) findStrays(ctx context.Context, entries []suspect) error {
+	seen, err := a.sight(ctx, entries)
+	for _, s := range seen {
+		if s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.entryOf(s.task) {
+			a.fault("Delete that key from the store.", "no task's record calls for the index entry %q", s.entry.Key)
+		}
+	}
+	return err
+}
+
+// entryOf returns the key of the one entry that a task should have, if any.
+func (a *audit) entryOf(t state.Task) string {
+	switch {
+	case t.Waiting():
+		return a.keys.Due.At(t.Slot())
+	case t.Unfinished():
+		return a.keys.Run.Key(t.ID)
+	case t.Event == layout.Dead:
+		return a.keys.Dead.At(t.Slot())
+	case t.Event == layout.Cancelled:
+		return a.keys.Cancelled.At(t.Slot())
+	default:
+		return ""
+	}
+}
+
+func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, error) {
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	var refs []backend.Ref
+	for _, s := range suspects {
+		refs = append(refs, backend.Ref{Key: a.keys.Task.Key(s.id)}, backend.Ref{Key: a.keys.Run.Key(s.id)}, backend.Ref{Key: s.key})
+	}
+	entries, _, err := a.store.Get(ctx, refs...)
+	if err != nil {
+		return nil, err
+	}
+	seen := make([]sighting, len(suspects))
+	for i, s := range suspects {
+		seen[i] = sighting{task: state.Load(s.id, entries[3*i], entries[3*i+1]), entry: entries[3*i+2]}
+	}
+	return seen, nil
+}
+
+func (a *audit) fault(remedy, format string, args ...any) {
+	if a.faults++; a.faults <= maxListed {
+		a.listed = append(a.listed, found(Index, format, args...).raise(Failure, remedy))
+	}
+}

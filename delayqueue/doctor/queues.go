@@ -1,0 +1,75 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// tolerableWait is how long a ready task may wait for a running consumer.
+const tolerableWait = time.Minute
+
+func (e *exam) queues(ctx context.Context) []Finding {
+	names, err := e.queueNames(ctx)
+	if err != nil {
+		return []Finding{failed(Overdue, err)}
+	}
+	if len(names) == 0 {
+		return []Finding{found(Overdue, "there is no queue under %s", e.scope)}
+	}
+	var findings []Finding
+	for _, name := range names {
+		for _, finding := range append([]Finding{e.overdue(ctx, name)}, checkIndex(ctx, e.store, e.keys(name))...) {
+			finding.Queue = name
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+func (e *exam) queueNames(ctx context.Context) ([]string, error) {
+	if e.options.Queue != "" {
+		return []string{e.options.Queue}, nil
+	}
+	return delayqueue.Queues(ctx, e.store, delayqueue.Options{Prefix: e.options.Prefix})
+}
+
+func (e *exam) overdue(ctx context.Context, queue string) Finding {
+	q, err := e.open(queue)
+	if err != nil {
+		return failed(Overdue, err)
+	}
+	defer q.Close()
+	stats, err := q.Stats(ctx)
+	if err != nil {
+		return failed(Overdue, err)
+	}
+	return judgeOverdue(stats, time.Now())
+}
+
+func judgeOverdue(stats delayqueue.Stats, now time.Time) Finding {
+	served := slices.ContainsFunc(stats.Consumers, func(c delayqueue.ConsumerInfo) bool { return c.Status == delayqueue.StatusLeader })
+	consume := fmt.Sprintf("Start a consumer, as with 'delayq consume -q %s'.", stats.Queue)
+	if stats.OldestReady.IsZero() {
+		if stats.Running > 0 && len(stats.Consumers) == 0 {
+			return found(Overdue, "%d claimed by a consumer that is gone, and there is no other", stats.Running).raise(Failure, consume)
+		}
+		return found(Overdue, "none")
+	}
+	wait := now.Sub(stats.OldestReady)
+	late := fmt.Sprintf("%d ready, the oldest for %v", stats.Ready, wait.Round(time.Second))
+	switch {
+	case stats.Paused:
+		return found(Overdue, "%s, and the queue is paused", late).raise(Warning, fmt.Sprintf("Run 'delayq resume -q %s'.", stats.Queue))
+	case !served:
+		return found(Overdue, "%s, and there is no consumer", late).raise(Failure, consume)
+	case wait > tolerableWait:
+		return found(Overdue, "%s, although there is a consumer", late).
+			raise(Warning, "Raise the consumer's concurrency or rate, or look for slow handlers with 'delayq list --state running'.")
+	default:
+		return found(Overdue, "%s", late)
+	}
+}
