@@ -55,6 +55,6 @@ func (c httpClock) ask(ctx context.Context, address string) (backend.Clock, erro
 	halfTrip := time.Since(sent) / 2
 	date, err := http.ParseTime(response.Header.Get("Date"))
 	// The header is cut to a second, so the middle of that second is the best guess.
-	const halfSecond = time.Second / 2
-	return backend.Clock{Ahead: date.Add(halfSecond).Sub(sent.Add(halfTrip)), Margin: halfSecond + halfTrip}, err
+	const rounding = time.Second / 2
+	return backend.Clock{Ahead: date.Add(rounding).Sub(sent.Add(halfTrip)), Margin: rounding + halfTrip}, err
 }
