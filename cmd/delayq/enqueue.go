@@ -2,38 +2,51 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/taskfile"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
+// enqueueFlags describe one task, or the defaults of a file's.
+type enqueueFlags struct {
+	request  delayqueue.Request
+	due      dueFlags
+	notAfter string
+	replace  bool
+	file     fileFlags
+}
+
 func newEnqueue(a *app) *cobra.Command {
-	var (
-		request delayqueue.Request
-		due     dueFlags
-		replace bool
-	)
+	var f enqueueFlags
 	cmd := &cobra.Command{
-		Use:   "enqueue [flags] [PAYLOAD | -]",
-		Short: "Add a task, and print its ID",
+		Use:   "enqueue [flags] [PAYLOAD | - | --file FILE]",
+		Short: "Add a task and print its ID, or add a file of tasks",
 		Long: `Add a task, and print its ID once it is stored. It is due now unless --in or --at
-says otherwise. A payload of - is read from standard input.`,
+says otherwise. A payload of - is read from standard input.
+
+With --file, add every task in a file, which is checked whole first. Its fields are
+id, kind, payload, payload_base64, headers, due, delay, not_after, max_attempts and
+timeout. The other flags give the values that a task leaves out.`,
 		Example: `  delayq enqueue --id close-42 --kind close --in 30m '{"order":42}'
-  delayq enqueue --at '2030-03-04 09:00' --zone Europe/Berlin - < report.json`,
+  delayq enqueue --at '2030-03-04 09:00' --zone Europe/Berlin - < report.json
+  delayq enqueue --file reminders.csv --kind remind --zone Europe/Berlin`,
 		Args: arguments(0, 1, "at most one payload (quote it if it has spaces)"),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if request.At, err = due.resolve(cmd); err != nil {
-				return err
-			}
-			if request.Payload, err = readPayload(cmd, args); err != nil {
-				return err
-			}
-			if replace {
-				request.IfExists = delayqueue.Replace
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := f.resolve(cmd, args)
+			switch {
+			case err != nil:
+				return withZoneHint(err)
+			case f.file.path != "":
+				return a.enqueueFile(cmd, f.file, taskfile.Options{Defaults: request, Zone: f.due.zone})
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				task, err := q.Enqueue(ctx, request)
@@ -44,11 +57,68 @@ says otherwise. A payload of - is read from standard input.`,
 			})
 		},
 	}
-	cmd.Flags().Var(parsed(&request.ID, nonEmpty), "id", "the task's `ID` (default a new UUID)")
-	cmd.Flags().BoolVar(&replace, "replace", false, "replace an unfinished task that has this ID")
-	due.add(cmd)
-	addTaskFlags(cmd, &request)
+	cmd.Flags().Var(parsed(&f.request.ID, nonEmpty), "id", "the task's `ID` (default a new UUID)")
+	cmd.Flags().BoolVar(&f.replace, "replace", false, "replace an unfinished task that has this ID")
+	cmd.Flags().Var(parsed(&f.notAfter, nonEmpty), "not-after", "start no attempt after a `TIME`, or a duration from now")
+	f.due.add(cmd)
+	f.file.add(cmd)
+	addTaskFlags(cmd, &f.request)
 	return cmd
+}
+
+func (f *enqueueFlags) resolve(cmd *cobra.Command, args []string) (r delayqueue.Request, err error) {
+	r = f.request
+	switch hasFile := f.file.path != ""; {
+	case hasFile && (r.ID != "" || len(args) > 0):
+		return r, invalid("with --file, each task's ID and payload come from the file")
+	case !hasFile && (f.file.dryRun || f.file.skip > 0):
+		return r, invalid("--dry-run and --skip go with --file")
+	}
+	if f.replace {
+		r.IfExists = delayqueue.Replace
+	}
+	if r.At, err = f.dueTime(cmd); err != nil {
+		return r, err
+	}
+	if r.NotAfter, err = f.lastStart(); err != nil {
+		return r, err
+	}
+	r.Payload, err = readPayload(cmd, args)
+	return r, err
+}
+
+// dueTime returns the zero time if no flag gives one.
+func (f *enqueueFlags) dueTime(cmd *cobra.Command) (time.Time, error) {
+	due := f.due
+	if due.at == "" && (f.notAfter != "" || f.file.path != "") {
+		due.zone = nil // it is for their times
+	}
+	if due == (dueFlags{}) {
+		return time.Time{}, nil
+	}
+	return due.resolve(cmd)
+}
+
+func (f *enqueueFlags) lastStart() (time.Time, error) {
+	if f.notAfter == "" {
+		return time.Time{}, nil
+	}
+	at, err := when.TimeOrAfter(f.notAfter, f.due.zone, time.Now())
+	switch {
+	case err != nil:
+		return at, invalid("--not-after %q: %w", f.notAfter, err)
+	case at.IsZero(): // a request would take it for no time at all
+		return at, invalid("--not-after %q is before 1970", f.notAfter)
+	}
+	return at, nil
+}
+
+// withZoneHint names the flag that cures a time without an offset.
+func withZoneHint(err error) error {
+	if errors.Is(err, when.ErrNoZone) {
+		return fmt.Errorf("%w with --zone", err)
+	}
+	return err
 }
 
 // readPayload returns the optional argument, or standard input if that is "-".
@@ -59,20 +129,14 @@ func readPayload(cmd *cobra.Command, args []string) ([]byte, error) {
 	case args[0] != "-":
 		return []byte(args[0]), nil
 	}
-	var payload []byte
-	done := make(chan error, 1)
-	go func() { // a read cannot be interrupted, so on Ctrl-C it is left behind
-		var err error
-		payload, err = io.ReadAll(io.LimitReader(cmd.InOrStdin(), delayqueue.MaxPayload+1))
-		done <- err
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return nil, cmd.Context().Err()
-	case err := <-done:
-		if err != nil {
-			return nil, fmt.Errorf("read the payload: %w", err)
-		}
+	in, err := files.Open(cmd.Context(), "-", cmd.InOrStdin())
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	payload, err := io.ReadAll(io.LimitReader(in, delayqueue.MaxPayload+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the payload: %w", err)
 	}
 	if len(payload) > delayqueue.MaxPayload {
 		return nil, invalid("the payload is over the limit of %d bytes (%d KiB); store it elsewhere and pass a reference",

@@ -12,14 +12,14 @@ import (
 
 var (
 	bareNumber = regexp.MustCompile(`^\d+(\.\d+)?$`)
-	firstTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?)(ns|us|µs|ms|s|m|h|d|w)`)
+	firstTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(ns|us|µs|ms|s|m|h|d|w) ?`)
 	hoursIn    = map[string]time.Duration{"d": 24, "w": 7 * 24}
 
 	errNotDuration = errors.New("write a duration such as 90s, 1h30m or 7d; the units are ms, s, m, h, d and w")
 	errTooLong     = errors.New("the duration is too long; the limit is 100 years")
 )
 
-// Duration reads a sum of terms such as 90s, 1h30m or 1d12h. A day is 24 hours
+// Duration reads a sum of terms such as 90s, 1h30m or 1d 12h. A day is 24 hours
 // and a week is 7 days, whatever the clocks do.
 func Duration(text string) (time.Duration, error) {
 	switch {

@@ -1,6 +1,7 @@
 package when
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -10,11 +11,16 @@ import (
 	_ "time/tzdata" // zones work on machines that have no zone files
 )
 
+// ErrNoZone means that a time has no offset, and that no zone was given.
+var ErrNoZone = errors.New("the time has no offset; add one, such as Z or +08:00, or name its zone")
+
 var (
-	digits      = regexp.MustCompile(`^\d+$`)
-	yearLast    = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
-	withOffset  = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700"}
-	onWallClock = []string{"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
+	digits       = regexp.MustCompile(`^\d+$`)
+	yearFirst    = regexp.MustCompile(`^(\d{4})[/.-](\d\d?)[/.-](\d\d?)`)
+	spacedOffset = regexp.MustCompile(` ?(?:([+-][\d:]+)(?: UTC)?|Z|UTC|GMT)$`)
+	yearLast     = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
+	withOffset   = []string{"2006-1-2T15:04:05Z07:00", "2006-1-2T15:04Z07:00", "2006-1-2T15:04:05Z0700", "2006-1-2T15:04:05Z07"}
+	onWallClock  = []string{"2006-1-2T15:04:05", "2006-1-2T15:04", "2006-1-2"}
 )
 
 // Zone finds a time zone by its IANA name.
@@ -36,7 +42,7 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	if yearLast.MatchString(text) {
 		return time.Time{}, errors.New("the date is ambiguous; write year-month-day, as in 2030-03-04T09:00:00Z")
 	}
-	text = strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	text = standardize(text)
 	if at, ok := parse(withOffset, text); ok {
 		return at, nil
 	}
@@ -45,7 +51,7 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 	case !ok:
 		return time.Time{}, errors.New("write a real date and time such as 2030-03-04T09:00:00Z, or Unix seconds or milliseconds")
 	case zone == nil:
-		return time.Time{}, errors.New("the time has no offset; add one, such as Z or +08:00, or give --zone")
+		return time.Time{}, ErrNoZone
 	}
 	return inZone(wall, zone)
 }
@@ -57,6 +63,25 @@ func TimeOrAgo(text string, zone *time.Location, now time.Time) (time.Time, erro
 	}
 	ago, err := Duration(text)
 	return now.Add(-ago), err
+}
+
+// TimeOrAfter reads what [Time] does, or a [Duration] after now.
+func TimeOrAfter(text string, zone *time.Location, now time.Time) (time.Time, error) {
+	if !firstTerm.MatchString(text) {
+		return Time(text, zone)
+	}
+	after, err := Duration(text)
+	return now.Add(after), err
+}
+
+// standardize gives RFC 3339's punctuation to the times that databases and
+// spreadsheets write, such as "2030/03/04 09:00:00 UTC".
+func standardize(text string) string {
+	text = yearFirst.ReplaceAllString(strings.ToUpper(text), "$1-$2-$3")
+	if m := spacedOffset.FindStringSubmatch(text); m != nil {
+		text = strings.TrimSuffix(text, m[0]) + cmp.Or(m[1], "Z")
+	}
+	return strings.Replace(text, " ", "T", 1)
 }
 
 func parse(layouts []string, text string) (time.Time, bool) {

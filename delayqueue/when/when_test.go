@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delayq/delayq/cmd/delayq/internal/when"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 func TestDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"0": 0, "250ms": 250 * time.Millisecond, "90s": 90 * time.Second, "1h30m": 90 * time.Minute,
-		"7d": 168 * time.Hour, "2w": 336 * time.Hour, "1d12h": 36 * time.Hour, "1.5d": 36 * time.Hour,
+		"7d": 168 * time.Hour, "2w": 336 * time.Hour, "1d 12h": 36 * time.Hour, "1.5d": 36 * time.Hour,
 	} {
 		if got, err := when.Duration(text); got != want || err != nil {
 			t.Errorf("Duration(%q) = %v, %v; want %v", text, got, err, want)
@@ -40,12 +40,16 @@ func TestTimeOrAgo(t *testing.T) {
 	}{
 		{text: "2027-03-04T09:00:00+08:00", zone: berlin, want: "2027-03-04T01:00:00Z"},
 		{text: "2027-03-04 09:00:00.5z", want: "2027-03-04T09:00:00.5Z"},
+		{text: "2027/3/4 9:00:00 UTC", want: "2027-03-04T09:00:00Z"},
+		{text: "2027-03-04 09:00:00+08", want: "2027-03-04T01:00:00Z"},
+		{text: "2027-03-04 09:00:00 -0500", want: "2027-03-04T14:00:00Z"},
+		{text: "2027-03-04 09:00:00 CST", zone: berlin, refusal: "real date"},
 		{text: "1800000000", want: "2027-01-15T08:00:00Z"},
 		{text: "1800000000250", want: "2027-01-15T08:00:00.25Z"},
 		{text: "2027-03-28 03:00", zone: berlin, want: "2027-03-28T01:00:00Z"},
 		{text: "2027-07-01", zone: berlin, want: "2027-06-30T22:00:00Z"},
 		{text: "1d12h", want: "2027-01-08T12:00:00Z"},
-		{text: "2027-03-04 09:00", refusal: "--zone"},
+		{text: "2027-03-04 09:00", refusal: "no offset"},
 		{text: "2027-03-28 02:30", zone: berlin, refusal: "skip it"},
 		{text: "2027-10-31 02:30", zone: berlin, refusal: "twice"},
 		{text: "03/04/2027", zone: berlin, refusal: "ambiguous"},

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/files"
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/progress"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func newImport(a *app) *cobra.Command {
+	var options delayqueue.ImportOptions
+	cmd := &cobra.Command{
+		Use:   "import [flags] [FILE]",
+		Short: "Store the tasks of an export",
+		Long: `Store the tasks of an export, from FILE or from standard input, in the queue that
+-q names. The whole file is checked first. A task whose ID the queue has is passed
+over, so an import that was interrupted can be run again.`,
+		Example: `  delayq import -q orders orders.jsonl`,
+		Args:    oneOptionalFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 && files.IsTerminal(cmd.InOrStdin()) {
+				return invalid("name an export file, or pipe one in")
+			}
+			in, err := files.Open(cmd.Context(), pathOrDash(args), cmd.InOrStdin())
+			if err != nil {
+				return invalid("%w", err)
+			}
+			defer in.Close()
+			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+				bar := progress.New(cmd.ErrOrStderr(), "Importing")
+				options.Progress = bar.Set
+				result, err := q.Import(ctx, in, options)
+				bar.Clear()
+				if err != nil && result.Tasks == 0 {
+					return err
+				}
+				summary := fmt.Sprintf("Stored %d of %s; %d already in the queue.", result.Stored, tasksPhrase(result.Tasks), result.Existing)
+				if options.DryRun {
+					summary = checkedPhrase(result.Tasks)
+				}
+				printErr := a.printer(cmd).Print(result, output.Row{summary})
+				if err != nil {
+					fmt.Fprintln(cmd.ErrOrStderr(), "Run the same import again to store the rest.")
+				}
+				return cmp.Or(err, printErr)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "only check the file")
+	return cmd
+}

@@ -1,0 +1,62 @@
+package delayqueue
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"io"
+	"time"
+)
+
+// ExportOptions are the settings of [Queue.Export].
+type ExportOptions struct {
+	// Progress, if set, is told how many tasks have been written so far.
+	Progress func(done int)
+}
+
+// Export writes the unfinished and dead tasks as JSON Lines for [Queue.Import],
+// and returns how many it wrote. A running task is written as waiting.
+//
+// It is not one snapshot. It goes in order of ID, so a task that is unfinished or
+// dead throughout is written once, whatever happens to it meanwhile. After an
+// error the output has no last line, and Import refuses it.
+func (q *Queue) Export(ctx context.Context, w io.Writer, options ExportOptions) (int, error) {
+	count, err := q.export(ctx, bufio.NewWriter(w), options)
+	return count, fail("export", "", err)
+}
+
+func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptions) (count int, err error) {
+	digest := sha256.New()
+	write := func(line exportLine) error {
+		text, err := json.Marshal(line)
+		if err != nil {
+			return err
+		}
+		digest.Write(text)
+		_, err = w.Write(append(text, '\n'))
+		return err
+	}
+	if err := write(exportLine{Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC()}); err != nil {
+		return 0, err
+	}
+	for row, err := range q.ledger.Scan(ctx, q.selection(Filter{}, "")) {
+		if err != nil {
+			return count, err
+		}
+		if row.Retained() {
+			continue
+		}
+		if err := write(q.taskLine(row.Snapshot)); err != nil {
+			return count, err
+		}
+		if count++; options.Progress != nil {
+			options.Progress(count)
+		}
+	}
+	if err := write(exportLine{Type: lineLast, Tasks: &count, SHA256: hex.EncodeToString(digest.Sum(nil))}); err != nil {
+		return count, err
+	}
+	return count, w.Flush()
+}

@@ -1,0 +1,99 @@
+package delayqueue
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// exportVersion rises when an older program could not import a file in full.
+const exportVersion = 1
+
+// The types of an export's lines.
+const (
+	lineFirst = "delayq-export"
+	lineTask  = "task"
+	lineLast  = "end"
+)
+
+// exportLine is one line of an export. Type says which other fields it has.
+type exportLine struct {
+	Type string `json:"type"`
+
+	Version  int       `json:"version,omitempty"`
+	Queue    string    `json:"queue,omitempty"`
+	Exported time.Time `json:"exported,omitzero"`
+
+	// Crashes and Died are what a record has and a Task does not show.
+	Task    *Task     `json:"task,omitempty"`
+	Crashes int       `json:"crashes,omitempty"`
+	Died    time.Time `json:"died,omitzero"`
+
+	// SHA256 covers every earlier line, without its line break.
+	Tasks  *int   `json:"tasks,omitempty"`
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+// taskLine returns the line for a task that is unfinished or dead.
+func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
+	if s.Running() {
+		s.Token, s.Fired = 0, true // a claim means nothing in another store
+	}
+	if s.Damage != nil { // it goes as its first claim would have left it
+		now := layout.Now()
+		s.Event, s.At, s.Due, s.ScheduledFor = layout.Dead, now, now, now
+		s.History = []layout.Attempt{{Number: 1, Due: now, Ended: now, Outcome: layout.OutcomeFailed, Error: s.Damage.Error()}}
+	}
+	line := exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes}
+	if s.Event == layout.Dead {
+		line.Died = s.At.Std()
+	}
+	return line
+}
+
+// checkTask holds a task's line to the limits of a stored task.
+func (l exportLine) checkTask() error {
+	t := l.Task
+	switch {
+	case t == nil:
+		return errors.New("the line has no task")
+	case t.State != StateScheduled && t.State != StateReady && t.State != StateDead:
+		return fmt.Errorf("the state is %.40q, not scheduled, ready or dead", t.State)
+	case layout.TimeOf(t.Due) <= 0:
+		return errors.New("the task has no due time")
+	case len(t.History) > state.MaxHistory:
+		return fmt.Errorf("the history has %d attempts, and the limit is %d", len(t.History), state.MaxHistory)
+	}
+	request := Request{Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, At: t.Due, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout}
+	err := cmp.Or(checkID(t.ID), request.Validate(), checkNotNegative("the attempt", t.Attempt))
+	if t.State == StateDead {
+		err = cmp.Or(err, checkTime("time of death", l.Died))
+	}
+	return err
+}
+
+// record is the inverse of [Queue.taskLine].
+func (l exportLine) record() layout.Record {
+	t := l.Task
+	r := Request{
+		Kind: t.Kind, Payload: t.Payload, Headers: t.Headers,
+		At: t.ScheduledFor, NotAfter: t.NotAfter, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
+	}.record()
+	r.Due, r.Attempts, r.Crashes = layout.TimeOf(t.Due), t.Attempt, l.Crashes
+	if t.State == StateDead {
+		r.Event, r.At = layout.Dead, layout.TimeOf(l.Died)
+	}
+	for _, a := range t.History {
+		r.History = append(r.History, layout.Attempt{
+			Number: a.Number, Consumer: a.Consumer,
+			Due: layout.TimeOf(a.Due), Started: layout.TimeOf(a.Started), Ended: layout.TimeOf(a.Ended),
+			Outcome: layout.Outcome(a.Outcome), Error: a.Error,
+		})
+	}
+	return r
+}

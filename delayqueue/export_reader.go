@@ -1,0 +1,115 @@
+package delayqueue
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"strings"
+
+	"github.com/delayq/delayq/delayqueue/internal/textfile"
+)
+
+var errNotExport = errors.New("this is not the first line of an export; a file of new tasks is enqueued, not imported")
+
+// exportReader checks an export's lines, one after another.
+type exportReader struct {
+	digest       hash.Hash
+	tasks        int
+	begun, ended bool
+}
+
+// readExport passes each task's line to visit. Only when it returns nil is the
+// file known to be whole.
+func readExport(ctx context.Context, source *textfile.Source, visit func(exportLine) error) error {
+	text, err := source.Text()
+	if err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(nil, textfile.MaxRecord)
+	r, number := exportReader{digest: sha256.New()}, 1
+	for ; lines.Scan(); number++ {
+		line, err := r.read(bytes.TrimSpace(lines.Bytes()))
+		if err != nil {
+			return badLine(number, err)
+		}
+		if line.Type != lineTask {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := visit(line); err != nil {
+			return err
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return badLine(number, textfile.ErrTooLong)
+	case err != nil:
+		return err
+	case !r.begun:
+		return fmt.Errorf("%w: the file is empty", ErrInvalid)
+	case !r.ended:
+		return fmt.Errorf("%w: the file is cut short after line %d; export it again", ErrInvalid, number-1)
+	}
+	return nil
+}
+
+func badLine(number int, cause error) error {
+	return fmt.Errorf("%w: line %d: %s", ErrInvalid, number, strings.TrimPrefix(cause.Error(), ErrInvalid.Error()+": "))
+}
+
+func (r *exportReader) read(text []byte) (line exportLine, err error) {
+	switch {
+	case len(text) == 0:
+		return line, nil
+	case !textfile.IsText(text):
+		return line, textfile.ErrNotText
+	case r.ended:
+		return line, errors.New("there is more after the export's last line; import one export at a time")
+	}
+	defer r.digest.Write(text)
+	err = json.Unmarshal(text, &line)
+	switch {
+	case !r.begun:
+		r.begun = true
+		return line, line.checkFirst()
+	case err != nil:
+		return line, fmt.Errorf("the line is damaged or cut short (%w); export the file again", err)
+	case line.Type == lineTask:
+		r.tasks++
+		return line, line.checkTask()
+	case line.Type == lineLast:
+		r.ended = true
+		return line, r.checkLast(line)
+	default:
+		return line, fmt.Errorf("a line of type %.40q does not belong here; export the file again", line.Type)
+	}
+}
+
+func (l exportLine) checkFirst() error {
+	switch {
+	case l.Type != lineFirst || l.Version < 1:
+		return errNotExport
+	case l.Version > exportVersion:
+		return fmt.Errorf("the export is of version %d, and this delayq reads up to %d; use a newer one", l.Version, exportVersion)
+	}
+	return nil
+}
+
+func (r *exportReader) checkLast(line exportLine) error {
+	switch {
+	case line.Tasks != nil && *line.Tasks != r.tasks:
+		return fmt.Errorf("the file has %d tasks, and was written with %d; export it again", r.tasks, *line.Tasks)
+	case line.SHA256 != hex.EncodeToString(r.digest.Sum(nil)):
+		return errors.New("the checksum shows that the file was edited or damaged; use the original, or export it again")
+	}
+	return nil
+}

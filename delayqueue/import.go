@@ -1,0 +1,103 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/textfile"
+)
+
+// importBytes bounds the payloads that an import holds at once.
+const importBytes = 16 << 20
+
+// ImportOptions are the settings of [Queue.Import].
+type ImportOptions struct {
+	// DryRun only checks the file.
+	DryRun bool
+	// Progress, if set, is told how many tasks have been dealt with so far. Calls
+	// do not overlap.
+	Progress func(done, total int)
+}
+
+// ImportResult counts the tasks of an import.
+type ImportResult struct {
+	// Tasks is how many the file has.
+	Tasks  int `json:"tasks"`
+	Stored int `json:"stored"`
+	// Existing were passed over, since the queue has a task with their ID.
+	Existing int `json:"existing"`
+}
+
+// Import stores the tasks that [Queue.Export] wrote, from a queue of any name.
+// It checks the whole file first: one that is damaged, cut short or from a newer
+// version is [ErrInvalid], and nothing is stored. A reader that cannot seek is
+// copied to a temporary file.
+//
+// It passes over every ID that the queue has, in any state. So after an error it
+// can be run again, and a task that has run meanwhile is not repeated for as long
+// as it is retained; see [Options].
+func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) (ImportResult, error) {
+	source, err := textfile.Open(r)
+	if err != nil {
+		return ImportResult{}, fail("import", "", err)
+	}
+	defer source.Close()
+
+	var result ImportResult
+	err = readExport(ctx, source, func(exportLine) error {
+		result.Tasks++
+		return nil
+	})
+	if err != nil {
+		return ImportResult{}, fail("import", "", err)
+	}
+	if options.DryRun {
+		return result, nil
+	}
+	var mu sync.Mutex // guards result
+	err = q.restoreAll(ctx, source, func(stored bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if stored {
+			result.Stored++
+		} else {
+			result.Existing++
+		}
+		if options.Progress != nil {
+			options.Progress(result.Stored+result.Existing, result.Tasks)
+		}
+	})
+	return result, fail("import", "", err)
+}
+
+// restoreAll writes many tasks at once, and tells tally of each. After a failure
+// it starts no more.
+func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(stored bool)) error {
+	writes, healthy := errgroup.WithContext(ctx)
+	writes.SetLimit(bulkWidth)
+	room := semaphore.NewWeighted(importBytes)
+	err := readExport(healthy, source, func(line exportLine) error {
+		size := int64(len(line.Task.Payload))
+		if err := room.Acquire(healthy, size); err != nil {
+			return err
+		}
+		writes.Go(func() error {
+			defer room.Release(size)
+			_, err := q.write(ctx, state.Task{ID: line.Task.ID}, state.Restore(line.record()))
+			if err != nil && !errors.Is(err, ErrDuplicate) {
+				return err
+			}
+			tally(err == nil)
+			return nil
+		})
+		return nil
+	})
+	return cmp.Or(writes.Wait(), err)
+}

@@ -1,0 +1,123 @@
+package taskfile
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// A chunk ends at either limit. It is many commits long, so that little time goes
+// in waiting for the last of them.
+const (
+	chunkTasks = 4096
+	chunkBytes = 8 << 20
+)
+
+// EnqueueOptions are the settings of [File.Enqueue].
+type EnqueueOptions struct {
+	// Skip passes over that many tasks at the start; see [Result].
+	Skip int
+	// Progress, if set, is told how many tasks have been dealt with so far.
+	Progress func(done, total int)
+}
+
+// Result counts what became of a file's tasks.
+type Result struct {
+	// Tasks is how many the file has.
+	Tasks  int `json:"tasks"`
+	Stored int `json:"stored"`
+	// Duplicates were refused with [delayqueue.ErrDuplicate].
+	Duplicates int `json:"duplicates"`
+	// Settled is how many tasks, from the first on, were stored, refused as
+	// duplicates or skipped. After an error, go on with it as Skip.
+	Settled int `json:"settled"`
+	// Unsettled is how many after those were sent and may be stored.
+	Unsettled int `json:"unsettled,omitempty"`
+}
+
+// Enqueue stores the tasks, and counts duplicates without failing. It is not
+// atomic, and the result holds even with an error.
+//
+// When ctx ends it first finishes the few thousand tasks that are under way, so
+// only a failure of the store leaves any unsettled.
+func (f *File) Enqueue(ctx context.Context, q *delayqueue.Queue, options EnqueueOptions) (Result, error) {
+	if options.Skip < 0 || options.Skip > f.count {
+		return Result{}, fmt.Errorf("%w: cannot skip %d of %d tasks", delayqueue.ErrInvalid, options.Skip, f.count)
+	}
+	result := Result{Tasks: f.count, Settled: options.Skip}
+	for chunk, err := range f.chunks(options.Skip) {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return result, err
+		}
+		if err := result.add(q.EnqueueBatch(context.WithoutCancel(ctx), chunk)); err != nil {
+			return result, err
+		}
+		if options.Progress != nil {
+			options.Progress(result.Settled, result.Tasks)
+		}
+	}
+	if result.Settled != f.count {
+		return result, fmt.Errorf("the file changed after it was checked: it has %d tasks, and had %d", result.Settled, f.count)
+	}
+	return result, nil
+}
+
+// chunks yields the requests after the first skip. A chunk is good until the next.
+func (f *File) chunks(skip int) iter.Seq2[[]delayqueue.Request, error] {
+	return func(yield func([]delayqueue.Request, error) bool) {
+		var chunk []delayqueue.Request
+		size := 0
+		for entry, err := range f.Entries() {
+			if err != nil {
+				yield(nil, fmt.Errorf("read the file again: %w", err))
+				return
+			}
+			if skip--; skip >= 0 {
+				continue
+			}
+			chunk, size = append(chunk, f.request(entry)), size+entry.size()
+			if len(chunk) == chunkTasks || size >= chunkBytes {
+				if !yield(chunk, nil) {
+					return
+				}
+				chunk, size = chunk[:0], 0
+			}
+		}
+		if len(chunk) > 0 {
+			yield(chunk, nil)
+		}
+	}
+}
+
+func (e Entry) size() int {
+	size := len(e.Payload)
+	for name, value := range e.Headers {
+		size += len(name) + len(value)
+	}
+	return size
+}
+
+// add counts a chunk's outcomes, and returns the first failure.
+func (r *Result) add(outcomes []delayqueue.EnqueueResult) (failure error) {
+	start := r.Settled
+	for i, outcome := range outcomes {
+		switch {
+		case outcome.Err == nil:
+			r.Stored++
+		case errors.Is(outcome.Err, delayqueue.ErrDuplicate):
+			r.Duplicates++
+		default:
+			failure = cmp.Or(failure, outcome.Err)
+		}
+		if failure == nil {
+			r.Settled++
+		} else if outcome.Err == nil || errors.Is(outcome.Err, delayqueue.ErrOutcomeUnknown) {
+			r.Unsettled = start + i + 1 - r.Settled
+		}
+	}
+	return failure
+}

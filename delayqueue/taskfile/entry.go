@@ -1,0 +1,132 @@
+package taskfile
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/when"
+)
+
+// Entry is one task of a file, with the defaults filled in.
+type Entry struct {
+	delayqueue.Request
+	// Line is where it starts, from 1.
+	Line int
+}
+
+// MarshalJSON writes the task as a line that a task file can hold.
+func (e Entry) MarshalJSON() ([]byte, error) {
+	out := struct {
+		ID          string            `json:"id,omitempty"`
+		Kind        string            `json:"kind,omitempty"`
+		Payload     string            `json:"payload,omitempty"`
+		Base64      []byte            `json:"payload_base64,omitempty"`
+		Headers     map[string]string `json:"headers,omitempty"`
+		Due         time.Time         `json:"due,omitzero"`
+		Delay       string            `json:"delay,omitempty"`
+		NotAfter    time.Time         `json:"not_after,omitzero"`
+		MaxAttempts int               `json:"max_attempts,omitempty"`
+		Timeout     string            `json:"timeout,omitempty"`
+	}{ID: e.ID, Kind: e.Kind, Headers: e.Headers, Due: e.At.UTC(), NotAfter: e.NotAfter.UTC(), MaxAttempts: e.MaxAttempts}
+	if utf8.Valid(e.Payload) {
+		out.Payload = string(e.Payload)
+	} else {
+		out.Base64 = e.Payload
+	}
+	if e.Delay > 0 {
+		out.Delay = e.Delay.String()
+	}
+	if e.Timeout > 0 {
+		out.Timeout = e.Timeout.String()
+	}
+	return json.Marshal(out)
+}
+
+// entry turns a row into a valid task, or fails with a [*LineError].
+func (f *File) entry(r row) (Entry, error) {
+	for _, rivals := range [][2]field{{fieldDue, fieldDelay}, {fieldPayload, fieldBase64}} {
+		if r.has(rivals[0]) && r.has(rivals[1]) {
+			return Entry{}, &LineError{r.line, fmt.Errorf("give %s or %s, not both", rivals[0], rivals[1])}
+		}
+	}
+	e := Entry{Request: f.options.Defaults, Line: r.line}
+	e.ID = ""
+	for _, c := range r.cells {
+		if c.empty() {
+			continue
+		}
+		if err := f.set(&e.Request, c); err != nil {
+			return Entry{}, &LineError{r.line, fmt.Errorf("%s %.60q: %w", c.field, c.text, err)}
+		}
+	}
+	if err := f.request(e).Validate(); err != nil {
+		return Entry{}, &LineError{r.line, err}
+	}
+	return e, nil
+}
+
+// request returns an entry with its delay counted from the file's opening.
+func (f *File) request(e Entry) delayqueue.Request {
+	if e.At.IsZero() {
+		e.At, e.Delay = f.opened.Add(e.Delay), 0
+	}
+	return e.Request
+}
+
+func (f *File) set(r *delayqueue.Request, c cell) (err error) {
+	switch text := strings.TrimSpace(c.text); c.field {
+	case fieldID:
+		r.ID = c.text
+	case fieldKind:
+		r.Kind = c.text
+	case fieldPayload:
+		r.Payload = []byte(c.text)
+	case fieldBase64:
+		r.Payload, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
+	case fieldHeaders:
+		r.Headers, err = headersOver(r.Headers, text)
+	case fieldDue:
+		r.Delay = 0
+		r.At, err = notZero(when.Time(text, f.options.Zone))
+	case fieldDelay:
+		r.At = time.Time{}
+		r.Delay, err = when.Duration(text)
+	case fieldNotAfter:
+		r.NotAfter, err = notZero(when.TimeOrAfter(text, f.options.Zone, f.opened))
+	case fieldMaxAttempts:
+		// A table with empty cells in a column of numbers often has "3.0" in the rest.
+		if r.MaxAttempts, err = strconv.Atoi(strings.TrimSuffix(text, ".0")); err != nil || r.MaxAttempts < 1 {
+			err = errors.New("write a whole number, 1 or more")
+		}
+	case fieldTimeout:
+		if r.Timeout, err = when.Duration(text); err == nil && r.Timeout == 0 {
+			err = errors.New("the duration must be more than zero")
+		}
+	}
+	return err
+}
+
+// notZero refuses the one time that a request would take for none.
+func notZero(at time.Time, err error) (time.Time, error) {
+	if err == nil && at.IsZero() {
+		err = errors.New("the time is before 1970; leave it out to give none")
+	}
+	return at, err
+}
+
+func headersOver(defaults map[string]string, text string) (map[string]string, error) {
+	headers := make(map[string]string)
+	maps.Copy(headers, defaults)
+	if json.Unmarshal([]byte(text), &headers) != nil {
+		return nil, errors.New(`write a JSON object of strings, such as {"tenant":"acme"}`)
+	}
+	return headers, nil
+}

@@ -1,0 +1,63 @@
+package taskfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// maxProblems is how many bad lines are reported before the check gives up.
+const maxProblems = 20
+
+// LineError is what is wrong with the task that starts on a line.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+// Error names the line and the cause.
+func (e *LineError) Error() string {
+	return fmt.Sprintf("line %d: %s", e.Line, strings.TrimPrefix(e.Err.Error(), delayqueue.ErrInvalid.Error()+": "))
+}
+
+// Unwrap returns the cause.
+func (e *LineError) Unwrap() error { return e.Err }
+
+// InvalidError is what is wrong with a file. It matches [delayqueue.ErrInvalid].
+type InvalidError struct {
+	// Lines has up to 20 problems, in order.
+	Lines []*LineError
+	// More says that there are others.
+	More bool
+}
+
+// Error gives each problem on a line of its own.
+func (e *InvalidError) Error() string {
+	lines := make([]string, len(e.Lines))
+	for i, line := range e.Lines {
+		lines[i] = line.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Unwrap returns [delayqueue.ErrInvalid] and each problem.
+func (e *InvalidError) Unwrap() []error {
+	causes := []error{delayqueue.ErrInvalid}
+	for _, line := range e.Lines {
+		causes = append(causes, line)
+	}
+	return causes
+}
+
+// add keeps a problem, and reports whether there was room for it.
+func (e *InvalidError) add(problem *LineError) bool {
+	if len(e.Lines) == maxProblems {
+		e.More = true
+		return false
+	}
+	e.Lines = append(e.Lines, problem)
+	slices.SortStableFunc(e.Lines, func(a, b *LineError) int { return a.Line - b.Line })
+	return true
+}

@@ -1,0 +1,117 @@
+// Package taskfile loads new tasks from JSON Lines, a JSON array, CSV or TSV.
+//
+// The format is told by the content. The fields are id, kind, payload,
+// payload_base64, headers, due, delay, not_after, max_attempts and timeout. [Open]
+// checks a file whole, and [File.Enqueue] reads it again to store it, so neither
+// holds it in memory.
+package taskfile
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/textfile"
+)
+
+// Options say how to read a file. The zero value is the default.
+type Options struct {
+	// Defaults has the values of the fields that a task leaves out or empty. Its
+	// headers lie under the task's own, and its ID is not used.
+	Defaults delayqueue.Request
+	// Zone is for times without an offset, which are refused if it is nil.
+	Zone *time.Location
+	// Progress, if set, is told how many tasks [Open] has checked so far.
+	Progress func(done int)
+}
+
+// File is a file that has passed its checks. It is not safe for concurrent use.
+type File struct {
+	source  *textfile.Source
+	options Options
+	// opened is when every delay starts, so that both readings agree.
+	opened time.Time
+	count  int
+}
+
+// Open reads r to its end and checks every task. Whatever is wrong with the
+// content is in an [*InvalidError].
+//
+// A reader that can seek must stay open and unchanged until [File.Close]. Any
+// other is copied to a temporary file.
+func Open(ctx context.Context, r io.Reader, options Options) (*File, error) {
+	source, err := textfile.Open(r)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{source: source, options: options, opened: time.Now()}
+	if err := f.check(ctx); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Len returns the number of tasks.
+func (f *File) Len() int { return f.count }
+
+// Close removes the temporary file, if there is one. It leaves the reader open.
+func (f *File) Close() error { return f.source.Close() }
+
+// Entries yields the tasks in order. An error means that the file has changed or
+// cannot be read.
+func (f *File) Entries() iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		text, err := f.source.Text()
+		if err != nil {
+			yield(Entry{}, err)
+			return
+		}
+		for row, err := range rows(text) {
+			var entry Entry
+			if err == nil {
+				entry, err = f.entry(row)
+			}
+			if !yield(entry, err) {
+				return
+			}
+		}
+	}
+}
+
+func (f *File) check(ctx context.Context) error {
+	var (
+		invalid InvalidError
+		ids     idSet
+	)
+	defer ids.Close()
+	for entry, err := range f.Entries() {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if problem, ok := errors.AsType[*LineError](err); ok {
+			if !invalid.add(problem) {
+				break
+			}
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		if err := ids.add(entry.ID, entry.Line); err != nil {
+			return err
+		}
+		if f.count++; f.options.Progress != nil {
+			f.options.Progress(f.count)
+		}
+	}
+	if err := ids.repeats(invalid.add); err != nil {
+		return err
+	}
+	if len(invalid.Lines) > 0 {
+		return &invalid
+	}
+	return nil
+}
