@@ -37,11 +37,17 @@ const (
 	EventDead = EventType(layout.Dead)
 	// EventCancelled says that the task was cancelled.
 	EventCancelled = EventType(layout.Cancelled)
+	// EventPurged says that a dead task was removed.
+	EventPurged = EventType(layout.Purged)
+	// EventGap says that the store has dropped revisions that the watcher has not
+	// seen. It has a Gap and no Task, and comes only with [WatchOptions.Rebuild].
+	EventGap EventType = "gap"
 )
 
 var eventTypes = []EventType{
 	EventEnqueued, EventReplaced, EventRescheduled, EventDue, EventStarted,
 	EventRetrying, EventSnoozed, EventReleased, EventDone, EventDead, EventCancelled,
+	EventPurged, EventGap,
 }
 
 func checkEventTypes(types []EventType) error {
@@ -63,13 +69,27 @@ type Event struct {
 	Next int64     `json:"next"`
 	Type EventType `json:"type"`
 	// Time is when it happened, by the clock of whoever wrote it. For [EventDue]
-	// it is the due time.
-	Time time.Time `json:"time"`
-	// Task is the task just after the transition.
-	Task *Task `json:"task"`
+	// it is the due time. A purge and a gap have none.
+	Time time.Time `json:"time,omitzero"`
+	// Task is the task just after the transition, or just before a purge.
+	Task *Task `json:"task,omitempty"`
 	// Partial says that the store had compacted the task's record before it could
 	// be read, so that Task has little more than its ID and due time.
 	Partial bool `json:"partial,omitempty"`
+	// Gap is set for [EventGap].
+	Gap *Gap `json:"gap,omitempty"`
+	// Rebuilt says that the event lies in a gap, and was read off the task's
+	// record. The task's earlier events in that gap are lost.
+	Rebuilt bool `json:"rebuilt,omitempty"`
+
+	// run tells apart the tasks that have had this ID.
+	run string
+}
+
+// Gap is the revisions that a watcher missed, both ends included.
+type Gap struct {
+	From int64 `json:"from"`
+	To   int64 `json:"to"`
 }
 
 func (q *Queue) event(e ledger.Event) Event {
@@ -80,5 +100,6 @@ func (q *Queue) event(e ledger.Event) Event {
 		Time:     e.At.Std(),
 		Task:     q.task(ledger.Snapshot{Task: e.Task, Fired: e.Type == layout.Fired}),
 		Partial:  !e.Task.Exists(),
+		run:      e.Task.Origin,
 	}
 }

@@ -17,11 +17,25 @@ type WatchOptions struct {
 	// From is the first revision to include: a task's Revision, an event's Next,
 	// or 1 for the very first. Zero means from when the loop begins.
 	From int64
-	// Types leaves out the other types of event.
+	// Name stores the watcher's position as a [Cursor], so that the next watch
+	// with that name misses nothing. From then counts only if the name is new.
+	//
+	// An event is handled once the loop's body has run to its end or continued.
+	// After a break, return or panic it is not, and comes again; to stop after an
+	// event, cancel the context. The position is saved each second and when the
+	// loop ends, so a crash repeats about a second's events.
+	//
+	// A name is for one watcher at a time: the newest takes it over.
+	Name string
+	// Types leaves out the other types of event, apart from [EventGap].
 	Types []EventType
 	// NoFollow ends the watch once it reaches the revision that the store had
 	// when it began.
 	NoFollow bool
+	// Rebuild goes on where [ErrCompacted] would end the watch. It yields an
+	// [EventGap], then each retained task's last write in the gap as a Rebuilt
+	// event, in order of ID, and then the events after the gap.
+	Rebuild bool
 }
 
 // Watch yields the queue's events in order, with no gap, until the loop is left,
@@ -30,30 +44,31 @@ type WatchOptions struct {
 //
 // It resumes by itself after an outage of the store. An error is the last thing
 // that it yields: [ErrCompacted] if the store has dropped the next revision,
-// [ErrAhead] if it has not reached it, as after a restore, or the context's if
-// that cut a NoFollow watch short.
+// [ErrAhead] if it has not reached it, as after a restore, [ErrCursorMoved] if a
+// named watcher has lost its name, or the context's if that cut a NoFollow watch
+// short.
 func (q *Queue) Watch(ctx context.Context, options WatchOptions) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		ctx, cancel := q.whileOpen(ctx)
 		defer cancel()
 		w := watcher{queue: q, options: options, next: options.From, yield: yield}
-		err := w.run(ctx)
-		if ctx.Err() != nil && !options.NoFollow {
-			return
-		}
-		if err != nil && !errors.Is(err, errLoopLeft) {
-			yield(Event{}, fail("watch", "", cmp.Or(context.Cause(ctx), err)))
+		if err := w.run(ctx); err != nil && !errors.Is(err, errLoopLeft) {
+			yield(Event{}, fail("watch", options.Name, err))
 		}
 	}
 }
 
 var errLoopLeft = errors.New("the caller left the loop")
 
-// watcher is one loop over [Queue.Watch].
+// watcher is one loop over [Queue.Watch] or [Queue.Replay].
 type watcher struct {
 	queue   *Queue
 	options WatchOptions
 	yield   func(Event, error) bool
+	// selects, if set, narrows the events before their records are read.
+	selects func(ledger.Event) bool
+	// bookmark is nil unless the watcher has a name.
+	bookmark *bookmark
 
 	// next is the first revision that has not been delivered whole.
 	next int64
@@ -62,12 +77,47 @@ type watcher struct {
 }
 
 func (w *watcher) run(ctx context.Context) error {
+	if err := w.start(ctx); err != nil {
+		return w.verdict(ctx, err)
+	}
+	if w.bookmark == nil {
+		return w.verdict(ctx, w.persist(ctx))
+	}
+	return w.bookmark.keepWhile(ctx, func(named context.Context) error {
+		err := w.persist(named)
+		return w.verdict(ctx, causeOf(named, err))
+	})
+}
+
+// verdict returns what the caller is told of the error that ended the watch.
+func (w *watcher) verdict(ctx context.Context, err error) error {
+	if ctx.Err() != nil && !w.options.NoFollow && !errors.Is(err, errLoopLeft) {
+		return nil
+	}
+	return causeOf(ctx, err)
+}
+
+// causeOf returns what ended ctx, if that is why a watch failed.
+func causeOf(ctx context.Context, err error) error {
+	if err == nil || errors.Is(err, errLoopLeft) {
+		return err
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// start settles where the watch begins and ends.
+func (w *watcher) start(ctx context.Context) (err error) {
 	if err := cmp.Or(checkNotNegative("the revision", w.next), checkEventTypes(w.options.Types)); err != nil {
 		return err
 	}
+	if w.options.Name != "" {
+		if w.bookmark, err = w.queue.openBookmark(ctx, w.options); err != nil {
+			return err
+		}
+		w.next = w.bookmark.saved.Next
+	}
 	if w.options.NoFollow || w.next == 0 {
-		// A key of the queue's own, since a login may be able to read no other.
-		_, now, err := w.queue.ledger.Store.Get(ctx, backend.Ref{Key: string(w.queue.ledger.Keys.Root)})
+		now, err := w.queue.ledger.Present(ctx)
 		if err != nil {
 			return err
 		}
@@ -76,9 +126,22 @@ func (w *watcher) run(ctx context.Context) error {
 			w.last = now
 		}
 	}
+	return nil
+}
+
+// persist follows the queue through outages and, if asked to, through gaps.
+func (w *watcher) persist(ctx context.Context) error {
 	for pause := (retry.Pause{}); ; {
 		from := w.next
 		err := w.follow(ctx)
+		if compacted, ok := errors.AsType[*backend.CompactedError](err); ok {
+			if !w.options.Rebuild {
+				return w.explainGap(err)
+			}
+			if err = w.rebuild(ctx, Gap{From: w.next, To: compacted.Oldest - 1}); err == nil {
+				continue
+			}
+		}
 		if w.next > from {
 			pause = retry.Pause{}
 		}
@@ -96,19 +159,25 @@ func (w *watcher) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := w.bookmark.notice(update.Entries); err != nil {
+			return err
+		}
 		if err := w.deliver(ctx, slices.DeleteFunc(l.Events(update.Entries), w.unwanted)); err != nil {
 			return err
 		}
 		w.next = update.Revision + 1
 		if w.last != 0 && w.next > w.last {
+			w.bookmark.pass(w.last + 1) // the update's later events were left out
 			break
 		}
+		w.bookmark.pass(w.next)
 	}
 	return nil
 }
 
 func (w *watcher) unwanted(e ledger.Event) bool {
 	return w.last != 0 && e.Revision > w.last ||
+		w.selects != nil && !w.selects(e) ||
 		len(w.options.Types) > 0 && !slices.Contains(w.options.Types, EventType(e.Type))
 }
 
@@ -116,8 +185,8 @@ func (w *watcher) unwanted(e ledger.Event) bool {
 // than return, so that no part of a revision is yielded twice.
 func (w *watcher) deliver(ctx context.Context, events []ledger.Event) error {
 	for i := range events {
-		if i%ledger.MaxRead == 0 {
-			chunk := events[i:min(i+ledger.MaxRead, len(events))]
+		if i%ledger.MaxComplete == 0 {
+			chunk := events[i:min(i+ledger.MaxComplete, len(events))]
 			if err := retry.While(ctx, retry.Transient, func() error { return w.queue.ledger.Complete(ctx, chunk) }); err != nil {
 				return err
 			}
@@ -127,9 +196,21 @@ func (w *watcher) deliver(ctx context.Context, events []ledger.Event) error {
 			event.Next = event.Revision
 		}
 		events[i] = ledger.Event{} // lets go of the payload
-		if !w.yield(event, nil) {
-			return errLoopLeft
+		if err := w.hand(ctx, event); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// hand gives the caller an event, and notes that it was handled.
+func (w *watcher) hand(ctx context.Context, event Event) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !w.yield(event, nil) {
+		return errLoopLeft
+	}
+	w.bookmark.handle(event.Next)
 	return nil
 }

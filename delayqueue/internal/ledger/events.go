@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,38 +11,70 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
+// MaxComplete is how many events [Ledger.Complete] fills with one read.
+const MaxComplete = maxRefs
+
 // Event is one transition of one task.
 type Event struct {
 	Type     layout.Event
 	Revision int64
 	// At is when it happened, by its writer's clock. A timer has no writer, and
-	// fires at its due time.
+	// fires at its due time. A purge leaves no time.
 	At layout.Time
-	// Task is the task just after it. If the change did not carry the record,
-	// Task does not exist until [Ledger.Complete] has read it.
+	// Task is the task just after it, or just before a purge. If the change did
+	// not carry the record, Task does not exist until [Ledger.Complete] has read it.
 	Task state.Task
+}
+
+// writeOf returns the event that wrote a record.
+func writeOf(t state.Task) Event {
+	return Event{Type: t.Event, Revision: t.Revision, At: t.At, Task: t}
+}
+
+// recordRevision is the revision at which the event's record can be read.
+func (e *Event) recordRevision() int64 {
+	if e.Type == layout.Purged {
+		return e.Revision - 1
+	}
+	return e.Revision
+}
+
+// version names one task at one revision.
+type version struct {
+	id       string
+	revision int64
+}
+
+// changes returns the versions at which a record was put or deleted, and those at
+// which a task left the Dead index.
+func (l *Ledger) changes(entries []backend.Entry) (written, leftDead map[version]bool) {
+	written, leftDead = make(map[version]bool), make(map[version]bool)
+	for _, entry := range entries {
+		if id, ok := l.Keys.Task.Name(entry.Key); ok {
+			written[version{id, entry.Modified}] = true
+		} else if slot, ok := l.Keys.Dead.Slot(entry.Key); ok && !entry.Exists() {
+			leftDead[version{slot.ID(), entry.Modified}] = true
+		}
+	}
+	return written, leftDead
 }
 
 // Events reads the transitions off the entries of whole revisions, in order.
 func (l *Ledger) Events(entries []backend.Entry) []Event {
-	type version struct {
-		id       string
-		revision int64
-	}
-	written := make(map[version]bool)
-	for _, entry := range entries {
-		if id, ok := l.Keys.Task.Name(entry.Key); ok {
-			written[version{id, entry.Modified}] = true
-		}
-	}
+	written, leftDead := l.changes(entries)
 	var events []Event
 	latest := make(map[string]state.Task) // saves reading what came in the same entries
 	for _, entry := range entries {
 		event := Event{Revision: entry.Modified}
 		if id, ok := l.Keys.Task.Name(entry.Key); ok {
-			event.Task = state.Load(id, entry, backend.Entry{})
-			event.Type, event.At = event.Task.Event, event.Task.At
-			latest[id] = event.Task
+			stored := state.Load(id, entry, backend.Entry{})
+			if entry.Exists() {
+				event = writeOf(stored)
+			} else if leftDead[version{id, entry.Modified}] {
+				dead := state.Task{ID: id, Record: layout.Record{Event: layout.Dead}}
+				event.Type, event.Task = layout.Purged, withRecord(dead, latest[id])
+			}
+			latest[id] = stored
 		} else if id, ok := l.Keys.Run.Name(entry.Key); ok && entry.Exists() {
 			claimed := state.Load(id, backend.Entry{}, entry)
 			claimed.Due = claimed.Claim.Due
@@ -66,9 +99,8 @@ func withRecord(t, reading state.Task) state.Task {
 	return t
 }
 
-// Complete reads the records that events lack, each as of its revision. The
-// events must be in order. One whose record the store no longer has is left as
-// it is.
+// Complete reads the records that events lack, each as of its revision. One
+// whose record the store no longer has is left as it is.
 func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 	var lacking []*Event
 	for i := range events {
@@ -76,10 +108,11 @@ func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 			lacking = append(lacking, &events[i])
 		}
 	}
-	for chunk := range slices.Chunk(lacking, maxRefs) {
+	slices.SortStableFunc(lacking, func(a, b *Event) int { return cmp.Compare(a.recordRevision(), b.recordRevision()) })
+	for chunk := range slices.Chunk(lacking, MaxComplete) {
 		refs := make([]backend.Ref, len(chunk))
 		for i, event := range chunk {
-			refs[i] = backend.Ref{Key: l.Keys.Task.Key(event.Task.ID), Revision: event.Revision}
+			refs[i] = backend.Ref{Key: l.Keys.Task.Key(event.Task.ID), Revision: event.recordRevision()}
 		}
 		entries, err := l.readPast(ctx, refs)
 		if err != nil {

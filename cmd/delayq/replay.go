@@ -1,0 +1,155 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// replayFlags select past events, and say what to do with them.
+type replayFlags struct {
+	from, to int64
+	filter   filterFlags
+	types    typesFlag
+
+	enqueue, dryRun, all bool
+	toQueue              string
+}
+
+func newReplay(a *app) *cobra.Command {
+	var f replayFlags
+	cmd := &cobra.Command{
+		Use:   "replay",
+		Short: "Print past events, or run their tasks again",
+		Long: `Print the past events that match every filter given. With neither --since nor
+--from-revision it starts from the oldest revision that the store has.
+
+With --enqueue it enqueues one copy, due now, of each task that has such an event.
+That includes waiting and cancelled tasks unless --type leaves them out. Repeating
+the command enqueues nothing twice, for as long as the copies are retained.`,
+		Example: `  delayq replay --since 2h --until 1h --kind close
+  delayq replay --since 12h --type done,dead --enqueue --dry-run
+  delayq replay --from-revision 1200 --type dead --enqueue --to-queue repairs`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			events, err := f.resolve()
+			if err != nil {
+				return err
+			}
+			return a.withStore(cmd, func(ctx context.Context, store backend.Store) error {
+				return a.replay(ctx, cmd, store, &f, events)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(parsed(&f.from, positiveRevision), "from-revision", "only events at or after revision `N`")
+	flags.Var(parsed(&f.to, positiveRevision), "to-revision", "only events at or before revision `N`")
+	flags.Var(parsed(&f.filter.since, nonEmpty), "since", "only events at or after a `TIME`, or a duration ago")
+	flags.Var(parsed(&f.filter.until, nonEmpty), "until", "only events before a `TIME`, or a duration ago")
+	flags.Var(parsed(&f.filter.kind, nonEmpty), "kind", "only tasks of a `KIND`")
+	flags.Var(parsed(&f.filter.idPrefix, nonEmpty), "id-prefix", "only tasks whose ID starts with `TEXT`")
+	addZoneFlag(cmd, &f.filter.zone)
+	f.types.add(cmd)
+	flags.BoolVar(&f.enqueue, "enqueue", false, "run the events' tasks again")
+	flags.Var(parsed(&f.toQueue, nonEmpty), "to-queue", "enqueue on the queue with this `NAME` (default the same queue)")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what --enqueue would do, and change nothing")
+	flags.BoolVar(&f.all, "all", false, "let --enqueue go without a filter")
+	return cmd
+}
+
+func (f *replayFlags) resolve() (delayqueue.ReplayOptions, error) {
+	filter, err := f.filter.resolve()
+	filtered := f.from != 0 || f.to != 0 || len(f.types) > 0 || filter != delayqueue.Filter{}
+	switch {
+	case err != nil:
+	case !f.enqueue && (f.dryRun || f.toQueue != ""):
+		err = invalid("--dry-run and --to-queue go with --enqueue")
+	case f.enqueue && !filtered && !f.all:
+		err = invalid("--enqueue with no filter would run every task in history again; give a filter, or --all")
+	}
+	return delayqueue.ReplayOptions{
+		From: f.from, To: f.to, Since: filter.Since, Until: filter.Until,
+		Kind: filter.Kind, IDPrefix: filter.IDPrefix, Types: f.types.resolve(),
+	}, err
+}
+
+func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Store, f *replayFlags, events delayqueue.ReplayOptions) error {
+	options := delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)}
+	q, err := delayqueue.New(store, setting(cmd, "queue", "DELAYQ_QUEUE", "default"), options)
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	target, err := delayqueue.New(store, cmp.Or(f.toQueue, q.Name()), options)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	if err := events.Validate(); err != nil {
+		return err
+	}
+	if err := noteCompaction(ctx, cmd.ErrOrStderr(), q, events); err != nil {
+		return err
+	}
+	if f.enqueue {
+		return a.rerun(ctx, cmd, q, delayqueue.RerunOptions{Events: events, Target: target, DryRun: f.dryRun})
+	}
+	return inBlocks(cmd.OutOrStdout(), func(out io.Writer) error { return a.printEvents(out, q.Replay(ctx, events)) })
+}
+
+// noteCompaction says where a replay with no lower bound starts, unless that is
+// the very beginning.
+func noteCompaction(ctx context.Context, stderr io.Writer, q *delayqueue.Queue, events delayqueue.ReplayOptions) error {
+	if events.From != 0 || !events.Since.IsZero() {
+		return nil
+	}
+	oldest, err := q.OldestRevision(ctx)
+	if oldest > 1 {
+		fmt.Fprintf(stderr, "History is compacted: starting from revision %d, the oldest left.\n", oldest)
+	}
+	return err
+}
+
+// rerun prints a line for each task, and then the totals even if it fails.
+func (a *app) rerun(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, options delayqueue.RerunOptions) error {
+	counts := make(map[delayqueue.RerunOutcome]int)
+	err := inBlocks(cmd.OutOrStdout(), func(out io.Writer) error {
+		p := output.New(out, a.json)
+		for result, err := range q.Rerun(ctx, options) {
+			if err != nil {
+				return err
+			}
+			counts[result.Outcome]++
+			if err := p.Print(result, output.Row{fmt.Sprintf("%-8s", result.Outcome), result.ID, cmp.Or(result.CopyID, blank)}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil || len(counts) > 0 {
+		summarizeRerun(cmd.ErrOrStderr(), options, counts)
+	}
+	return err
+}
+
+func summarizeRerun(stderr io.Writer, options delayqueue.RerunOptions, counts map[delayqueue.RerunOutcome]int) {
+	verb := "Enqueued"
+	if options.DryRun {
+		verb = "Would enqueue"
+	}
+	fmt.Fprintf(stderr, "%s %d on queue %s; %d already there.\n",
+		verb, counts[delayqueue.RerunEnqueued], options.Target.Name(), counts[delayqueue.RerunExists])
+	if n := counts[delayqueue.RerunIsCopy]; n > 0 {
+		fmt.Fprintf(stderr, "Left out %d that a replay made; 'delayq retry' runs such a task again.\n", n)
+	}
+	if n := counts[delayqueue.RerunPartial]; n > 0 {
+		fmt.Fprintf(stderr, "Left out %d whose record the store has dropped, marked as partial.\n", n)
+	}
+}

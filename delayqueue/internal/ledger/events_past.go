@@ -1,0 +1,115 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// seekPrecision is how many revisions are cheaper to read than to search.
+const seekPrecision = 2048
+
+// Present returns the store's revision.
+func (l *Ledger) Present(ctx context.Context) (int64, error) {
+	// A key of the queue's own, since a login may be able to read no other.
+	_, revision, err := l.Store.Get(ctx, backend.Ref{Key: string(l.Keys.Root)})
+	return revision, err
+}
+
+// Oldest returns the oldest revision that a watch can start from.
+func (l *Ledger) Oldest(ctx context.Context) (int64, error) {
+	// A store refuses this at once, where a watch from 1 may fail only later.
+	for _, err := range l.Store.Watch(ctx, l.Keys.Root.Range(), 2) {
+		if compacted, ok := errors.AsType[*backend.CompactedError](err); ok {
+			return compacted.Oldest, nil
+		}
+		return 1, err
+	}
+	return 1, nil
+}
+
+// WriteTimes returns when the first few events from one revision up to another
+// were written, by their writers' clocks. It is empty only if there are none.
+func (l *Ledger) WriteTimes(ctx context.Context, from, last int64) (times []layout.Time, err error) {
+	for update, err := range l.Store.Watch(ctx, l.Keys.Root.Range(), from) {
+		if err != nil {
+			return nil, err
+		}
+		for _, event := range l.Events(update.Entries) {
+			if event.Type != layout.Fired && event.At != 0 && event.Revision <= last {
+				times = append(times, event.At)
+			}
+		}
+		if len(times) > 0 || update.Revision >= last {
+			break
+		}
+	}
+	return times, nil
+}
+
+// Seek returns a revision between two others, shortly before the first event
+// that was written at or after a time.
+func (l *Ledger) Seek(ctx context.Context, low, high int64, at layout.Time) (int64, error) {
+	for high-low > seekPrecision {
+		middle := low + (high-low)/2
+		times, err := l.WriteTimes(ctx, middle, high)
+		if err != nil {
+			return 0, err
+		}
+		// The latest of several, since a write that was held up has an old time.
+		if len(times) > 0 && slices.Max(times) < at {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return low, nil
+}
+
+// Rebuild yields, a few at a time and in order of ID, the last event that wrote
+// each retained record from one revision up to another. It needs no history
+// before last.
+func (l *Ledger) Rebuild(ctx context.Context, from, last int64) iter.Seq2[[]Event, error] {
+	return func(yield func([]Event, error) bool) {
+		keys := l.Keys.Task.Range()
+		for more := true; more; {
+			page, err := l.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerPage, KeysOnly: true})
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if more = page.More; more {
+				keys.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
+			}
+			written := slices.DeleteFunc(page.Entries, func(e backend.Entry) bool { return e.Modified < from })
+			for entries := range slices.Chunk(written, MaxComplete) {
+				if events, err := l.lastWrites(ctx, entries, from, last); !yield(events, err) || err != nil {
+					return
+				}
+			}
+		}
+	}
+}
+
+// lastWrites reads records as of last, so that a later write does not hide one
+// that was made in the period.
+func (l *Ledger) lastWrites(ctx context.Context, records []backend.Entry, from, last int64) ([]Event, error) {
+	refs := make([]backend.Ref, len(records))
+	for i, record := range records {
+		refs[i] = backend.Ref{Key: record.Key, Revision: last}
+	}
+	entries, err := l.readPast(ctx, refs)
+	var events []Event
+	for _, entry := range entries {
+		id, _ := l.Keys.Task.Name(entry.Key)
+		if t := state.Load(id, entry, backend.Entry{}); t.Revision >= from && t.Damage == nil {
+			events = append(events, writeOf(t))
+		}
+	}
+	return events, err
+}

@@ -1,0 +1,132 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// seekMargin is how far the writers' clocks may differ without the search for a
+// time passing over an event.
+const seekMargin = 5 * time.Minute
+
+// ReplayOptions select the past events that match all of the fields that are set.
+type ReplayOptions struct {
+	// From and To are the first and last revisions to include. With neither From
+	// nor Since, the replay starts at [Queue.OldestRevision].
+	From, To int64
+	// Since and Until bound an event's Time. Since is included and Until is not.
+	// A purge counts as being at the time of the event before it.
+	Since, Until time.Time
+	// Kind also lets through a Partial event, whose kind is not known.
+	Kind     string
+	IDPrefix string
+	Types    []EventType
+}
+
+// Validate returns the [ErrInvalid] that a replay with these options would, or nil.
+func (o ReplayOptions) Validate() error {
+	if o.To > 0 && o.To < o.From {
+		return fmt.Errorf("%w: the last revision (%d) is before the first (%d); swap them", ErrInvalid, o.To, o.From)
+	}
+	return cmp.Or(
+		checkNotNegative("the first revision", o.From),
+		checkNotNegative("the last revision", o.To),
+		Filter{Kind: o.Kind, IDPrefix: o.IDPrefix, Since: o.Since, Until: o.Until}.validate(),
+		checkEventTypes(o.Types),
+	)
+}
+
+// selector returns the part of the selection that needs no record. It must be
+// shown every event, in order.
+func (o ReplayOptions) selector() func(ledger.Event) bool {
+	var clock layout.Time
+	return func(e ledger.Event) bool {
+		clock = cmp.Or(e.At, clock)
+		return strings.HasPrefix(e.Task.ID, o.IDPrefix) && (clock == 0 || within(clock.Std(), o.Since, o.Until))
+	}
+}
+
+// OldestRevision returns the oldest revision that a watch or replay can start
+// from. It is 1 until the store compacts its history.
+func (q *Queue) OldestRevision(ctx context.Context) (int64, error) {
+	oldest, err := q.ledger.Oldest(ctx)
+	return oldest, fail("read history", "", err)
+}
+
+// Replay yields the selected events in order, in flat memory, up to the revision
+// that the store had when it began.
+//
+// An error is the last thing that it yields. It is [ErrCompacted] if From has been
+// dropped, or if From is not set and no event that is left shows that history
+// reaches back to Since. Set From to the oldest revision to take what there is.
+func (q *Queue) Replay(ctx context.Context, options ReplayOptions) iter.Seq2[Event, error] {
+	return func(yield func(Event, error) bool) {
+		ctx, cancel := q.whileOpen(ctx)
+		defer cancel()
+		w := watcher{queue: q, options: WatchOptions{Types: options.Types}, selects: options.selector()}
+		w.yield = func(e Event, _ error) bool {
+			otherKind := options.Kind != "" && !e.Partial && e.Task.Kind != options.Kind
+			return otherKind || yield(e, nil)
+		}
+		var err error
+		if w.next, w.last, err = q.replayRange(ctx, options); err == nil {
+			err = w.persist(ctx)
+		}
+		if err != nil && !errors.Is(err, errLoopLeft) {
+			yield(Event{}, fail("replay", "", causeOf(ctx, err)))
+		}
+	}
+}
+
+// replayRange returns the first and last revisions that a replay has to read.
+func (q *Queue) replayRange(ctx context.Context, o ReplayOptions) (from, last int64, err error) {
+	if err := o.Validate(); err != nil {
+		return 0, 0, err
+	}
+	now, err := q.ledger.Present(ctx)
+	if err != nil {
+		return 0, 0, err
+	}
+	last = min(cmp.Or(o.To, now), now)
+	if o.From == 0 {
+		from, err = q.oldestFor(ctx, o, now)
+	} else {
+		from, err = q.startAt(ctx, o.From, now)
+	}
+	if err == nil && o.Since.Unix() > 0 {
+		// No event is far ahead, and a stored time cannot hold every year.
+		from, err = q.ledger.Seek(ctx, from, last, layout.Now().Add(min(time.Until(o.Since), 0)-seekMargin))
+	}
+	return from, last, err
+}
+
+// oldestFor returns the oldest revision, unless the selection has a bound that
+// may lie before it.
+func (q *Queue) oldestFor(ctx context.Context, o ReplayOptions, now int64) (int64, error) {
+	oldest, err := q.ledger.Oldest(ctx)
+	if err != nil || oldest == 1 {
+		return oldest, err
+	}
+	compacted := &backend.CompactedError{Oldest: oldest}
+	if o.To != 0 && o.To < oldest {
+		return 0, compacted
+	}
+	if o.Since.IsZero() {
+		return oldest, nil
+	}
+	times, err := q.ledger.WriteTimes(ctx, oldest, now)
+	if err != nil || len(times) > 0 && times[0].Std().Before(o.Since) {
+		return oldest, err
+	}
+	return 0, fmt.Errorf("%w, and the queue has no event left from before %s, so some since then may be gone",
+		compacted, o.Since.Format(time.RFC3339))
+}
