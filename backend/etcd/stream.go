@@ -3,6 +3,8 @@ package etcd
 import (
 	"context"
 	"fmt"
+	"iter"
+	"slices"
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -56,6 +58,31 @@ func (s watchStream) requestProgress() {
 }
 
 func (s watchStream) receive() (*pb.WatchResponse, error) { return s.grpc.Recv() }
+
+// eventsPerPart is about how many events a watch works on at a time.
+const eventsPerPart = 4096
+
+// split yields a response in parts of whole revisions, and lets go of each. etcd
+// replays a thousand revisions in one response, however many keys they hold.
+func split(response *pb.WatchResponse) iter.Seq[*pb.WatchResponse] {
+	return func(yield func(*pb.WatchResponse) bool) {
+		for events := response.Events; ; events = response.Events {
+			end := eventsPerPart
+			for end < len(events) && events[end].Kv.ModRevision == events[end-1].Kv.ModRevision {
+				end++
+			}
+			if end >= len(events) {
+				yield(response)
+				return
+			}
+			part := &pb.WatchResponse{Header: response.Header, WatchId: response.WatchId, Events: slices.Clone(events[:end])}
+			clear(events[:end])
+			if response.Events = events[end:]; !yield(part) {
+				return
+			}
+		}
+	}
+}
 
 // cancellation returns the error for a response that ends a watcher.
 func cancellation(response *pb.WatchResponse) error {

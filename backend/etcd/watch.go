@@ -120,10 +120,12 @@ func (w *watch) forward(ctx context.Context) error {
 		if err != nil {
 			return w.store.translate(ctx, err)
 		}
-		select {
-		case w.responses <- response:
-		case <-ctx.Done():
-			return ctx.Err()
+		for part := range split(response) {
+			select {
+			case w.responses <- part:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
 		}
 	}
 }

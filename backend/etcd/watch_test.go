@@ -120,3 +120,27 @@ func (w watcher) end() error {
 		}
 	}
 }
+
+func TestALargeReplayComesInPartsOfWholeRevisions(t *testing.T) {
+	t.Parallel()
+	const commits, perCommit = 6, 250 * 10
+	store := etcdtest.New(t)
+	for range commits {
+		changes := make([]backend.Change, 250)
+		for i := range perCommit {
+			changes[i/10].Writes = append(changes[i/10].Writes, backend.Put(fmt.Sprint("app/", i), nil, 0))
+		}
+		_, err := store.Commit(t.Context(), changes...)
+		check(t, err)
+	}
+	seen := 0
+	for update, err := range store.Watch(t.Context(), backend.Prefix("app/"), 1) {
+		check(t, err)
+		if n := len(update.Entries); n%perCommit != 0 || n > 2*perCommit {
+			t.Fatalf("an update has %d entries, from revisions of %d", n, perCommit)
+		}
+		if seen += len(update.Entries); seen == commits*perCommit {
+			return
+		}
+	}
+}
