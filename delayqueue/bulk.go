@@ -55,7 +55,8 @@ type BulkResult struct {
 
 // Bulk applies an action to the tasks that match a filter and are in a state
 // that the action suits. With no state in the filter, [ActionRetry] takes only
-// the dead. Tasks that are written after it begins are left alone.
+// the dead. Tasks that are enqueued, moved or finished after it begins are left
+// alone.
 //
 // It is not atomic. It stops at the store's first fault, and returns what it
 // has done so far.
@@ -108,7 +109,7 @@ func (b *bulk) run(ctx context.Context) error {
 			return cmp.Or(writes.Wait(), err)
 		}
 		task := b.queue.task(row.Snapshot)
-		if row.Revision <= began && b.options.matches(task) && b.concerns(task) {
+		if (row.Revision <= began || b.chases(row.Task)) && b.options.matches(task) && b.concerns(task) {
 			writes.Go(func() error { return b.tally(task, b.apply(ctx, row.Task)) })
 		}
 	}
@@ -121,7 +122,14 @@ func (b *bulk) concerns(t *Task) bool {
 	return slices.Contains(statesFor[b.action], t.State) || b.action == ActionCancel && t.State == StateRunning
 }
 
-// apply changes a task, provided that its record is still the one that matched.
+// chases reports whether to take a task although it was written meanwhile. One
+// that keeps failing or snoozing must not slip away from a cancel.
+func (b *bulk) chases(t state.Task) bool {
+	putBack := t.Event == layout.Retrying || t.Event == layout.Snoozed || t.Event == layout.Released
+	return putBack && (b.action == ActionCancel || b.action == ActionAbort)
+}
+
+// apply changes a task, provided that it is still the one that matched.
 func (b *bulk) apply(ctx context.Context, t state.Task) error {
 	l := b.queue.ledger
 	if b.action == ActionPurge {
@@ -135,7 +143,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 		return err
 	}
 	_, err := b.queue.write(ctx, t, func(current state.Task, now layout.Time) (layout.Record, error) {
-		if current.Revision != t.Revision {
+		if current.Revision != t.Revision && !b.chases(current) {
 			return layout.Record{}, state.ErrStale
 		}
 		return transition(current, now)

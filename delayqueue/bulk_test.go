@@ -117,3 +117,13 @@ func TestABulkRetryTakesEachTaskOnceThoughItDiesAgain(t *testing.T) {
 		w.await(from, 2*n, delayqueue.EventDead)
 	})
 }
+
+func TestABulkAbortCatchesTasksThatKeepSnoozing(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		w.enqueueAll(numbered(200, delayqueue.Request{}))
+		w.consume(delayqueue.ConsumeOptions{}, func(context.Context, *delayqueue.Task) error { return delayqueue.Snooze(time.Millisecond) })
+		result, err := w.q.Bulk(w.ctx, delayqueue.ActionAbort, delayqueue.BulkOptions{All: true})
+		w.check(err)
+		equal(w, "the result", result, delayqueue.BulkResult{Changed: 200})
+	})
+}

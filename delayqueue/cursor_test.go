@@ -65,7 +65,8 @@ func TestANamedWatcherGoesOnAfterTheLastEventThatItHandled(t *testing.T) {
 		w.enqueueIDs("before")
 		w.wantWatch(audit, "")
 		w.enqueueIDs("a", "b", "c")
-		for event := range w.q.Watch(w.ctx, audit) {
+		for event, err := range w.q.Watch(w.ctx, audit) {
+			w.check(err)
 			if event.Task.ID == "b" {
 				break
 			}
@@ -209,7 +210,8 @@ func TestAGapIsAnErrorOrIsRebuilt(t *testing.T) {
 
 		rebuild := audit
 		rebuild.Rebuild = true
-		for event := range w.q.Watch(w.ctx, rebuild) {
+		for event, err := range w.q.Watch(w.ctx, rebuild) {
+			w.check(err)
 			if event.Gap == nil {
 				break // so the whole gap must come again
 			}

@@ -29,10 +29,9 @@ type exportLine struct {
 	Queue    string    `json:"queue,omitempty"`
 	Exported time.Time `json:"exported,omitzero"`
 
-	// Crashes and Died are what a record has and a Task does not show.
-	Task    *Task     `json:"task,omitempty"`
-	Crashes int       `json:"crashes,omitempty"`
-	Died    time.Time `json:"died,omitzero"`
+	// Crashes is what a record has and a Task does not show.
+	Task    *Task `json:"task,omitempty"`
+	Crashes int   `json:"crashes,omitempty"`
 
 	// SHA256 covers every earlier line, without its line break.
 	Tasks  *int   `json:"tasks,omitempty"`
@@ -49,11 +48,7 @@ func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
 		s.Event, s.At, s.Due, s.ScheduledFor = layout.Dead, now, now, now
 		s.History = []layout.Attempt{{Number: 1, Due: now, Ended: now, Outcome: layout.OutcomeFailed, Error: s.Damage.Error()}}
 	}
-	line := exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes}
-	if s.Event == layout.Dead {
-		line.Died = s.At.Std()
-	}
-	return line
+	return exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes}
 }
 
 // checkTask holds a task's line to the limits of a stored task.
@@ -70,11 +65,7 @@ func (l exportLine) checkTask() error {
 		return fmt.Errorf("the history has %d attempts, and the limit is %d", len(t.History), state.MaxHistory)
 	}
 	request := Request{Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, At: t.Due, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout}
-	err := cmp.Or(checkID(t.ID), request.Validate(), checkNotNegative("the attempt", t.Attempt))
-	if t.State == StateDead {
-		err = cmp.Or(err, checkTime("time of death", l.Died))
-	}
-	return err
+	return cmp.Or(checkID(t.ID), request.Validate(), checkNotNegative("the attempt", t.Attempt))
 }
 
 // record is the inverse of [Queue.taskLine].
@@ -86,7 +77,7 @@ func (l exportLine) record() layout.Record {
 	}.record()
 	r.Due, r.Attempts, r.Crashes = layout.TimeOf(t.Due), t.Attempt, l.Crashes
 	if t.State == StateDead {
-		r.Event, r.At = layout.Dead, layout.TimeOf(l.Died)
+		r.Event = layout.Dead
 	}
 	for _, a := range t.History {
 		r.History = append(r.History, layout.Attempt{

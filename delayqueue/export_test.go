@@ -111,6 +111,18 @@ func TestImportAgainRepeatsNothingThatHasRun(t *testing.T) {
 	})
 }
 
+func TestImportNamesATaskWhoseIDAnotherHolds(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		file := w.exportOfMany(2)
+		w.enqueue(delayqueue.Request{ID: "t1", Kind: "another"})
+		var refused string
+		result, err := w.q.Import(w.ctx, strings.NewReader(file), delayqueue.ImportOptions{OnRefused: func(id string) { refused += id }})
+		w.check(err)
+		equal(w, "the result", result, delayqueue.ImportResult{Tasks: 2, Stored: 1, Refused: 1})
+		equal(w, "the ID refused", refused, "t1")
+	})
+}
+
 func TestImportStoresNothingOfABadFile(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		file := w.exportOfMany(3)

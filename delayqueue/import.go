@@ -24,6 +24,8 @@ type ImportOptions struct {
 	// Progress, if set, is told how many tasks have been dealt with so far. Calls
 	// do not overlap.
 	Progress func(done, total int)
+	// OnRefused, if set, is told the ID of each refused task, in the same way.
+	OnRefused func(id string)
 }
 
 // ImportResult counts the tasks of an import.
@@ -31,8 +33,25 @@ type ImportResult struct {
 	// Tasks is how many the file has.
 	Tasks  int `json:"tasks"`
 	Stored int `json:"stored"`
-	// Existing were passed over, since the queue has a task with their ID.
+	// Existing were passed over, since the queue has them already.
 	Existing int `json:"existing"`
+	// Refused were not stored, since the queue has another task with their ID.
+	Refused int `json:"refused"`
+}
+
+// count adds what became of a task, and returns an error that is not its own.
+func (r *ImportResult) count(err error) error {
+	switch {
+	case err == nil:
+		r.Stored++
+	case errors.Is(err, state.ErrNoChange):
+		r.Existing++
+	case errors.Is(err, ErrDuplicate):
+		r.Refused++
+	default:
+		return err
+	}
+	return nil
 }
 
 // Import stores the tasks that [Queue.Export] wrote, from a queue of any name.
@@ -40,7 +59,7 @@ type ImportResult struct {
 // version is [ErrInvalid], and nothing is stored. A reader that cannot seek is
 // copied to a temporary file.
 //
-// It passes over every ID that the queue has, in any state. So after an error it
+// It never writes to an ID that the queue has, in any state. So after an error it
 // can be run again, and a task that has run meanwhile is not repeated for as long
 // as it is retained; see [Options].
 func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) (ImportResult, error) {
@@ -62,24 +81,23 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 		return result, nil
 	}
 	var mu sync.Mutex // guards result
-	err = q.restoreAll(ctx, source, func(stored bool) {
+	err = q.restoreAll(ctx, source, func(id string, err error) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if stored {
-			result.Stored++
-		} else {
-			result.Existing++
+		if errors.Is(err, ErrDuplicate) && options.OnRefused != nil {
+			options.OnRefused(id)
 		}
-		if options.Progress != nil {
-			options.Progress(result.Stored+result.Existing, result.Tasks)
+		if err = result.count(err); options.Progress != nil {
+			options.Progress(result.Stored+result.Existing+result.Refused, result.Tasks)
 		}
+		return err
 	})
 	return result, fail("import", "", err)
 }
 
-// restoreAll writes many tasks at once, and tells tally of each. After a failure
-// it starts no more.
-func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(stored bool)) error {
+// restoreAll writes many tasks at once, and tells tally of each. Once that returns
+// an error it starts no more.
+func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
 	writes, healthy := errgroup.WithContext(ctx)
 	writes.SetLimit(bulkWidth)
 	room := semaphore.NewWeighted(importBytes)
@@ -90,12 +108,10 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 		}
 		writes.Go(func() error {
 			defer room.Release(size)
-			_, err := q.write(ctx, state.Task{ID: line.Task.ID}, state.Restore(line.record()))
-			if err != nil && !errors.Is(err, ErrDuplicate) {
+			return tally(line.Task.ID, withinBudget(ctx, func(ctx context.Context) error {
+				_, err := q.ledger.Update(ctx, state.Task{ID: line.Task.ID}, state.Restore(line.record()))
 				return err
-			}
-			tally(err == nil)
-			return nil
+			}))
 		})
 		return nil
 	})

@@ -11,13 +11,13 @@ type Reason string
 // The reasons of a task whose due time is ahead.
 const (
 	// ReasonNotDue waits for the time that was asked for.
-	ReasonNotDue Reason = "not due"
+	ReasonNotDue Reason = "not_due"
 	// ReasonBackingOff waits after a failed or lost attempt.
-	ReasonBackingOff Reason = "backing off"
+	ReasonBackingOff Reason = "backing_off"
 	// ReasonSnoozed waits because its handler asked to.
 	ReasonSnoozed Reason = "snoozed"
 	// ReasonNoHandler waits because the consumer has no handler for its kind.
-	ReasonNoHandler Reason = "no handler"
+	ReasonNoHandler Reason = "no_handler"
 )
 
 // The reasons of a task whose due time has come.
@@ -25,12 +25,12 @@ const (
 	// ReasonPaused waits for [Queue.Resume].
 	ReasonPaused Reason = "paused"
 	// ReasonNoConsumer waits for a consumer to start.
-	ReasonNoConsumer Reason = "no consumer"
+	ReasonNoConsumer Reason = "no_consumer"
 	// ReasonConsumerFull waits for a running handler to return.
-	ReasonConsumerFull Reason = "consumer full"
+	ReasonConsumerFull Reason = "consumer_full"
 	// ReasonInLine waits behind earlier tasks, for the consumer's rate limit, or
 	// for the lease of a leader that has crashed to end.
-	ReasonInLine Reason = "in line"
+	ReasonInLine Reason = "in_line"
 )
 
 // reason explains a waiting task.

@@ -62,8 +62,9 @@ func (q *Queue) OldestRevision(ctx context.Context) (int64, error) {
 	return oldest, fail("read history", "", err)
 }
 
-// Replay yields the selected events in order, in flat memory, up to the revision
-// that the store had when it began.
+// Replay yields the selected events in order, up to the revision that the store
+// had when it began. It holds as much as the store sends at once: on etcd, a
+// thousand revisions.
 //
 // An error is the last thing that it yields. It is [ErrCompacted] if From has been
 // dropped, or if From is not set and no event that is left shows that history
@@ -92,7 +93,7 @@ func (q *Queue) replayRange(ctx context.Context, o ReplayOptions) (from, last in
 	if err := o.Validate(); err != nil {
 		return 0, 0, err
 	}
-	now, err := q.ledger.Present(ctx)
+	now, err := q.ledger.Revision(ctx)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -93,15 +93,18 @@ func TestRerunCopiesEachTaskOnce(t *testing.T) {
 			w.enqueue(delayqueue.Request{ID: id, Kind: "close", Payload: []byte(payload), Delay: time.Hour})
 			w.check(w.q.Cancel(w.ctx, id))
 		}
-		other := w.openNamed(w.store, "other", delayqueue.Options{})
-		w.wantRerun(delayqueue.RerunOptions{Target: other, DryRun: true}, "[enqueued enqueued]")
-		w.wantRerun(delayqueue.RerunOptions{Target: other}, "[enqueued enqueued]")
-		w.wantRerun(delayqueue.RerunOptions{Target: other, DryRun: true}, "[exists exists]")
+		w.wantRerun(delayqueue.RerunOptions{}, "[]") // neither has run
 
-		copied := w.get(w.wantRerun(delayqueue.RerunOptions{}, "[enqueued enqueued]")[0].CopyID)
+		events := delayqueue.ReplayOptions{Types: []delayqueue.EventType{delayqueue.EventEnqueued, delayqueue.EventCancelled}}
+		other := w.openNamed(w.store, "other", delayqueue.Options{})
+		w.wantRerun(delayqueue.RerunOptions{Events: events, Target: other, DryRun: true}, "[enqueued enqueued]")
+		w.wantRerun(delayqueue.RerunOptions{Events: events, Target: other}, "[enqueued enqueued]")
+		w.wantRerun(delayqueue.RerunOptions{Events: events, Target: other, DryRun: true}, "[exists exists]")
+
+		copied := w.get(w.wantRerun(delayqueue.RerunOptions{Events: events}, "[enqueued enqueued]")[0].CopyID)
 		equal(w, "the copy", copied.Kind+" "+string(copied.Payload), "close first")
 		w.check(w.q.Cancel(w.ctx, copied.ID))
-		w.wantRerun(delayqueue.RerunOptions{}, "[exists exists is_copy is_copy]")
+		w.wantRerun(delayqueue.RerunOptions{Events: events}, "[exists exists is_copy is_copy]")
 	})
 }
 

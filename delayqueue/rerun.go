@@ -25,8 +25,8 @@ const (
 
 // RerunOptions say which tasks to run again, and where.
 type RerunOptions struct {
-	// Events selects the tasks by their events. The zero value is all that the
-	// store has, those of waiting and cancelled tasks included.
+	// Events selects the tasks by their events. With no Types it takes the tasks
+	// that ran to their end, done or dead, and not the waiting or cancelled.
 	Events ReplayOptions
 	// Target is the queue for the copies. The default is the same queue.
 	Target *Queue
@@ -69,6 +69,9 @@ type RerunResult struct {
 // repeat after an error, which is the last thing that it yields. Copies are
 // stored in batches, so more may be stored than were yielded if the loop is left.
 func (q *Queue) Rerun(ctx context.Context, options RerunOptions) iter.Seq2[RerunResult, error] {
+	if len(options.Events.Types) == 0 {
+		options.Events.Types = []EventType{EventDone, EventDead}
+	}
 	return func(yield func(RerunResult, error) bool) {
 		r := rerun{target: cmp.Or(options.Target, q), dryRun: options.DryRun, yield: yield, seen: make(map[runDigest]bool)}
 		if err := r.run(ctx, q.Replay(ctx, options.Events)); err != nil && !errors.Is(err, errLoopLeft) {

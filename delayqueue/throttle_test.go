@@ -72,6 +72,16 @@ func TestCancelledTasksDoNotUseUpTheRate(t *testing.T) {
 	})
 }
 
+func TestExpiredTasksDoNotUseUpTheRate(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueAll(numbered(10, delayqueue.Request{NotAfter: time.Now()}))
+		time.Sleep(time.Second)
+		live := w.enqueue(delayqueue.Request{NotAfter: time.Now().Add(3 * time.Second)})
+		w.consume(delayqueue.ConsumeOptions{Rate: 1}, succeed)
+		equal(w, "the task done", w.awaitOne(live, delayqueue.EventDone).ID, live.ID)
+	})
+}
+
 func TestATaskThatCannotStartInTimeIsDead(t *testing.T) {
 	onEachBackend(t, func(w *world) {
 		now := time.Now()

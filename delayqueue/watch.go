@@ -117,7 +117,7 @@ func (w *watcher) start(ctx context.Context) (err error) {
 		w.next = w.bookmark.saved.Next
 	}
 	if w.options.NoFollow || w.next == 0 {
-		now, err := w.queue.ledger.Present(ctx)
+		now, err := w.queue.ledger.Revision(ctx)
 		if err != nil {
 			return err
 		}

@@ -37,7 +37,7 @@ type changeFlags struct {
 func (f *changeFlags) add(cmd *cobra.Command) {
 	cmd.Args = arguments(0, 1, "one task ID, or filters")
 	f.filter.add(cmd)
-	cmd.Flags().BoolVar(&f.all, "all", false, "change every task that can be, with no filter")
+	cmd.Flags().BoolVar(&f.all, "all", false, "go ahead with no filter")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what would change, and change nothing")
 }
 
@@ -91,8 +91,8 @@ func (c change) rehearse(ctx context.Context, q *delayqueue.Queue, id string, sh
 	if err != nil {
 		return err
 	}
-	would := false
-	_, err = q.Bulk(ctx, c.action, delayqueue.BulkOptions{
+	would := task.State == delayqueue.StateCancelled && c.result == string(task.State) // twice is no error
+	result, err := q.Bulk(ctx, c.action, delayqueue.BulkOptions{
 		Filter: delayqueue.Filter{IDPrefix: id, State: task.State},
 		DryRun: true,
 		OnTask: func(t *delayqueue.Task) { would = would || t.ID == id },
@@ -100,6 +100,8 @@ func (c change) rehearse(ctx context.Context, q *delayqueue.Queue, id string, sh
 	switch {
 	case would:
 		return show(id)
+	case result.Skipped > 0:
+		return fmt.Errorf("%s %q %w: it skips tasks that %s", c.action, id, errWouldRefuse, c.skips)
 	case err == nil || errors.Is(err, delayqueue.ErrInvalid):
 		return fmt.Errorf("%s %q %w: it is %s", c.action, id, errWouldRefuse, task.State)
 	default:

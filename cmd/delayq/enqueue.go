@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -44,7 +43,7 @@ timeout. The other flags give the values that a task leaves out.`,
 			request, err := f.resolve(cmd, args)
 			switch {
 			case err != nil:
-				return withZoneHint(err)
+				return err
 			case f.file.path != "":
 				return a.enqueueFile(cmd, f.file, taskfile.Options{Defaults: request, Zone: f.due.zone})
 			}
@@ -111,14 +110,6 @@ func (f *enqueueFlags) lastStart() (time.Time, error) {
 		return at, invalid("--not-after %q is before 1970", f.notAfter)
 	}
 	return at, nil
-}
-
-// withZoneHint names the flag that cures a time without an offset.
-func withZoneHint(err error) error {
-	if errors.Is(err, when.ErrNoZone) {
-		return fmt.Errorf("%w with --zone", err)
-	}
-	return err
 }
 
 // readPayload returns the optional argument, or standard input if that is "-".

@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 const (
@@ -29,7 +30,9 @@ type verdict struct {
 // verdicts are tried in order. An unknown outcome is first, since it also matches
 // what caused it.
 var verdicts = []verdict{
-	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Check with 'delayq get ID'."},
+	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Look before you repeat it, as with 'delayq get ID'."},
+	{delayqueue.ErrNoCursor, exitNotFound, "'delayq cursor list' shows the names. 'delayq watch --name' makes one."},
+	{delayqueue.ErrCursorMoved, exitConflict, "Watch again to go on from the stored position."},
 	{delayqueue.ErrInvalid, exitMisuse, ""},
 	{delayqueue.ErrNotFound, exitNotFound, "Check the queue's name (-q). A finished task is kept only for a while."},
 	{delayqueue.ErrDuplicate, exitConflict, "Choose another ID, or give --replace."},
@@ -37,9 +40,10 @@ var verdicts = []verdict{
 	{delayqueue.ErrUnfinished, exitConflict, "A waiting task can be moved with 'delayq reschedule', or cancelled."},
 	{delayqueue.ErrTooSoon, exitConflict, ""},
 	{errWouldRefuse, exitConflict, ""},
+	{errIDsTaken, exitConflict, "Import into another queue, or cancel and purge those tasks first."},
 	{delayqueue.ErrFinished, exitConflict, ""},
 	{delayqueue.ErrUnavailable, exitFailure, "Start a store with 'delayq serve', or name yours with --store or DELAYQ_STORE."},
-	{delayqueue.ErrCompacted, exitFailure, "Start from that revision or a later one."},
+	{delayqueue.ErrCompacted, exitFailure, "Give that revision or a later one as --from-revision, or to 'delayq cursor move'."},
 	{delayqueue.ErrAhead, exitFailure, "Check the revision. If the store was restored from a backup, start from the present."},
 	{delayqueue.ErrDenied, exitFailure, "Check the login in the store's URL, or in ETCDCTL_USER and ETCDCTL_PASSWORD."},
 }
@@ -75,7 +79,7 @@ func report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
 	}
-	message, v := strings.TrimPrefix(err.Error(), "delayq: "), judge(err)
+	message, v := strings.TrimPrefix(withZoneHint(err).Error(), "delayq: "), judge(err)
 	if !cmd.HasParent() {
 		message = strings.Join(strings.Fields(message), " ") // cobra suggests commands over several lines
 	}
@@ -99,4 +103,12 @@ func judge(err error) verdict {
 		}
 	}
 	return verdict{code: exitFailure}
+}
+
+// withZoneHint names the flag that cures a time without an offset.
+func withZoneHint(err error) error {
+	if errors.Is(err, when.ErrNoZone) {
+		return fmt.Errorf("%w with --zone", err)
+	}
+	return err
 }

@@ -74,12 +74,18 @@ type filterFlags struct {
 }
 
 func (f *filterFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Var(parsed(&f.state, nonEmpty), "state", "only tasks in a `STATE`: scheduled, ready, running, done, cancelled or dead")
+	f.addFor(cmd, "tasks due")
+}
+
+// addFor adds all but the state. An empty value is refused, since it would widen
+// the selection.
+func (f *filterFlags) addFor(cmd *cobra.Command, timed string) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.state, "state", "", "only tasks in a `STATE`: scheduled, ready, running, done, cancelled or dead")
-	flags.StringVar(&f.kind, "kind", "", "only tasks of a `KIND`")
-	flags.StringVar(&f.idPrefix, "id-prefix", "", "only tasks whose ID starts with `TEXT`")
-	flags.StringVar(&f.since, "since", "", "only tasks due at or after a `TIME`, or a duration ago")
-	flags.StringVar(&f.until, "until", "", "only tasks due before a `TIME`, or a duration ago")
+	flags.Var(parsed(&f.kind, nonEmpty), "kind", "only tasks of a `KIND`")
+	flags.Var(parsed(&f.idPrefix, nonEmpty), "id-prefix", "only tasks whose ID starts with `TEXT`")
+	flags.Var(parsed(&f.since, nonEmpty), "since", "only "+timed+" at or after a `TIME`, or a duration ago")
+	flags.Var(parsed(&f.until, nonEmpty), "until", "only "+timed+" before a `TIME`, or a duration ago")
 	addZoneFlag(cmd, &f.zone)
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +50,7 @@ var remedies = map[delayqueue.Reason]string{
 func detailRows(t *delayqueue.Task) []output.Row {
 	rows := []output.Row{{"ID:", t.ID}, {"Queue:", t.Queue}, {"Kind:", cmp.Or(t.Kind, blank)}, {"State:", string(t.State)}}
 	if t.Reason != "" {
-		rows = append(rows, output.Row{"Reason:", string(t.Reason) + " (" + remedies[t.Reason] + ")"})
+		rows = append(rows, output.Row{"Reason:", strings.ReplaceAll(string(t.Reason), "_", " ") + " (" + remedies[t.Reason] + ")"})
 	}
 	rows = append(rows, output.Row{"Due:", dueCell(t)}, output.Row{"Scheduled for:", timeCell(t.ScheduledFor)})
 	if !t.NotAfter.IsZero() {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -13,14 +14,17 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 )
 
+var errIDsTaken = errors.New("the queue has other tasks with those IDs")
+
 func newImport(a *app) *cobra.Command {
 	var options delayqueue.ImportOptions
 	cmd := &cobra.Command{
 		Use:   "import [flags] [FILE]",
 		Short: "Store the tasks of an export",
 		Long: `Store the tasks of an export, from FILE or from standard input, in the queue that
--q names. The whole file is checked first. A task whose ID the queue has is passed
-over, so an import that was interrupted can be run again.`,
+-q names. The whole file is checked first. A task that the queue has is passed over,
+so an import that was interrupted can be run again. If another task has its ID, it
+is named and not stored, and the exit code is 4.`,
 		Example: `  delayq import -q orders orders.jsonl`,
 		Args:    oneOptionalFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -35,6 +39,7 @@ over, so an import that was interrupted can be run again.`,
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				bar := progress.New(cmd.ErrOrStderr(), "Importing")
 				options.Progress = bar.Set
+				options.OnRefused = func(id string) { fmt.Fprintln(cmd.ErrOrStderr(), "Not stored:", output.Escape(id)) }
 				result, err := q.Import(ctx, in, options)
 				bar.Clear()
 				if err != nil && result.Tasks == 0 {
@@ -47,6 +52,8 @@ over, so an import that was interrupted can be run again.`,
 				printErr := a.printer(cmd).Print(result, output.Row{summary})
 				if err != nil {
 					fmt.Fprintln(cmd.ErrOrStderr(), "Run the same import again to store the rest.")
+				} else if result.Refused > 0 {
+					err = fmt.Errorf("%s not stored: %w", tasksPhrase(result.Refused), errIDsTaken)
 				}
 				return cmp.Or(err, printErr)
 			})

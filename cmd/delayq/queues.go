@@ -28,8 +28,7 @@ func newQueues(a *app) *cobra.Command {
 }
 
 func (a *app) printQueues(ctx context.Context, cmd *cobra.Command, store backend.Store) error {
-	options := delayqueue.Options{Prefix: a.prefix}
-	names, err := delayqueue.Queues(ctx, store, options)
+	names, err := delayqueue.Queues(ctx, store, delayqueue.Options{Prefix: a.prefix})
 	if err != nil {
 		return err
 	}
@@ -39,7 +38,7 @@ func (a *app) printQueues(ctx context.Context, cmd *cobra.Command, store backend
 	p := a.printer(cmd)
 	rows := []output.Row{countsHeader}
 	for _, name := range names {
-		q, err := delayqueue.New(store, name, options)
+		q, err := a.openQueue(cmd, store, name)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -32,10 +33,10 @@ func newReplay(a *app) *cobra.Command {
 --from-revision it starts from the oldest revision that the store has.
 
 With --enqueue it enqueues one copy, due now, of each task that has such an event.
-That includes waiting and cancelled tasks unless --type leaves them out. Repeating
-the command enqueues nothing twice, for as long as the copies are retained.`,
+With no --type those are the tasks that ended done or dead. Repeating the command
+enqueues nothing twice, for as long as the copies are retained.`,
 		Example: `  delayq replay --since 2h --until 1h --kind close
-  delayq replay --since 12h --type done,dead --enqueue --dry-run
+  delayq replay --since 12h --enqueue --dry-run
   delayq replay --from-revision 1200 --type dead --enqueue --to-queue repairs`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -51,11 +52,7 @@ the command enqueues nothing twice, for as long as the copies are retained.`,
 	flags := cmd.Flags()
 	flags.Var(parsed(&f.from, positiveRevision), "from-revision", "only events at or after revision `N`")
 	flags.Var(parsed(&f.to, positiveRevision), "to-revision", "only events at or before revision `N`")
-	flags.Var(parsed(&f.filter.since, nonEmpty), "since", "only events at or after a `TIME`, or a duration ago")
-	flags.Var(parsed(&f.filter.until, nonEmpty), "until", "only events before a `TIME`, or a duration ago")
-	flags.Var(parsed(&f.filter.kind, nonEmpty), "kind", "only tasks of a `KIND`")
-	flags.Var(parsed(&f.filter.idPrefix, nonEmpty), "id-prefix", "only tasks whose ID starts with `TEXT`")
-	addZoneFlag(cmd, &f.filter.zone)
+	f.filter.addFor(cmd, "events")
 	f.types.add(cmd)
 	flags.BoolVar(&f.enqueue, "enqueue", false, "run the events' tasks again")
 	flags.Var(parsed(&f.toQueue, nonEmpty), "to-queue", "enqueue on the queue with this `NAME` (default the same queue)")
@@ -81,13 +78,12 @@ func (f *replayFlags) resolve() (delayqueue.ReplayOptions, error) {
 }
 
 func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Store, f *replayFlags, events delayqueue.ReplayOptions) error {
-	options := delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)}
-	q, err := delayqueue.New(store, setting(cmd, "queue", "DELAYQ_QUEUE", "default"), options)
+	q, err := a.openQueue(cmd, store, queueName(cmd))
 	if err != nil {
 		return err
 	}
 	defer q.Close()
-	target, err := delayqueue.New(store, cmp.Or(f.toQueue, q.Name()), options)
+	target, err := a.openQueue(cmd, store, cmp.Or(f.toQueue, q.Name()))
 	if err != nil {
 		return err
 	}
@@ -95,7 +91,7 @@ func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Stor
 	if err := events.Validate(); err != nil {
 		return err
 	}
-	if err := noteCompaction(ctx, cmd.ErrOrStderr(), q, events); err != nil {
+	if events.From, err = firstRevision(ctx, cmd.ErrOrStderr(), q, events); err != nil {
 		return err
 	}
 	if f.enqueue {
@@ -104,17 +100,26 @@ func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Stor
 	return inBlocks(cmd.OutOrStdout(), func(out io.Writer) error { return a.printEvents(out, q.Replay(ctx, events)) })
 }
 
-// noteCompaction says where a replay with no lower bound starts, unless that is
-// the very beginning.
-func noteCompaction(ctx context.Context, stderr io.Writer, q *delayqueue.Queue, events delayqueue.ReplayOptions) error {
-	if events.From != 0 || !events.Since.IsZero() {
-		return nil
+// firstRevision returns where to replay from. If none was given and the selection
+// may reach back past compaction, that is the oldest left, and it says so.
+func firstRevision(ctx context.Context, stderr io.Writer, q *delayqueue.Queue, events delayqueue.ReplayOptions) (int64, error) {
+	if events.From != 0 {
+		return events.From, nil
 	}
 	oldest, err := q.OldestRevision(ctx)
-	if oldest > 1 {
-		fmt.Fprintf(stderr, "History is compacted: starting from revision %d, the oldest left.\n", oldest)
+	if oldest <= 1 || events.To != 0 && events.To < oldest {
+		return 0, err
 	}
-	return err
+	if !events.Since.IsZero() {
+		for _, err = range q.Replay(ctx, delayqueue.ReplayOptions{Since: events.Since, To: oldest}) {
+			break
+		}
+		if !errors.Is(err, delayqueue.ErrCompacted) {
+			return 0, err
+		}
+	}
+	fmt.Fprintf(stderr, "History is compacted: starting from revision %d, the oldest left. Any earlier events are gone.\n", oldest)
+	return oldest, nil
 }
 
 // rerun prints a line for each task, and then the totals even if it fails.

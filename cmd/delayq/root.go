@@ -52,8 +52,10 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 
 	root.AddCommand(
 		newServe(a), newEnqueue(a), newConsume(a),
-		newGet(a), newCancel(a), newReschedule(a),
+		newGet(a), newCancel(a), newReschedule(a), newRetry(a), newPurge(a),
+		newPause(a), newResume(a), newQueues(a),
 		newList(a), newStats(a), newWatch(a),
+		newReplay(a), newCursor(a), newExport(a), newImport(a), newDoctor(a),
 	)
 	refuseUnknownHelp(root)
 	markFailures(root)
@@ -80,8 +82,7 @@ func (a *app) withStore(cmd *cobra.Command, work func(context.Context, backend.S
 // withQueue runs work on the queue that the flags name.
 func (a *app) withQueue(cmd *cobra.Command, work func(context.Context, *delayqueue.Queue) error) error {
 	return a.withStore(cmd, func(ctx context.Context, store backend.Store) error {
-		name := setting(cmd, "queue", "DELAYQ_QUEUE", "default")
-		q, err := delayqueue.New(store, name, delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)})
+		q, err := a.openQueue(cmd, store, queueName(cmd))
 		if err != nil {
 			return err
 		}
@@ -89,6 +90,12 @@ func (a *app) withQueue(cmd *cobra.Command, work func(context.Context, *delayque
 		return work(ctx, q)
 	})
 }
+
+func (a *app) openQueue(cmd *cobra.Command, store backend.Store, name string) (*delayqueue.Queue, error) {
+	return delayqueue.New(store, name, delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)})
+}
+
+func queueName(cmd *cobra.Command) string { return setting(cmd, "queue", "DELAYQ_QUEUE", "default") }
 
 func (a *app) printer(cmd *cobra.Command) *output.Printer {
 	return output.New(cmd.OutOrStdout(), a.json)

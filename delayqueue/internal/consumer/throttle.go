@@ -19,14 +19,17 @@ func newLimiter(perSecond float64) *rate.Limiter {
 }
 
 // admit waits until the rate allows a claim of a slot, and reports whether to
-// make one. It does not wait for a slot that has gone, so that cancelled tasks
-// do not hold up the rest.
+// make one. It does not wait for a task that will not run, so that cancelled
+// and expired ones do not hold up the rest.
 func (s *session) admit(ctx context.Context, slot layout.Slot) bool {
 	if s.limiter.Allow() {
 		return true
 	}
 	if there, err := s.ledger.Has(ctx, s.ledger.Keys.Due.At(slot)); err == nil && !there {
 		return false
+	}
+	if tasks, _, err := s.ledger.Read(ctx, slot.ID()); err == nil && tasks[0].Expired(layout.Now()) {
+		return true
 	}
 	return s.limiter.Wait(ctx) == nil
 }

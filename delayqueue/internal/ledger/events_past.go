@@ -14,13 +14,6 @@ import (
 // seekPrecision is how many revisions are cheaper to read than to search.
 const seekPrecision = 2048
 
-// Present returns the store's revision.
-func (l *Ledger) Present(ctx context.Context) (int64, error) {
-	// A key of the queue's own, since a login may be able to read no other.
-	_, revision, err := l.Store.Get(ctx, backend.Ref{Key: string(l.Keys.Root)})
-	return revision, err
-}
-
 // Oldest returns the oldest revision that a watch can start from.
 func (l *Ledger) Oldest(ctx context.Context) (int64, error) {
 	// A store refuses this at once, where a watch from 1 may fail only later.
