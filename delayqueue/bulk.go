@@ -133,13 +133,13 @@ func (b *bulk) chases(t state.Task) bool {
 func (b *bulk) apply(ctx context.Context, t state.Task) error {
 	l := b.queue.ledger
 	if b.action == ActionPurge {
-		if _, err := state.Purge(l.Keys, t, layout.Now()); err != nil || b.options.DryRun {
+		if _, err := state.Purge(l.Keys, t, l.Now()); err != nil || b.options.DryRun {
 			return err
 		}
 		return withinBudget(ctx, func(ctx context.Context) error { return l.Purge(ctx, t) })
 	}
 	transition := map[Action]state.Transition{ActionCancel: state.Cancel, ActionAbort: state.Abort, ActionRetry: state.Retry}[b.action]
-	if _, err := transition(t, layout.Now()); err != nil || b.options.DryRun {
+	if _, err := transition(t, l.Now()); err != nil || b.options.DryRun {
 		return err
 	}
 	_, err := b.queue.write(ctx, t, func(current state.Task, now layout.Time) (layout.Record, error) {

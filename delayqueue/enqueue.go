@@ -129,6 +129,9 @@ func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
 		// Ordered by time, so that new records land side by side in the store.
 		r.ID = uuid.Must(uuid.NewV7()).String()
 	}
+	if r.At.IsZero() {
+		r.At = q.ledger.Clock().Add(r.Delay)
+	}
 	task, err := q.write(ctx, state.Task{ID: r.ID}, state.Enqueue(r.record(), state.IfExists(r.IfExists)))
 	return task, fail("enqueue", r.ID, err)
 }

@@ -44,7 +44,7 @@ func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
 		s.Token, s.Fired = 0, true // a claim means nothing in another store
 	}
 	if s.Damage != nil { // it goes as its first claim would have left it
-		now := layout.Now()
+		now := q.ledger.Now()
 		s.Event, s.At, s.Due, s.ScheduledFor = layout.Dead, now, now, now
 		s.History = []layout.Attempt{{Number: 1, Due: now, Ended: now, Outcome: layout.OutcomeFailed, Error: s.Damage.Error()}}
 	}

@@ -31,6 +31,9 @@ type Options struct {
 	MaxRetained int
 	// Logger takes the consumer's logs, which hold no payloads. Nil is silent.
 	Logger *slog.Logger
+	// Clock is the wall clock that due times are set and judged by. The default is
+	// [time.Now]. It is for tests of skew and jumps; for fake time use synctest.
+	Clock func() time.Time
 }
 
 func (o Options) prefix() (string, error) {
@@ -73,6 +76,9 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 		name:   name,
 		ledger: ledger.New(store, layout.NewKeys(prefix, name), min(retention, state.MaxDelay), cmp.Or(options.MaxRetained, 200_000)),
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name),
+	}
+	if options.Clock != nil {
+		q.ledger.Clock = options.Clock
 	}
 	q.open, q.close = context.WithCancel(context.Background())
 	return q, nil

@@ -1,9 +1,6 @@
 package delayqueue
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // Reason says why a waiting task is not running. Later releases may add reasons.
 type Reason string
@@ -35,7 +32,7 @@ const (
 
 // reason explains a waiting task.
 func (q *Queue) reason(ctx context.Context, t *Task) (Reason, error) {
-	if t.Due.After(time.Now()) {
+	if t.Due.After(q.ledger.Clock()) {
 		return reasonAhead(t), nil
 	}
 	if paused, err := q.ledger.Paused(ctx); paused || err != nil {

@@ -105,7 +105,7 @@ func (q *Queue) replayRange(ctx context.Context, o ReplayOptions) (from, last in
 	}
 	if err == nil && o.Since.Unix() > 0 {
 		// No event is far ahead, and a stored time cannot hold every year.
-		from, err = q.ledger.Seek(ctx, from, last, layout.Now().Add(min(time.Until(o.Since), 0)-seekMargin))
+		from, err = q.ledger.Seek(ctx, from, last, q.ledger.Now().Add(min(time.Until(o.Since), 0)-seekMargin))
 	}
 	return from, last, err
 }

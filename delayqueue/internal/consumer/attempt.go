@@ -55,7 +55,7 @@ func (s *session) run(task state.Task) state.Result {
 	if s.trusted.Err() != nil {
 		return s.handBack()
 	}
-	if task.Expired(layout.Now()) {
+	if task.Expired(s.ledger.Now()) {
 		return state.Result{Outcome: layout.OutcomeExpired}
 	}
 	ctx, cancel := context.WithTimeout(s.trusted, task.Timeout)

@@ -28,7 +28,7 @@ func (s *session) admit(ctx context.Context, slot layout.Slot) bool {
 	if there, err := s.ledger.Has(ctx, s.ledger.Keys.Due.At(slot)); err == nil && !there {
 		return false
 	}
-	if tasks, _, err := s.ledger.Read(ctx, slot.ID()); err == nil && tasks[0].Expired(layout.Now()) {
+	if tasks, _, err := s.ledger.Read(ctx, slot.ID()); err == nil && tasks[0].Expired(s.ledger.Now()) {
 		return true
 	}
 	return s.limiter.Wait(ctx) == nil

@@ -116,7 +116,7 @@ func (w *window) take(ctx context.Context, limit int) []layout.Slot {
 func (w *window) pop(limit int) (due []layout.Slot, idle time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now := layout.Now()
+	now := w.ledger.Now()
 	idle = time.Until(w.nextSweep)
 	for len(due) < limit {
 		first, ok := w.slots.Min()
@@ -141,21 +141,21 @@ func (w *window) pop(limit int) (due []layout.Slot, idle time.Duration) {
 func (w *window) beginSweep() (from, until layout.Slot, ok bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now := time.Now()
+	now, wall := time.Now(), w.ledger.Now()
 	switch {
 	case !now.Before(w.nextSweep):
 		w.nextSweep = now.Add(sweepEvery)
 		if now.Before(w.nextFull) {
-			from = min(w.edge, layout.Edge(layout.TimeOf(now.Add(-sweepBack))))
+			from = min(w.edge, layout.Edge(wall.Add(-sweepBack)))
 		} else {
 			w.nextFull = now.Add(fullSweepEvery)
 		}
-	case w.edge != "" && w.edge.Time() <= layout.TimeOf(now) && w.slots.Len() == 0:
+	case w.edge != "" && w.edge.Time() <= wall && w.slots.Len() == 0:
 		from = w.edge // the backlog is longer than the window
 	default:
 		return "", "", false
 	}
-	w.edge = layout.Edge(layout.TimeOf(now.Add(w.ahead)))
+	w.edge = layout.Edge(wall.Add(w.ahead))
 	return from, w.edge, true
 }
 
@@ -165,7 +165,7 @@ func (w *window) sweep(ctx context.Context, from, until layout.Slot) error {
 	if err != nil {
 		return err
 	}
-	now := layout.Now()
+	now := w.ledger.Now()
 	var slot layout.Slot
 	for _, entry := range page.Entries {
 		if slot, _ = w.index.Slot(entry.Key); slot.Time() <= now || !w.skip(slot) {

@@ -20,9 +20,6 @@ func TimeOf(t time.Time) Time {
 	return cmp.Or(Time(t.UnixNano()), 1) // the epoch itself would read as none
 }
 
-// Now returns the present as it is stored.
-func Now() Time { return TimeOf(time.Now()) }
-
 // Std is the inverse of [TimeOf], in UTC.
 func (t Time) Std() time.Time {
 	if t == 0 {

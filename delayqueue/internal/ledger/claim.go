@@ -13,7 +13,7 @@ import (
 // error other than [state.ErrPaused] the claim may have been made.
 func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64) (state.Task, bool, error) {
 	call := l.batcher.NewCall()
-	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: layout.Now()}
+	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: l.Now()}
 	outcome, err := call.Send(ctx, state.Claim(l.Keys, slot, claim, joined))
 	if err != nil {
 		return state.Task{}, false, err

@@ -54,7 +54,7 @@ func (l *Ledger) ReadCursor(ctx context.Context, name string) (Cursor, int64, er
 // SaveCursor follows old with a position, unless another writer has changed it.
 // It keeps trying until ctx ends.
 func (l *Ledger) SaveCursor(ctx context.Context, old Cursor, next int64, writer string) (Cursor, error) {
-	position := layout.Position{Next: next, At: layout.Now(), Writer: writer}
+	position := layout.Position{Next: next, At: l.Now(), Writer: writer}
 	put := backend.Put(l.Keys.Cursor.Key(old.Name), position.Encode(), 0)
 	for {
 		outcome, doubtful, err := l.writeCursor(ctx, old, put)

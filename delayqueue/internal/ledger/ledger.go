@@ -27,6 +27,8 @@ const (
 type Ledger struct {
 	Store backend.Store
 	Keys  layout.Keys
+	// Clock is the wall clock that due times are judged by.
+	Clock func() time.Time
 
 	batcher   *commit.Batcher
 	timers    *wheel.Wheel
@@ -39,11 +41,15 @@ func New(store backend.Store, keys layout.Keys, retention time.Duration, maxReta
 	return &Ledger{
 		Store:     store,
 		Keys:      keys,
+		Clock:     time.Now,
 		batcher:   commit.NewBatcher(store),
 		timers:    wheel.New(store),
 		retention: wheel.NewRetention(store, retention, maxRetained),
 	}
 }
+
+// Now returns the present as it is stored.
+func (l *Ledger) Now() layout.Time { return layout.TimeOf(l.Clock()) }
 
 // Close stops the ledger's background work. It leaves the store open.
 func (l *Ledger) Close() {

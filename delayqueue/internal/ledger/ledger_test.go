@@ -77,7 +77,7 @@ func inBubble(t *testing.T, name string, test func(*fixture)) {
 var success = state.Result{Outcome: layout.OutcomeSucceeded}
 
 func enqueue(payload string, ifExists state.IfExists) state.Transition {
-	request := layout.Record{Payload: []byte(payload), ScheduledFor: layout.Now().Add(time.Minute), MaxAttempts: 3, Timeout: time.Second}
+	request := layout.Record{Payload: []byte(payload), ScheduledFor: layout.TimeOf(time.Now()).Add(time.Minute), MaxAttempts: 3, Timeout: time.Second}
 	return state.Enqueue(request, ifExists)
 }
 
@@ -190,7 +190,7 @@ func TestEnd(t *testing.T) {
 		f.put("x")
 		_, err := f.store.Commit(f.Context(), backend.Change{Writes: []backend.Write{backend.Delete(f.ledger.Keys.Task.Key("x"))}})
 		f.check(err)
-		task, _, err := f.ledger.Claim(f.Context(), layout.NewSlot(layout.Now().Add(time.Minute), "x"), "c", f.joined)
+		task, _, err := f.ledger.Claim(f.Context(), layout.NewSlot(layout.TimeOf(time.Now()).Add(time.Minute), "x"), "c", f.joined)
 		if err != nil || !f.read("x").Running() {
 			f.Fatalf("the stray index entry was not claimed: %v", err)
 		}

@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 
-	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -11,7 +10,7 @@ import (
 // If the task vanishes meanwhile, that is success.
 func (l *Ledger) Purge(ctx context.Context, t state.Task) error {
 	for {
-		change, err := state.Purge(l.Keys, t, layout.Now())
+		change, err := state.Purge(l.Keys, t, l.Now())
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
@@ -22,7 +23,7 @@ import (
 // a caller that creates a task must end ctx well within the shortest retention.
 func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
 	for {
-		next, err := transition(t, layout.Now())
+		next, err := transition(t, l.Now())
 		if err != nil {
 			return t, err
 		}
@@ -100,7 +101,7 @@ func (l *Ledger) leaseFor(ctx context.Context, r layout.Record) (backend.Lease, 
 	case layout.Cancelled:
 		return l.retention.Lease(ctx, 3) // with its index entry, and perhaps an abort
 	default:
-		return l.timers.Lease(ctx, r.Due.Std(), 1)
+		return l.timers.Lease(ctx, time.Now().Add(r.Due.Sub(l.Now())), 1)
 	}
 }
 
