@@ -1,0 +1,107 @@
+package history
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Promise names what a [Violation] breaks.
+type Promise string
+
+// The promises that are checked.
+const (
+	NoneLost       Promise = "none lost"
+	NoneEarly      Promise = "none early"
+	OneClaim       Promise = "one claim at a time"
+	TokensRise     Promise = "tokens rise"
+	RepeatsHaveWhy Promise = "every repeat explained"
+	NoStaleResult  Promise = "no stale result"
+	CancelIsFinal  Promise = "no claim after a cancel"
+	TrueAnswers    Promise = "a write is applied as answered"
+	NoSilentGap    Promise = "events complete and in order"
+	KeysAgree      Promise = "keys consistent"
+)
+
+// Violation is a broken promise.
+type Violation struct {
+	Promise Promise
+	// Subject is a task's ID or a cursor's name.
+	Subject string
+	Detail  string
+}
+
+// String gives the violation as one line.
+func (v Violation) String() string { return fmt.Sprintf("%s: %s: %s", v.Promise, v.Subject, v.Detail) }
+
+// Report is the verdict on a history.
+type Report struct {
+	Tasks, Claims int
+	// Repeats are the attempts that were lost or handed back after their handler
+	// had started.
+	Repeats int
+	// Events were delivered to watchers, and Gaps were reported to them.
+	Events, Gaps int
+	Violations   []Violation
+}
+
+type checker struct {
+	Report
+	restores restores
+	changes  []*Change
+	tasks    map[string]*task
+	watchers map[string][]Entry
+	members  membership
+}
+
+// Check holds a history to the promises. It must end with the queue drained and
+// the watchers caught up. Each actor's entries must be in order.
+func Check(entries []Entry) Report {
+	c := checker{tasks: make(map[string]*task), watchers: make(map[string][]Entry)}
+	for _, entry := range entries {
+		c.sort(entry)
+	}
+	c.members = newMembership(c.changes, c.restores)
+	for _, id := range slices.Sorted(maps.Keys(c.tasks)) {
+		c.checkTask(c.tasks[id])
+	}
+	events := c.events()
+	for _, cursor := range slices.Sorted(maps.Keys(c.watchers)) {
+		c.checkWatcher(cursor, events)
+	}
+	return c.Report
+}
+
+// sort files an entry under its task or watcher.
+func (c *checker) sort(entry Entry) {
+	switch {
+	case entry.Call != nil:
+		t := c.task(entry.Call.ID)
+		t.calls = append(t.calls, entry.Call)
+	case entry.Attempt != nil:
+		t := c.task(entry.Attempt.ID)
+		t.attempts = append(t.attempts, entry.Attempt)
+	case entry.Seen != nil:
+		c.watchers[entry.Seen.Cursor] = append(c.watchers[entry.Seen.Cursor], entry)
+	case entry.Restore != nil:
+		c.restores = append(c.restores, *entry.Restore)
+	case entry.Change != nil:
+		if n := len(c.changes); n > 0 && entry.Change.Revision < c.changes[n-1].Revision {
+			c.broken(TokensRise, entry.Change.ID, "revision %d follows %d", entry.Change.Revision, c.changes[n-1].Revision)
+		}
+		if c.changes = append(c.changes, entry.Change); entry.Change.Folder != "consumer" {
+			c.task(entry.Change.ID).add(entry.Change)
+		}
+	}
+}
+
+func (c *checker) task(id string) *task {
+	if c.tasks[id] == nil {
+		c.tasks[id] = &task{id: id}
+	}
+	return c.tasks[id]
+}
+
+func (c *checker) broken(promise Promise, subject, format string, args ...any) {
+	c.Violations = append(c.Violations, Violation{promise, subject, fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,166 @@
+package history
+
+import (
+	"math"
+	"slices"
+)
+
+// task is the part of a history that is about one ID.
+type task struct {
+	id       string
+	steps    []step
+	calls    []*Call
+	attempts []*Attempt
+}
+
+func (t *task) add(change *Change) {
+	if n := len(t.steps); n > 0 && t.steps[n-1].revision() == change.Revision {
+		t.steps[n-1] = append(t.steps[n-1], change)
+	} else {
+		t.steps = append(t.steps, step{change})
+	}
+}
+
+// before returns the task's keys as a revision found them.
+func (c *checker) before(t *task, revision int64) (k keys) {
+	for _, s := range t.steps {
+		if s.revision() < revision && !c.restores.undid(s.revision(), revision) {
+			k = k.after(s)
+		}
+	}
+	return k
+}
+
+// handler returns whether the handler of a claim started, and what it returned.
+func (t *task) handler(token int64) (starts int, result string) {
+	for _, a := range t.attempts {
+		switch {
+		case a.Token != token:
+		case a.Result == "":
+			starts++
+		default:
+			result = a.Result
+		}
+	}
+	return starts, result
+}
+
+func (c *checker) checkTask(t *task) {
+	if len(t.steps) > 0 {
+		c.Tasks++
+	}
+	for _, s := range t.steps {
+		c.checkStep(t, s)
+	}
+	if last := c.before(t, math.MaxInt64); last.unfinished() {
+		c.broken(NoneLost, t.id, "it never finished: it is %v", last)
+	}
+	for _, call := range t.calls {
+		c.checkCall(t, call)
+	}
+	for _, a := range t.attempts {
+		if a.Result == "" {
+			c.checkStart(t, a)
+		}
+	}
+}
+
+func (c *checker) checkStep(t *task, s step) {
+	before := c.before(t, s.revision())
+	if after := before.after(s); !after.consistent() {
+		c.broken(KeysAgree, t.id, "at revision %d it is %v", s.revision(), after)
+	}
+	if claim := s.find("run", false); claim != nil {
+		c.checkClaim(t, before, claim)
+	}
+	if s.find("task", true) != nil && before.unfinished() {
+		c.broken(NoneLost, t.id, "revision %d erased it while it was %v", s.revision(), before)
+	}
+	record := s.find("task", false)
+	switch {
+	case record == nil:
+		if s.find("run", true) != nil {
+			c.broken(RepeatsHaveWhy, t.id, "revision %d ended its claim and recorded nothing", s.revision())
+		}
+	case before.in("run") != nil && record.Value.Event != "replaced":
+		c.checkResult(t, before.in("run"), record)
+	case !slices.Contains([]string{"enqueued", "replaced", "rescheduled", "cancelled"}, record.Value.Event):
+		c.broken(NoStaleResult, t.id, "revision %d made it %s with no claim", s.revision(), record.Value.Event)
+	}
+}
+
+func (c *checker) checkClaim(t *task, before keys, claim *Change) {
+	c.Claims++
+	switch {
+	case before.event() == "cancelled":
+		c.broken(CancelIsFinal, t.id, "it was claimed at revision %d", claim.Revision)
+	case !before.unfinished() || before.in("run") != nil:
+		c.broken(OneClaim, t.id, "revision %d claimed it while it was %v", claim.Revision, before)
+	case !c.members.mayClaim(claim.Value.By, claim.Revision):
+		c.broken(OneClaim, t.id, "revision %d claimed it for %s, which was not elected", claim.Revision, claim.Value.By)
+	}
+}
+
+// checkResult holds the record that ends a claim to what that claim's handler did.
+func (c *checker) checkResult(t *task, claim, record *Change) {
+	var stored Run
+	if history := record.Value.History; len(history) > 0 {
+		stored = history[len(history)-1]
+	}
+	starts, result := t.handler(claim.Revision)
+	switch outcome := stored.Outcome; {
+	case stored.By != claim.Value.By || stored.Start != claim.Value.Start:
+		c.broken(NoStaleResult, t.id, "revision %d ended claim %d with another attempt's result", record.Revision, claim.Revision)
+	case outcome == "aborted":
+	case outcome == "lost":
+		if c.Repeats += starts; c.members.has(stored.By, record.Revision) {
+			c.broken(RepeatsHaveWhy, t.id, "claim %d was taken from %s, which had its lease", claim.Revision, stored.By)
+		}
+	case outcome == "released":
+		// A restore can bring back a claim whose result was stored.
+		if c.Repeats += starts; result == "succeeded" && !c.restores.between(claim.Revision, record.Revision) {
+			c.broken(RepeatsHaveWhy, t.id, "claim %d succeeded and was handed back", claim.Revision)
+		}
+	case outcome != result:
+		c.broken(NoStaleResult, t.id, "claim %d is stored as %q, and its handler gave %q", claim.Revision, outcome, result)
+	}
+}
+
+func (c *checker) checkStart(t *task, a *Attempt) {
+	claimed := slices.ContainsFunc(t.steps, func(s step) bool { return s.revision() == a.Token && s.find("run", false) != nil })
+	record := c.before(t, a.Token).in("task")
+	switch starts, _ := t.handler(a.Token); {
+	case !claimed || record == nil || record.Payload != a.Payload:
+		c.broken(TokensRise, t.id, "a handler had token %d, which is no claim of that task", a.Token)
+	case starts > 1:
+		c.broken(RepeatsHaveWhy, t.id, "claim %d started %d handlers", a.Token, starts)
+	case a.Clock.UnixNano() < max(record.Value.Due, record.Value.For):
+		c.broken(NoneEarly, t.id, "claim %d started at %v, and was due at %v", a.Token, a.Clock, a.Due)
+	}
+}
+
+// checkCall holds a producer's answer to the writes that its call made.
+func (c *checker) checkCall(t *task, call *Call) {
+	var writes []int64
+	for _, s := range t.steps {
+		if record := s.find("task", false); record != nil && call.wrote(record) {
+			writes = append(writes, record.Revision)
+		}
+	}
+	switch {
+	case call.Answer == Accepted && len(writes) == 0:
+		c.broken(NoneLost, t.id, "it was said to be %s, and never was", call.Event)
+	case call.Answer == Refused && len(writes) > 0 && !c.restores.undid(writes[len(writes)-1], math.MaxInt64):
+		c.broken(TrueAnswers, t.id, "it was %s at revision %d by a call that failed with %q", call.Event, writes[0], call.Error)
+	case len(writes) > 1 && !c.restores.undid(writes[0], writes[1]):
+		c.broken(TrueAnswers, t.id, "one call %s it at revisions %v", call.Event, writes)
+	}
+}
+
+func (call *Call) wrote(record *Change) bool {
+	event := record.Value.Event
+	if call.Event == "enqueued" {
+		return (event == "enqueued" || event == "replaced") && record.Payload == call.Payload && record.Value.For == call.For.UnixNano()
+	}
+	return event == call.Event && (call.For.IsZero() || record.Value.For == call.For.UnixNano())
+}

@@ -1,0 +1,86 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/test/fault/history"
+)
+
+// Stage is a point in an attempt at which a consumer can be made to crash.
+type Stage string
+
+// The stages of an attempt.
+const (
+	// Claimed is after the claim and before any work.
+	Claimed Stage = "claimed"
+	// Working is in the middle of the handler.
+	Working Stage = "working"
+	// Finished is after the work and before its result is stored.
+	Finished Stage = "finished"
+)
+
+// ConsumeOptions are the settings of [Actor.Consume].
+type ConsumeOptions struct {
+	Lease    time.Duration
+	OnStatus func(delayqueue.ConsumerStatus)
+	// Crash is called at each stage of each attempt.
+	Crash func(Stage)
+}
+
+// Consume runs tasks until ctx ends. Most succeed quickly, and some are slow,
+// fail or snooze.
+func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
+	q, err := a.open()
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	reach := func(stage Stage) {
+		if options.Crash != nil {
+			options.Crash(stage)
+		}
+	}
+	handle := func(ctx context.Context, task *delayqueue.Task) error {
+		reach(Claimed)
+		a.log(history.Entry{Attempt: &history.Attempt{
+			ID: task.ID, Token: task.Token, Payload: string(task.Payload), Due: task.Due, Clock: a.now(),
+		}})
+		reach(Working)
+		id := fnv.New64()
+		id.Write([]byte(task.ID))
+		result, err := work(ctx, a.dice(id.Sum64()+uint64(task.Token)))
+		a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result}})
+		reach(Finished)
+		return err
+	}
+	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
+		Host: a.Name, Concurrency: 64, Lease: options.Lease, Grace: time.Second, Backoff: 100 * time.Millisecond,
+		OnStatus: options.OnStatus,
+	})
+}
+
+// work returns the name of its result, and the handler's error.
+func work(ctx context.Context, dice *rand.Rand) (string, error) {
+	length := 20 * time.Millisecond
+	if dice.IntN(20) == 0 {
+		length = 2 * time.Second
+	}
+	if !sleep(ctx, upTo(dice, length)) {
+		return "interrupted", ctx.Err()
+	}
+	switch roll := dice.IntN(100); {
+	case roll < 1:
+		return "failed", delayqueue.Permanent(errors.New("for good"))
+	case roll < 8:
+		return "failed", errors.New("for now")
+	case roll < 12:
+		return "snoozed", delayqueue.Snooze(upTo(dice, 500*time.Millisecond))
+	default:
+		return "succeeded", nil
+	}
+}
