@@ -26,6 +26,8 @@ type Space struct {
 	Live int64
 	// Quota is the value of Used at which the store refuses writes.
 	Quota int64
+	// SelfCompacting says that the store is known to drop history as it fills.
+	SelfCompacting bool
 }
 
 // Health is what a server says of itself.

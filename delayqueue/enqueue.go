@@ -132,7 +132,10 @@ func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
 	if r.At.IsZero() {
 		r.At = q.ledger.Clock().Add(r.Delay)
 	}
-	task, err := q.write(ctx, state.Task{ID: r.ID}, state.Enqueue(r.record(), state.IfExists(r.IfExists)))
+	record := r.record()
+	task, err := q.within(ctx, func(ctx context.Context) (state.Task, error) {
+		return q.ledger.Add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
+	})
 	return task, fail("enqueue", r.ID, err)
 }
 

@@ -109,7 +109,8 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 		writes.Go(func() error {
 			defer room.Release(size)
 			return tally(line.Task.ID, withinBudget(ctx, func(ctx context.Context) error {
-				_, err := q.ledger.Update(ctx, state.Task{ID: line.Task.ID}, state.Restore(line.record()))
+				record := line.record()
+				_, err := q.ledger.Add(ctx, line.Task.ID, record, state.Restore(record))
 				return err
 			}))
 		})

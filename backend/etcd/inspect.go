@@ -7,8 +7,11 @@ import (
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd/internal/header"
 )
 
 const spaceRemedy = "Purge finished tasks, or raise the quota (delayq serve --quota, or etcd's --quota-backend-bytes). " +
@@ -19,14 +22,14 @@ var _ backend.Inspector = (*Store)(nil)
 // Space implements [backend.Inspector], for whichever member answers. etcd tells
 // its quota from version 3.6 on.
 func (s *Store) Space(ctx context.Context) (backend.Space, error) {
-	status, err := s.status(ctx)
-	return toSpace(status), err
+	_, space, err := s.status(ctx)
+	return space, err
 }
 
 // Inspect implements [backend.Inspector]. Alarms are the whole cluster's, and the
 // rest is one member's. Only a store from [Open] can read the clock.
 func (s *Store) Inspect(ctx context.Context) (backend.Health, error) {
-	status, err := s.status(ctx)
+	status, space, err := s.status(ctx)
 	if err != nil && !errors.Is(err, backend.ErrDenied) { // some versions tell only root
 		return backend.Health{}, err
 	}
@@ -34,7 +37,7 @@ func (s *Store) Inspect(ctx context.Context) (backend.Health, error) {
 		Product:     "etcd",
 		Version:     status.GetVersion(),
 		Unsupported: checkVersion(status.GetVersion()),
-		Space:       toSpace(status),
+		Space:       space,
 		SpaceRemedy: spaceRemedy,
 		Clock:       s.clock.read(ctx),
 	}
@@ -44,16 +47,19 @@ func (s *Store) Inspect(ctx context.Context) (backend.Health, error) {
 	return health, nil
 }
 
-func (s *Store) status(ctx context.Context) (status *pb.StatusResponse, err error) {
+func (s *Store) status(ctx context.Context) (status *pb.StatusResponse, space backend.Space, err error) {
+	var headers metadata.MD
+	options := append([]grpc.CallOption{grpc.Header(&headers)}, callOptions...)
 	err = s.call(ctx, func(ctx context.Context) error {
-		status, err = s.maintenance.Status(ctx, &pb.StatusRequest{}, callOptions...)
+		status, err = s.maintenance.Status(ctx, &pb.StatusRequest{}, options...)
 		return err
 	})
-	return status, err
-}
-
-func toSpace(status *pb.StatusResponse) backend.Space {
-	return backend.Space{Used: status.GetDbSize(), Live: status.GetDbSizeInUse(), Quota: max(status.GetDbSizeQuota(), 0)}
+	return status, backend.Space{
+		Used:           status.GetDbSize(),
+		Live:           status.GetDbSizeInUse(),
+		Quota:          max(status.GetDbSizeQuota(), 0),
+		SelfCompacting: len(headers.Get(header.SelfCompacting)) > 0,
+	}, err
 }
 
 func checkVersion(version string) *backend.Problem {

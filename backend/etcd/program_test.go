@@ -1,9 +1,7 @@
 package etcd_test
 
 import (
-	"cmp"
 	"context"
-	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -14,46 +12,42 @@ import (
 
 	"github.com/delayq/delayq/backend/backendtest"
 	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/test/program"
 )
 
 // TestProgram checks another version of etcd: the program that DELAYQ_TEST_ETCD
 // names, or else the one on the path.
 func TestProgram(t *testing.T) {
 	t.Parallel()
-	named := os.Getenv("DELAYQ_TEST_ETCD")
-	program, err := exec.LookPath(cmp.Or(named, "etcd"))
-	if err != nil && named == "" {
-		t.Skip("no etcd program; install one or set DELAYQ_TEST_ETCD")
-	}
-	check(t, err)
+	path := program.Find(t, "etcd")
 
 	t.Run("conformance", func(t *testing.T) {
 		backendtest.Run(t, func(t *testing.T) backendtest.Fixture {
-			url, admin := runProgram(t, program)
+			url, admin := runProgram(t, path)
 			return fixture(t, url, admin)
 		})
 	})
 	t.Run("slow watcher", func(t *testing.T) {
-		url, _ := runProgram(t, program)
+		url, _ := runProgram(t, path)
 		outrunAWatcher(t, open(t, url))
 	})
 	t.Run("inspect", func(t *testing.T) {
-		url, admin := runProgram(t, program)
+		url, admin := runProgram(t, path)
 		if clock := inspectWhenFull(t, url, admin).Clock; clock == nil || clock.Ahead.Abs() > clock.Margin {
 			t.Errorf("got clock %+v, want this machine's", clock)
 		}
 	})
 	t.Run("login", func(t *testing.T) {
-		url, admin := runProgram(t, program)
+		url, admin := runProgram(t, path)
 		requireLogin(t, admin)
 		usePrefixOnly(t, open(t, url, etcd.WithLogin("me", "secret")))
 	})
 }
 
-func runProgram(t *testing.T, program string) (url string, admin *clientv3.Client) {
+func runProgram(t *testing.T, path string) (url string, admin *clientv3.Client) {
 	t.Helper()
 	address, peer := freeAddress(t), "http://"+freeAddress(t)
-	command := exec.Command(program, "--data-dir", t.TempDir(),
+	command := exec.Command(path, "--data-dir", t.TempDir(),
 		"--listen-client-urls", "http://"+address, "--advertise-client-urls", "http://"+address,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer,
 		"--heartbeat-interval", "10", "--election-timeout", "100")

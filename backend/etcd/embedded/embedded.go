@@ -65,7 +65,9 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		return nil, fmt.Errorf("%w: the history is %v, and cannot be negative", backend.ErrInvalid, rules.history)
 	}
 	logger := cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	started, err := member.Start(ctx, member.Config{Dir: options.Dir, Listen: options.Listen, Quota: rules.quota, Logger: logger})
+	started, err := member.Start(ctx, member.Config{
+		Dir: options.Dir, Listen: options.Listen, Quota: rules.quota, Logger: logger, SelfCompacting: true,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ package etcdtest
 
 import (
 	"context"
+	"crypto/tls"
 	"testing"
 	"time"
 
@@ -42,13 +43,32 @@ type Server struct {
 // Start returns an empty server, which is stopped and erased when the test ends.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, config: member.Config{Dir: t.TempDir(), Throwaway: true}}
+	return StartWith(t, Options{})
+}
+
+// Options set a server apart from etcd's defaults.
+type Options struct {
+	// Quota is the most bytes that the database may take. Nothing compacts it.
+	Quota int64
+	// TokenTTL is how long an unused login lasts, in whole seconds.
+	TokenTTL time.Duration
+	// TLS, if set, is used by both the server and [Server.Client].
+	TLS *tls.Config
+}
+
+// StartWith is [Start] with options.
+func StartWith(t testing.TB, options Options) *Server {
+	t.Helper()
+	s := &Server{t: t, config: member.Config{
+		Dir: t.TempDir(), Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS, Throwaway: true,
+	}}
 	s.start()
 	t.Cleanup(s.Stop)
 
 	const redial = 20 * time.Millisecond
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: []string{s.config.Listen},
+		TLS:       options.TLS,
 		Logger:    zap.NewNop(),
 		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: redial, Multiplier: 1, MaxDelay: redial},
@@ -64,7 +84,37 @@ func Start(t testing.TB) *Server {
 }
 
 // URL returns the server's address as [etcd.Open] takes it.
-func (s *Server) URL() string { return "etcd://" + s.config.Listen }
+func (s *Server) URL() string {
+	if s.config.TLS != nil {
+		return "etcds://" + s.config.Listen
+	}
+	return "etcd://" + s.config.Listen
+}
+
+// Dir returns the data folder, which may be copied or replaced while the server
+// is stopped.
+func (s *Server) Dir() string { return s.config.Dir }
+
+// RequireLogin adds a user whose role covers only a prefix, and turns logins on.
+// [Server.Client] has none, so it is refused from then on.
+func (s *Server) RequireLogin(user, password, prefix string) {
+	s.t.Helper()
+	ctx := s.t.Context()
+	must := func(_ any, err error) {
+		s.t.Helper()
+		if err != nil {
+			s.t.Fatalf("etcdtest: require a login: %v", err)
+		}
+	}
+	for _, name := range []string{"root", user} {
+		must(s.client.UserAdd(ctx, name, password))
+		must(s.client.RoleAdd(ctx, name))
+		must(s.client.UserGrantRole(ctx, name, name))
+	}
+	readWrite := clientv3.PermissionType(clientv3.PermReadWrite)
+	must(s.client.RoleGrantPermission(ctx, user, prefix, clientv3.GetPrefixRangeEnd(prefix), readWrite))
+	must(s.client.AuthEnable(ctx))
+}
 
 // Client returns a client of the server. It reconnects after a restart, and is
 // closed when the test ends.

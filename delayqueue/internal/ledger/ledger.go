@@ -30,6 +30,7 @@ type Ledger struct {
 	// Clock is the wall clock that due times are judged by.
 	Clock func() time.Time
 
+	gate      *gate
 	batcher   *commit.Batcher
 	timers    *wheel.Wheel
 	retention *wheel.Retention
@@ -38,7 +39,7 @@ type Ledger struct {
 // New returns a ledger that keeps finished tasks for a period, or the last
 // maxRetained that it finished if that is less.
 func New(store backend.Store, keys layout.Keys, retention time.Duration, maxRetained int) *Ledger {
-	return &Ledger{
+	l := &Ledger{
 		Store:     store,
 		Keys:      keys,
 		Clock:     time.Now,
@@ -46,6 +47,8 @@ func New(store backend.Store, keys layout.Keys, retention time.Duration, maxReta
 		timers:    wheel.New(store),
 		retention: wheel.NewRetention(store, retention, maxRetained),
 	}
+	l.gate = newGate(l.headroom)
+	return l
 }
 
 // Now returns the present as it is stored.
@@ -53,6 +56,7 @@ func (l *Ledger) Now() layout.Time { return layout.TimeOf(l.Clock()) }
 
 // Close stops the ledger's background work. It leaves the store open.
 func (l *Ledger) Close() {
+	l.gate.close()
 	l.batcher.Close()
 	l.retention.Close()
 }

@@ -2,6 +2,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -12,12 +13,16 @@ import (
 	"sync"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/pkg/v3/featuregate"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3rpc"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/metadata"
+
+	"github.com/delayq/delayq/backend/etcd/internal/header"
 )
 
 // leaseCheckpoints make etcd store each lease's remaining time every five minutes.
@@ -37,6 +42,10 @@ type Config struct {
 	Logger *slog.Logger
 	// TLS, if set, secures the port.
 	TLS *tls.Config
+	// TokenTTL is how long an unused login lasts, in whole seconds. Zero is etcd's default.
+	TokenTTL time.Duration
+	// SelfCompacting tells clients that the caller compacts the member as it fills.
+	SelfCompacting bool
 	// Throwaway gives up durability and strong password hashes for speed.
 	Throwaway bool
 }
@@ -67,7 +76,7 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 
 	// Serving gRPC here, and not through etcd's own listeners, leaves no HTTP
 	// endpoint that a web page could post to, and lets Close cut open watches.
-	server := v3rpc.Server(etcd.Server, config.TLS, nil, grpc.WaitForHandlers(true),
+	server := v3rpc.Server(etcd.Server, config.TLS, config.announce, grpc.WaitForHandlers(true),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
@@ -92,11 +101,22 @@ func (m *Member) Server() *etcdserver.EtcdServer { return m.server }
 // Close stops the member and waits for it. Closing twice is safe.
 func (m *Member) Close() error { return m.close() }
 
+// announce adds to a status what etcd has no field for.
+func (c Config) announce(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	if c.SelfCompacting && call.FullMethod == pb.Maintenance_Status_FullMethodName {
+		if err := grpc.SetHeader(ctx, metadata.Pairs(header.SelfCompacting, "true")); err != nil {
+			return nil, err
+		}
+	}
+	return handle(ctx, request)
+}
+
 func etcdConfig(config Config, address string) *embed.Config {
 	c := embed.NewConfig()
 	c.Name = "delayq"
 	c.Dir = config.Dir
 	c.QuotaBackendBytes = config.Quota
+	c.AuthTokenTTL = cmp.Or(uint(config.TokenTTL/time.Second), c.AuthTokenTTL)
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newLogger(config.Logger))
 
 	c.ListenClientUrls, c.ListenPeerUrls, c.EnableGRPCGateway = nil, nil, false
