@@ -226,3 +226,42 @@ func TestUnstoredResultsHoldBackClaims(t *testing.T) {
 		equal(w, "the number running", w.stats().Running, 6)
 	})
 }
+
+// metered is a store that counts what a consumer reads in bulk.
+type metered struct {
+	backend.Store
+	bytes *atomic.Int64
+}
+
+func (m metered) count(entries []backend.Entry) {
+	for _, entry := range entries {
+		m.bytes.Add(int64(len(entry.Key) + len(entry.Value)))
+	}
+}
+
+func (m metered) List(ctx context.Context, query backend.Query) (backend.Page, error) {
+	page, err := m.Store.List(ctx, query)
+	m.count(page.Entries)
+	return page, err
+}
+
+func (m metered) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry, int64, error) {
+	entries, revision, err := m.Store.Get(ctx, refs...)
+	m.count(entries)
+	return entries, revision, err
+}
+
+func TestAConsumerReadsNothingOfTasksThatAreFarOff(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueAll(numbered(5000, delayqueue.Request{Payload: make([]byte, 10<<10), Delay: 30 * 24 * time.Hour}))
+		near := w.enqueue(delayqueue.Request{Delay: 2 * time.Second})
+		var read atomic.Int64
+		w.store = metered{w.store, &read}
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		equal(w, "the near task's lateness", receive(w, deliveries).at.Sub(near.Due), 0)
+		if n := read.Load(); n > 10<<10 {
+			w.Errorf("the consumer read %d bytes, more than one payload", n)
+		}
+	})
+}

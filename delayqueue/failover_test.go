@@ -165,3 +165,55 @@ func TestAConsumerThatWasCutOffMissesNothing(t *testing.T) {
 		w.await(from, 10, delayqueue.EventDone)
 	})
 }
+
+func TestASuccessorWithASlowerClockDoesNotRunALostTaskEarly(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		fast := w.consumeBy(ahead(time.Minute), delayqueue.ConsumeOptions{}, handle)
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{Delay: time.Minute})
+		receive(w, deliveries)
+		fast.link.cut()
+		equal(w, "its lateness", receive(w, deliveries).at.Sub(task.Due), 0)
+	})
+}
+
+func TestAFrozenLeadersLateResultChangesNothing(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		frozen, thaw := make(chan context.Context, 1), make(chan struct{})
+		leader := w.consume(delayqueue.ConsumeOptions{Lease: shortLease}, func(ctx context.Context, _ *delayqueue.Task) error {
+			frozen <- ctx
+			<-thaw
+			return nil
+		})
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{Grace: time.Millisecond}, handle)
+		task := w.enqueue(delayqueue.Request{ID: "a"})
+		old := receive(w, frozen)
+		leader.link.cut()
+		second := receive(w, deliveries)
+		receive(w, old.Done())
+
+		close(thaw)
+		leader.link.mend()
+		leader.await(delayqueue.StatusStandby)
+		equal(w, "the claim that stands", w.get("a").Token, second.Token)
+		w.wantStory(task, "enqueued", "due", "started", "retrying", "due", "started")
+	})
+}
+
+func TestAStandbyWhoseLeaseIsRevokedJoinsAgain(t *testing.T) {
+	onEachBackend(t, func(w *world) {
+		a := w.consume(delayqueue.ConsumeOptions{Host: "a"}, succeed)
+		b := w.consume(delayqueue.ConsumeOptions{Host: "b"}, succeed)
+		w.revokeLeases("consumer/b")
+		b.await(delayqueue.StatusDisconnected)
+		b.await(delayqueue.StatusStandby)
+		c := w.consume(delayqueue.ConsumeOptions{Host: "c"}, succeed)
+		a.stop()
+		b.await(delayqueue.StatusLeader)
+		w.awaitOne(w.enqueue(delayqueue.Request{}), delayqueue.EventDone)
+		equal(w, "the newest consumer's status", receive(w, c.statuses), delayqueue.StatusStandby)
+		equal(w, "its changes of status since", len(c.statuses), 0)
+	})
+}

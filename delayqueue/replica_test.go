@@ -25,9 +25,20 @@ type replica struct {
 // consume starts a consumer, and returns once it has joined.
 func (w *world) consume(options delayqueue.ConsumeOptions, handle delayqueue.HandlerFunc) *replica {
 	w.Helper()
+	return w.consumeBy(time.Now, options, handle)
+}
+
+// ahead returns a clock that is wrong by a fixed time.
+func ahead(skew time.Duration) func() time.Time {
+	return func() time.Time { return time.Now().Add(skew) }
+}
+
+// consumeBy is consume with a clock of the consumer's own.
+func (w *world) consumeBy(clock func() time.Time, options delayqueue.ConsumeOptions, handle delayqueue.HandlerFunc) *replica {
+	w.Helper()
 	ctx, cancel := context.WithCancel(w.ctx)
 	r := &replica{w: w, link: newLink(w.store), statuses: make(chan delayqueue.ConsumerStatus, 100), signal: cancel}
-	q := w.open(r.link, delayqueue.Options{})
+	q := w.open(r.link, delayqueue.Options{Clock: clock})
 	joined := make(chan struct{})
 	join := sync.OnceFunc(func() { close(joined) })
 	options.OnStatus = func(status delayqueue.ConsumerStatus) {

@@ -35,7 +35,8 @@ func End(token int64, result Result) Transition {
 			failure := Result{Outcome: layout.OutcomeFailed, Error: t.Damage.Error()}
 			return mark(t.remember(failure, now), layout.Dead, now), nil
 		}
-		r, again := t.remember(result, now), now.Add(min(result.Delay, MaxDelay))
+		// Not before this attempt was due: a successor's clock may not have got there.
+		r, again := t.remember(result, now), max(t.Due, now.Add(min(result.Delay, MaxDelay)))
 		switch result.Outcome {
 		case layout.OutcomeExpired:
 			return expire(t, now), nil
