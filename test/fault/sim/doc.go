@@ -1,0 +1,9 @@
+// Package sim has only tests. They run the fault workload on the memory backend
+// under fake time, with faults chosen by seed, and check each history.
+//
+//	go test ./test/fault/sim -seeds 3000
+//	go test ./test/fault/sim -seed 1234 -count 100
+//
+// A seed fixes the workload and the faults but not the order in which goroutines
+// run, so a failure may take several runs to come back.
+package sim

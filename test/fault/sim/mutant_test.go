@@ -1,0 +1,68 @@
+package sim_test
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/delayq/delayq/test/fault/history"
+)
+
+var mutants = flag.Bool("mutants", false, "build delayq with each safeguard removed, and see that the checker objects")
+
+func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
+	if !*mutants {
+		t.Skip("it compiles three more copies of the queue; give -mutants")
+	}
+	for name, m := range map[string]struct {
+		file, was, becomes string
+		breaks             history.Promise
+	}{
+		"the claim's guard": {
+			"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", "", history.CancelIsFinal,
+		},
+		"the sweep": {
+			"delayqueue/internal/consumer/window.go", "page, err := w.ledger.Store.List(ctx, query)",
+			"_ = query; page, err := backend.Page{}, ctx.Err()", history.NoneLost,
+		},
+		"the clash rule": {
+			"backend/batch.go", " || b.clashes(change)", "", history.KeysAgree,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			overlay := mutate(t, m.file, m.was, m.becomes)
+			out, _ := exec.Command("go", "test", "-overlay", overlay, "-count=1", ".", "-seeds", "500").CombinedOutput()
+			if n := strings.Count(string(out), string(m.breaks)+": "); n == 0 {
+				t.Errorf("no history broke %q:\n%.2000s", m.breaks, out)
+			} else {
+				t.Logf("%q was broken %d times in 500 seeds", m.breaks, n)
+			}
+		})
+	}
+}
+
+// mutate returns an overlay for the go command that changes one file of the project.
+func mutate(t *testing.T, file, was, becomes string) string {
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path, err := filepath.Abs(filepath.Join("../../..", file))
+	check(err)
+	source, err := os.ReadFile(path)
+	check(err)
+	if n := strings.Count(string(source), was); n != 1 {
+		t.Fatalf("%s has %q %d times, want once", file, was, n)
+	}
+	mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
+	check(os.WriteFile(mutant, []byte(strings.Replace(string(source), was, becomes, 1)), 0o600))
+	mapping, err := json.Marshal(map[string]map[string]string{"Replace": {path: mutant}})
+	check(err)
+	check(os.WriteFile(overlay, mapping, 0o600))
+	return overlay
+}

@@ -1,0 +1,158 @@
+package sim_test
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/delayq/delayq/backend/memory"
+	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/workload"
+)
+
+const (
+	lease  = 2 * time.Second
+	cursor = "audit"
+)
+
+// The places in a world, each of which has one process at a time.
+const (
+	producer = iota
+	watcher
+	firstConsumer
+	places = firstConsumer + 3
+)
+
+// world is one simulation. Only the goroutine that made it may use it.
+type world struct {
+	t       *testing.T
+	dice    *rand.Rand
+	store   *memory.Store
+	auditor *workload.Auditor
+
+	processes [places]*process
+	started   int
+	// running counts every goroutine but the auditor's, and late the writes that
+	// have outlived their callers.
+	running, late sync.WaitGroup
+
+	mu      sync.Mutex
+	entries []history.Entry
+}
+
+// process is one life of an actor.
+type process struct {
+	link *link
+	stop context.CancelFunc
+	done chan struct{}
+	dead atomic.Bool
+	// doom is the stage at which it is to crash, if any.
+	doom atomic.Value
+}
+
+// kill ends a process as far as the store and the history can tell.
+func (p *process) kill() {
+	p.dead.Store(true)
+	p.link.set(cut)
+	p.stop()
+}
+
+// set changes the weather of a process that is alive.
+func (p *process) set(w weather) {
+	if !p.dead.Load() {
+		p.link.set(w)
+	}
+}
+
+func (w *world) log(entry history.Entry) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.entries = append(w.entries, entry)
+}
+
+// start puts a new process in a place.
+func (w *world) start(place int, skew time.Duration) {
+	ctx, stop := context.WithCancel(w.t.Context())
+	seed := w.dice.Uint64()
+	p := &process{link: &link{Store: w.store, late: &w.late, dice: rand.New(rand.NewPCG(seed, 0))}, stop: stop, done: make(chan struct{})}
+	w.processes[place] = p
+	w.started++
+	actor := workload.Actor{Name: fmt.Sprint("p", w.started), Store: p.link, Skew: skew, Seed: seed, Log: func(entry history.Entry) {
+		if !p.dead.Load() {
+			w.log(entry)
+		}
+	}}
+	w.running.Go(func() {
+		defer close(p.done)
+		if err := p.play(ctx, place, actor); err != nil {
+			w.t.Errorf("%s: %v", actor.Name, err)
+		}
+	})
+}
+
+func (p *process) play(ctx context.Context, place int, actor workload.Actor) error {
+	switch place {
+	case producer:
+		return actor.Produce(ctx, 4)
+	case watcher:
+		return actor.Watch(ctx, cursor)
+	default:
+		return actor.Consume(ctx, workload.ConsumeOptions{Lease: lease, Crash: func(stage workload.Stage) {
+			if p.doom.Load() == stage {
+				p.kill()
+			}
+		}})
+	}
+}
+
+// simulate runs the workload through a seed's faults, and returns its history.
+func simulate(t *testing.T, seed uint64) []history.Entry {
+	w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), store: memory.New()}
+	defer w.store.Close()
+	w.auditor = workload.NewAuditor(w.store, w.log)
+	auditing, stopAuditing := context.WithCancel(t.Context())
+	audited := make(chan error)
+	go func() { audited <- w.auditor.Run(auditing) }()
+	for place := range places {
+		w.start(place, 0)
+	}
+	for range 6 {
+		time.Sleep(w.upTo(time.Second))
+		faults[w.dice.IntN(len(faults))](w)
+	}
+	w.finish()
+	stopAuditing()
+	if err := <-audited; err != nil {
+		t.Error(err)
+	}
+	return w.entries
+}
+
+// finish heals everything, drains the queue and lets the watcher catch up.
+func (w *world) finish() {
+	for place, p := range w.processes {
+		if p.set(fair); place < firstConsumer {
+			p.stop()
+			<-p.done
+		}
+	}
+	time.Sleep(2 * callTimeout) // for the writes that a stalled link still holds
+
+	// Well short of a full sweep, so that a lost wake-up shows as a task left over.
+	ctx, cancel := context.WithTimeout(w.t.Context(), time.Minute)
+	defer cancel()
+	_ = workload.AwaitDrained(ctx, w.store) // the checker names what is left
+	for _, p := range w.processes {
+		p.stop()
+	}
+	w.running.Wait()
+	w.late.Wait()
+	if err := (workload.Actor{Name: "last", Store: w.store, Log: w.log}).CatchUp(w.t.Context(), cursor); err != nil {
+		w.t.Error(err)
+	}
+	time.Sleep(time.Nanosecond) // until the auditor is idle
+}
