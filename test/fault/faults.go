@@ -1,0 +1,214 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"syscall"
+	"time"
+
+	"github.com/delayq/delayq/test/fault/cluster"
+	"github.com/delayq/delayq/test/fault/workload"
+)
+
+// pastLease is long enough for a silent consumer to lose its lease.
+const pastLease = consumerLease + time.Second
+
+// target is what a fault takes hold of. Two faults overlap only if theirs differ.
+type target int
+
+const (
+	onConsumers target = 1 << iota
+	onClients
+	onLinks
+	onServers
+	onEverything = onConsumers | onClients | onLinks | onServers
+)
+
+// injection breaks something, and returns when the cause is gone.
+type injection func(context.Context, *rand.Rand) error
+
+type fault struct {
+	name   string
+	target target
+	inject injection
+}
+
+func (w *world) faults() []fault {
+	faults := []fault{
+		{"kill-leader", onConsumers, w.killLeader},
+		{"freeze-leader", onConsumers, w.freezeLeader},
+		{"crash-claimed", onConsumers, w.crashAt(workload.Claimed)},
+		{"crash-working", onConsumers, w.crashAt(workload.Working)},
+		{"crash-finished", onConsumers, w.crashAt(workload.Finished)},
+		{"rolling-restart", onConsumers, w.rollConsumers},
+		{"skew-consumer", onConsumers, w.skewConsumer},
+		{"skew-producer", onClients, w.skewProducer},
+		{"kill-producer", onClients, w.killLast(producer)},
+		{"kill-watcher", onClients, w.killLast(watcher)},
+		{"cut-links", onLinks, w.spoilLinks(func(l cluster.Links) error { l.Close(); return nil })},
+		{"stall-links", onLinks, w.spoilLinks(func(l cluster.Links) error { return l.Delay(time.Hour) })},
+		{"delay-links", onLinks, w.spoilLinks(func(l cluster.Links) error { return l.Delay(200 * time.Millisecond) })},
+		{"drop-replies", onLinks, w.spoilLinks(cluster.Links.DropReplies)},
+		{"compaction", onServers, w.compact},
+		{"revoke-leases", onServers, w.revokeLeases},
+		{"restore", onEverything, w.backUpAndRestore},
+	}
+	for _, f := range w.servers.Faults() {
+		faults = append(faults, fault{f.Name, onServers, f.Inject})
+	}
+	return faults
+}
+
+func (w *world) killLeader(ctx context.Context, _ *rand.Rand) error {
+	leader, err := w.leader(ctx)
+	if err != nil {
+		return err
+	}
+	return leader.kill(ctx)
+}
+
+func (w *world) freezeLeader(ctx context.Context, _ *rand.Rand) error {
+	leader, err := w.leader(ctx)
+	if err != nil {
+		return err
+	}
+	leader.process.Signal(syscall.SIGSTOP)
+	cluster.Sleep(ctx, pastLease)
+	leader.process.Signal(syscall.SIGCONT)
+	return nil
+}
+
+// crashAt arms every consumer, since the lead may move before one reaches the stage.
+func (w *world) crashAt(stage workload.Stage) injection {
+	return func(ctx context.Context, _ *rand.Rand) error {
+		for _, s := range w.seats[consumer] {
+			s.process.ExpectExit(true)
+			s.process.Tell(fmt.Sprint(stage))
+		}
+		crashed, err := w.awaitConsumer(ctx, "has crashed", func(s *seat) bool { return s.process.Exited() })
+		if err != nil {
+			return err
+		}
+		for _, s := range w.seats[consumer] {
+			s.process.Tell(orderDisarm)
+			s.process.ExpectExit(false)
+		}
+		return crashed.fill(ctx, 0)
+	}
+}
+
+func (w *world) rollConsumers(ctx context.Context, _ *rand.Rand) error {
+	return restartEach(ctx, w.seats[consumer])
+}
+
+// skewConsumer restarts the others after the skewed one, which makes it the leader.
+func (w *world) skewConsumer(ctx context.Context, random *rand.Rand) error {
+	skewed, others := w.seats[consumer][0], w.seats[consumer][1:]
+	if err := skewed.restart(ctx, randomSkew(random)); err != nil {
+		return err
+	}
+	if err := restartEach(ctx, others); err != nil {
+		return err
+	}
+	cluster.Sleep(ctx, 2*time.Second)
+	return skewed.restart(ctx, 0)
+}
+
+func (w *world) skewProducer(ctx context.Context, random *rand.Rand) error {
+	skewed := w.last(producer)
+	if err := skewed.restart(ctx, randomSkew(random)); err != nil {
+		return err
+	}
+	cluster.Sleep(ctx, 2*time.Second)
+	return skewed.restart(ctx, 0)
+}
+
+func (w *world) killLast(job job) injection {
+	return func(ctx context.Context, _ *rand.Rand) error { return w.last(job).kill(ctx) }
+}
+
+// spoilLinks harms the leader's links, everyone's, or half of all links, for a
+// time that may or may not outlast a lease.
+func (w *world) spoilLinks(spoil func(cluster.Links) error) injection {
+	return func(ctx context.Context, random *rand.Rand) error {
+		links := w.allLinks()
+		switch random.IntN(3) {
+		case 0:
+			leader, err := w.leader(ctx)
+			if err != nil {
+				return err
+			}
+			links = leader.links
+		case 1:
+			random.Shuffle(len(links), func(i, j int) { links[i], links[j] = links[j], links[i] })
+			links = links[:len(links)/2]
+		}
+		if err := spoil(links); err != nil {
+			return err
+		}
+		cluster.Sleep(ctx, between(random, time.Second, pastLease))
+		return links.Heal(ctx)
+	}
+}
+
+// compact drops history right behind the auditor, and so around the other watches.
+func (w *world) compact(ctx context.Context, _ *rand.Rand) error {
+	for range 20 {
+		if err := w.servers.Compact(ctx, w.auditor.Reached()); err != nil {
+			return err
+		}
+		cluster.Sleep(ctx, 100*time.Millisecond)
+	}
+	return nil
+}
+
+func (w *world) revokeLeases(ctx context.Context, _ *rand.Rand) error {
+	return cluster.Retry(ctx, func() error {
+		leases, err := workload.Leases(ctx, w.store)
+		if err != nil {
+			return err
+		}
+		for _, lease := range leases {
+			if err := w.store.Revoke(ctx, lease); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// backUpAndRestore loses the second of work that follows the backup.
+func (w *world) backUpAndRestore(ctx context.Context, _ *rand.Rand) error {
+	backup, err := w.servers.Backup(ctx)
+	if err != nil {
+		return err
+	}
+	cluster.Sleep(ctx, time.Second)
+	return w.restore(ctx, backup)
+}
+
+func (w *world) last(job job) *seat { return w.seats[job][len(w.seats[job])-1] }
+
+func restartEach(ctx context.Context, seats []*seat) error {
+	for _, s := range seats {
+		if err := s.restart(ctx, 0); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func randomSkew(random *rand.Rand) time.Duration {
+	skew := between(random, time.Second, 4*time.Second)
+	if random.IntN(2) == 0 {
+		return -skew
+	}
+	return skew
+}
+
+func between(random *rand.Rand, least, most time.Duration) time.Duration {
+	return least + time.Duration(random.Int64N(int64(most-least)))
+}

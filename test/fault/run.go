@@ -1,0 +1,119 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/delayq/delayq/test/fault/cluster"
+	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/workload"
+)
+
+const (
+	// patience bounds the start, each step with its recovery, and the finish.
+	patience = 90 * time.Second
+	// calm is the healthy time between steps.
+	calm = time.Second
+	// stagger is the longest that the second fault of a pair waits.
+	stagger = time.Second
+)
+
+// run returns an error if it could not begin. Later trouble is in the report.
+func run(ctx context.Context, s settings, dir string) (report, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	w := &world{dir: dir, rate: s.rate, abort: abort, pulse: newPulse(), seats: map[job][]*seat{}}
+	w.actorSeed.Store(s.seed << 16)
+	err := patiently(ctx, func(ctx context.Context) (err error) {
+		w.servers, err = cluster.StartEtcd(ctx, dir, workload.Prefix, abort)
+		return err
+	})
+	if err != nil {
+		return report{}, err
+	}
+	faults, err := choose(w.faults(), s.faults)
+	if err == nil {
+		err = patiently(ctx, w.start)
+	}
+	if err != nil {
+		w.close()
+		return report{}, err
+	}
+
+	r := report{seed: s.seed}
+	began := time.Now()
+	r.recoveries, r.halt = w.torment(ctx, faults, s)
+	r.elapsed = time.Since(began)
+	if r.halt == nil {
+		r.halt = patiently(ctx, w.finish)
+	}
+	w.close()
+	for _, seat := range w.everyone() {
+		r.lives = append(r.lives, seat.lives...)
+	}
+	if r.halt != nil { // an unfinished history would show every waiting task as lost
+		return r, nil
+	}
+	entries, err := readHistory(dir)
+	if err != nil {
+		return report{}, err
+	}
+	r.Report = history.Check(entries)
+	return r, nil
+}
+
+// torment follows the plan until the time is up and every kind of fault has run.
+func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]recovery, error) {
+	var recoveries []recovery
+	began := time.Now()
+	for next := range plan(faults, s.seed) {
+		if len(recoveries) >= len(faults) && time.Since(began) >= s.duration {
+			break
+		}
+		cluster.Sleep(ctx, calm)
+		at := time.Now()
+		err := patiently(ctx, func(ctx context.Context) error {
+			took, err := w.suffer(ctx, next)
+			if err == nil {
+				recoveries = append(recoveries, recovery{names(next.faults), took})
+				fmt.Fprintf(os.Stderr, "%s %v: recovered in %v\n", at.Format("15:04:05.000"), next, took.Round(time.Millisecond))
+			}
+			return err
+		})
+		if err != nil {
+			return recoveries, fmt.Errorf("%v, begun at %s: %w", next, at.Format(time.TimeOnly), err)
+		}
+	}
+	return recoveries, nil
+}
+
+// suffer injects a step's faults, and returns how long the queue takes to recover.
+func (w *world) suffer(ctx context.Context, s step) (time.Duration, error) {
+	var group errgroup.Group
+	for i, f := range s.faults {
+		random := rand.New(rand.NewPCG(s.seed, uint64(i)))
+		cluster.Sleep(ctx, time.Duration(i)*between(random, 0, stagger))
+		group.Go(func() error { return f.inject(ctx, random) })
+	}
+	if err := group.Wait(); err != nil {
+		return 0, err
+	}
+	took, err := w.pulse.await(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return took, w.servers.Await(ctx)
+}
+
+func patiently(ctx context.Context, do func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after %v", patience))
+	defer cancel()
+	return do(ctx)
+}
