@@ -11,7 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -26,11 +25,12 @@ const patience = time.Minute
 type shell struct {
 	t     *testing.T
 	store string
+	env   []string
 }
 
 func newShell(t *testing.T) shell {
 	t.Helper()
-	return shell{t, etcdtest.Start(t).URL()}
+	return shell{t: t, store: etcdtest.Start(t).URL()}
 }
 
 // process is a running delayq, which is killed when the test ends.
@@ -44,7 +44,7 @@ func (s shell) start(args ...string) *process {
 	s.t.Helper()
 	dependOnSources()
 	cmd := exec.CommandContext(s.t.Context(), filepath.Join(binDir, "delayq"), args...)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "DELAYQ_STORE=" + s.store}
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "DELAYQ_STORE=" + s.store}, s.env...)
 	p := &process{t: s.t, cmd: cmd, stdout: newStream(s.t), stderr: newStream(s.t)}
 	cmd.Stdout, cmd.Stderr = p.stdout.writer, p.stderr.writer
 	if err := errors.Join(cmd.Start(), p.stdout.writer.Close(), p.stderr.writer.Close()); err != nil {
@@ -71,7 +71,7 @@ func (s shell) task(id string) (task delayqueue.Task) {
 	return task
 }
 
-func (p *process) signal(sig syscall.Signal) {
+func (p *process) signal(sig os.Signal) {
 	p.t.Helper()
 	if err := p.cmd.Process.Signal(sig); err != nil {
 		p.t.Fatal(err)

@@ -15,7 +15,7 @@ func serve(t *testing.T, dir string) (*process, shell) {
 	url := strings.Fields(server.stdout.await("Store:"))[1]
 	server.stdout.await(dir)
 	server.stderr.await("export DELAYQ_STORE=" + url)
-	return server, shell{t, url}
+	return server, shell{t: t, store: url}
 }
 
 func TestServeKeepsTasksAcrossRestarts(t *testing.T) {

@@ -1,0 +1,199 @@
+package delayqueue_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/backend/etcd/embedded"
+	"github.com/delayq/delayq/backend/etcd/etcdtest"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+const smallQuota = 16 << 20
+
+// fill enqueues as fast as it can until it is refused, and returns how many
+// tasks were accepted.
+func (w *world) fill(payloadBytes int) (accepted int) {
+	w.Helper()
+	requests := slices.Repeat([]delayqueue.Request{{Payload: make([]byte, payloadBytes)}}, 500)
+	for refused := false; !refused; {
+		for _, result := range w.q.EnqueueBatch(w.ctx, requests) {
+			if result.Err == nil {
+				accepted++
+				continue
+			}
+			w.wantError(result.Err, delayqueue.ErrFull)
+			refused = true
+		}
+	}
+	return accepted
+}
+
+func (w *world) drain(tasks int) {
+	w.Helper()
+	w.check(w.q.Consume(w.ctx, delayqueue.HandlerFunc(succeed), delayqueue.ConsumeOptions{Concurrency: 256, Count: tasks}))
+	w.check(w.ctx.Err())
+}
+
+// overfill writes history, as another program might, until etcd refuses.
+func (w *world) overfill() {
+	w.Helper()
+	ballast := backend.Change{Writes: []backend.Write{backend.Put("ballast", make([]byte, 1<<20), 0)}}
+	var err error
+	for err == nil {
+		_, err = w.store.Commit(w.ctx, ballast)
+	}
+	w.wantError(err, delayqueue.ErrFull)
+}
+
+func (w *world) wantRefusal(err error, words ...string) {
+	w.Helper()
+	w.wantError(err, delayqueue.ErrFull)
+	for _, word := range words {
+		if !strings.Contains(err.Error(), word) {
+			w.Errorf("%q does not mention %q", err, word)
+		}
+	}
+}
+
+// enqueueOnceThereIsRoom tries until a task is accepted.
+func (w *world) enqueueOnceThereIsRoom() *delayqueue.Task {
+	w.Helper()
+	for ; ; time.Sleep(20 * time.Millisecond) {
+		task, err := w.q.Enqueue(w.ctx, delayqueue.Request{})
+		if !errors.Is(err, delayqueue.ErrFull) {
+			w.check(err)
+			return task
+		}
+	}
+}
+
+func TestFillingStoreDrainsWithoutCompaction(t *testing.T) {
+	t.Parallel()
+	for name, size := range map[string]int{"small": 100, "half a page": 2100, "large": 200 << 10} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			store := etcd.New(etcdtest.StartWith(t, etcdtest.Options{Quota: smallQuota}).Client())
+			w := newWorld(t, store, time.Minute)
+			accepted := w.fill(size)
+			_, err := w.open(store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload)})
+			w.wantRefusal(err, "quota of 16 MiB", "compact")
+
+			w.drain(accepted)
+			health, err := store.Inspect(w.ctx)
+			w.check(err)
+			if len(health.Alarms) > 0 || health.Space.Live < smallQuota/2 {
+				t.Errorf("after %d tasks got %+v, want most of the quota used and no alarm", accepted, health)
+			}
+		})
+	}
+}
+
+func TestFullStoreLosesNothing(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.StartWith(t, etcdtest.Options{Quota: smallQuota})
+	admin := server.Client()
+	w := newWorld(t, etcd.New(admin), time.Minute)
+	handler, deliveries := manual()
+	w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, handler)
+	first := w.enqueue(delayqueue.Request{})
+	running := receive(w, deliveries)
+	w.enqueue(delayqueue.Request{ID: "waiting"})
+
+	w.overfill()
+	running.result <- nil
+	_, err := w.open(w.store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{})
+	w.wantRefusal(err, "quota", "compact")
+
+	status, err := admin.Status(w.ctx, admin.Endpoints()[0])
+	w.check(err)
+	_, err = admin.Compact(w.ctx, status.Header.Revision, clientv3.WithCompactPhysical())
+	w.check(err)
+	_, err = admin.Defragment(w.ctx, admin.Endpoints()[0])
+	w.check(err)
+	_, err = admin.AlarmDisarm(w.ctx, &clientv3.AlarmMember{})
+	w.check(err)
+
+	next := receive(w, deliveries)
+	equal(w, "the next task", next.ID, "waiting")
+	equal(w, "the first task's state", w.get(first.ID).State, delayqueue.StateDone)
+	next.result <- nil
+	last := w.enqueueOnceThereIsRoom()
+	receive(w, deliveries).result <- nil
+	w.awaitOne(last, delayqueue.EventDone)
+
+	idle := w.revision()
+	time.Sleep(3 * time.Second) // past a renewal of the lease
+	equal(w, "the revision after idling", w.revision(), idle)
+}
+
+func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
+	t.Parallel()
+	server, err := embedded.Start(t.Context(), embedded.Options{Dir: t.TempDir(), Quota: smallQuota})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = server.Close() })
+	store, err := etcd.Open(t.Context(), server.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := newWorld(t, store, time.Minute)
+	const size = 32 << 10
+	accepted := w.fill(size)
+	if accepted*size < smallQuota/2 {
+		t.Errorf("%d tasks were accepted, want half of the quota's worth", accepted)
+	}
+	w.overfill()
+	w.drain(accepted)
+	equal(w, "the tasks that are done", int(w.stats().Done), accepted)
+}
+
+// gauge is a store that tells whatever size a test sets.
+type gauge struct {
+	backend.Store
+	backend.Inspector
+	quota, live, readings atomic.Int64
+}
+
+func (g *gauge) Space(context.Context) (backend.Space, error) {
+	g.readings.Add(1)
+	return backend.Space{Quota: g.quota.Load(), Live: g.live.Load()}, nil
+}
+
+func TestSpaceIsReadOnlyForNewTasks(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		store := &gauge{Store: w.store}
+		store.live.Store(1 << 30)
+		w.q = w.open(store, delayqueue.Options{})
+		w.enqueueAll(make([]delayqueue.Request, 100))
+		time.Sleep(time.Hour)
+		equal(w, "the number of readings", store.readings.Load(), 1)
+
+		store.quota.Store(1 << 30)
+		task := w.enqueue(delayqueue.Request{}) // it does not wait for the reading that it starts
+		time.Sleep(time.Second)
+		_, err := w.q.Enqueue(w.ctx, delayqueue.Request{})
+		w.wantRefusal(err, "1.0 GiB is in use")
+		var export bytes.Buffer
+		_, err = w.q.Export(w.ctx, &export, delayqueue.ExportOptions{})
+		w.check(err)
+		_, err = w.openNamed(store, "copy", delayqueue.Options{}).Import(w.ctx, &export, delayqueue.ImportOptions{})
+		w.wantRefusal(err)
+		w.check(w.q.Cancel(w.ctx, task.ID))
+
+		store.live.Store(1 << 29) // history, which is no backlog
+		time.Sleep(time.Second)
+		w.enqueue(delayqueue.Request{})
+	})
+}

@@ -1,0 +1,53 @@
+package layout_test
+
+import (
+	"bytes"
+	"cmp"
+	"testing"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+func FuzzKeysKeepTimeAndID(f *testing.F) {
+	f.Add(int64(42), "a/b", int64(1800000000000000000), "订单")
+	f.Fuzz(func(t *testing.T, at int64, id string, otherAt int64, otherID string) {
+		if at <= 0 || otherAt <= 0 {
+			t.Skip("stored times are positive")
+		}
+		key, other := keys.Due.At(layout.NewSlot(layout.Time(at), id)), keys.Due.At(layout.NewSlot(layout.Time(otherAt), otherID))
+		slot, ok := keys.Due.Slot(key)
+		if !ok || slot.Time() != layout.Time(at) || slot.ID() != id || !keys.Due.Range().Contains(key) {
+			t.Errorf("%q reads back as %d and %q", key, slot.Time(), slot.ID())
+		}
+		if cmp.Compare(key, other) != cmp.Or(cmp.Compare(at, otherAt), cmp.Compare(id, otherID)) {
+			t.Errorf("%q and %q are out of order", key, other)
+		}
+	})
+}
+
+func FuzzSlotHasOneSpelling(f *testing.F) {
+	f.Add("0000000000000000042/x")
+	f.Add("+000000000000000042/x")
+	f.Fuzz(func(t *testing.T, text string) {
+		slot := layout.Slot(text)
+		if at, id := slot.Time(), slot.ID(); at == 0 && id != "" || at != 0 && layout.NewSlot(at, id) != slot {
+			t.Errorf("%q reads as %d and %q", text, at, id)
+		}
+	})
+}
+
+func FuzzRecordSurvivesRewriting(f *testing.F) {
+	f.Add([]byte(`{"event":"retrying","due":1,"max":2,"timeout":3,"headers":{"a":"\n"},"history":[{"n":1}]}` + "\n\x00\n"))
+	f.Add([]byte(`{"event":"done"}` + "\n"))
+	f.Fuzz(func(t *testing.T, value []byte) {
+		record, err := layout.DecodeRecord(value)
+		if err != nil {
+			return
+		}
+		again, err := layout.DecodeRecord(record.Encode())
+		_, payload, _ := bytes.Cut(value, []byte("\n"))
+		if err != nil || !bytes.Equal(again.Encode(), record.Encode()) || !bytes.Equal(again.Payload, payload) {
+			t.Errorf("%+v reads back as %+v, %v", record, again, err)
+		}
+	})
+}
