@@ -12,20 +12,21 @@ import (
 	"github.com/delayq/delayq/test/fault/cluster"
 )
 
-// A process has grown if it ends at half as much again as it began, plus this.
+// A process has grown if it stays above one and a half times its early size, plus this.
 const (
 	heapSlack      = 4 << 20
 	goroutineSlack = 20
 )
 
-// longLife is the age from which a process is judged for growth.
-const longLife = time.Minute
+// fewestSamples in a quarter of a life outlast the backlog that one fault leaves.
+const fewestSamples = 8
 
 // sample is the size of a process. Heap is the bytes left after a collection.
 type sample struct {
 	Age        time.Duration
 	Heap       uint64
 	Goroutines int
+	Leading    bool
 }
 
 // life is the samples of one process, oldest first.
@@ -51,16 +52,26 @@ func (l *life) age() time.Duration {
 	return l.samples[len(l.samples)-1].Age
 }
 
-// ends returns the medians of the first and the last quarter of the life.
-func (l *life) ends() (early, late sample) {
-	quarter := (len(l.samples) + 3) / 4
-	return typical(l.samples[:quarter]), typical(l.samples[len(l.samples)-quarter:])
+// ends returns the first and the last quarter of the samples taken in the role
+// that the process ended in: a leader is larger than a standby.
+func (l *life) ends() (early, late []sample) {
+	alike := slices.DeleteFunc(slices.Clone(l.samples), func(s sample) bool {
+		return s.Leading != l.samples[len(l.samples)-1].Leading
+	})
+	quarter := (len(alike) + 3) / 4
+	return alike[:quarter], alike[len(alike)-quarter:]
 }
 
+// grew tells a leak from a burst of work by whether every late sample is large.
 func (l *life) grew() bool {
 	early, late := l.ends()
-	return l.age() >= longLife &&
-		(late.Heap > early.Heap*3/2+heapSlack || late.Goroutines > early.Goroutines*3/2+goroutineSlack)
+	if len(late) < fewestSamples {
+		return false
+	}
+	was := typical(early)
+	heapFell := slices.ContainsFunc(late, func(s sample) bool { return s.Heap <= was.Heap*3/2+heapSlack })
+	goroutinesFell := slices.ContainsFunc(late, func(s sample) bool { return s.Goroutines <= was.Goroutines*3/2+goroutineSlack })
+	return !heapFell || !goroutinesFell
 }
 
 // typical returns the median heap and the median number of goroutines.

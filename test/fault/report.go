@@ -106,12 +106,13 @@ func spread(times []time.Duration) string {
 
 // printLongLives shows each job's two oldest processes, and any that grew.
 func (r report) printLongLives(w io.Writer) {
-	fmt.Fprint(w, "\n## The longest-lived processes\n\nMedians over the first and the last quarter of each life.\n\n")
+	fmt.Fprint(w, "\n## The longest-lived processes\n\nMedians over the first and the last quarter of each life; for a consumer, of its time in its last role.\n\n")
 	printHeader(w, "Process", "Age", "Heap early", "Heap late", "Goroutines early", "Goroutines late")
 	shown := map[job]int{}
 	for _, l := range slices.SortedStableFunc(slices.Values(r.lives), func(a, b *life) int { return cmp.Compare(b.age(), a.age()) }) {
 		if shown[l.job]++; shown[l.job] <= 2 || l.grew() {
-			early, late := l.ends()
+			first, last := l.ends()
+			early, late := typical(first), typical(last)
 			printRow(w, l.name, l.age().Round(time.Second), mebibytes(early.Heap), mebibytes(late.Heap), early.Goroutines, late.Goroutines)
 		}
 	}

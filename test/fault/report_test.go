@@ -35,12 +35,16 @@ func TestWhatFailsARun(t *testing.T) {
 	growing := func(heap uint64, goroutines int) []*life {
 		l := &life{}
 		for i := range 100 {
-			l.samples = append(l.samples, sample{time.Duration(i) * sampleEvery, 4<<20 + uint64(i)*heap, 30 + i*goroutines})
+			l.samples = append(l.samples, sample{Heap: 4<<20 + uint64(i)*heap, Goroutines: 30 + i*goroutines})
 		}
 		return []*life{l}
 	}
 	spiked := growing(0, 0)
 	spiked[0].samples[99].Heap = 1 << 30
+	promoted := growing(0, 0)
+	for i := 50; i < 100; i++ {
+		promoted[0].samples[i].Leading, promoted[0].samples[i].Goroutines = true, 150
+	}
 
 	for name, c := range map[string]struct {
 		report report
@@ -48,6 +52,7 @@ func TestWhatFailsARun(t *testing.T) {
 	}{
 		"a flat process":   {report{lives: growing(0, 0)}, false},
 		"one spike":        {report{lives: spiked}, false},
+		"a promotion":      {report{lives: promoted}, false},
 		"a heap leak":      {report{lives: growing(200<<10, 0)}, true},
 		"a goroutine leak": {report{lives: growing(0, 1)}, true},
 		"an early end":     {report{halt: errors.New("stuck")}, true},

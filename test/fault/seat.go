@@ -74,6 +74,7 @@ func (s *seat) receive(from *life, line []byte) {
 	case n.Start != nil:
 		s.world.pulse.beat(*n.Start)
 	case n.Sample != nil:
+		n.Sample.Leading = s.status == delayqueue.StatusLeader
 		from.samples = append(from.samples, *n.Sample)
 	default:
 		s.status = n.Status
