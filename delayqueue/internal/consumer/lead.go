@@ -27,6 +27,7 @@ func (s *session) lead(ctx context.Context) {
 	reload := func() {
 		timers.reload()
 		offers.reload()
+		s.reclaims.raise() // a restore brings back claims whose attempts have ended
 	}
 	route := func(entry backend.Entry) {
 		slot, _ := keys.Timer.Slot(entry.Key)

@@ -50,7 +50,9 @@ func (a Actor) log(entry history.Entry) {
 // dice returns the actor's random numbers for one purpose.
 func (a Actor) dice(purpose uint64) *rand.Rand { return rand.New(rand.NewPCG(a.Seed, purpose)) }
 
-func upTo(dice *rand.Rand, d time.Duration) time.Duration { return time.Duration(dice.Int64N(int64(d))) }
+func upTo(dice *rand.Rand, d time.Duration) time.Duration {
+	return time.Duration(dice.Int64N(int64(d)))
+}
 
 // sleep reports false if ctx ended first.
 func sleep(ctx context.Context, d time.Duration) bool {
