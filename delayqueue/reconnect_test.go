@@ -66,23 +66,47 @@ func TestConsumerStopsWhileItsConnectionStalls(t *testing.T) {
 	later.result <- nil
 }
 
-func TestConsumerFollowsAPlainRestore(t *testing.T) {
-	t.Parallel()
-	server, backup := etcdtest.Start(t), t.TempDir()
-	w := worldAt(t, server.URL())
-	w.consume(delayqueue.ConsumeOptions{Lease: shortLease}, succeed)
+// backUp copies a server's data, and returns a function that puts it back.
+func (w *world) backUp(server *etcdtest.Server) (restore func()) {
+	backup := w.TempDir()
 	server.Stop()
 	w.check(os.CopyFS(backup, os.DirFS(server.Dir())))
 	server.Restart()
+	return func() {
+		server.Stop()
+		w.check(os.RemoveAll(server.Dir()))
+		w.check(os.CopyFS(server.Dir(), os.DirFS(backup)))
+		server.Restart()
+	}
+}
+
+func TestAProducersLoginSurvivesARestore(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	server.RequireLogin("me", "secret", delayqueue.DefaultPrefix+"/")
+	w := worldAt(t, server.URL(), etcd.WithLogin("me", "secret"))
+	restore := w.backUp(server)
+	for range 100 {
+		w.enqueue(delayqueue.Request{Delay: time.Hour})
+	}
+	producer := worldAt(t, server.URL(), etcd.WithLogin("me", "secret")) // its token is from far along the log
+	producer.enqueue(delayqueue.Request{Delay: time.Hour})
+	restore()
+	producer.enqueue(delayqueue.Request{Delay: time.Hour})
+}
+
+func TestConsumerFollowsAPlainRestore(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t)
+	w := worldAt(t, server.URL())
+	w.consume(delayqueue.ConsumeOptions{Lease: shortLease}, succeed)
+	restore := w.backUp(server)
 	for range 30 {
 		w.awaitOne(w.enqueue(delayqueue.Request{}), delayqueue.EventDone)
 	}
 	lost := w.revision()
 
-	server.Stop()
-	w.check(os.RemoveAll(server.Dir()))
-	w.check(os.CopyFS(server.Dir(), os.DirFS(backup)))
-	server.Restart()
+	restore()
 	w.awaitOne(w.enqueue(delayqueue.Request{}), delayqueue.EventDone)
 
 	var err error

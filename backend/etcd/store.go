@@ -10,6 +10,7 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -40,6 +41,9 @@ type Store struct {
 
 	// idle holds the streams that Renew has finished with.
 	idle chan *renewals
+
+	// timedOut says that a call has run out of time since the last login.
+	timedOut atomic.Bool
 
 	// life ends when the store or its client is closed.
 	life  context.Context
@@ -96,8 +100,14 @@ func (s *Store) attempt(ctx context.Context, again func(error) bool, request fun
 	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), callTimeout)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
+	if s.timedOut.Swap(false) {
+		s.logInAgain(ctx)
+	}
 	for {
 		err := request(ctx)
+		if err != nil && errors.Is(contextError(ctx), context.DeadlineExceeded) {
+			s.timedOut.Store(true)
+		}
 		if err == nil || !again(err) {
 			return err
 		}
@@ -107,4 +117,13 @@ func (s *Store) attempt(ctx context.Context, again func(error) bool, request fun
 		case <-time.After(retryPause):
 		}
 	}
+}
+
+// logInAgain gets a new token, if the client has a login, as it does for any new
+// stream. A cluster that was restored from a backup does not refuse an old token:
+// it holds each call until its log is as long as when the token was made.
+func (s *Store) logInAgain(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	_, _ = s.openStream(ctx) // the call that follows meets any fault too
 }
