@@ -195,8 +195,8 @@ func TestAFrozenLeadersLateResultChangesNothing(t *testing.T) {
 		second := receive(w, deliveries)
 		receive(w, old.Done())
 
-		close(thaw)
 		leader.link.mend()
+		close(thaw) // its session lasts until this result is settled
 		leader.await(delayqueue.StatusStandby)
 		equal(w, "the claim that stands", w.get("a").Token, second.Token)
 		w.wantStory(task, "enqueued", "due", "started", "retrying", "due", "started")

@@ -197,3 +197,28 @@ func TestSpaceIsReadOnlyForNewTasks(t *testing.T) {
 		w.enqueue(delayqueue.Request{})
 	})
 }
+
+// fickle is a store that is full, and tells so only once.
+type fickle struct {
+	backend.Store
+	backend.Inspector
+	told atomic.Bool
+}
+
+func (f *fickle) Space(context.Context) (backend.Space, error) {
+	if f.told.Swap(true) {
+		return backend.Space{}, backend.ErrUnavailable
+	}
+	return backend.Space{Used: 99 << 20, Live: 99 << 20, Quota: 100 << 20}, nil
+}
+
+func TestAFailedReadingDoesNotOpenAFullStore(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		q := w.open(&fickle{Store: w.store}, delayqueue.Options{})
+		for range 3 {
+			_, err := q.Enqueue(w.ctx, delayqueue.Request{})
+			w.wantError(err, delayqueue.ErrFull)
+			time.Sleep(time.Minute)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package delayqueue_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -14,22 +15,23 @@ func TestResultsThatMeetAnOutageAreStoredAfterIt(t *testing.T) {
 	const n = 50
 	server := etcdtest.Start(t)
 	w := newWorld(t, etcd.New(server.Client()), time.Minute)
-	handle, deliveries := manual()
-	consumer := w.consume(delayqueue.ConsumeOptions{Lease: 4 * time.Second, Concurrency: n}, handle)
+	started, finish := make(chan struct{}, 10*n), make(chan struct{})
+	consumer := w.consume(delayqueue.ConsumeOptions{Lease: 4 * time.Second, Concurrency: n}, func(context.Context, *delayqueue.Task) error {
+		started <- struct{}{}
+		<-finish
+		return nil
+	})
 	w.enqueueAll(numbered(n, delayqueue.Request{}))
-	var running []delivery
 	for range n {
-		running = append(running, receive(w, deliveries))
+		receive(w, started)
 	}
 
 	server.Stop()
-	for _, d := range running {
-		d.result <- nil
-	}
+	close(finish)
 	consumer.await(delayqueue.StatusDisconnected)
 	server.Restart()
 	w.await(1, n, delayqueue.EventDone)
-	equal(w, "the number of repeats", len(deliveries), 0)
+	equal(w, "the number running", w.stats().Running, 0)
 }
 
 func TestAnOutageThatTheLeaseSurvivesCostsNoAttempt(t *testing.T) {
@@ -47,4 +49,18 @@ func TestAnOutageThatTheLeaseSurvivesCostsNoAttempt(t *testing.T) {
 	again := receive(w, deliveries)
 	equal(w, "the attempt", again.Attempt, 1)
 	equal(w, "the first outcome", again.History[0].Outcome, delayqueue.OutcomeReleased)
+}
+
+func TestAResultOutlastsAnOutageWithNoRepeat(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		consumer := w.consume(delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{})
+		running := receive(w, deliveries)
+		consumer.link.cut()
+		running.result <- nil
+		time.Sleep(8 * time.Second)
+		consumer.link.mend()
+		equal(w, "the number of attempts", len(w.awaitOne(task, delayqueue.EventDone).History), 1)
+	})
 }

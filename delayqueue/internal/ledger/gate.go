@@ -42,7 +42,7 @@ func (l *Ledger) Add(ctx context.Context, id string, r layout.Record, transition
 // gate admits new tasks against the last reading of the store. Only a task that
 // comes starts a reading, and it waits for one only if the last cannot cover it.
 type gate struct {
-	measure func(context.Context) headroom
+	measure func(context.Context) (headroom, error)
 	open    context.Context
 	cancel  context.CancelFunc
 	reading sync.WaitGroup
@@ -59,7 +59,7 @@ type gate struct {
 	ripeningAt time.Time
 }
 
-func newGate(measure func(context.Context) headroom) *gate {
+func newGate(measure func(context.Context) (headroom, error)) *gate {
 	open, cancel := context.WithCancel(context.Background())
 	return &gate{measure: measure, open: open, cancel: cancel}
 }
@@ -133,14 +133,16 @@ func (g *gate) read(pause time.Duration) {
 	began := time.Now()
 	ctx, cancel := context.WithTimeout(g.open, readingTimeout)
 	defer cancel()
-	room := g.measure(ctx)
+	room, err := g.measure(ctx)
 
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.room, g.readAt, g.enteredAtReading = room, time.Now(), g.entered
-	if began.Sub(g.ripeningAt) >= sizeLag {
+	defer close(g.next)
+	g.next, g.readAt, g.enteredAtReading = nil, time.Now(), g.entered
+	if err != nil {
+		return // the last reading stands, with all that has entered since
+	}
+	if g.room = room; began.Sub(g.ripeningAt) >= sizeLag {
 		g.seen, g.ripening, g.ripeningAt = g.ripening, g.left, g.readAt
 	}
-	close(g.next)
-	g.next = nil
 }

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize"
@@ -53,31 +54,29 @@ func (h headroom) refusal() error {
 		backend.ErrFull, usage, size(h.limit()), size(h.Quota), remedy)
 }
 
-// headroom measures the store. Its quota is zero if the store does not tell.
-func (l *Ledger) headroom(ctx context.Context) headroom {
+// headroom measures the store. Its quota is zero if the store does not tell, and
+// an error means only that it did not this time.
+func (l *Ledger) headroom(ctx context.Context) (headroom, error) {
 	inspector, ok := l.Store.(backend.Inspector)
 	if !ok {
-		return headroom{}
+		return headroom{}, nil
 	}
 	space, err := inspector.Space(ctx)
-	if err != nil {
-		return headroom{}
+	if errors.Is(err, backend.ErrDenied) || errors.Is(err, errors.ErrUnsupported) {
+		return headroom{}, nil
 	}
 	h := headroom{Space: space}
-	if h.Quota == 0 || h.SelfCompacting {
-		return h
+	if err != nil || h.Quota == 0 || h.SelfCompacting {
+		return h, err
 	}
 	// At worst, all that is in use is waiting tasks. Counting them costs by their
 	// number, so it is left until that would matter.
 	if h.owed = 2 * h.Live; h.free() > h.Quota/8 {
-		return h
+		return h, nil
 	}
 	backlog, err := l.backlog(ctx)
-	if err != nil {
-		return headroom{}
-	}
 	h.owed = min(h.owed, backlog)
-	return h
+	return h, err
 }
 
 // backlog estimates what one attempt at each waiting task will write.
