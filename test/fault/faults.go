@@ -52,7 +52,7 @@ func (w *world) faults() []fault {
 		{"stall-links", onLinks, w.spoilLinks(func(l cluster.Links) error { return l.Delay(time.Hour) })},
 		{"delay-links", onLinks, w.spoilLinks(func(l cluster.Links) error { return l.Delay(200 * time.Millisecond) })},
 		{"drop-replies", onLinks, w.spoilLinks(cluster.Links.DropReplies)},
-		{"compaction", onServers, w.compact},
+		{"compaction", onServers | onLinks, w.compact},
 		{"revoke-leases", onServers, w.revokeLeases},
 		{"restore", onEverything, w.backUpAndRestore},
 	}
@@ -154,15 +154,18 @@ func (w *world) spoilLinks(spoil func(cluster.Links) error) injection {
 	}
 }
 
-// compact drops history right behind the auditor, and so around the other watches.
+// compact drops history right behind the auditor. It races the other watches, and
+// overtakes that of a watcher which is cut off meanwhile.
 func (w *world) compact(ctx context.Context, _ *rand.Rand) error {
+	cutOff := w.last(watcher).links
+	cutOff.Close()
 	for range 20 {
-		if err := w.servers.Compact(ctx, w.auditor.Reached()); err != nil {
+		if err := w.servers.Compact(ctx, w.auditor.Compactable()); err != nil {
 			return err
 		}
 		cluster.Sleep(ctx, 100*time.Millisecond)
 	}
-	return nil
+	return cutOff.Heal(ctx)
 }
 
 func (w *world) revokeLeases(ctx context.Context, _ *rand.Rand) error {

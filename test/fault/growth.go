@@ -23,7 +23,6 @@ const fewestSamples = 8
 
 // sample is the size of a process. Heap is the bytes left after a collection.
 type sample struct {
-	Age        time.Duration
 	Heap       uint64
 	Goroutines int
 	Leading    bool
@@ -37,35 +36,45 @@ type life struct {
 }
 
 func reportSamples(ctx context.Context) {
-	for born := time.Now(); ctx.Err() == nil; cluster.Sleep(ctx, sampleEvery) {
+	for ; ctx.Err() == nil; cluster.Sleep(ctx, sampleEvery) {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
-		notify(notice{Sample: &sample{Age: time.Since(born), Heap: stats.HeapAlloc, Goroutines: runtime.NumGoroutine()}})
+		notify(notice{Sample: &sample{Heap: stats.HeapAlloc, Goroutines: runtime.NumGoroutine()}})
 	}
 }
 
-func (l *life) age() time.Duration {
-	if len(l.samples) == 0 {
-		return 0
+func (l *life) length() time.Duration { return time.Duration(len(l.samples)) * sampleEvery }
+
+// byRole parts a consumer's time as the leader from the rest: a leader is larger.
+func (l *life) byRole() (roles []*life) {
+	for leading, suffix := range map[bool]string{false: "", true: " as leader"} {
+		samples := slices.DeleteFunc(slices.Clone(l.samples), func(s sample) bool { return s.Leading != leading })
+		if len(samples) > 0 {
+			roles = append(roles, &life{job: l.job, name: l.name + suffix, samples: samples})
+		}
 	}
-	return l.samples[len(l.samples)-1].Age
+	return roles
 }
 
-// ends returns the first and the last quarter of the samples taken in the role
-// that the process ended in: a leader is larger than a standby.
+func (l *life) leading() bool { return l.samples[0].Leading }
+
+// ends returns the first and the last quarter of the samples.
 func (l *life) ends() (early, late []sample) {
-	alike := slices.DeleteFunc(slices.Clone(l.samples), func(s sample) bool {
-		return s.Leading != l.samples[len(l.samples)-1].Leading
-	})
-	quarter := (len(alike) + 3) / 4
-	return alike[:quarter], alike[len(alike)-quarter:]
+	quarter := (len(l.samples) + 3) / 4
+	return l.samples[:quarter], l.samples[len(l.samples)-quarter:]
+}
+
+// judged reports whether a life is long enough to tell if it grew.
+func (l *life) judged() bool {
+	_, late := l.ends()
+	return len(late) >= fewestSamples
 }
 
 // grew tells a leak from a burst of work by whether every late sample is large.
 func (l *life) grew() bool {
 	early, late := l.ends()
-	if len(late) < fewestSamples {
+	if !l.judged() {
 		return false
 	}
 	was := typical(early)

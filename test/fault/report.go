@@ -28,8 +28,8 @@ type report struct {
 
 // recovery is how long the queue took to get over one step.
 type recovery struct {
-	faults []string
-	took   time.Duration
+	faults           []string
+	standstill, took time.Duration
 }
 
 func (r report) failures() (failures []string) {
@@ -40,6 +40,9 @@ func (r report) failures() (failures []string) {
 		if l.grew() {
 			failures = append(failures, l.name+" grew")
 		}
+	}
+	if r.elapsed >= longRun && !slices.ContainsFunc(r.lives, func(l *life) bool { return l.leading() && l.judged() }) {
+		failures = append(failures, "No leader lived long enough to tell if it grew")
 	}
 	for _, violation := range r.Violations {
 		failures = append(failures, violation.String())
@@ -58,7 +61,6 @@ func (r report) print(w io.Writer) {
 	r.printFailures(w)
 	r.printRecoveries(w)
 	r.printLongLives(w)
-	r.printConsumersByAge(w)
 }
 
 func (r report) printFailures(w io.Writer) {
@@ -76,63 +78,40 @@ func (r report) printFailures(w io.Writer) {
 }
 
 func (r report) printRecoveries(w io.Writer) {
-	kinds := map[string]struct{ alone, paired []time.Duration }{}
+	kinds := map[string]struct{ standstills, recoveries []time.Duration }{}
 	for _, step := range r.recoveries {
-		for _, name := range step.faults {
-			kind := kinds[name]
-			if len(step.faults) == 1 {
-				kind.alone = append(kind.alone, step.took)
-			} else {
-				kind.paired = append(kind.paired, step.took)
-			}
-			kinds[name] = kind
+		name := step.faults[0]
+		if len(step.faults) > 1 {
+			name = "two at once"
 		}
+		kind := kinds[name]
+		kind.standstills, kind.recoveries = append(kind.standstills, step.standstill), append(kind.recoveries, step.took)
+		kinds[name] = kind
 	}
-	fmt.Fprint(w, "\n## Recovery\n\nFrom the end of a fault, or of both in a pair, until a task that falls due after that has started.\n",
-		"A kill ends when the process has been started again.\n\n")
-	printHeader(w, "Fault", "Alone", "Median", "Worst", "In a pair", "Median", "Worst")
+	fmt.Fprint(w, "\n## Recovery\n\nA standstill is the longest time with no task starting, from the start of the fault on.\n",
+		"Recovery is from its end until a task that falls due after that has started.\n\n")
+	printHeader(w, "Fault", "Times", "Standstill, median", "Worst", "Recovery, median", "Worst")
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
-		printRow(w, name, spread(kinds[name].alone), spread(kinds[name].paired))
+		printRow(w, name, len(kinds[name].recoveries), spread(kinds[name].standstills), spread(kinds[name].recoveries))
 	}
 }
 
-// spread fills three cells: the count, the median and the worst.
+// spread fills two cells: the median and the worst.
 func spread(times []time.Duration) string {
-	if len(times) == 0 {
-		return "0 | - | -"
-	}
-	return fmt.Sprintf("%d | %.2f s | %.2f s", len(times), median(times).Seconds(), slices.Max(times).Seconds())
+	return fmt.Sprintf("%.2f s | %.2f s", median(times).Seconds(), slices.Max(times).Seconds())
 }
 
-// printLongLives shows each job's two oldest processes, and any that grew.
+// printLongLives shows the two longest lives in each role, and any that grew.
 func (r report) printLongLives(w io.Writer) {
-	fmt.Fprint(w, "\n## The longest-lived processes\n\nMedians over the first and the last quarter of each life; for a consumer, of its time in its last role.\n\n")
-	printHeader(w, "Process", "Age", "Heap early", "Heap late", "Goroutines early", "Goroutines late")
-	shown := map[job]int{}
-	for _, l := range slices.SortedStableFunc(slices.Values(r.lives), func(a, b *life) int { return cmp.Compare(b.age(), a.age()) }) {
-		if shown[l.job]++; shown[l.job] <= 2 || l.grew() {
+	fmt.Fprint(w, "\n## The longest lives\n\nMedians over the first and the last quarter of each.\n\n")
+	printHeader(w, "Process", "Length", "Heap early", "Heap late", "Goroutines early", "Goroutines late")
+	shown := map[string]int{}
+	for _, l := range slices.SortedStableFunc(slices.Values(r.lives), func(a, b *life) int { return cmp.Compare(b.length(), a.length()) }) {
+		role := fmt.Sprint(l.job, l.leading())
+		if shown[role]++; shown[role] <= 2 || l.grew() {
 			first, last := l.ends()
 			early, late := typical(first), typical(last)
-			printRow(w, l.name, l.age().Round(time.Second), mebibytes(early.Heap), mebibytes(late.Heap), early.Goroutines, late.Goroutines)
-		}
-	}
-}
-
-func (r report) printConsumersByAge(w io.Writer) {
-	bands := []time.Duration{time.Second, 10 * time.Second, 30 * time.Second, time.Minute, 2 * time.Minute}
-	samples := make([][]sample, len(bands))
-	for _, l := range r.lives {
-		for _, s := range l.samples {
-			if above, _ := slices.BinarySearch(bands, s.Age); l.job == consumer && above > 0 {
-				samples[above-1] = append(samples[above-1], s)
-			}
-		}
-	}
-	fmt.Fprint(w, "\n## Consumers by age\n\nMedians over all consumers, leading or not.\n\n")
-	printHeader(w, "Older than", "Samples", "Heap", "Goroutines")
-	for i, band := range bands {
-		if size := typical(samples[i]); len(samples[i]) > 0 {
-			printRow(w, band, len(samples[i]), mebibytes(size.Heap), size.Goroutines)
+			printRow(w, l.name, l.length(), mebibytes(early.Heap), mebibytes(late.Heap), early.Goroutines, late.Goroutines)
 		}
 	}
 }

@@ -14,15 +14,15 @@ import (
 func TestReportSeparatesLoneFaultsFromPairs(t *testing.T) {
 	var out strings.Builder
 	report{seed: 7, elapsed: time.Minute, recoveries: []recovery{
-		{[]string{"kill"}, 3 * time.Second},
-		{[]string{"kill"}, time.Second},
-		{[]string{"kill"}, 2 * time.Second},
-		{[]string{"kill", "cut"}, 5 * time.Second},
+		{[]string{"kill"}, 4 * time.Second, 3 * time.Second},
+		{[]string{"kill"}, 4 * time.Second, time.Second},
+		{[]string{"kill"}, 6 * time.Second, 2 * time.Second},
+		{[]string{"kill", "cut"}, 7 * time.Second, 5 * time.Second},
 	}}.print(&out)
 	for _, want := range []string{
 		"| 7 | 1m0s | 5 |",
-		"| kill | 3 | 2.00 s | 3.00 s | 1 | 5.00 s | 5.00 s |",
-		"| cut | 0 | - | - | 1 | 5.00 s | 5.00 s |",
+		"| kill | 3 | 4.00 s | 6.00 s | 2.00 s | 3.00 s |",
+		"| two at once | 1 | 7.00 s | 7.00 s | 5.00 s | 5.00 s |",
 	} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the report lacks %q:\n%s", want, &out)
@@ -52,9 +52,10 @@ func TestWhatFailsARun(t *testing.T) {
 	}{
 		"a flat process":   {report{lives: growing(0, 0)}, false},
 		"one spike":        {report{lives: spiked}, false},
-		"a promotion":      {report{lives: promoted}, false},
+		"a promotion":      {report{lives: promoted[0].byRole()}, false},
 		"a heap leak":      {report{lives: growing(200<<10, 0)}, true},
 		"a goroutine leak": {report{lives: growing(0, 1)}, true},
+		"no leader judged": {report{elapsed: longRun, lives: growing(0, 0)}, true},
 		"an early end":     {report{halt: errors.New("stuck")}, true},
 		"a violation":      {report{Report: history.Report{Violations: make([]history.Violation, 1)}}, true},
 	} {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -21,6 +22,8 @@ const (
 	patience = 90 * time.Second
 	// calm is the healthy time between steps.
 	calm = time.Second
+	// longRun is the least that must show a leader staying flat.
+	longRun = 20 * time.Minute
 	// stagger is the longest that the second fault of a pair waits.
 	stagger = time.Second
 )
@@ -56,7 +59,9 @@ func run(ctx context.Context, s settings, dir string) (report, error) {
 	}
 	w.close()
 	for _, seat := range w.everyone() {
-		r.lives = append(r.lives, seat.lives...)
+		for _, l := range seat.lives {
+			r.lives = append(r.lives, l.byRole()...)
+		}
 	}
 	if r.halt != nil { // an unfinished history would show every waiting task as lost
 		return r, nil
@@ -69,6 +74,12 @@ func run(ctx context.Context, s settings, dir string) (report, error) {
 	return r, nil
 }
 
+// sparesConsumers reports whether a long run is in its last quarter. Consumers are
+// not restarted then, so that a leader lives long enough for a leak to show.
+func (s settings) sparesConsumers(elapsed time.Duration) bool {
+	return s.duration >= longRun && len(s.faults) == 0 && elapsed > s.duration/4*3
+}
+
 // torment follows the plan until the time is up and every kind of fault has run.
 func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]recovery, error) {
 	var recoveries []recovery
@@ -77,12 +88,16 @@ func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]reco
 		if len(recoveries) >= len(faults) && time.Since(began) >= s.duration {
 			break
 		}
+		if s.sparesConsumers(time.Since(began)) && slices.ContainsFunc(next.faults, func(f fault) bool { return f.target == onConsumers }) {
+			continue
+		}
 		cluster.Sleep(ctx, calm)
 		at := time.Now()
 		err := patiently(ctx, func(ctx context.Context) error {
+			w.pulse.standstill()
 			took, err := w.suffer(ctx, next)
 			if err == nil {
-				recoveries = append(recoveries, recovery{names(next.faults), took})
+				recoveries = append(recoveries, recovery{names(next.faults), w.pulse.standstill(), took})
 				fmt.Fprintf(os.Stderr, "%s %v: recovered in %v\n", at.Format("15:04:05.000"), next, took.Round(time.Millisecond))
 			}
 			return err

@@ -31,7 +31,7 @@ type world struct {
 	rate      float64
 	actorSeed atomic.Uint64
 	abort     context.CancelCauseFunc
-	pulse     pulse
+	pulse     *pulse
 
 	servers cluster.Store
 	seats   map[job][]*seat
@@ -118,9 +118,9 @@ func (w *world) finish(ctx context.Context) error {
 	if err := w.dismiss(ctx, producer); err != nil {
 		return err
 	}
-	if err := workload.AwaitDrained(ctx, w.store); err != nil {
-		return fmt.Errorf("drain: %w", err)
-	}
+	draining, cancel := context.WithTimeout(ctx, patience/2)
+	defer cancel()
+	_ = workload.AwaitDrained(draining, w.store) // the checker names what is left
 	if err := errors.Join(w.dismiss(ctx, consumer), w.dismiss(ctx, watcher)); err != nil {
 		return err
 	}

@@ -52,6 +52,8 @@ type checker struct {
 	tasks    map[string]*task
 	watchers map[string][]Entry
 	members  membership
+	// compacted are the revisions up to which history was dropped.
+	compacted []int64
 }
 
 // Check holds a history to the promises. It must end with the queue drained and
@@ -85,6 +87,9 @@ func (c *checker) sort(entry Entry) {
 		c.watchers[entry.Seen.Cursor] = append(c.watchers[entry.Seen.Cursor], entry)
 	case entry.Restore != nil:
 		c.restores = append(c.restores, *entry.Restore)
+		c.compacted = append(c.compacted, entry.Restore.Resumed-1)
+	case entry.Compacted != 0:
+		c.compacted = append(c.compacted, entry.Compacted)
 	case entry.Change != nil:
 		if n := len(c.changes); n > 0 && entry.Change.Revision < c.changes[n-1].Revision {
 			c.broken(TokensRise, entry.Change.ID, "revision %d follows %d", entry.Change.Revision, c.changes[n-1].Revision)

@@ -4,7 +4,7 @@ package history
 
 import "time"
 
-// Entry is one thing that happened. Exactly one of its pointers is set.
+// Entry is one thing that happened. Exactly one of the fields after At is set.
 type Entry struct {
 	Actor string `json:"actor"`
 	// At is by the true clock, whatever the actor's says.
@@ -15,6 +15,8 @@ type Entry struct {
 	Seen    *Seen    `json:"seen,omitempty"`
 	Change  *Change  `json:"change,omitempty"`
 	Restore *Restore `json:"restore,omitempty"`
+	// Compacted is a revision up to which history is about to be dropped.
+	Compacted int64 `json:"compacted,omitempty"`
 }
 
 // Answer is what a producer was told of its write.
@@ -31,7 +33,8 @@ const (
 // would write the same thing.
 type Call struct {
 	ID string `json:"id"`
-	// Event is what it asked for: "enqueued", "rescheduled" or "cancelled".
+	// Event is what it asked for: "enqueued", "rescheduled" or "cancelled". An
+	// abort is also logged before it is sent, as "aborted" with an unknown answer.
 	Event string `json:"event"`
 	// Payload is unique to an enqueue.
 	Payload string `json:"payload,omitempty"`
@@ -83,10 +86,12 @@ type Change struct {
 
 // Value is what the checker needs of a stored record, claim or consumer.
 type Value struct {
-	Event   string `json:"event,omitempty"`
-	Due     int64  `json:"due,omitempty"`
-	For     int64  `json:"for,omitempty"`
-	History []Run  `json:"history,omitempty"`
+	Event    string `json:"event,omitempty"`
+	Due      int64  `json:"due,omitempty"`
+	For      int64  `json:"for,omitempty"`
+	Attempts int    `json:"attempts,omitempty"`
+	Max      int    `json:"max,omitempty"`
+	History  []Run  `json:"history,omitempty"`
 	Run
 	Draining bool `json:"draining,omitempty"`
 	Spread   bool `json:"spread,omitempty"`

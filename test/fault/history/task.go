@@ -83,9 +83,13 @@ func (c *checker) checkStep(t *task, s step) {
 			c.broken(RepeatsHaveWhy, t.id, "revision %d ended its claim and recorded nothing", s.revision())
 		}
 	case before.in("run") != nil && record.Value.Event != "replaced":
-		c.checkResult(t, before.in("run"), record)
-	case !slices.Contains([]string{"enqueued", "replaced", "rescheduled", "cancelled"}, record.Value.Event):
-		c.broken(NoStaleResult, t.id, "revision %d made it %s with no claim", s.revision(), record.Value.Event)
+		c.checkResult(t, before, record)
+	case record.Value.Event == "enqueued" && !before.unfinished():
+	case slices.Contains([]string{"replaced", "rescheduled", "cancelled"}, record.Value.Event) && before.unfinished():
+	case before.event() == "cancelled":
+		c.broken(CancelIsFinal, t.id, "revision %d made it %s", s.revision(), record.Value.Event)
+	default:
+		c.broken(NoStaleResult, t.id, "revision %d made it %s while it was %v", s.revision(), record.Value.Event, before)
 	}
 }
 
@@ -98,31 +102,6 @@ func (c *checker) checkClaim(t *task, before keys, claim *Change) {
 		c.broken(OneClaim, t.id, "revision %d claimed it while it was %v", claim.Revision, before)
 	case !c.members.mayClaim(claim.Value.By, claim.Revision):
 		c.broken(OneClaim, t.id, "revision %d claimed it for %s, which was not elected", claim.Revision, claim.Value.By)
-	}
-}
-
-// checkResult holds the record that ends a claim to what that claim's handler did.
-func (c *checker) checkResult(t *task, claim, record *Change) {
-	var stored Run
-	if history := record.Value.History; len(history) > 0 {
-		stored = history[len(history)-1]
-	}
-	starts, result := t.handler(claim.Revision)
-	switch outcome := stored.Outcome; {
-	case stored.By != claim.Value.By || stored.Start != claim.Value.Start:
-		c.broken(NoStaleResult, t.id, "revision %d ended claim %d with another attempt's result", record.Revision, claim.Revision)
-	case outcome == "aborted":
-	case outcome == "lost":
-		if c.Repeats += starts; c.members.has(stored.By, record.Revision) {
-			c.broken(RepeatsHaveWhy, t.id, "claim %d was taken from %s, which had its lease", claim.Revision, stored.By)
-		}
-	case outcome == "released":
-		// A restore can bring back a claim whose result was stored.
-		if c.Repeats += starts; result == "succeeded" && !c.restores.between(claim.Revision, record.Revision) {
-			c.broken(RepeatsHaveWhy, t.id, "claim %d succeeded and was handed back", claim.Revision)
-		}
-	case outcome != result:
-		c.broken(NoStaleResult, t.id, "claim %d is stored as %q, and its handler gave %q", claim.Revision, outcome, result)
 	}
 }
 

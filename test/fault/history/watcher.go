@@ -56,7 +56,7 @@ func (c *checker) checkWatcher(cursor string, events []event) {
 		}
 		got := event{seen.Revision, seen.Type, seen.ID}
 		switch {
-		case seen.Type == "gap" && first(seen.Revision) <= next:
+		case seen.Type == "gap" && first(seen.Revision) <= next && slices.Contains(c.compacted, seen.GapTo):
 			c.Gaps++
 			next = first(seen.GapTo + 1)
 		case next < len(events) && events[next] == got && c.showsItsTask(seen):
@@ -73,9 +73,13 @@ func (c *checker) checkWatcher(cursor string, events []event) {
 	}
 }
 
-// showsItsTask reports whether an event had the payload that was stored then.
+// showsItsTask reports whether an event had the payload that was stored then, or
+// had none because that was compacted.
 func (c *checker) showsItsTask(seen *Seen) bool {
 	t := c.tasks[seen.ID]
 	record := c.before(t, seen.Revision).after(c.stepOf(&Change{ID: seen.ID, Revision: seen.Revision})).in("task")
-	return seen.Payload == "" || record != nil && record.Payload == seen.Payload
+	if seen.Payload == "" {
+		return slices.ContainsFunc(c.compacted, func(revision int64) bool { return revision > seen.Revision })
+	}
+	return record != nil && record.Payload == seen.Payload
 }

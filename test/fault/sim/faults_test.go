@@ -18,7 +18,7 @@ var faults = []func(*world){
 	(*world).killEveryConsumer,
 	(*world).rollConsumers,
 	(*world).revokeLeases,
-	func(w *world) { w.store.Compact(w.auditor.Reached()) },
+	func(w *world) { w.store.Compact(w.auditor.Compactable()) },
 }
 
 func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.dice.Int64N(int64(d))) }
@@ -38,7 +38,7 @@ func (w *world) storm() {
 	}
 	time.Sleep(w.upTo(2 * lease))
 	if w.dice.IntN(2) == 0 {
-		w.store.Compact(w.auditor.Reached())
+		w.store.Compact(w.auditor.Compactable())
 	}
 	for _, p := range w.processes {
 		p.set(fair)

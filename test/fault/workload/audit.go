@@ -30,6 +30,13 @@ func NewAuditor(store backend.Store, log func(history.Entry)) *Auditor {
 // Reached returns the revision up to which everything is logged.
 func (a *Auditor) Reached() int64 { return a.reached.Load() }
 
+// Compactable returns Reached, and logs that history may be dropped up to there.
+func (a *Auditor) Compactable() int64 {
+	revision := a.Reached()
+	a.actor.log(history.Entry{Compacted: revision})
+	return revision
+}
+
 // Resume makes the next Run start at a revision, the first after a restore.
 func (a *Auditor) Resume(revision int64) { a.reached.Store(revision - 1) }
 

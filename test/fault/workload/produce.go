@@ -60,13 +60,16 @@ type producedTask struct {
 }
 
 func (t producedTask) run(ctx context.Context) {
-	// Rounded, so that tasks fall due together and are changed together.
-	due := t.now().Add(upTo(t.dice, maxDelay)).Truncate(maxDelay / 10)
+	due := t.now().Add(upTo(t.dice, maxDelay))
+	if t.dice.IntN(3) > 0 {
+		due = due.Truncate(maxDelay / 10) // so that tasks fall due together, and are changed together
+	}
 	if t.enqueue(ctx, "first", due, delayqueue.RefuseUnfinished) != nil || t.dice.IntN(3) > 0 {
 		return
 	}
 	later, cancel := due.Add(time.Second), t.q.Cancel
 	if t.dice.IntN(3) == 0 {
+		t.log(history.Entry{Call: &history.Call{ID: t.id, Event: "aborted", Answer: history.Unknown}})
 		cancel = t.q.Abort
 	}
 	changes := []func(){

@@ -1,0 +1,52 @@
+package history
+
+import "slices"
+
+// checkResult holds the record that ends a claim to what that claim's handler did.
+func (c *checker) checkResult(t *task, before keys, record *Change) {
+	claim := before.in("run")
+	var stored Run
+	if history := record.Value.History; len(history) > 0 {
+		stored = history[len(history)-1]
+	}
+	starts, result := t.handler(claim.Revision)
+	switch outcome := stored.Outcome; {
+	case stored.By != claim.Value.By || stored.Start != claim.Value.Start:
+		c.broken(NoStaleResult, t.id, "revision %d ended claim %d with another attempt's result", record.Revision, claim.Revision)
+	case outcome == "aborted":
+		if !slices.ContainsFunc(t.calls, func(call *Call) bool { return call.Event == "aborted" }) {
+			c.broken(NoneLost, t.id, "claim %d was aborted, and nobody asked for that", claim.Revision)
+		}
+	case outcome == "lost":
+		if c.Repeats += starts; c.members.has(stored.By, record.Revision) {
+			c.broken(RepeatsHaveWhy, t.id, "claim %d was taken from %s, which had its lease", claim.Revision, stored.By)
+		}
+	case outcome == "released":
+		// A restore can bring back a claim whose result was stored.
+		premature := result == "succeeded" || starts > 0 && result == ""
+		if c.Repeats += starts; premature && !c.restores.between(claim.Revision, record.Revision) {
+			c.broken(RepeatsHaveWhy, t.id, "claim %d was handed back, and its handler gave %q", claim.Revision, result)
+		}
+	case outcome != result:
+		c.broken(NoStaleResult, t.id, "claim %d is stored as %q, and its handler gave %q", claim.Revision, outcome, result)
+	}
+	if was := before.in("task"); was != nil && !follows(was.Value, stored.Outcome, record.Value) {
+		c.broken(RepeatsHaveWhy, t.id, "an attempt that was %s left it %s with %d attempts used, from %d",
+			stored.Outcome, record.Value.Event, record.Value.Attempts, was.Value.Attempts)
+	}
+}
+
+// follows reports whether a record is the right one after an attempt's outcome.
+func follows(was Value, outcome string, next Value) bool {
+	if free, ok := map[string]string{"snoozed": "snoozed", "released": "released", "aborted": "cancelled"}[outcome]; ok {
+		return next.Event == free && next.Attempts == was.Attempts
+	}
+	want := "retrying"
+	switch {
+	case outcome == "succeeded":
+		want = "done"
+	case next.Attempts >= was.Max, outcome == "failed" && next.Event == "dead": // a handler may give up early
+		want = "dead"
+	}
+	return next.Event == want && next.Attempts == was.Attempts+1
+}
