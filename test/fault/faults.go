@@ -48,9 +48,9 @@ func (w *world) faults() []fault {
 		{"skew-producer", onClients, w.skewProducer},
 		{"kill-producer", onClients, w.killLast(producer)},
 		{"kill-watcher", onClients, w.killLast(watcher)},
-		{"cut-links", onLinks, w.spoilLinks(func(l cluster.Links) error { l.Close(); return nil })},
-		{"stall-links", onLinks, w.spoilLinks(func(l cluster.Links) error { return l.Delay(time.Hour) })},
-		{"delay-links", onLinks, w.spoilLinks(func(l cluster.Links) error { return l.Delay(200 * time.Millisecond) })},
+		{"cut-links", onLinks, w.spoilLinks(cluster.Links.Close)},
+		{"stall-links", onLinks, w.spoilLinks(func(l cluster.Links) { l.Delay(time.Hour) })},
+		{"delay-links", onLinks, w.spoilLinks(func(l cluster.Links) { l.Delay(200 * time.Millisecond) })},
 		{"drop-replies", onLinks, w.spoilLinks(cluster.Links.DropReplies)},
 		{"compaction", onServers | onLinks, w.compact},
 		{"revoke-leases", onServers, w.revokeLeases},
@@ -132,7 +132,7 @@ func (w *world) killLast(job job) injection {
 
 // spoilLinks harms the leader's links, everyone's, or half of all links, for a
 // time that may or may not outlast a lease.
-func (w *world) spoilLinks(spoil func(cluster.Links) error) injection {
+func (w *world) spoilLinks(spoil func(cluster.Links)) injection {
 	return func(ctx context.Context, random *rand.Rand) error {
 		links := w.allLinks()
 		switch random.IntN(3) {
@@ -146,9 +146,7 @@ func (w *world) spoilLinks(spoil func(cluster.Links) error) injection {
 			random.Shuffle(len(links), func(i, j int) { links[i], links[j] = links[j], links[i] })
 			links = links[:len(links)/2]
 		}
-		if err := spoil(links); err != nil {
-			return err
-		}
+		spoil(links)
 		cluster.Sleep(ctx, between(random, time.Second, pastLease))
 		return links.Heal(ctx)
 	}
