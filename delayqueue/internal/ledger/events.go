@@ -119,10 +119,18 @@ func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 			return err
 		}
 		for i, event := range chunk {
-			event.Task = withRecord(event.Task, state.Load(event.Task.ID, entries[i], backend.Entry{}))
+			if reading := state.Load(event.Task.ID, entries[i], backend.Entry{}); event.fits(reading) {
+				event.Task = withRecord(event.Task, reading)
+			}
 		}
 	}
 	return nil
+}
+
+// fits reports whether a record can be the one that an event happened to. After a
+// restore, the present record may be older than the event and yet not be it.
+func (e Event) fits(reading state.Task) bool {
+	return e.Type == layout.Purged || reading.Damage != nil || reading.Due == e.Task.Due
 }
 
 // readPast is Get for refs in order of revision, except that compaction does

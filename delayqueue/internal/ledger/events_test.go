@@ -84,3 +84,19 @@ func TestCompleteUnderCompaction(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEventThatARestoreUndidGetsNoOlderRecord(t *testing.T) {
+	inBubble(t, "restored", func(f *fixture) {
+		f.put("a")
+		start := f.revision()
+		f.fire("a")
+		events := f.eventsAfter(start)
+		events[0].Task.Due++ // as if it were of a replacement that the backup lacks
+		f.put("b")
+		f.store.Compact(f.revision())
+		f.check(f.ledger.Complete(f.Context(), events))
+		if events[0].Task.Exists() {
+			f.Errorf("the event was given %+v", events[0].Task)
+		}
+	})
+}
