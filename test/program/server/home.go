@@ -1,0 +1,113 @@
+package server
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// patience bounds a server's start and its stop.
+const patience = time.Minute
+
+// home is a temporary folder, and the account that runs programs in it.
+type home struct {
+	t    testing.TB
+	dir  string
+	attr *syscall.SysProcAttr
+}
+
+func newHome(t testing.TB) home {
+	t.Helper()
+	dir, err := os.MkdirTemp("", "delayq-server") //nolint:usetesting // another account cannot enter t.TempDir
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	attr, err := confine(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return home{t: t, dir: dir, attr: attr}
+}
+
+// write makes a file, and returns its path.
+func (h home) write(name, text string) string {
+	h.t.Helper()
+	path := filepath.Join(h.dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		h.t.Fatal(err)
+	}
+	return path
+}
+
+// command leaves out the caller's variables, which may point to another server or
+// translate the log.
+func (h home) command(path string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(h.t.Context(), path, args...)
+	cmd.Dir, cmd.SysProcAttr = h.dir, h.attr
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.dir, "LC_ALL=C"}
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = patience
+	return cmd
+}
+
+func (h home) run(path string, args ...string) {
+	h.t.Helper()
+	if out, err := h.command(path, args).CombinedOutput(); err != nil {
+		h.t.Fatalf("%s: %v\n%s", path, err, out)
+	}
+}
+
+// serve starts a server on a free port, and returns its address once it has logged
+// ready. It tries other ports, since another process may take one first.
+func (h home) serve(ready, path string, args func(port string) []string) string {
+	h.t.Helper()
+	for tries := 1; ; tries++ {
+		port := freePort(h.t)
+		log, ok := h.start(h.command(path, args(port)), ready)
+		if ok {
+			return net.JoinHostPort(loopback, port)
+		}
+		if tries == 3 || !strings.Contains(log, "already in use") {
+			h.t.Fatalf("%s did not start:\n%s", path, log)
+		}
+	}
+}
+
+// start reports whether cmd logged ready, and what it logged before.
+func (h home) start(cmd *exec.Cmd, ready string) (log string, ok bool) {
+	h.t.Helper()
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		h.t.Fatal(err)
+	}
+	defer writer.Close()
+	cmd.Stdout, cmd.Stderr = writer, writer
+	if err := cmd.Start(); err != nil {
+		h.t.Fatal(err)
+	}
+	_ = writer.Close() // so that the log ends when the server does
+	h.t.Cleanup(func() {
+		_ = cmd.Wait() // the test's context has stopped it
+		_ = reader.Close()
+	})
+
+	_ = reader.SetReadDeadline(time.Now().Add(patience))
+	var seen strings.Builder
+	for lines := bufio.NewScanner(reader); lines.Scan(); {
+		if strings.Contains(lines.Text(), ready) {
+			_ = reader.SetReadDeadline(time.Time{})
+			go func() { _, _ = io.Copy(io.Discard, reader) }() // a full pipe would block the server
+			return seen.String(), true
+		}
+		seen.WriteString(lines.Text() + "\n")
+	}
+	return seen.String(), false
+}

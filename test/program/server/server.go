@@ -1,0 +1,89 @@
+// Package server starts installed database servers for tests. Each has a free
+// loopback port and a temporary folder, never syncs its disk, and ends with its
+// test. The package links no client.
+package server
+
+import (
+	"crypto/rand"
+	"net"
+	"net/url"
+	"path/filepath"
+	"testing"
+
+	"github.com/delayq/delayq/test/program"
+)
+
+// Server says how to reach a running server.
+type Server struct {
+	Addr           string // host and port
+	User, Password string
+	Database       string
+
+	scheme string
+}
+
+// URL returns the server's address with its login and database.
+func (s Server) URL() string {
+	u := url.URL{Scheme: s.scheme, User: url.UserPassword(s.User, s.Password), Host: s.Addr, Path: "/" + s.Database}
+	return u.String()
+}
+
+// Postgres starts a PostgreSQL server with an empty database.
+func Postgres(t testing.TB) Server {
+	t.Helper()
+	const folder = "/usr/lib/postgresql/*/bin"
+	initdb, postgres := program.Find(t, "initdb", folder), program.Find(t, "postgres", folder)
+	s := Server{scheme: "postgres", User: "delayq", Password: rand.Text(), Database: "postgres"}
+	h := newHome(t)
+	data := filepath.Join(h.dir, "data")
+	h.run(initdb, "--pgdata", data, "--no-sync", "--no-locale", "--encoding=UTF8",
+		"--auth=scram-sha-256", "--username", s.User, "--pwfile", h.write("password", s.Password))
+	s.Addr = h.serve("ready to accept connections", postgres, func(port string) []string {
+		return []string{"-D", data, "-F", "-h", loopback, "-p", port, "-k", "", "-c", "shared_buffers=16MB"}
+	})
+	return s
+}
+
+// MariaDB starts a MariaDB server with an empty database.
+func MariaDB(t testing.TB) Server {
+	t.Helper()
+	install, mariadbd := program.Find(t, "mariadb-install-db"), program.Find(t, "mariadbd", "/usr/sbin")
+	s := Server{scheme: "mysql", User: "delayq", Password: rand.Text(), Database: "jobs"}
+	h := newHome(t)
+	common := []string{
+		"--no-defaults", "--datadir=" + filepath.Join(h.dir, "data"), "--tmpdir=" + h.dir, "--skip-name-resolve",
+		"--innodb-buffer-pool-size=16M", "--innodb-log-file-size=4M", "--innodb-flush-method=nosync", "--debug-no-sync",
+	}
+	h.run(install, append(common, "--skip-test-db")...)
+	setup := h.write("setup.sql", "CREATE DATABASE IF NOT EXISTS "+s.Database+" CHARACTER SET utf8mb4;\n"+
+		"GRANT ALL ON *.* TO "+s.User+"@'"+loopback+"' IDENTIFIED BY '"+s.Password+"';\n")
+	s.Addr = h.serve("ready for connections", mariadbd, func(port string) []string {
+		return append(common, "--init-file="+setup, "--socket=socket", "--bind-address="+loopback, "--port="+port)
+	})
+	return s
+}
+
+// Redis starts a Redis server that keeps nothing on disk, unless further arguments
+// say otherwise.
+func Redis(t testing.TB, args ...string) Server {
+	t.Helper()
+	redis := program.Find(t, "redis-server")
+	s := Server{scheme: "redis", User: "default", Password: rand.Text(), Database: "0"}
+	s.Addr = newHome(t).serve("Ready to accept connections", redis, func(port string) []string {
+		return append([]string{"--bind", loopback, "--port", port, "--requirepass", s.Password, "--save", ""}, args...)
+	})
+	return s
+}
+
+const loopback = "127.0.0.1"
+
+func freePort(t testing.TB) string {
+	t.Helper()
+	listener, err := net.Listen("tcp", loopback+":0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	return port
+}
