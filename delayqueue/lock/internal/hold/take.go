@@ -1,0 +1,97 @@
+package hold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+)
+
+// slowPoll is the net under a watch that has gone silent.
+const slowPoll = 5 * time.Second
+
+var errTooSlow = fmt.Errorf("%w: it did not answer within the lease", delayqueue.ErrUnavailable)
+
+// Try takes the lock if it is free. The options come from [Options.Resolve].
+func Try(ctx context.Context, driver Driver, name string, options Options) (*Lock, error) {
+	asked := time.Now()
+	taking, cancel := context.WithTimeout(ctx, options.trusted())
+	defer cancel()
+	claim, err := driver.Take(taking)
+	late := time.Since(asked) >= options.trusted()
+	switch {
+	case late && err == nil:
+		_ = newLock(ctx, claim, name, options, asked).Release(ctx) // its lease is nearly over
+		return nil, Fail(name, errTooSlow)
+	case late && ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
+		return nil, Fail(name, errTooSlow)
+	case err != nil:
+		return nil, Fail(name, err)
+	}
+	return newLock(ctx, claim, name, options, asked), nil
+}
+
+// Acquire repeats [Try], through outages too, until it has the lock or ctx ends.
+func Acquire(ctx context.Context, driver Driver, name string, options Options) (*Lock, error) {
+	var pause retry.Pause
+	for {
+		lock, err := Try(ctx, driver, name, options)
+		held := errors.Is(err, ErrHeld)
+		if !held && !retry.Transient(err) {
+			return lock, err
+		}
+		if !held || !watch(ctx, driver) {
+			pause.Wait(ctx)
+		}
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("%w; stopped waiting: %w", err, ctx.Err())
+		}
+	}
+}
+
+// watch waits for a reason to try again, and reports false if the driver cannot.
+func watch(ctx context.Context, driver Driver) bool {
+	watcher, ok := driver.(Watcher)
+	if !ok {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(ctx, slowPoll)
+	defer cancel()
+	return watcher.AwaitFree(ctx) == nil || ctx.Err() != nil
+}
+
+// Run calls job while it holds the lock, which it takes by [Try], or by [Acquire]
+// if the options say to wait.
+func Run(ctx context.Context, driver Driver, name string, options Options, job func(context.Context, int64) error) error {
+	if job == nil {
+		return Fail(name, fmt.Errorf("%w: the job is nil", delayqueue.ErrInvalid))
+	}
+	take := Try
+	if options.Wait {
+		take = Acquire
+	}
+	lock, err := take(ctx, driver, name, options)
+	if err != nil {
+		return err
+	}
+	// The lease makes up for a failed release, which must not fail a finished job.
+	defer func() { _ = lock.Release(context.WithoutCancel(ctx)) }()
+
+	running, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(lock.held, func() { cancel(context.Cause(lock.held)) })()
+
+	err = job(running, lock.Token())
+	lost := context.Cause(lock.held)
+	switch {
+	case lost == nil || errors.Is(err, lost):
+		return err
+	case err == nil:
+		return lost
+	default:
+		return fmt.Errorf("%w: %w", lost, err)
+	}
+}

@@ -1,0 +1,77 @@
+// Package lock keeps a job from running in two places at once, on any
+// [backend.Store]. It is for jobs that have their own scheduler.
+//
+// A lock is renewed while its holder lives, and excludes other goroutines as it
+// does other processes. It is not reentrant, and waiters are served in no order.
+//
+// A holder that cannot reach the store is told through [Lock.Context] before the
+// lock can pass on. One whose process is paused cannot be told in time, so give
+// [Lock.Token] to whatever must refuse a stale writer.
+package lock
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
+)
+
+// Errors to match with [errors.Is], beside the store's own.
+var (
+	// ErrHeld means that the lock has a holder, or that the last one's AtLeast has
+	// not passed.
+	ErrHeld = hold.ErrHeld
+	// ErrLost means that the lock could not be renewed in time, or was removed.
+	ErrLost = hold.ErrLost
+	// ErrOverrun means that AtMost has passed. It also matches [ErrLost].
+	ErrOverrun = hold.ErrOverrun
+)
+
+// Options are the settings of one hold on a lock. The zero value is the default.
+//
+//   - Prefix starts every key: "/delayq" by default.
+//   - Lease is how long the lock outlasts a dead holder: 15 seconds by default.
+//   - AtLeast keeps the lock for a minimum time, even past a release or a crash.
+//   - AtMost, unless zero, ends the lock's context and then the lock.
+//   - Owner names the holder in [List]: the host and process ID by default.
+//   - Wait makes [Run] wait for a held lock.
+type Options = hold.Options
+
+// Lock is a lock that was taken. Token returns its fencing token, Context ends
+// before the lock can, and Release frees it and may be called again.
+type Lock = hold.Lock
+
+// Try takes a lock, or returns [ErrHeld] at once. A name is 1 to 64 letters,
+// digits, ".", "_" and "-". The context bounds only the taking: the caller must
+// release the lock.
+func Try(ctx context.Context, store backend.Store, name string, options Options) (*Lock, error) {
+	d, err := newDriver(store, name, options)
+	if err != nil {
+		return nil, err
+	}
+	return hold.Try(ctx, d, name, d.options)
+}
+
+// Acquire is [Try], but waits for a held lock, and through outages of the store,
+// until ctx ends.
+func Acquire(ctx context.Context, store backend.Store, name string, options Options) (*Lock, error) {
+	d, err := newDriver(store, name, options)
+	if err != nil {
+		return nil, err
+	}
+	return hold.Acquire(ctx, d, name, d.options)
+}
+
+// Run calls job while it holds a lock, and releases the lock when job returns or
+// panics. If the lock is held it returns [ErrHeld], unless the options say to wait.
+//
+// The job's context ends with ctx or with the lock's; the end of ctx alone leaves
+// the lock held until job returns. Run returns the job's error, which also matches
+// [ErrLost] if the lock ended first.
+func Run(ctx context.Context, store backend.Store, name string, options Options, job func(ctx context.Context, token int64) error) error {
+	d, err := newDriver(store, name, options)
+	if err != nil {
+		return err
+	}
+	return hold.Run(ctx, d, name, d.options, job)
+}
