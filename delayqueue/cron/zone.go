@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 	_ "time/tzdata" // for machines without zone files
-
-	"github.com/delayq/delayq/delayqueue/when"
 )
 
 // zoneName is the shape of an IANA name. It keeps out the other files of a
@@ -23,13 +21,11 @@ func loadZone(name string) (*time.Location, error) {
 	if zone, ok := cached.(*time.Location); ok {
 		return zone, nil
 	}
-	if name == "Local" || !zoneName.MatchString(name) {
-		return nil, fmt.Errorf("unknown time zone %.100q; use an IANA name, such as UTC or Europe/Berlin", name)
+	if name != "Local" && zoneName.MatchString(name) {
+		if zone, err := time.LoadLocation(name); err == nil {
+			zones.Store(name, zone)
+			return zone, nil
+		}
 	}
-	zone, err := when.Zone(name)
-	if err != nil {
-		return nil, err
-	}
-	zones.Store(name, zone)
-	return zone, nil
+	return nil, fmt.Errorf("unknown time zone %.100q; use an IANA name, such as UTC or Europe/Berlin", name)
 }
