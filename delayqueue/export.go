@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 )
@@ -16,8 +17,9 @@ type ExportOptions struct {
 	Progress func(done int)
 }
 
-// Export writes the unfinished and dead tasks as JSON Lines for [Queue.Import],
-// and returns how many it wrote. A running task is written as waiting.
+// Export writes the schedules and the unfinished and dead tasks as JSON Lines for
+// [Queue.Import], and returns how many tasks it wrote. A running task is written
+// as waiting.
 //
 // It is not one snapshot. It goes in order of ID, so a task that is unfinished or
 // dead throughout is written once, whatever happens to it meanwhile. After an
@@ -41,6 +43,11 @@ func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptio
 	if err := write(exportLine{Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC()}); err != nil {
 		return 0, err
 	}
+	// Schedules go first. A tick that comes meanwhile is then made again in the other
+	// store, and finds its ID taken if its task was exported.
+	if err := q.exportSchedules(ctx, write); err != nil {
+		return 0, err
+	}
 	for row, err := range q.ledger.Scan(ctx, q.selection(Filter{}, "")) {
 		if err != nil {
 			return count, err
@@ -59,4 +66,19 @@ func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptio
 		return count, err
 	}
 	return count, w.Flush()
+}
+
+func (q *Queue) exportSchedules(ctx context.Context, write func(exportLine) error) error {
+	for s, err := range q.ledger.Schedules(ctx) {
+		if err != nil {
+			return err
+		}
+		if err := s.Usable(); err != nil {
+			return fmt.Errorf("schedule %q: %w", s.Name, err)
+		}
+		if err := write(exportLine{Type: lineSchedule, Name: s.Name, Schedule: &s.Schedule, Payload: s.Payload}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

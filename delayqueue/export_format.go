@@ -16,9 +16,10 @@ const exportVersion = 1
 
 // The types of an export's lines.
 const (
-	lineFirst = "delayq-export"
-	lineTask  = "task"
-	lineLast  = "end"
+	lineFirst    = "delayq-export"
+	lineTask     = "task"
+	lineSchedule = "schedule"
+	lineLast     = "end"
 )
 
 // exportLine is one line of an export. Type says which other fields it has.
@@ -32,6 +33,11 @@ type exportLine struct {
 	// Crashes is what a record has and a Task does not show.
 	Task    *Task `json:"task,omitempty"`
 	Crashes int   `json:"crashes,omitempty"`
+
+	// A schedule goes as it is stored, with its payload beside it.
+	Name     string           `json:"name,omitempty"`
+	Schedule *layout.Schedule `json:"schedule,omitempty"`
+	Payload  []byte           `json:"payload_base64,omitempty"`
 
 	// SHA256 covers every earlier line, without its line break.
 	Tasks  *int   `json:"tasks,omitempty"`
@@ -87,4 +93,22 @@ func (l exportLine) record() layout.Record {
 		})
 	}
 	return r
+}
+
+// checkSchedule holds a schedule's line to the limits of a stored one.
+func (l exportLine) checkSchedule() error {
+	if l.Schedule == nil {
+		return errors.New("the line has no schedule")
+	}
+	rule, _, err := publicSchedule(l.Name, l.schedule().Rule).rule()
+	if err == nil && (rule.MaxAttempts != l.Schedule.MaxAttempts || rule.Timeout != l.Schedule.Timeout) {
+		return errors.New("the schedule has no attempt limit or timeout")
+	}
+	return err
+}
+
+func (l exportLine) schedule() layout.Schedule {
+	s := *l.Schedule
+	s.Payload = l.Payload
+	return s
 }

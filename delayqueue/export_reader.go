@@ -24,7 +24,7 @@ type exportReader struct {
 	begun, ended bool
 }
 
-// readExport passes each task's line to visit. Only when it returns nil is the
+// readExport passes each task's and schedule's line to visit. Only when it returns nil is the
 // file known to be whole.
 func readExport(ctx context.Context, source *textfile.Source, visit func(exportLine) error) error {
 	text, err := source.Text()
@@ -39,7 +39,7 @@ func readExport(ctx context.Context, source *textfile.Source, visit func(exportL
 		if err != nil {
 			return badLine(number, err)
 		}
-		if line.Type != lineTask {
+		if line.Type != lineTask && line.Type != lineSchedule {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -86,6 +86,8 @@ func (r *exportReader) read(text []byte) (line exportLine, err error) {
 	case line.Type == lineTask:
 		r.tasks++
 		return line, line.checkTask()
+	case line.Type == lineSchedule:
+		return line, line.checkSchedule()
 	case line.Type == lineLast:
 		r.ended = true
 		return line, r.checkLast(line)

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
@@ -24,7 +25,8 @@ type ImportOptions struct {
 	// Progress, if set, is told how many tasks have been dealt with so far. Calls
 	// do not overlap.
 	Progress func(done, total int)
-	// OnRefused, if set, is told the ID of each refused task, in the same way.
+	// OnRefused, if set, is told the ID of each refused task and the name of each
+	// refused schedule, in the same way.
 	OnRefused func(id string)
 }
 
@@ -37,6 +39,10 @@ type ImportResult struct {
 	Existing int `json:"existing"`
 	// Refused were not stored, since the queue has another task with their ID.
 	Refused int `json:"refused"`
+	// Schedules is how many the file has, and SchedulesRefused how many of them were
+	// not stored, since the queue has another with their name.
+	Schedules        int `json:"schedules"`
+	SchedulesRefused int `json:"schedules_refused"`
 }
 
 // count adds what became of a task, and returns an error that is not its own.
@@ -54,7 +60,7 @@ func (r *ImportResult) count(err error) error {
 	return nil
 }
 
-// Import stores the tasks that [Queue.Export] wrote, from a queue of any name.
+// Import stores the tasks and schedules that [Queue.Export] wrote, from a queue of any name.
 // It checks the whole file first: one that is damaged, cut short or from a newer
 // version is [ErrInvalid], and nothing is stored. A reader that cannot seek is
 // copied to a temporary file.
@@ -70,8 +76,12 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 	defer source.Close()
 
 	var result ImportResult
-	err = readExport(ctx, source, func(exportLine) error {
-		result.Tasks++
+	err = readExport(ctx, source, func(line exportLine) error {
+		if line.Type == lineTask {
+			result.Tasks++
+		} else {
+			result.Schedules++
+		}
 		return nil
 	})
 	if err != nil {
@@ -92,7 +102,29 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 		}
 		return err
 	})
+	// After the tasks, so that no tick overtakes the task that it would overlap.
+	if err == nil && result.Schedules > 0 {
+		err = q.restoreSchedules(ctx, source, func(name string) {
+			if result.SchedulesRefused++; options.OnRefused != nil {
+				options.OnRefused(name)
+			}
+		})
+	}
 	return result, fail("import", "", err)
+}
+
+func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, refused func(name string)) error {
+	return readExport(ctx, source, func(line exportLine) error {
+		if line.Type != lineSchedule {
+			return nil
+		}
+		err := q.changeSchedule(ctx, line.Name, schedule.Restore(line.schedule()))
+		if errors.Is(err, ErrDuplicate) {
+			refused(line.Name)
+			return nil
+		}
+		return err
+	})
 }
 
 // restoreAll writes many tasks at once, and tells tally of each. Once that returns
@@ -102,6 +134,9 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 	writes.SetLimit(bulkWidth)
 	room := semaphore.NewWeighted(importBytes)
 	err := readExport(healthy, source, func(line exportLine) error {
+		if line.Type != lineTask {
+			return nil
+		}
 		size := int64(len(line.Task.Payload))
 		if err := room.Acquire(healthy, size); err != nil {
 			return err

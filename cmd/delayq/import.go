@@ -14,7 +14,7 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 )
 
-var errIDsTaken = errors.New("the queue has other tasks with those IDs")
+var errIDsTaken = errors.New("the queue has others with those IDs or names")
 
 func newImport(a *app) *cobra.Command {
 	var options delayqueue.ImportOptions
@@ -42,18 +42,21 @@ is named and not stored, and the exit code is 4.`,
 				options.OnRefused = func(id string) { fmt.Fprintln(cmd.ErrOrStderr(), "Not stored:", output.Escape(id)) }
 				result, err := q.Import(ctx, in, options)
 				bar.Clear()
-				if err != nil && result.Tasks == 0 {
+				if err != nil && result.Tasks+result.Schedules == 0 {
 					return err
 				}
 				summary := fmt.Sprintf("Stored %d of %s; %d already in the queue.", result.Stored, tasksPhrase(result.Tasks), result.Existing)
 				if options.DryRun {
 					summary = checkedPhrase(result.Tasks)
 				}
+				if result.Schedules > 0 {
+					summary += fmt.Sprintf(" Schedules: %d, of which %d refused.", result.Schedules, result.SchedulesRefused)
+				}
 				printErr := a.printer(cmd).Print(result, output.Row{summary})
 				if err != nil {
 					fmt.Fprintln(cmd.ErrOrStderr(), "Run the same import again to store the rest.")
-				} else if result.Refused > 0 {
-					err = fmt.Errorf("%s not stored: %w", tasksPhrase(result.Refused), errIDsTaken)
+				} else if refused := result.Refused + result.SchedulesRefused; refused > 0 {
+					err = fmt.Errorf("%d not stored: %w", refused, errIDsTaken)
 				}
 				return cmp.Or(err, printErr)
 			})

@@ -45,6 +45,7 @@ func (s *session) lead(ctx context.Context) {
 	var roles sync.WaitGroup
 	roles.Go(func() { s.follow(ctx, keys.Timer.Range(), reload, route) })
 	roles.Go(func() { s.alarm(ctx, timers) })
+	roles.Go(func() { s.keepSchedules(ctx) })
 	s.dispatch(ctx, offers)
 	roles.Wait()
 }

@@ -5,7 +5,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
@@ -39,8 +38,7 @@ func (s *session) awaitResume(ctx context.Context) {
 	if !s.paused.Swap(false) {
 		return
 	}
-	key := s.ledger.Keys.Paused
-	for range s.changes(ctx, backend.Range{Start: key, End: backend.Successor(key)}) {
+	for range s.changes(ctx, only(s.ledger.Keys.Paused)) {
 		if paused, err := s.ledger.Paused(ctx); err == nil && !paused {
 			return
 		}

@@ -67,6 +67,11 @@ type Keys struct {
 	Abort Folder
 	// Cursor holds the position of each named watcher.
 	Cursor Folder
+	// Schedule holds a [Schedule] for each name.
+	Schedule Folder
+	// Tick has an empty key for each schedule that is not paused, by the time of
+	// its next tick and its name.
+	Tick Index
 	// Paused is one empty key, which is present while nothing may be claimed.
 	Paused string
 }
@@ -92,6 +97,8 @@ func NewKeys(prefix, queue string) Keys {
 		Consumer:  root + "consumer/",
 		Abort:     root + "abort/",
 		Cursor:    root + "cursor/",
+		Schedule:  root + "schedule/",
+		Tick:      Index{root + "tick/"},
 		Paused:    root.Key("paused"),
 	}
 }

@@ -125,7 +125,7 @@ func DecodeRecord(value []byte) (Record, error) {
 
 // mustMarshal encodes a stored type. They hold only strings, integers and
 // booleans, which always encode.
-func mustMarshal[T Record | Claim | Member](value T) []byte {
+func mustMarshal[T Record | Claim | Member | Schedule](value T) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		panic(err)

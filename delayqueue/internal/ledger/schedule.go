@@ -1,0 +1,155 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/schedule"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+var errScheduleChanged = errors.New("the schedule changed meanwhile")
+
+// ReadSchedule returns a schedule as it is now.
+func (l *Ledger) ReadSchedule(ctx context.Context, name string) (schedule.Schedule, error) {
+	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Schedule.Key(name)})
+	if err != nil {
+		return schedule.Schedule{}, err
+	}
+	return schedule.Load(name, entries[0]), nil
+}
+
+// Schedules yields the schedules in order of name, in flat memory.
+func (l *Ledger) Schedules(ctx context.Context) iter.Seq2[schedule.Schedule, error] {
+	return func(yield func(schedule.Schedule, error) bool) {
+		for rest, more := l.Keys.Schedule.Range(), true; more; {
+			page, err := l.Store.List(ctx, backend.Query{Range: rest, Limit: MaxRead})
+			if err != nil {
+				yield(schedule.Schedule{}, err)
+				return
+			}
+			for _, entry := range page.Entries {
+				name, _ := l.Keys.Schedule.Name(entry.Key)
+				if rest.Start = backend.Successor(entry.Key); !yield(schedule.Load(name, entry), nil) {
+					return
+				}
+			}
+			more = page.More
+		}
+	}
+}
+
+// UpdateSchedule applies a transition to a schedule, and keeps trying until ctx
+// ends. Every transition is harmless to repeat on its own result, so a lost answer
+// only takes another reading. Its error matches [backend.ErrOutcomeUnknown] if a
+// write may have been applied.
+func (l *Ledger) UpdateSchedule(ctx context.Context, name string, transition schedule.Transition) error {
+	var doubtful, deleting bool
+	again := func(err error) bool {
+		return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) || errors.Is(err, errScheduleChanged)
+	}
+	err := retry.While(ctx, again, func() error {
+		s, step, err := l.decide(ctx, name, transition)
+		if err != nil {
+			return err
+		}
+		err = l.writeSchedule(ctx, s, step)
+		doubtful = doubtful || errors.Is(err, backend.ErrOutcomeUnknown) || errors.Is(err, backend.ErrFull)
+		deleting = step.Next == nil
+		return err
+	})
+	switch {
+	case err == nil || !doubtful:
+		return err
+	case errors.Is(err, state.ErrNoChange), deleting && errors.Is(err, schedule.ErrNotFound):
+		return nil
+	default:
+		return unknown(err)
+	}
+}
+
+// decide reads a schedule and its open tasks, and asks the transition about them.
+func (l *Ledger) decide(ctx context.Context, name string, transition schedule.Transition) (schedule.Schedule, schedule.Step, error) {
+	s, err := l.ReadSchedule(ctx, name)
+	if err != nil {
+		return s, schedule.Step{}, err
+	}
+	var unfinished []layout.Time
+	for ticks := range slices.Chunk(s.Open, MaxRead) {
+		ids := make([]string, len(ticks))
+		for i, tick := range ticks {
+			ids[i] = layout.TickID(name, tick)
+		}
+		tasks, _, err := l.Read(ctx, ids...)
+		if err != nil {
+			return s, schedule.Step{}, err
+		}
+		for i, t := range tasks {
+			if t.Unfinished() {
+				unfinished = append(unfinished, ticks[i])
+			}
+		}
+	}
+	s.Open = unfinished
+	step, err := transition(s, l.Now())
+	return s, step, err
+}
+
+// writeSchedule stores a step and its task in one change. If the task's ID is
+// taken, it stores the step alone.
+func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step schedule.Step) error {
+	alone := schedule.Write(l.Keys, s, step.Next)
+	if step.Run == 0 {
+		return l.commitSchedule(ctx, alone)
+	}
+	task := state.Task{ID: layout.TickID(s.Name, step.Run)}
+	record, err := state.Enqueue(step.Request(), state.RefuseAny)(task, l.Now())
+	if err != nil {
+		return err
+	}
+	record.Origin = l.batcher.NewCall().Token
+	lease, err := l.leaseFor(ctx, record)
+	if err != nil {
+		return err
+	}
+	enqueue := state.Write(l.Keys, task, record, lease)
+	err = l.commitSchedule(ctx, backend.Change{
+		Guards: slices.Concat(alone.Guards, enqueue.Guards),
+		Writes: slices.Concat(alone.Writes, enqueue.Writes),
+	})
+	switch {
+	case errors.Is(err, backend.ErrLeaseLost):
+		l.timers.Forget(lease)
+	case errors.Is(err, errScheduleChanged):
+		// Either guard may have failed. If the schedule's holds, it was the task's.
+		return l.commitSchedule(ctx, alone)
+	}
+	return err
+}
+
+func (l *Ledger) commitSchedule(ctx context.Context, change backend.Change) error {
+	outcome, err := l.batcher.Commit(ctx, change)
+	if err == nil && !outcome.Applied {
+		return errScheduleChanged
+	}
+	return err
+}
+
+// DropTick removes an entry among the ticks, unless its schedule is waiting for
+// it. Only a damaged schedule leaves such an entry behind.
+func (l *Ledger) DropTick(ctx context.Context, slot layout.Slot) error {
+	s, err := l.ReadSchedule(ctx, slot.ID())
+	if err != nil || s.Usable() == nil && s.Slot() == slot {
+		return err
+	}
+	_, err = l.batcher.Commit(ctx, backend.Change{
+		Guards: []backend.Guard{backend.Unchanged(l.Keys.Schedule.Key(s.Name), s.Revision)},
+		Writes: []backend.Write{backend.Delete(l.Keys.Tick.At(slot))},
+	})
+	return err
+}

@@ -1,0 +1,101 @@
+package schedule
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/cron"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Put creates a schedule or changes its rule, of which expr is the parsed form.
+func Put(rule layout.Rule, expr *cron.Expr, runOnCreate bool) Transition {
+	return func(s Schedule, now layout.Time) (Step, error) {
+		if s.Usable() == nil && sameRule(s.Rule, rule) {
+			return Step{}, state.ErrNoChange
+		}
+		// With the same times, a tick that is overdue stays so.
+		if s.Usable() != nil || s.Rule.Expr != rule.Expr || s.Zone != rule.Zone {
+			if s.Usable() == nil {
+				s.passOver(now, 0, s.idleReason())
+			}
+			s.Expr = expr
+			s.Next = s.after(max(now, s.Last))
+		}
+		if s.Rule = rule; runOnCreate && s.Revision == 0 {
+			return s.run(now), nil
+		}
+		return Step{Next: &s.Schedule}, nil
+	}
+}
+
+func sameRule(a, b layout.Rule) bool {
+	return bytes.Equal(layout.Schedule{Rule: a}.Encode(), layout.Schedule{Rule: b}.Encode())
+}
+
+func (s Schedule) idleReason() string {
+	if s.Paused {
+		return Paused
+	}
+	return Missed
+}
+
+// Restore stores a schedule from another store under a name that is free. It
+// fails with [state.ErrNoChange] if the name has that rule already, and with
+// [state.ErrDuplicate] if it has another.
+func Restore(saved layout.Schedule) Transition {
+	return func(s Schedule, _ layout.Time) (Step, error) {
+		switch {
+		case s.Revision == 0:
+			return Step{Next: &saved}, nil
+		case sameRule(s.Rule, saved.Rule):
+			return Step{}, state.ErrNoChange
+		default:
+			return Step{}, state.ErrDuplicate
+		}
+	}
+}
+
+// SetPaused pauses or resumes a schedule. The ticks in between are not run.
+func SetPaused(paused bool) Transition {
+	return func(s Schedule, now layout.Time) (Step, error) {
+		if err := s.Usable(); err != nil {
+			return Step{}, err
+		}
+		if s.Paused == paused {
+			return Step{}, state.ErrNoChange
+		}
+		if s.Paused = paused; !paused {
+			s.passOver(now, 0, Paused)
+			s.Next = s.after(max(now, s.Last))
+		}
+		return Step{Next: &s.Schedule}, nil
+	}
+}
+
+// RunAt makes a task for a moment that is no tick.
+func RunAt(at layout.Time) Transition {
+	return func(s Schedule, _ layout.Time) (Step, error) {
+		if err := s.Usable(); err != nil {
+			return Step{}, err
+		}
+		if s.Latest == at {
+			return Step{}, state.ErrNoChange
+		}
+		if len(s.Open) >= maxOpen {
+			return Step{}, fmt.Errorf("%w: it has %d unfinished tasks, which is the limit; let them run, or cancel them",
+				backend.ErrInvalid, len(s.Open))
+		}
+		return s.run(at), nil
+	}
+}
+
+// Delete removes a schedule, even a damaged one.
+func Delete(s Schedule, _ layout.Time) (Step, error) {
+	if s.Revision == 0 {
+		return Step{}, ErrNotFound
+	}
+	return Step{}, nil
+}

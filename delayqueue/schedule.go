@@ -1,0 +1,149 @@
+package delayqueue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/delayq/delayq/delayqueue/cron"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/schedule"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// ErrNoSchedule means that the queue has no schedule with a name.
+var ErrNoSchedule = schedule.ErrNotFound
+
+const defaultTickAttempts = 3
+
+// MissedPolicy says what becomes of the ticks that fall due while no consumer runs.
+type MissedPolicy string
+
+// The policies for missed ticks.
+const (
+	// MissedOnce, the default, runs the latest.
+	MissedOnce MissedPolicy = schedule.Once
+	// MissedEach runs the last hundred, oldest first.
+	MissedEach MissedPolicy = schedule.Each
+	// MissedSkip runs none, nor any tick that is a minute late.
+	MissedSkip MissedPolicy = schedule.Skip
+)
+
+// OverlapPolicy says what becomes of a tick while an earlier one is unfinished.
+type OverlapPolicy string
+
+// The policies for a tick that overlaps another.
+const (
+	// OverlapSkip does not run it. It is the default, except with [MissedEach].
+	OverlapSkip OverlapPolicy = schedule.Skip
+	// OverlapWait holds it back until the earlier one has finished. If more fall due
+	// meanwhile, the [MissedPolicy] applies. It is the default with [MissedEach].
+	OverlapWait OverlapPolicy = schedule.Wait
+	// OverlapAllow runs it, unless a hundred are unfinished.
+	OverlapAllow OverlapPolicy = schedule.Allow
+)
+
+// Schedule makes a task at each tick of a cron expression. The task's ID is the
+// name, "@" and the tick in UTC, and its ScheduledFor is the tick.
+type Schedule struct {
+	// Name is 1 to 64 letters, digits, ".", "_" and "-".
+	Name string
+	// Expr and Zone are as [cron.Parse] takes them.
+	Expr, Zone string
+	// Task gives each tick's Kind, Payload, Headers, Timeout and MaxAttempts, which
+	// here defaults to 3. Its other fields must be unset.
+	Task    Request
+	Missed  MissedPolicy
+	Overlap OverlapPolicy
+	// RunOnCreate also makes a task at once, if the name is new.
+	RunOnCreate bool
+}
+
+// rule checks a schedule, and returns it as it is stored.
+func (s Schedule) rule() (layout.Rule, *cron.Expr, error) {
+	missed, overlap := cmp.Or(s.Missed, MissedOnce), cmp.Or(s.Overlap, OverlapSkip)
+	if missed == MissedEach {
+		overlap = cmp.Or(s.Overlap, OverlapWait)
+	}
+	if err := cmp.Or(checkName("schedule", s.Name), checkText("expression", s.Expr), checkPolicies(missed, overlap), s.checkTask()); err != nil {
+		return layout.Rule{}, nil, err
+	}
+	expr, err := cron.Parse(s.Expr, s.Zone)
+	return layout.Rule{
+		Expr: s.Expr, Zone: s.Zone, Missed: string(missed), Overlap: string(overlap),
+		Kind: s.Task.Kind, Headers: s.Task.Headers, Payload: s.Task.Payload,
+		MaxAttempts: cmp.Or(s.Task.MaxAttempts, defaultTickAttempts), Timeout: cmp.Or(s.Task.Timeout, defaultTimeout),
+	}, expr, err
+}
+
+func (s Schedule) checkTask() error {
+	if r := s.Task; r.ID != "" || r.Delay != 0 || !r.At.IsZero() || !r.NotAfter.IsZero() || r.IfExists != RefuseUnfinished {
+		return fmt.Errorf("%w: each tick sets its task's ID and times, so leave ID, Delay, At, NotAfter and IfExists unset", ErrInvalid)
+	}
+	return s.Task.Validate()
+}
+
+func checkPolicies(missed MissedPolicy, overlap OverlapPolicy) error {
+	switch {
+	case !slices.Contains([]MissedPolicy{MissedOnce, MissedEach, MissedSkip}, missed):
+		return fmt.Errorf("%w: the policy for missed ticks is once, each or skip, not %.40q", ErrInvalid, missed)
+	case !slices.Contains([]OverlapPolicy{OverlapSkip, OverlapWait, OverlapAllow}, overlap):
+		return fmt.Errorf("%w: the policy for overlap is skip, wait or allow, not %.40q", ErrInvalid, overlap)
+	case missed == MissedEach && overlap == OverlapSkip:
+		return fmt.Errorf("%w: overlap skip would drop the ticks that missed each catches up on; use overlap wait or allow", ErrInvalid)
+	}
+	return nil
+}
+
+// PutSchedule creates a schedule or changes it. Every replica may call it as it
+// starts: an identical put writes nothing, and each tick yields one task. The
+// queue's elected consumer makes the tasks.
+//
+// A change keeps a pause, and never goes back past the last tick.
+func (q *Queue) PutSchedule(ctx context.Context, s Schedule) error {
+	rule, expr, err := s.rule()
+	if err == nil {
+		err = q.changeSchedule(ctx, s.Name, schedule.Put(rule, expr, s.RunOnCreate))
+	}
+	return fail("put schedule", s.Name, err)
+}
+
+// DeleteSchedule removes a schedule, and leaves the tasks that it has made. Like
+// the other calls that take a name, it fails with [ErrNoSchedule].
+func (q *Queue) DeleteSchedule(ctx context.Context, name string) error {
+	return fail("delete schedule", name, q.changeSchedule(ctx, name, schedule.Delete))
+}
+
+// PauseSchedule stops a schedule's ticks. Pausing twice is no error.
+func (q *Queue) PauseSchedule(ctx context.Context, name string) error {
+	return fail("pause schedule", name, q.changeSchedule(ctx, name, schedule.SetPaused(true)))
+}
+
+// ResumeSchedule goes on from the next tick. Those of the pause are counted as
+// not run.
+func (q *Queue) ResumeSchedule(ctx context.Context, name string) error {
+	return fail("resume schedule", name, q.changeSchedule(ctx, name, schedule.SetPaused(false)))
+}
+
+// RunSchedule makes a task now, whatever the pause and the [OverlapPolicy] say,
+// and returns it. Later ticks overlap it as they would another.
+func (q *Queue) RunSchedule(ctx context.Context, name string) (*Task, error) {
+	now := q.ledger.Now()
+	if err := q.changeSchedule(ctx, name, schedule.RunAt(now)); err != nil {
+		return nil, fail("run schedule", name, err)
+	}
+	return q.Get(ctx, layout.TickID(name, now))
+}
+
+func (q *Queue) changeSchedule(ctx context.Context, name string, transition schedule.Transition) error {
+	if err := checkName("schedule", name); err != nil {
+		return err
+	}
+	err := withinBudget(ctx, func(ctx context.Context) error { return q.ledger.UpdateSchedule(ctx, name, transition) })
+	if errors.Is(err, state.ErrNoChange) {
+		return nil
+	}
+	return err
+}
