@@ -1,0 +1,63 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/lock"
+	"github.com/delayq/delayq/delayqueue/lock/shedlock"
+)
+
+// shedlockPatience is how long ShedLock's server has to give its first answer.
+const shedlockPatience = 4 * time.Second
+
+// shedlockFlags say where Java's ShedLock keeps its locks.
+type shedlockFlags struct {
+	url   string
+	table shedlock.TableOptions
+	keys  shedlock.RedisOptions
+}
+
+func (f *shedlockFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Var(parsed(&f.url, nonEmpty), "shedlock", "take ShedLock's lock at a postgres://, mysql:// or redis:// `URL` (default $DELAYQ_SHEDLOCK)")
+	flags.Var(parsed(&f.table.Table, nonEmpty), "shedlock-table", "ShedLock's SQL `TABLE` (default shedlock)")
+	flags.Var(parsed(&f.keys.Prefix, nonEmpty), "shedlock-prefix", "the `PREFIX` of ShedLock's Redis keys (default job-lock)")
+	flags.Var(parsed(&f.keys.Environment, nonEmpty), "shedlock-environment", "the `ENVIRONMENT` in ShedLock's Redis keys (default \"default\")")
+}
+
+// given counts any of the flags, so that a forgotten URL is an error and not a lock
+// that Java cannot see.
+func (f *shedlockFlags) given() bool { return *f != shedlockFlags{} || f.address() != "" }
+
+func (f *shedlockFlags) address() string { return cmp.Or(f.url, os.Getenv("DELAYQ_SHEDLOCK")) }
+
+// run calls job while it holds one of ShedLock's locks.
+func (f *shedlockFlags) run(ctx context.Context, name string, options lock.Options, job func(context.Context, int64) error) error {
+	if _, err := options.Resolve(name); err != nil {
+		return err
+	}
+	server, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	reaching, cancel := context.WithTimeout(ctx, shedlockPatience)
+	defer cancel()
+	if err := server.ping(reaching); err != nil {
+		return fmt.Errorf("cannot connect to ShedLock's server; check --shedlock or DELAYQ_SHEDLOCK: %w", err)
+	}
+	err = shedlock.Run(ctx, server.store, name, options, job)
+	if errors.Is(err, delayqueue.ErrUnavailable) {
+		return errors.New(err.Error()) // the advice for that cause is about --store
+	}
+	return err
+}

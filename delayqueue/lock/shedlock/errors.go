@@ -1,0 +1,52 @@
+package shedlock
+
+import (
+	sqldriver "database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"strings"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// The MySQL driver's errors are told by their text, since its types are not imported.
+var (
+	// passingState matches a broken connection, a deadlock, a want of resources or a
+	// shutdown on PostgreSQL.
+	passingState = regexp.MustCompile(`^(08|40|53|57)`)
+	// passingText matches the same on MySQL, and a Redis that cannot serve yet.
+	passingText = regexp.MustCompile(`^(invalid connection|Error (1040|1053|1205|1213|1927)|LOADING|BUSY|READONLY|MASTERDOWN|CLUSTERDOWN|TRYAGAIN)\b`)
+)
+
+// classify marks an error that may pass as [delayqueue.ErrUnavailable].
+func classify(err error) error {
+	if err == nil || !passing(err) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", delayqueue.ErrUnavailable, err)
+}
+
+func passing(err error) bool {
+	if state := sqlState(err); state != "" {
+		return passingState.MatchString(state)
+	}
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		errors.Is(err, sqldriver.ErrBadConn) || passingText.MatchString(err.Error())
+}
+
+func missingTable(err error) bool {
+	return err != nil && (sqlState(err) == "42P01" || strings.HasPrefix(err.Error(), "Error 1146"))
+}
+
+// sqlState returns the code of an error from a PostgreSQL driver, or "".
+func sqlState(err error) string {
+	var coded interface{ SQLState() string }
+	if errors.As(err, &coded) {
+		return coded.SQLState()
+	}
+	return ""
+}
