@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
@@ -32,6 +33,10 @@ type verdict struct {
 var verdicts = []verdict{
 	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Look before you repeat it, as with 'delayq get ID'."},
 	{delayqueue.ErrNoCursor, exitNotFound, "'delayq cursor list' shows the names. 'delayq watch --name' makes one."},
+	{delayqueue.ErrNoSchedule, exitNotFound, "'delayq schedule list' shows the names."},
+	{lock.ErrHeld, exitConflict, "The command did not run. Give --wait to wait for the lock."},
+	{lock.ErrOverrun, exitFailure, "The command was told to stop. Raise --at-most if it needs longer."},
+	{lock.ErrLost, exitFailure, "The command was told to stop. A longer --lease rides out a longer outage."},
 	{delayqueue.ErrCursorMoved, exitConflict, "Watch again to go on from the stored position."},
 	{delayqueue.ErrInvalid, exitMisuse, ""},
 	{delayqueue.ErrNotFound, exitNotFound, "Check the queue's name (-q). A finished task is kept only for a while."},
@@ -53,6 +58,12 @@ var verdicts = []verdict{
 type runError struct{ error }
 
 func (e runError) Unwrap() error { return e.error }
+
+// exitStatus is the failure of a user's command. It becomes delayq's own exit
+// code, and needs no words: the command has had its say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // markFailures makes cmd and the commands under it return a [runError].
 func markFailures(cmd *cobra.Command) {
@@ -79,6 +90,17 @@ func report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
 	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		if errors.Is(err, lock.ErrLost) {
+			explain(cmd, err)
+		}
+		return int(status)
+	}
+	return explain(cmd, err)
+}
+
+// explain prints a failure and the advice for it, and returns its exit code.
+func explain(cmd *cobra.Command, err error) int {
 	message, v := strings.TrimPrefix(withZoneHint(err).Error(), "delayq: "), judge(err)
 	if !cmd.HasParent() {
 		message = strings.Join(strings.Fields(message), " ") // cobra suggests commands over several lines

@@ -2,6 +2,7 @@
 package child
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,34 +37,52 @@ type Options struct {
 	Env            []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// KillDelay is the time from SIGTERM to SIGKILL: two seconds by default.
+	KillDelay time.Duration
 }
 
 // Run runs the command in a process group of its own, and kills what is left of
 // the group when the command exits. If ctx ends first, the group gets SIGTERM,
-// and SIGKILL two seconds later.
+// and then SIGKILL.
 //
 // It returns nil for exit status 0, even after SIGTERM. Any other status is an
 // error that wraps [*exec.ExitError] and ends with the last of standard error.
 func (c Command) Run(ctx context.Context, options Options) error {
-	// Linux sends the parent-death signal when the starting thread ends, so no
-	// other goroutine may get the chance to end this one.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-
 	stderr := &tail{copyTo: options.Stderr}
-	cmd := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
-	cmd.Env = append(os.Environ(), options.Env...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = options.Stdin, options.Stdout, stderr
-	cmd.WaitDelay = killDelay
-	release := confine(cmd)
-	defer release()
-
-	err := cmd.Run()
-	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+	options.Stderr = stderr
+	state, err := c.run(ctx, options)
+	if state != nil && state.Success() {
 		return nil
 	}
 	if last := stderr.String(); last != "" {
 		return fmt.Errorf("%w: %s", err, last)
 	}
 	return err
+}
+
+// Status is [Command.Run], but returns the exit status as a shell would: 128 plus
+// the signal's number if one ended the command. An error means that it never ran.
+func (c Command) Status(ctx context.Context, options Options) (int, error) {
+	state, err := c.run(ctx, options)
+	if state == nil {
+		return 0, err
+	}
+	return shellStatus(state), nil
+}
+
+func (c Command) run(ctx context.Context, options Options) (*os.ProcessState, error) {
+	// Linux sends the parent-death signal when the starting thread ends, so no
+	// other goroutine may get the chance to end this one.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
+	cmd := exec.CommandContext(ctx, c.args[0], c.args[1:]...)
+	cmd.Env = append(os.Environ(), options.Env...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = options.Stdin, options.Stdout, options.Stderr
+	cmd.WaitDelay = cmp.Or(options.KillDelay, killDelay)
+	release := confine(cmd)
+	defer release()
+
+	err := cmd.Run()
+	return cmd.ProcessState, err
 }

@@ -4,6 +4,7 @@ package child
 
 import (
 	"cmp"
+	"os"
 	"os/exec"
 	"syscall"
 )
@@ -47,4 +48,11 @@ func startGuard() (pid int, reap func()) {
 		_ = lifeline.Close()
 		_ = guard.Wait() // it always dies by a signal
 	}
+}
+
+func shellStatus(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
 }
