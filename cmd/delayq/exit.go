@@ -59,11 +59,11 @@ type runError struct{ error }
 
 func (e runError) Unwrap() error { return e.error }
 
-// exitStatus is the failure of a user's command. It becomes delayq's own exit
+// statusError is the failure of a user's command. It becomes delayq's own exit
 // code, and needs no words: the command has had its say.
-type exitStatus int
+type statusError int
 
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+func (s statusError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 // markFailures makes cmd and the commands under it return a [runError].
 func markFailures(cmd *cobra.Command) {
@@ -90,7 +90,7 @@ func report(cmd *cobra.Command, err error) int {
 	if err == nil {
 		return exitOK
 	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
+	if status, ok := errors.AsType[statusError](err); ok {
 		if errors.Is(err, lock.ErrLost) {
 			explain(cmd, err)
 		}

@@ -66,7 +66,7 @@ func lockedJob(cmd *cobra.Command, command child.Command, options lock.Options) 
 			KillDelay: options.Grace() / 2,
 		})
 		if status != 0 {
-			return exitStatus(status)
+			return statusError(status)
 		}
 		return err
 	}

@@ -13,6 +13,9 @@ import (
 	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
 )
 
+// shortestMinimum keeps the lease of a tiny AtLeast from ending before the commit.
+const shortestMinimum = time.Second
+
 var errNoStore = fmt.Errorf("%w: the store is nil", backend.ErrInvalid)
 
 // driver takes one lock in a [backend.Store].
@@ -94,6 +97,9 @@ func (c *claim) take(ctx context.Context) error {
 		outcomes, err = c.store.Commit(ctx, change)
 		return err
 	})
+	if errors.Is(err, backend.ErrLeaseLost) {
+		return fmt.Errorf("%w: a lease ended before the lock was taken", backend.ErrUnavailable)
+	}
 	if err != nil {
 		return err
 	}
@@ -122,7 +128,7 @@ func (c *claim) prepare(ctx context.Context) (change backend.Change, err error) 
 		ReadIfRefused: both,
 	}
 	if c.options.AtLeast > 0 {
-		c.minimum, err = c.store.Grant(ctx, c.options.AtLeast)
+		c.minimum, err = c.store.Grant(ctx, max(c.options.AtLeast, shortestMinimum))
 		change.Writes = append(change.Writes, backend.Put(c.keys.Minimum, value, c.minimum))
 	}
 	return change, err

@@ -3,6 +3,7 @@ package lock_test
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 )
@@ -14,6 +15,8 @@ type link struct {
 	cut atomic.Bool
 	// commitErr is the answer to the next commit, which is applied all the same.
 	commitErr error
+	// commitDelay holds the next commit up.
+	commitDelay time.Duration
 }
 
 func (l *link) Renew(ctx context.Context, lease backend.Lease) error {
@@ -32,6 +35,8 @@ func (l *link) Revoke(ctx context.Context, lease backend.Lease) error {
 }
 
 func (l *link) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	time.Sleep(l.commitDelay)
+	l.commitDelay = 0
 	outcomes, err := l.Store.Commit(ctx, changes...)
 	if l.commitErr != nil {
 		outcomes, err, l.commitErr = nil, l.commitErr, nil

@@ -136,6 +136,13 @@ func TestUnansweredTakeIsSettled(t *testing.T) {
 	})
 }
 
+func TestAcquireOutlastsALeaseThatEndsBeforeTheTake(t *testing.T) {
+	inFakeTime(t, func(t *testing.T, store backend.Store) {
+		acquire(t, &link{Store: store, commitDelay: 2 * time.Second}, "x", lock.Options{AtLeast: time.Millisecond})
+		wantTry(t, store, lock.ErrHeld)
+	})
+}
+
 func TestListShowsEachLockOnce(t *testing.T) {
 	onEachStore(t, func(t *testing.T, store backend.Store) {
 		options := lock.Options{Owner: "web-1", AtLeast: time.Hour}
