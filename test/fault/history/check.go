@@ -20,6 +20,8 @@ const (
 	CancelIsFinal  Promise = "no claim after a cancel"
 	TrueAnswers    Promise = "a write is applied as answered"
 	NoSilentGap    Promise = "events complete and in order"
+	OneTaskATick   Promise = "one task a tick"
+	OneHolder      Promise = "one holder of a lock"
 	KeysAgree      Promise = "keys consistent"
 )
 
@@ -42,6 +44,8 @@ type Report struct {
 	Repeats int
 	// Events were delivered to watchers, and Gaps were reported to them.
 	Events, Gaps int
+	// Ticks of the schedule got tasks, and Holds of the lock were logged.
+	Ticks, Holds int
 	Violations   []Violation
 }
 
@@ -52,6 +56,7 @@ type checker struct {
 	tasks    map[string]*task
 	watchers map[string][]Entry
 	members  membership
+	holds    []*Hold
 	// compacted are the revisions up to which history was dropped.
 	compacted []int64
 }
@@ -67,6 +72,8 @@ func Check(entries []Entry) Report {
 	for _, id := range slices.Sorted(maps.Keys(c.tasks)) {
 		c.checkTask(c.tasks[id])
 	}
+	c.checkTicks()
+	c.checkHolds()
 	events := c.events()
 	for _, cursor := range slices.Sorted(maps.Keys(c.watchers)) {
 		c.checkWatcher(cursor, events)
@@ -88,6 +95,8 @@ func (c *checker) sort(entry Entry) {
 	case entry.Restore != nil:
 		c.restores = append(c.restores, *entry.Restore)
 		c.compacted = append(c.compacted, entry.Restore.Resumed-1)
+	case entry.Hold != nil:
+		c.holds = append(c.holds, entry.Hold)
 	case entry.Compacted != 0:
 		c.compacted = append(c.compacted, entry.Compacted)
 	case entry.Change != nil:

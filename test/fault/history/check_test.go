@@ -77,3 +77,32 @@ func TestEachPromiseCanBeBroken(t *testing.T) {
 		}
 	}
 }
+
+func TestTicksAndHoldsCanBeBroken(t *testing.T) {
+	tick := func(second int64) history.Entry {
+		at := time.Unix(second, 0).UTC()
+		return history.Entry{Change: &history.Change{
+			Revision: 2, Folder: "task", ID: "beat@" + at.Format(time.RFC3339), Value: history.Value{Event: "enqueued", For: at.UnixNano()},
+		}}
+	}
+	hold := func(token, from, until int64) history.Entry {
+		return history.Entry{Hold: &history.Hold{Token: token, From: time.Unix(from, 0), Until: time.Unix(until, 0)}}
+	}
+	for name, c := range map[string]struct {
+		entries []history.Entry
+		promise history.Promise
+		broken  bool
+	}{
+		"ticks in a row":    {[]history.Entry{tick(1), tick(2)}, history.OneTaskATick, false},
+		"a tick twice":      {[]history.Entry{tick(1), tick(1)}, history.OneTaskATick, true},
+		"a tick left out":   {[]history.Entry{tick(1), tick(3)}, history.OneTaskATick, true},
+		"holds in turn":     {[]history.Entry{hold(1, 1, 2), hold(2, 2, 3)}, history.OneHolder, false},
+		"holds at once":     {[]history.Entry{hold(1, 1, 3), hold(2, 2, 4)}, history.OneHolder, true},
+		"a token that fell": {[]history.Entry{hold(2, 1, 2), hold(1, 2, 3)}, history.OneHolder, true},
+	} {
+		violations := history.Check(c.entries).Violations
+		if slices.ContainsFunc(violations, func(v history.Violation) bool { return v.Promise == c.promise }) != c.broken {
+			t.Errorf("%s gives %v", name, violations)
+		}
+	}
+}

@@ -15,6 +15,7 @@ type Entry struct {
 	Seen    *Seen    `json:"seen,omitempty"`
 	Change  *Change  `json:"change,omitempty"`
 	Restore *Restore `json:"restore,omitempty"`
+	Hold    *Hold    `json:"hold,omitempty"`
 	// Compacted is a revision up to which history is about to be dropped.
 	Compacted int64 `json:"compacted,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"math/rand/v2"
+	"sync"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -33,13 +34,19 @@ type ConsumeOptions struct {
 }
 
 // Consume runs tasks until ctx ends. Most succeed quickly, and some are slow,
-// fail or snooze.
+// fail or snooze. It also registers a schedule, and contends for a lock.
 func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
 	q, err := a.open()
 	if err != nil {
 		return err
 	}
 	defer q.Close()
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	chores.Go(func() { register(ctx, q) })
+	chores.Go(func() { a.contend(ctx, options.Lease) })
 	reach := func(stage Stage) {
 		if options.Crash != nil {
 			options.Crash(stage)
