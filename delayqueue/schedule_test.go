@@ -78,7 +78,7 @@ func TestThreeReplicasYieldOneTaskATick(t *testing.T) {
 			task, tick := event.Task, first.Add(time.Duration(i)*time.Second)
 			equal(w, "the ID", task.ID, "s@"+tick.Format(time.RFC3339))
 			equal(w, "ScheduledFor", task.ScheduledFor, tick)
-			equal(w, "the task", fmt.Sprint(task.Kind, task.Payload, task.Headers, task.MaxAttempts, task.Timeout), "report[112] map[a:b] 3 1m0s")
+			equal(w, "the task", fmt.Sprintf("%s %s %v %d %v", task.Kind, task.Payload, task.Headers, task.MaxAttempts, task.Timeout), "report p map[a:b] 3 1m0s")
 		}
 	})
 }
@@ -275,6 +275,7 @@ func TestBadSchedulesStoreNothing(t *testing.T) {
 			{Name: "s", Expr: "TZ="},
 			{Name: "s", Expr: "* * * 31 FEB *", Zone: "UTC"},
 			{Name: "s", Expr: "0 2 * * *"},
+			{Name: "s", Expr: "0 0 * FEB MON#5", Zone: "UTC"}, // the next is in 2016
 			{Name: "s", Expr: everySecond, Missed: "all"},
 			{Name: "s", Expr: everySecond, Overlap: "queue"},
 			{Name: "s", Expr: everySecond, Missed: delayqueue.MissedEach, Overlap: delayqueue.OverlapSkip},

@@ -22,7 +22,9 @@ func Put(rule layout.Rule, expr *cron.Expr, runOnCreate bool) Transition {
 				s.passOver(now, 0, s.idleReason())
 			}
 			s.Expr = expr
-			s.Next = s.after(max(now, s.Last))
+			if s.Next = s.after(max(now, s.Last)); s.Next == 0 {
+				return Step{}, fmt.Errorf("%w: %q has no tick in the next ten years; check its day and month", backend.ErrInvalid, rule.Expr)
+			}
 		}
 		if s.Rule = rule; runOnCreate && s.Revision == 0 {
 			return s.run(now), nil
