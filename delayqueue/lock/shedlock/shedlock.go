@@ -61,9 +61,7 @@ func Run(ctx context.Context, store Store, name string, options lock.Options, jo
 	return hold.Run(ctx, d, name, d.options, job)
 }
 
-func invalid(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", delayqueue.ErrInvalid, fmt.Sprintf(format, args...))
-}
+func invalid(reason string) error { return fmt.Errorf("%w: %s", delayqueue.ErrInvalid, reason) }
 
 // milliseconds rounds up, so that a lock never ends early.
 func milliseconds(d time.Duration) int64 { return (d + time.Millisecond - 1).Milliseconds() }
