@@ -116,7 +116,8 @@ func (q *Queue) DeleteSchedule(ctx context.Context, name string) error {
 	return fail("delete schedule", name, q.changeSchedule(ctx, name, schedule.Delete))
 }
 
-// PauseSchedule stops a schedule's ticks. Pausing twice is no error.
+// PauseSchedule stops a schedule's ticks, and counts any that are overdue as missed.
+// Pausing twice is no error.
 func (q *Queue) PauseSchedule(ctx context.Context, name string) error {
 	return fail("pause schedule", name, q.changeSchedule(ctx, name, schedule.SetPaused(true)))
 }

@@ -103,6 +103,7 @@ func (q *Queue) scheduleInfo(s schedule.Schedule) *ScheduleInfo {
 	info := &ScheduleInfo{
 		Schedule: publicSchedule(s.Name, s.Rule), Queue: q.name, Paused: s.Paused, LastTick: s.Last.Std(), NotRun: s.NotRun,
 	}
+	info.Zone = s.Expr.Zone().String() // which may be the expression's own
 	for next := s.Slot().Time().Std(); !next.IsZero() && len(info.Next) < nextTicksShown; next = s.Expr.Next(next) {
 		info.Next = append(info.Next, next)
 	}

@@ -135,7 +135,7 @@ func TestMissedTicksFollowThePolicy(t *testing.T) {
 			s := delayqueue.Schedule{Expr: "* * * * *", Missed: policy}
 			w.schedule(s)
 			time.Sleep(3*time.Minute + 2*time.Second)
-			s.Task.Kind = "deployed meanwhile"
+			s.Task.Kind, s.Zone = "deployed meanwhile", "UTC"
 			w.schedule(s)
 			w.consume(delayqueue.ConsumeOptions{}, succeed)
 			time.Sleep(time.Minute)
@@ -242,6 +242,20 @@ func TestPauseRunAndDeleteASchedule(t *testing.T) {
 		w.wantError(w.q.DeleteSchedule(w.ctx, "s"), delayqueue.ErrNoSchedule)
 		_, err = w.q.RunSchedule(w.ctx, "s")
 		w.wantError(err, delayqueue.ErrNoSchedule)
+	})
+}
+
+func TestTicksOverdueAtAPauseOrAChangeAreCountedAsMissed(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.schedule(delayqueue.Schedule{Expr: "@every 2s"})
+		time.Sleep(5 * time.Second)
+		w.check(w.q.PauseSchedule(w.ctx, "s"))
+		time.Sleep(2 * time.Second)
+		w.check(w.q.ResumeSchedule(w.ctx, "s"))
+		time.Sleep(2 * time.Second)
+		w.schedule(delayqueue.Schedule{Expr: "CRON_TZ=Asia/Shanghai 0 2 * * *", Zone: "Europe/Berlin"})
+		w.wantSkips("2 missed, 1 paused, 1 missed")
+		equal(w, "the zone", w.scheduleInfo().Zone, "Asia/Shanghai")
 	})
 }
 

@@ -16,21 +16,26 @@ func Put(rule layout.Rule, expr *cron.Expr, runOnCreate bool) Transition {
 		if s.Usable() == nil && sameRule(s.Rule, rule) {
 			return Step{}, state.ErrNoChange
 		}
-		// With the same times, a tick that is overdue stays so.
-		if s.Usable() != nil || s.Rule.Expr != rule.Expr || s.Zone != rule.Zone {
+		if !s.owes(expr, now) {
 			if s.Usable() == nil {
 				s.passOver(now, 0, s.idleReason())
 			}
-			s.Expr = expr
-			if s.Next = s.after(max(now, s.Last)); s.Next == 0 {
-				return Step{}, fmt.Errorf("%w: %q has no tick in the next ten years; check its day and month", backend.ErrInvalid, rule.Expr)
-			}
+			s.Next = layout.TimeOf(expr.Next(max(now, s.Last).Std()))
+		}
+		if s.Next == 0 {
+			return Step{}, fmt.Errorf("%w: %q has no tick in the next ten years; check its day and month", backend.ErrInvalid, rule.Expr)
 		}
 		if s.Rule = rule; runOnCreate && s.Revision == 0 {
 			return s.run(now), nil
 		}
 		return Step{Next: &s.Schedule}, nil
 	}
+}
+
+// owes reports whether the schedule has a tick overdue that expr has too. A change
+// then leaves it to the policy for missed ticks.
+func (s Schedule) owes(expr *cron.Expr, now layout.Time) bool {
+	return s.Usable() == nil && s.Next != 0 && s.Next <= now && layout.TimeOf(expr.Next((s.Next-1).Std())) == s.Next
 }
 
 func sameRule(a, b layout.Rule) bool {
@@ -60,7 +65,8 @@ func Restore(saved layout.Schedule) Transition {
 	}
 }
 
-// SetPaused pauses or resumes a schedule. The ticks in between are not run.
+// SetPaused pauses or resumes a schedule. The ticks in between are not run, and
+// nor are those that were overdue at the pause.
 func SetPaused(paused bool) Transition {
 	return func(s Schedule, now layout.Time) (Step, error) {
 		if err := s.Usable(); err != nil {
@@ -69,10 +75,8 @@ func SetPaused(paused bool) Transition {
 		if s.Paused == paused {
 			return Step{}, state.ErrNoChange
 		}
-		if s.Paused = paused; !paused {
-			s.passOver(now, 0, Paused)
-			s.Next = s.after(max(now, s.Last))
-		}
+		s.passOver(now, 0, s.idleReason())
+		s.Paused, s.Next = paused, s.after(max(now, s.Last))
 		return Step{Next: &s.Schedule}, nil
 	}
 }
