@@ -95,6 +95,7 @@ func (a *app) consumeByRunning(cmd *cobra.Command, args []string, options delayq
 	if err != nil {
 		return invalid("%w", err)
 	}
+	child.RefuseSuspension()
 	run := func(ctx context.Context, task *delayqueue.Task) error {
 		return command.Run(ctx, child.Options{
 			Env:    taskEnv(task),

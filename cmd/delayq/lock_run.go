@@ -38,6 +38,10 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
 			}
 			job := lockedJob(cmd, command, options)
 			options.Prefix = a.prefix
+			child.RefuseSuspension()
+			if shedlock.given() && (cmd.Flags().Changed("store") || a.prefix != "") {
+				return invalid("--store and --prefix do not go with --shedlock or DELAYQ_SHEDLOCK; a lock must be in one place")
+			}
 			if shedlock.given() {
 				return shedlock.run(cmd.Context(), args[0], options, job)
 			}

@@ -41,7 +41,7 @@ func (f *shedlockFlags) address() string { return cmp.Or(f.url, os.Getenv("DELAY
 
 // run calls job while it holds one of ShedLock's locks.
 func (f *shedlockFlags) run(ctx context.Context, name string, options lock.Options, job func(context.Context, int64) error) error {
-	if _, err := options.Resolve(name); err != nil {
+	if err := options.Validate(name); err != nil {
 		return err
 	}
 	server, err := f.open()

@@ -31,7 +31,7 @@ func newDriver(store backend.Store, name string, options Options) (driver, error
 	if store == nil {
 		return driver{}, hold.Fail(name, errNoStore)
 	}
-	options, err := options.Resolve(name)
+	options, err := hold.Resolve(name, options)
 	return driver{store, layout.NewLockKeys(options.Prefix, name), options}, err
 }
 

@@ -35,6 +35,9 @@ var (
 //   - AtMost, unless zero, ends the lock's context and then the lock.
 //   - Owner names the holder in [List]: the host and process ID by default.
 //   - Wait makes [Run] wait for a held lock.
+//
+// Its method Validate checks it with a lock's name, and Grace returns the time from
+// the end of a lock's context until the lock can expire.
 type Options = hold.Options
 
 // Lock is a lock that was taken. Token returns its fencing token, Context ends

@@ -22,7 +22,7 @@ func newDriver(store Store, name string, options lock.Options) (driver, error) {
 	if store == nil {
 		return driver{}, hold.Fail(name, invalid("the store is nil"))
 	}
-	options, err := options.Resolve(name)
+	options, err := hold.Resolve(name, options)
 	return driver{store, name, options}, err
 }
 

@@ -12,3 +12,6 @@ import (
 func confine(*exec.Cmd) (release func()) { return func() {} }
 
 func shellStatus(state *os.ProcessState) int { return state.ExitCode() }
+
+// RefuseSuspension does nothing, since there is no Ctrl-Z to refuse.
+func RefuseSuspension() {}

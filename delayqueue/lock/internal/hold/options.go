@@ -49,9 +49,15 @@ func (o Options) Grace() time.Duration { return cmp.Or(o.Lease, defaultLease) / 
 // trusted is how long after it was asked for a lease is relied on.
 func (o Options) trusted() time.Duration { return o.Lease - o.Grace() }
 
-// Resolve returns the options with their defaults filled in, or an error that
-// matches [delayqueue.ErrInvalid] if they or the lock's name break a limit.
-func (o Options) Resolve(name string) (Options, error) {
+// Validate returns an error that matches [delayqueue.ErrInvalid] if the options or
+// a lock's name break a limit.
+func (o Options) Validate(name string) error {
+	_, err := Resolve(name, o)
+	return err
+}
+
+// Resolve is [Options.Validate], and also fills in the defaults.
+func Resolve(name string, o Options) (Options, error) {
 	host, _ := os.Hostname() // the process ID alone will do
 	o.Owner = cmp.Or(o.Owner, fmt.Sprintf("%s:%d", host, os.Getpid()))
 	o.Lease = cmp.Or(o.Lease, defaultLease)
