@@ -1,8 +1,10 @@
 package etcd
 
 import (
+	"bufio"
 	"context"
 	"crypto/tls"
+	"net"
 	"net/http"
 	"net/url"
 	"time"
@@ -34,20 +36,21 @@ func (c httpClock) read(ctx context.Context) *backend.Clock {
 func (c httpClock) ask(ctx context.Context, address string) (backend.Clock, error) {
 	ctx, cancel := context.WithTimeout(ctx, clockTimeout)
 	defer cancel()
-	page := url.URL{Scheme: "http", Host: address, Path: "/version"}
-	if c.tls != nil {
-		page.Scheme = "https"
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, page.String(), nil)
+	conn, err := c.dial(ctx, address)
 	if err != nil {
 		return backend.Clock{}, err
 	}
-	// A bare transport uses no proxy and follows no redirect, either of which would
-	// give another machine's time.
-	transport := &http.Transport{TLSClientConfig: c.tls.Clone(), DisableKeepAlives: true}
-	defer transport.CloseIdleConnections()
+	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+
+	// An HTTP client might use a proxy, which would give another machine's time, and
+	// it logs when a server that has only gRPC speaks first.
+	request := &http.Request{URL: &url.URL{Host: address, Path: "/version"}, Close: true}
 	sent := time.Now()
-	response, err := transport.RoundTrip(request)
+	if err := request.Write(conn); err != nil {
+		return backend.Clock{}, err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
 	if err != nil {
 		return backend.Clock{}, err
 	}
@@ -57,4 +60,11 @@ func (c httpClock) ask(ctx context.Context, address string) (backend.Clock, erro
 	// The header is cut to a second, so the middle of that second is the best guess.
 	const rounding = time.Second / 2
 	return backend.Clock{Ahead: date.Add(rounding).Sub(sent.Add(halfTrip)), Margin: rounding + halfTrip}, err
+}
+
+func (c httpClock) dial(ctx context.Context, address string) (net.Conn, error) {
+	if c.tls == nil {
+		return new(net.Dialer).DialContext(ctx, "tcp", address)
+	}
+	return (&tls.Dialer{Config: c.tls}).DialContext(ctx, "tcp", address)
 }
