@@ -22,7 +22,7 @@ type ConsumerStatus string
 const (
 	// StatusLeader keeps time and runs the tasks.
 	StatusLeader = ConsumerStatus(consumer.Leader)
-	// StatusStandby is ready to take over.
+	// StatusStandby is ready to take over. With Spread it may also run tasks.
 	StatusStandby = ConsumerStatus(consumer.Standby)
 	// StatusDisconnected has no lease that it can trust, and is trying to join.
 	StatusDisconnected = ConsumerStatus(consumer.Disconnected)
@@ -46,6 +46,10 @@ type ConsumeOptions struct {
 	// to MaxBackoff, and is jittered within its upper half. The defaults are a
 	// second and an hour.
 	Backoff, MaxBackoff time.Duration
+	// Spread asks for a share of the tasks even while another consumer leads. It
+	// takes effect among the consumers that ask, if the leader is one of them. Tasks
+	// then start in due order only within each share.
+	Spread bool
 	// Rate, if set, is the most attempts that this consumer starts in a second.
 	// The other tasks wait in the store, unclaimed.
 	Rate float64
@@ -110,6 +114,7 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		Grace:       cmp.Or(o.Grace, 20*time.Second),
 		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, time.Hour))},
 		Count:       o.Count,
+		Spread:      o.Spread,
 		Rate:        o.Rate,
 		OnStatus: func(status consumer.Status) {
 			if o.OnStatus != nil {

@@ -39,12 +39,15 @@ func (q *Queue) reason(ctx context.Context, t *Task) (Reason, error) {
 		return ReasonPaused, err
 	}
 	members, err := q.ledger.Members(ctx)
-	leader := members.Leader()
-	if leader.ID == "" {
+	var handlers int64
+	for _, worker := range members.Workers() {
+		handlers += int64(worker.Concurrency)
+	}
+	if handlers == 0 {
 		return ReasonNoConsumer, err
 	}
 	running, err := q.ledger.Store.Count(ctx, q.ledger.Keys.Run.Range())
-	if err != nil || running[0] < int64(leader.Concurrency) {
+	if err != nil || running[0] < handlers {
 		return ReasonInLine, err
 	}
 	return ReasonConsumerFull, nil

@@ -34,6 +34,8 @@ type ConsumerInfo struct {
 	Host        string         `json:"host"`
 	Status      ConsumerStatus `json:"status"`
 	Concurrency int            `json:"concurrency"`
+	// Working says that it claims tasks: it leads, or it has a share.
+	Working bool `json:"working"`
 }
 
 // Stats counts the tasks in each state, and lists the consumers. It reads no
@@ -79,9 +81,9 @@ func (q *Queue) oldestReady(ctx context.Context) (time.Time, error) {
 }
 
 func consumers(members ledger.Members) []ConsumerInfo {
-	list := make([]ConsumerInfo, len(members))
+	list, workers := make([]ConsumerInfo, len(members)), members.Workers()
 	for i, m := range members {
-		list[i] = ConsumerInfo{ID: m.ID, Host: m.Host, Status: StatusStandby, Concurrency: m.Concurrency}
+		list[i] = ConsumerInfo{ID: m.ID, Host: m.Host, Status: StatusStandby, Concurrency: m.Concurrency, Working: workers.Has(m.ID)}
 		if m.Draining {
 			list[i].Status = StatusDraining
 		} else if m.ID == members.Leader().ID {

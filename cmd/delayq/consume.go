@@ -28,7 +28,7 @@ func newConsume(a *app) *cobra.Command {
 		Use:   "consume [flags] (--print | -- CMD [ARG...])",
 		Short: "Run tasks as they fall due",
 		Long: `Run tasks as they fall due. Of a queue's consumers one is elected, and the rest
-stand by.
+stand by. If the elected one has --spread, the others that have it take a share.
 
 CMD runs once for each attempt, with no shell. It gets the payload on standard
 input, and DELAYQ_ID, DELAYQ_QUEUE, DELAYQ_KIND, DELAYQ_DUE, DELAYQ_SCHEDULED_FOR,
@@ -53,6 +53,7 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&toPrint, "print", false, "print each task as a line of JSON, and complete it")
+	flags.BoolVar(&options.Spread, "spread", false, "share the tasks with the other consumers that give this flag")
 	flags.Var(parsed(&options.Concurrency, positiveInt), "concurrency", "run up to `N` tasks at once (default 16)")
 	flags.Var(parsed(&options.Rate, positiveFloat), "rate", "start at most `N` tasks a second, such as 50 or 0.5")
 	flags.Var(parsed(&options.Count, positiveInt), "count", "stop once `N` tasks are done")

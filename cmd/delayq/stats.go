@@ -52,7 +52,11 @@ func statsRows(s delayqueue.Stats) []output.Row {
 	}
 	rows = append(rows, output.Row{"CONSUMER", "STATUS", "CONCURRENCY"})
 	for _, c := range s.Consumers {
-		rows = append(rows, output.Row{c.ID, string(c.Status), strconv.Itoa(c.Concurrency)})
+		status := string(c.Status)
+		if c.Working && c.Status == delayqueue.StatusStandby {
+			status += ", with a share"
+		}
+		rows = append(rows, output.Row{c.ID, status, strconv.Itoa(c.Concurrency)})
 	}
 	return rows
 }

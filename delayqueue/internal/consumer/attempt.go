@@ -26,7 +26,7 @@ const refusedClaimPause = time.Second
 // attempt claims the task in a slot, runs it and stores the result. It reports
 // whether the task is stored as done. It frees its handler before the result is
 // stored, so that the result and the next claim can share a commit.
-func (s *session) attempt(slot layout.Slot, offers *window) bool {
+func (s *session) attempt(slot layout.Slot, offers offers) bool {
 	task, claimed, err := s.ledger.Claim(s.trusted, slot, s.member.ID, s.joined)
 	if errors.Is(err, state.ErrPaused) {
 		s.paused.Store(true)

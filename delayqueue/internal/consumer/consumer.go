@@ -1,4 +1,5 @@
-// Package consumer runs a queue's due tasks on one elected replica.
+// Package consumer runs a queue's due tasks on one elected replica, or on several
+// (share.go).
 //
 // A task goes one way through it. The leader's alarm deletes its timer when it
 // is due (lead.go), the watch on the timers offers it, the dispatcher takes
@@ -45,6 +46,8 @@ type Config struct {
 	// Count, unless it is zero, stops the consumer once that many tasks are
 	// stored as done.
 	Count int
+	// Spread asks for a share of the tasks even while another consumer leads.
+	Spread bool
 	// Rate, unless it is zero, is the most claims in a second.
 	Rate float64
 

@@ -7,7 +7,7 @@ import (
 )
 
 // dispatch starts an attempt on each offer, in due order, as handlers come free.
-func (s *session) dispatch(ctx context.Context, offers *window) {
+func (s *session) dispatch(ctx context.Context, offers offers) {
 	for s.room.reserve(ctx) {
 		s.awaitResume(ctx)
 		due := offers.take(ctx, 1)
@@ -25,7 +25,7 @@ func (s *session) dispatch(ctx context.Context, offers *window) {
 }
 
 // conclude frees an attempt's room, and offers again what was parked behind it.
-func (s *session) conclude(slot layout.Slot, done bool, offers *window) {
+func (s *session) conclude(slot layout.Slot, done bool, offers offers) {
 	s.room.free(done)
 	parked := s.attempts.finish(slot.ID())
 	for _, slot := range parked {

@@ -26,6 +26,10 @@ func (s *session) observe() {
 // heed acts on a reading of the members. A leader is never deposed: older
 // members do not come back, and nor does a draining one return to work.
 func (s *session) heed(members ledger.Members) {
+	workers := members.Workers()
+	if old := s.workers.Swap(&workers); old != nil && !slices.Equal(*old, workers) {
+		s.regrouped.raise()
+	}
 	switch {
 	case !members.Has(s.member.ID):
 		s.interrupt(errLeaseUnsure)

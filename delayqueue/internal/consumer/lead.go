@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
@@ -17,12 +16,17 @@ const (
 	lookahead = sweepEvery + time.Second
 )
 
-// lead keeps time and claims tasks until ctx ends.
+// lead keeps time until ctx ends. It also claims the tasks, unless that is left to
+// [session.share].
 func (s *session) lead(ctx context.Context) {
 	keys := s.ledger.Keys
-	timers := s.newWindow(keys.Timer, 2*lookahead, func(layout.Slot) bool { return false })
-	// A task whose timer has yet to fire is left for that to offer.
-	offers := s.newWindow(keys.Due, lookahead, timers.has)
+	timers := s.newWindow(keys.Timer, 2*lookahead)
+	var offers offers
+	if !s.Spread {
+		all := s.newWindow(keys.Due, lookahead)
+		all.armed = timers.has
+		offers = append(offers, all)
+	}
 
 	reload := func() {
 		timers.reload()
@@ -30,23 +34,22 @@ func (s *session) lead(ctx context.Context) {
 		s.reclaims.raise() // a restore brings back claims whose attempts have ended
 	}
 	route := func(entry backend.Entry) {
-		slot, _ := keys.Timer.Slot(entry.Key)
-		if entry.Exists() {
-			timers.add(slot)
-			return
-		}
+		timers.track(entry)
 		// The alarm, the end of the lease and a cancel all look alike here. The
 		// window holds an early offer until it is due, and the claim's guard
 		// refuses a false one.
-		timers.remove(slot)
-		offers.add(slot)
+		if slot, _ := keys.Timer.Slot(entry.Key); !entry.Exists() {
+			offers.add(slot)
+		}
 	}
 
 	var roles sync.WaitGroup
 	roles.Go(func() { s.follow(ctx, keys.Timer.Range(), reload, route) })
 	roles.Go(func() { s.alarm(ctx, timers) })
 	roles.Go(func() { s.keepSchedules(ctx) })
-	s.dispatch(ctx, offers)
+	if !s.Spread {
+		s.dispatch(ctx, offers)
+	}
 	roles.Wait()
 }
 

@@ -22,11 +22,11 @@ const reclaimEvery = 30 * time.Second
 // at takeover, when a consumer leaves, and now and then.
 func (s *session) reclaimLoop() {
 	for s.reclaims.wait(s.trusted, reclaimEvery) {
-		if !s.leads() {
+		if !s.leads() && !s.Spread {
 			continue
 		}
 		_ = retry.While(s.trusted, retry.Curable, func() error {
-			err := s.reclaim(true)
+			err := s.reclaim(s.leads())
 			if err != nil {
 				s.warn(s.trusted, "cannot recover running tasks", err)
 			}

@@ -48,6 +48,9 @@ type session struct {
 	elected  chan struct{} // closed once this session leads
 	reclaims signal
 	attempts attempts
+	// workers are the members that claim, and regrouped is raised when they change.
+	workers   atomic.Pointer[ledger.Members]
+	regrouped signal
 	// paused says that a claim has found the queue paused.
 	paused atomic.Bool
 }
@@ -57,11 +60,12 @@ func (c *consumer) join(ctx context.Context) (*session, error) {
 		consumer: c,
 		member: ledger.Member{
 			ID:     fmt.Sprintf("%s-%010x", c.Host, rand.Uint64N(1<<40)),
-			Member: layout.Member{Host: c.Host, Concurrency: c.Concurrency},
+			Member: layout.Member{Host: c.Host, Concurrency: c.Concurrency, Spread: c.Spread},
 		},
-		granted:  time.Now(),
-		elected:  make(chan struct{}),
-		reclaims: newSignal(),
+		granted:   time.Now(),
+		elected:   make(chan struct{}),
+		reclaims:  newSignal(),
+		regrouped: newSignal(),
 	}
 	var err error
 	if s.lease, err = c.ledger.Store.Grant(ctx, c.Lease); err != nil {
@@ -117,6 +121,11 @@ func (s *session) work(stop context.Context) {
 	ctx, cancel := context.WithCancel(s.trusted)
 	defer cancel()
 	defer context.AfterFunc(stop, cancel)()
+	if s.Spread {
+		var sharing sync.WaitGroup
+		defer sharing.Wait()
+		sharing.Go(func() { s.share(ctx) })
+	}
 	if !s.leads() {
 		s.report(Standby)
 	}

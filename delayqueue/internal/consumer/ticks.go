@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
@@ -30,19 +29,12 @@ type ticker struct {
 // keepSchedules deals with each tick as it falls due, until ctx ends.
 func (s *session) keepSchedules(ctx context.Context) {
 	index := s.ledger.Keys.Tick
-	ticks := s.newWindow(index, lookahead, func(layout.Slot) bool { return false })
-	route := func(entry backend.Entry) {
-		if slot, _ := index.Slot(entry.Key); entry.Exists() {
-			ticks.add(slot)
-		} else {
-			ticks.remove(slot)
-		}
-	}
+	ticks := s.newWindow(index, lookahead)
 	t := &ticker{session: s, tick: schedule.Tick(s.ledger.Now()), turns: semaphore.NewWeighted(maxTicking)}
 
 	var running sync.WaitGroup
 	defer running.Wait()
-	running.Go(func() { s.follow(ctx, index.Range(), ticks.reload, route) })
+	running.Go(func() { s.follow(ctx, index.Range(), ticks.reload, ticks.track) })
 	for due := ticks.take(ctx, 1); due != nil && t.turns.Acquire(ctx, 1) == nil; due = ticks.take(ctx, 1) {
 		running.Go(func() { t.handle(ctx, due[0]) })
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
 const (
@@ -33,8 +32,13 @@ type window struct {
 	index layout.Index
 	// ahead is how far past the present a sweep reads.
 	ahead time.Duration
-	// skip leaves a slot that is not yet due out of a sweep.
-	skip    func(layout.Slot) bool
+	// lag is how long past its time a slot is held back.
+	lag time.Duration
+	// wants, if set, says which slots the window is for.
+	wants func(layout.Slot) bool
+	// armed, if set, says that a slot's timer has yet to fire. Until the slot is due,
+	// a sweep leaves it for that to offer.
+	armed   func(layout.Slot) bool
 	changed signal
 
 	mu    sync.Mutex
@@ -45,9 +49,9 @@ type window struct {
 }
 
 // newWindow returns an empty window that first sweeps when it is told to reload.
-func (c *consumer) newWindow(index layout.Index, ahead time.Duration, skip func(layout.Slot) bool) *window {
+func (c *consumer) newWindow(index layout.Index, ahead time.Duration) *window {
 	return &window{
-		consumer: c, index: index, ahead: ahead, skip: skip,
+		consumer: c, index: index, ahead: ahead,
 		changed:   newSignal(),
 		slots:     btree.NewOrderedG[layout.Slot](16),
 		nextSweep: time.Now().Add(sweepEvery),
@@ -57,7 +61,7 @@ func (c *consumer) newWindow(index layout.Index, ahead time.Duration, skip func(
 func (w *window) add(slot layout.Slot) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if slot >= w.edge || slot.ID() == "" {
+	if slot >= w.edge || slot.ID() == "" || w.wants != nil && !w.wants(slot) {
 		return
 	}
 	w.slots.ReplaceOrInsert(slot)
@@ -75,16 +79,26 @@ func (w *window) remove(slot layout.Slot) {
 	w.slots.Delete(slot)
 }
 
+// track follows a put or a delete of a key in the index.
+func (w *window) track(entry backend.Entry) {
+	if slot, _ := w.index.Slot(entry.Key); entry.Exists() {
+		w.add(slot)
+	} else {
+		w.remove(slot)
+	}
+}
+
 func (w *window) has(slot layout.Slot) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.slots.Has(slot)
 }
 
-// reload asks for a full sweep before anything more is taken.
+// reload empties the window, and asks for a full sweep before anything more is taken.
 func (w *window) reload() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	w.slots.Clear(false)
 	w.nextSweep, w.nextFull = time.Time{}, time.Time{}
 	w.changed.raise()
 }
@@ -92,23 +106,20 @@ func (w *window) reload() {
 // take waits until slots are due by the local clock, and returns the soonest,
 // up to limit. It returns none once ctx has ended.
 func (w *window) take(ctx context.Context, limit int) []layout.Slot {
-	var pause retry.Pause
-	for ctx.Err() == nil {
-		if from, until, ok := w.beginSweep(); ok {
-			if err := w.sweep(ctx, from, until); err != nil {
-				w.warn(ctx, "cannot sweep the queue", err)
-				w.reload()
-				pause.Wait(ctx)
-				continue
-			}
+	return offers{w}.take(ctx, limit)
+}
+
+// poll sweeps if it is time to, and then pops.
+func (w *window) poll(ctx context.Context, limit int) (due []layout.Slot, idle time.Duration, err error) {
+	if from, until, ok := w.beginSweep(); ok {
+		if err := w.sweep(ctx, from, until); err != nil {
+			w.warn(ctx, "cannot sweep the queue", err)
+			w.reload()
+			return nil, 0, err
 		}
-		due, idle := w.pop(limit)
-		if len(due) > 0 {
-			return due
-		}
-		w.changed.wait(ctx, idle)
 	}
-	return nil
+	due, idle = w.pop(limit)
+	return due, idle, nil
 }
 
 // pop removes slots that are due. If none is, it says how long there is nothing
@@ -116,7 +127,7 @@ func (w *window) take(ctx context.Context, limit int) []layout.Slot {
 func (w *window) pop(limit int) (due []layout.Slot, idle time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	now := w.ledger.Now()
+	now := w.ledger.Now().Add(-w.lag)
 	idle = time.Until(w.nextSweep)
 	for len(due) < limit {
 		first, ok := w.slots.Min()
@@ -150,7 +161,7 @@ func (w *window) beginSweep() (from, until layout.Slot, ok bool) {
 		} else {
 			w.nextFull = now.Add(fullSweepEvery)
 		}
-	case w.edge != "" && w.edge.Time() <= wall && w.slots.Len() == 0:
+	case w.edge != "" && w.edge.Time() <= wall.Add(-w.lag) && w.slots.Len() == 0:
 		from = w.edge // the backlog is longer than the window
 	default:
 		return "", "", false
@@ -168,7 +179,7 @@ func (w *window) sweep(ctx context.Context, from, until layout.Slot) error {
 	now := w.ledger.Now()
 	var slot layout.Slot
 	for _, entry := range page.Entries {
-		if slot, _ = w.index.Slot(entry.Key); slot.Time() <= now || !w.skip(slot) {
+		if slot, _ = w.index.Slot(entry.Key); slot.Time() <= now || w.armed == nil || !w.armed(slot) {
 			w.add(slot)
 		}
 	}

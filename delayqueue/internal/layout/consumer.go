@@ -28,6 +28,7 @@ func DecodeClaim(value []byte) Claim {
 type Member struct {
 	Host        string `json:"host"`
 	Concurrency int    `json:"concurrency"`
+	Spread      bool   `json:"spread,omitempty"`
 	Draining    bool   `json:"draining,omitempty"`
 }
 

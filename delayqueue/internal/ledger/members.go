@@ -42,6 +42,15 @@ func (m Members) Leader() Member {
 	return Member{}
 }
 
+// Workers returns the members that claim tasks: the leader and, if it spreads its
+// work, the others that ask for a share.
+func (m Members) Workers() Members {
+	leader := m.Leader()
+	return slices.DeleteFunc(slices.Clone(m), func(member Member) bool {
+		return member.Draining || member.ID != leader.ID && (!leader.Spread || !member.Spread)
+	})
+}
+
 // Has reports whether a consumer is a member.
 func (m Members) Has(id string) bool {
 	return slices.ContainsFunc(m, func(member Member) bool { return member.ID == id })

@@ -67,7 +67,7 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
 	}
 	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
 		Host: a.Name, Concurrency: 64, Lease: options.Lease, Grace: time.Second, Backoff: 100 * time.Millisecond,
-		OnStatus: options.OnStatus,
+		OnStatus: options.OnStatus, Spread: a.dice(1).IntN(2) == 0, // so that restarts roll between the modes
 	})
 }
 
