@@ -30,8 +30,8 @@ func parseFlags(args []string, usage io.Writer) (config, error) {
 	systemNames := flags.String("systems", names(systems), "which systems to measure")
 	workloadNames := flags.String("workloads", names(workloads), "which workloads to run")
 	flags.Float64Var((*float64)(&cfg.scale), "scale", 1, "shrink the workloads to this `fraction`")
-	flags.StringVar(&cfg.dir, "dir", "", "put etcd's data under this `folder`, on a real disk (default: the temporary folder)")
-	flags.StringVar(&cfg.endpoint, "endpoint", "", "use the etcd at `host:port`, and start none")
+	flags.StringVar(&cfg.dir, "dir", "", "put the servers' data under this `folder`, on a real disk (default: the temporary folder)")
+	flags.StringVar(&cfg.endpoint, "endpoint", "", "use the etcd at `host:port`, and start no other etcd")
 	flags.BoolVar(&cfg.serve, "serve", false, "only start an etcd, print its address and wait for Ctrl-C")
 	flags.StringVar(&cfg.cpuProfile, "cpuprofile", "", "write this process's CPU profile to a `file`")
 

@@ -28,7 +28,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 }
 
 func TestSystemsTakeTurnsAndSkipWhatTheyCannotDo(t *testing.T) {
-	cfg := tiny(t, "-workloads=burst,failover,burst")
+	cfg := tiny(t, "-systems=delayq,floor", "-workloads=burst,failover,burst")
 	for n, want := range []string{
 		"burst/delayq burst/floor failover/delayq",
 		"burst/floor burst/delayq failover/delayq",

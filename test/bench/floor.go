@@ -49,7 +49,9 @@ type change struct {
 	applied func(revision int64)
 }
 
-func openFloor(ctx context.Context, at target) (queue, error) {
+func openFloor(ctx context.Context, at target) (queue, error) { return newFloor(ctx, at) }
+
+func newFloor(ctx context.Context, at target) (*floor, error) {
 	client, err := dial(ctx, at.Endpoint)
 	if err != nil {
 		return nil, err
@@ -75,8 +77,13 @@ func (f *floor) Enqueue(ctx context.Context, t task) error {
 	if err != nil {
 		return err
 	}
+	return f.put(t, lease)
+}
+
+// put stores a task, with its timer on a lease.
+func (f *floor) put(t task, lease clientv3.OpOption) error {
 	slot, record := slotOf(t.due, t.id), envelope+string(t.payload)
-	_, err = f.apply(change{
+	_, err := f.apply(change{
 		guards: []clientv3.Cmp{missing(f.key("task", t.id))},
 		ops: []clientv3.Op{
 			clientv3.OpPut(f.key("task", t.id), record),

@@ -35,7 +35,10 @@ type floorConsumer struct {
 	stop   context.CancelCauseFunc
 }
 
-func (f *floor) Consume(ctx context.Context, options consumer) error {
+func (f *floor) Consume(ctx context.Context, options consumer) error { return f.consume(ctx, options) }
+
+// consume applies the filters to its watch of the timers.
+func (f *floor) consume(ctx context.Context, options consumer, filters ...clientv3.OpOption) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	defer context.AfterFunc(f.alive, func() { stop(context.Cause(f.alive)) })()
@@ -48,7 +51,7 @@ func (f *floor) Consume(ctx context.Context, options consumer) error {
 		return fmt.Errorf("join: %w", err)
 	}
 	var loops sync.WaitGroup
-	loops.Go(func() { stop(c.watchTimers(ctx, joined.Header.Revision)) })
+	loops.Go(func() { stop(c.watchTimers(ctx, joined.Header.Revision, filters)) })
 	loops.Go(func() { stop(c.keepTime(ctx)) })
 	for range c.handlers {
 		loops.Go(func() { stop(c.work(ctx)) })
@@ -61,9 +64,9 @@ func (f *floor) Consume(ctx context.Context, options consumer) error {
 	return nil
 }
 
-func (c *floorConsumer) watchTimers(ctx context.Context, from int64) error {
+func (c *floorConsumer) watchTimers(ctx context.Context, from int64, filters []clientv3.OpOption) error {
 	timers := c.key("timer", "")
-	for update := range c.client.Watch(ctx, timers, clientv3.WithPrefix(), clientv3.WithRev(from)) {
+	for update := range c.client.Watch(ctx, timers, append(filters, clientv3.WithPrefix(), clientv3.WithRev(from))...) {
 		if err := update.Err(); err != nil {
 			return fmt.Errorf("watch: %w", err)
 		}

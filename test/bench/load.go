@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,10 +47,11 @@ func batch(ctx context.Context, t *trial) ([]figure, error) {
 // burst makes many tasks due at one instant, and measures from then until the
 // last is stored as done.
 func burst(ctx context.Context, t *trial) ([]figure, error) {
-	n, lead := t.scale.count(bulkTasks), t.scale.duration(burstLead, 2*time.Second)
+	n, lead := t.scale.count(bulkTasks), t.scale.duration(cmp.Or(t.system.burstLead, burstLead), 2*time.Second)
 	var due time.Time
 	finished, err := t.consumeDuring(ctx, n, func(ctx context.Context) error {
-		due = time.Now().Add(lead)
+		// On a whole second, it is the same instant to a system that keeps only seconds.
+		due = time.Now().Add(lead + time.Second).Truncate(time.Second)
 		if err := t.fill(ctx, t.tally.plan(n, due)); err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
-// Command bench measures delayq beside its floor: the same keys written as bare
-// etcd calls. It gives each system a fresh, durable etcd for each run of each
-// workload, and prints a Markdown table of medians, ranges and ratios.
+// Command bench measures delayq beside its floor (the same keys written as bare
+// etcd calls), a lease for each task, asynq and River. It gives each system a
+// fresh server for each run of each workload, and prints a Markdown table of
+// medians, ranges and ratios, and then each system's settings.
 //
 //	go run .
 //	go run . -runs 3 -systems delayq -workloads burst -cpuprofile cpu.prof
@@ -56,11 +57,14 @@ func run(ctx context.Context, cfg config, out, progress io.Writer) (err error) {
 		}
 		defer func() { err = errors.Join(err, stop()) }()
 	}
+	if cfg.systems = runnable(cfg.systems, progress); len(cfg.round(0)) == 0 {
+		return errors.New("nothing is left to measure: install the servers, or choose other -systems")
+	}
 	results, err := measureAll(ctx, cfg, progress)
 	if len(results) == 0 {
 		return err
 	}
-	_, writeErr := io.WriteString(out, table(results))
+	_, writeErr := io.WriteString(out, table(results)+legend(cfg.systems))
 	return errors.Join(err, writeErr)
 }
 

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/errgroup"
 )
 
 func TestMain(m *testing.M) {
@@ -31,35 +34,78 @@ func wantEmpty(t *testing.T, dir string) {
 	}
 }
 
-func TestEveryTaskRunsOnceAndNoneEarly(t *testing.T) {
-	t.Parallel()
-	want := map[string]counts{
-		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "failover": {ran: 2},
+// openDir is a temporary folder that a server under another account can enter.
+func openDir(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	if err := errors.Join(os.Chmod(filepath.Dir(dir), 0o711), os.Chmod(dir, 0o711)); err != nil {
+		t.Fatal(err)
 	}
+	return dir
+}
+
+func TestEveryTaskRunsOnce(t *testing.T) {
+	t.Parallel()
+	// Trials mostly wait, so more run at once than t.Parallel would allow.
+	var trials errgroup.Group
+	trials.SetLimit(6)
 	for _, p := range tiny(t).round(0) {
-		t.Run(p.workload.name+"/"+p.system.name, func(t *testing.T) {
-			t.Parallel()
-			dir := t.TempDir()
-			got, err := measure(t.Context(), tiny(t, "-dir", dir), p)
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Log(summary(got))
-			expected, fixed := want[p.workload.name]
-			if !fixed {
-				// The stream lasts until the standby has run a task of its own.
-				expected.ran = max(got.counts.ran, 5)
-			}
-			if got.counts != expected {
-				t.Errorf("counts = %+v, want %+v", got.counts, expected)
-			}
-			for _, f := range got.figures {
-				if f.value <= 0 {
-					t.Errorf("%s = %v, want it positive", f.name, f.value)
-				}
-			}
-			wantEmpty(t, dir)
+		trials.Go(func() error {
+			t.Run(p.workload.name+"/"+p.system.name, func(t *testing.T) { checkTrial(t, p) })
+			return nil
 		})
+	}
+	_ = trials.Wait() // Each subtest reports for itself.
+}
+
+func checkTrial(t *testing.T, p pairing) {
+	t.Helper()
+	if err := p.system.installed(); err != nil {
+		if os.Getenv("DELAYQ_TEST_ALL") == "1" {
+			t.Fatal(err)
+		}
+		t.Skip(err)
+	}
+	dir := openDir(t)
+	got, err := measure(t.Context(), tiny(t, "-dir", dir), p)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Log(summary(got))
+	want, fixed := map[string]counts{
+		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "failover": {ran: 2},
+	}[p.workload.name]
+	if !fixed {
+		// The stream lasts until the standby has run a task of its own.
+		want.ran = max(got.counts.ran, 5)
+	}
+	// asynq cuts due times to whole seconds, so only a burst is never early.
+	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && p.workload.name == "steady"
+	if mayBeEarly {
+		want.early = got.counts.early
+	}
+	if got.counts != want {
+		t.Errorf("counts = %+v, want %+v", got.counts, want)
+	}
+	for _, f := range got.figures {
+		if f.value <= 0 && !mayBeEarly {
+			t.Errorf("%s = %v, want it positive", f.name, f.value)
+		}
+	}
+	wantEmpty(t, dir)
+}
+
+func TestSystemWithoutItsServerIsLeftOut(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	var out, progress strings.Builder
+	if err := run(t.Context(), tiny(t, "-systems=asynq,floor", "-workloads=enqueue"), &out, &progress); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(progress.String(), "leaving out asynq: redis-server is not installed") {
+		t.Errorf("want the reason for leaving out asynq, got:\n%s", &progress)
+	}
+	if report := out.String(); strings.Contains(report, "asynq") || !strings.Contains(report, "\n- floor: ") {
+		t.Errorf("want the floor alone, with its settings, got:\n%s", report)
 	}
 }
 
@@ -79,10 +125,10 @@ func TestServedEndpointIsLeftWithNoKeys(t *testing.T) {
 		defer interrupt()
 		endpoint := strings.TrimSpace(line)
 		var out strings.Builder
-		if err := run(ctx, tiny(t, "-endpoint", endpoint, "-workloads=enqueue"), &out, io.Discard); err != nil {
+		if err := run(ctx, tiny(t, "-endpoint", endpoint, "-systems=delayq,floor", "-workloads=enqueue"), &out, io.Discard); err != nil {
 			t.Error(err)
 		}
-		if rows := strings.Count(out.String(), "| enqueue |"); rows != len(systems) {
+		if rows := strings.Count(out.String(), "| enqueue |"); rows != 2 {
 			t.Errorf("want a row for each system, got:\n%s", &out)
 		}
 		client, err := dial(ctx, endpoint)
@@ -107,7 +153,7 @@ func TestInterruptKeepsResultsAndCleansUp(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	var out strings.Builder
-	err := run(ctx, tiny(t, "-dir", dir, "-workloads=enqueue"), &out, writerFunc(func(string) { interrupt() }))
+	err := run(ctx, tiny(t, "-dir", dir, "-systems=delayq,floor", "-workloads=enqueue"), &out, writerFunc(func(string) { interrupt() }))
 	if err == nil || strings.Count(out.String(), "| enqueue |") != 1 {
 		t.Errorf("want an error and the first trial's row, got %v and:\n%s", err, &out)
 	}

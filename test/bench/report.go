@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -67,6 +68,16 @@ func table(results []result) string {
 	return out.String()
 }
 
+// legend lists the systems' settings, to follow the table.
+func legend(measured []system) string {
+	var out strings.Builder
+	out.WriteString("\n")
+	for _, s := range measured {
+		fmt.Fprintf(&out, "- %s: %s\n", s.name, s.settings)
+	}
+	return out.String()
+}
+
 // summary formats one result as a line.
 func summary(r result) string {
 	parts := make([]string, len(r.figures))
@@ -77,7 +88,7 @@ func summary(r result) string {
 }
 
 func number(value float64) string {
-	if value < 100 {
+	if math.Abs(value) < 100 {
 		return fmt.Sprintf("%.2f", value)
 	}
 	return fmt.Sprintf("%.0f", value)

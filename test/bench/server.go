@@ -17,27 +17,48 @@ import (
 
 const etcdScheme = "etcd://"
 
-// A server is an etcd to measure on.
+// A server is a store to measure on.
 type server struct {
 	endpoint string
 	// release removes what the benchmark put there.
 	release func() error
 }
 
-// startServer runs a durable etcd as a child, in a new folder under dir.
-func startServer(ctx context.Context, dir string, crashed func(error)) (server, error) {
+// serverFor starts a system's store, unless -endpoint names an etcd for it.
+func (cfg config) serverFor(ctx context.Context, s system, at target, crashed func(error)) (server, error) {
+	switch {
+	case s.store != nil:
+		return startServer(ctx, s.store.start, cfg.dir, crashed)
+	case cfg.endpoint != "":
+		return borrowServer(ctx, at)
+	default:
+		return startServer(ctx, launchEtcd, cfg.dir, crashed)
+	}
+}
+
+// startServer runs a server in a new folder under dir.
+func startServer(ctx context.Context, launch launcher, dir string, crashed func(error)) (server, error) {
 	data, err := os.MkdirTemp(dir, "delayq-bench-")
 	if err != nil {
 		return server{}, fmt.Errorf("make a data folder (-dir chooses where): %w", err)
 	}
-	process, ready, err := startChild(ctx, role{DataDir: data}, func(message) {}, crashed)
+	endpoint, stop, err := launch(ctx, data, crashed)
 	if err != nil {
-		return server{}, errors.Join(fmt.Errorf("start etcd: %w", err), os.RemoveAll(data))
+		return server{}, errors.Join(fmt.Errorf("start the server: %w", err), os.RemoveAll(data))
 	}
-	return server{endpoint: ready.Endpoint, release: func() error {
-		process.kill()
+	return server{endpoint: endpoint, release: func() error {
+		stop()
 		return os.RemoveAll(data)
 	}}, nil
+}
+
+// launchEtcd runs a durable etcd as a child.
+func launchEtcd(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
+	process, ready, err := startChild(ctx, role{DataDir: dir}, func(message) {}, crashed)
+	if err != nil {
+		return "", nil, err
+	}
+	return ready.Endpoint, process.kill, nil
 }
 
 func runServer(ctx context.Context, dir string, send func(message)) error {
@@ -87,7 +108,7 @@ func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
 func serve(ctx context.Context, dir string, out io.Writer) error {
 	running, crashed := context.WithCancelCause(ctx)
 	defer crashed(nil)
-	etcd, err := startServer(running, dir, crashed)
+	etcd, err := startServer(running, launchEtcd, dir, crashed)
 	if err != nil {
 		return err
 	}

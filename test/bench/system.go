@@ -4,21 +4,70 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/hibiken/asynq"
 )
 
 // floorName is the system that ratios are taken to.
 const floorName = "floor"
 
 var systems = []system{
-	{name: "delayq", open: openDelayq, features: batching | election},
-	{name: floorName, open: openFloor},
+	{
+		name: "delayq", open: openDelayq, features: batching | election,
+		settings: "defaults; etcd syncs every commit",
+	},
+	{
+		name: floorName, open: openFloor,
+		settings: "delayq's keys as bare calls, 64 changes a commit and 2 commits in flight; etcd syncs every commit",
+	},
+	{
+		name: "lease", open: openLease, burstLead: 30 * time.Second,
+		settings: "the floor with one lease a task, rounded up to whole seconds, and no alarm; etcd syncs every commit",
+	},
+	{
+		name: "asynq", open: openAsynq(asynq.Config{}), store: redisStore(),
+		settings: "defaults (due times cut to whole seconds, delayed-task check 5 s, task check 1 s); Redis takes snapshots and syncs no write",
+	},
+	{
+		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: redisStore("--appendonly", "yes", "--appendfsync", "always"), burstLead: 15 * time.Second,
+		settings: "due times cut to whole seconds, delayed-task check and task check 10 ms; Redis syncs every write (appendfsync always)",
+	},
+	{
+		name: "river", open: riverSettings{}.open, store: postgresStore, burstLead: 30 * time.Second,
+		settings: "defaults (fetch cooldown 100 ms, poll 1 s, scheduler 5 s, pgx's pool size); PostgreSQL syncs every commit",
+	},
+	{
+		name: "river-tuned", open: tunedRiver.open, store: postgresStore, burstLead: 30 * time.Second,
+		settings: "fetch cooldown 1 ms, poll 10 ms, 64 connections, a hook inserts jobs as available to skip the scheduler; PostgreSQL syncs every commit",
+	},
 }
 
 // A system is one implementation of a delay queue, with one choice of settings.
 type system struct {
-	name     string
-	open     func(context.Context, target) (queue, error)
+	name string
+	// settings is a line for the report.
+	settings string
+	open     opener
+	// store is nil for a system on etcd.
+	store    *store
 	features features
+	// burstLead, if set, replaces the default for a system that is slow to fill.
+	burstLead time.Duration
+}
+
+type opener func(context.Context, target) (queue, error)
+
+// installed returns an error that names a program which the system lacks.
+func (s system) installed() error {
+	if s.store == nil {
+		return nil
+	}
+	for _, name := range s.store.programs {
+		if _, err := findProgram(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s system) String() string { return s.name }
@@ -35,6 +84,7 @@ const (
 
 // A target says where a queue lives.
 type target struct {
+	// Endpoint is etcd's host:port, or the URL of another store.
 	Endpoint string
 	// Prefix starts all of the queue's keys. It does not end in a slash.
 	Prefix string

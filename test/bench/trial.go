@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-const trialTimeout = 2 * time.Minute
+const trialTimeout = 5 * time.Minute
 
 // A pairing is a workload on a system.
 type pairing struct {
@@ -50,6 +50,19 @@ func (cfg config) round(n int) []pairing {
 	return pairings
 }
 
+// runnable leaves out the systems whose server is not installed, and says so.
+func runnable(chosen []system, progress io.Writer) []system {
+	var kept []system
+	for _, s := range chosen {
+		if err := s.installed(); err != nil {
+			fmt.Fprintf(progress, "leaving out %v: %v\n", s, err)
+			continue
+		}
+		kept = append(kept, s)
+	}
+	return kept
+}
+
 // measureAll stops at the first error, and returns the results until then.
 func measureAll(ctx context.Context, cfg config, progress io.Writer) ([]result, error) {
 	var results []result
@@ -74,17 +87,12 @@ func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
 	defer abort(nil)
 
 	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10]}
-	var etcd server
-	if cfg.endpoint == "" {
-		etcd, err = startServer(ctx, cfg.dir, abort)
-	} else {
-		etcd, err = borrowServer(ctx, at)
-	}
+	host, err := cfg.serverFor(ctx, p.system, at, abort)
 	if err != nil {
 		return result{}, err
 	}
-	defer func() { err = errors.Join(err, etcd.release()) }()
-	at.Endpoint = etcd.endpoint
+	defer func() { err = errors.Join(err, host.release()) }()
+	at.Endpoint = host.endpoint
 
 	t := &trial{pairing: p, scale: cfg.scale, target: at, tally: newTally(), abort: abort}
 	var figures []figure

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivermigrate"
+	"github.com/riverqueue/river/rivertype"
+)
+
+// riverSettings keeps River's own default for each field that is zero.
+type riverSettings struct {
+	fetchCooldown, pollInterval time.Duration
+	connections                 int32
+	hooks                       []rivertype.Hook
+}
+
+var tunedRiver = riverSettings{
+	fetchCooldown: time.Millisecond,
+	pollInterval:  10 * time.Millisecond,
+	connections:   callers,
+	hooks:         []rivertype.Hook{river.HookInsertBeginFunc(skipScheduler)},
+}
+
+// skipScheduler spares a job the wait for River's scheduler, whose five seconds
+// between passes cannot be set. A fetch still leaves the job until it is due.
+func skipScheduler(_ context.Context, job *rivertype.JobInsertParams) error {
+	job.State = rivertype.JobStateAvailable
+	return nil
+}
+
+type riverArgs struct {
+	ID      string `json:"id"`
+	Payload string `json:"payload"`
+}
+
+func (riverArgs) Kind() string { return "bench" }
+
+type riverQueue struct {
+	riverSettings
+	pool     *pgxpool.Pool
+	producer *river.Client[pgx.Tx]
+	// worker is stopped by Close, so that stopping is no part of a figure.
+	worker *river.Client[pgx.Tx]
+}
+
+func (s riverSettings) open(ctx context.Context, at target) (queue, error) {
+	config, err := pgxpool.ParseConfig(at.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	config.MaxConns = max(config.MaxConns, s.connections)
+	q := &riverQueue{riverSettings: s}
+	if q.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
+		return nil, err
+	}
+	if err := q.prepare(ctx); err != nil {
+		return nil, errors.Join(err, q.Close())
+	}
+	return q, nil
+}
+
+// prepare makes the tables and fills the pool, so that no workload pays for either.
+func (q *riverQueue) prepare(ctx context.Context) error {
+	driver := riverpgxv5.New(q.pool)
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return fmt.Errorf("make River's tables: %w", err)
+	}
+	for range q.pool.Config().MaxConns {
+		conn, err := q.pool.Acquire(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Release()
+	}
+	q.producer, err = river.NewClient(driver, q.config())
+	return err
+}
+
+func (s riverSettings) config() *river.Config {
+	return &river.Config{
+		FetchCooldown:     s.fetchCooldown,
+		FetchPollInterval: s.pollInterval,
+		Hooks:             s.hooks,
+		Logger:            slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+}
+
+func (q *riverQueue) Enqueue(ctx context.Context, t task) error {
+	_, err := q.producer.Insert(ctx, riverArgs{ID: t.id, Payload: string(t.payload)}, &river.InsertOpts{ScheduledAt: t.due})
+	return err
+}
+
+func (q *riverQueue) Consume(ctx context.Context, c consumer) (err error) {
+	config := q.config()
+	config.Queues = map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: c.handlers}}
+	config.Workers = river.NewWorkers()
+	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[riverArgs]) error {
+		c.handle(ctx, job.Args.ID)
+		return nil
+	}))
+	if q.worker, err = river.NewClient(riverpgxv5.New(q.pool), config); err != nil {
+		return err
+	}
+	// River announces a job after storing its result, and drops what does not fit.
+	stored, unsubscribe := q.worker.SubscribeConfig(&river.SubscribeConfig{
+		ChanSize: backlog, Kinds: []river.EventKind{river.EventKindJobCompleted},
+	})
+	defer unsubscribe()
+	if err := q.worker.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	c.joined()
+	for done := 0; c.count == 0 || done < c.count; done++ {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-stored:
+		}
+	}
+	return nil
+}
+
+func (q *riverQueue) Close() error {
+	defer q.pool.Close()
+	if q.worker == nil {
+		return nil
+	}
+	return q.worker.StopAndCancel(context.Background())
+}

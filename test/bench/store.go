@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// A store is a kind of server that a peer keeps its tasks in.
+type store struct {
+	// programs must be installed.
+	programs []string
+	start    launcher
+}
+
+// A launcher starts a server with its data in an empty folder. It tells crashed
+// if the server exits before stop is called.
+type launcher func(ctx context.Context, dir string, crashed func(error)) (endpoint string, stop func(), err error)
+
+// redisStore is Redis with its built-in settings, but for those given.
+func redisStore(settings ...string) *store {
+	const program = "redis-server"
+	start := func(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
+		port, err := freePort()
+		if err != nil {
+			return "", nil, err
+		}
+		password := rand.Text()
+		stop, err := daemon{
+			program: program,
+			args:    append([]string{"--bind", loopback, "--port", port, "--requirepass", password}, settings...),
+			ready:   "Ready to accept connections",
+		}.start(ctx, dir, crashed)
+		return fmt.Sprintf("redis://:%s@%s:%s", password, loopback, port), stop, err
+	}
+	return &store{programs: []string{program}, start: start}
+}
+
+// postgresStore is PostgreSQL with its defaults, which sync every commit.
+var postgresStore = &store{programs: []string{"initdb", "postgres"}, start: launchPostgres}
+
+func launchPostgres(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
+	password := rand.Text()
+	if err := initPostgres(ctx, dir, password); err != nil {
+		return "", nil, fmt.Errorf("initdb (under root, every account must be able to enter -dir): %w", err)
+	}
+	port, err := freePort()
+	if err != nil {
+		return "", nil, err
+	}
+	stop, err := daemon{
+		program: "postgres",
+		args:    []string{"-D", "data", "-h", loopback, "-p", port, "-k", ""},
+		ready:   "ready to accept connections",
+	}.start(ctx, dir, crashed)
+	return fmt.Sprintf("postgres://bench:%s@%s:%s/postgres?sslmode=disable", password, loopback, port), stop, err
+}
+
+// initPostgres skips syncing only the empty cluster, not what the server writes.
+func initPostgres(ctx context.Context, dir, password string) error {
+	if err := os.WriteFile(filepath.Join(dir, "password"), []byte(password), 0o644); err != nil {
+		return err
+	}
+	cmd, err := command(ctx, dir, "initdb", "--pgdata=data", "--no-sync", "--no-locale", "--encoding=UTF8",
+		"--auth=scram-sha-256", "--username=bench", "--pwfile=password")
+	if err != nil {
+		return err
+	}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, out)
+	}
+	return nil
+}
