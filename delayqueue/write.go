@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -33,15 +32,11 @@ func (q *Queue) withTask(ctx context.Context, id string, write func(context.Cont
 		return nil, err
 	}
 	return q.within(ctx, func(ctx context.Context) (state.Task, error) {
-		var tasks []state.Task
-		err := retry.While(ctx, retry.Transient, func() (err error) {
-			tasks, _, err = q.ledger.Read(ctx, id)
-			return err
-		})
+		t, err := q.ledger.Current(ctx, id)
 		if err != nil {
-			return state.Task{}, err
+			return t, err
 		}
-		return write(ctx, tasks[0])
+		return write(ctx, t)
 	})
 }
 

@@ -23,12 +23,15 @@ func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, j
 		t.Claim, t.Token = claim, outcome.Revision
 		return t, true, nil
 	}
-	t := state.Load(slot.ID(), outcome.Entries[0], outcome.Entries[1])
-	mine := t.Claim.Writer == call.Token
-	if !mine && outcome.Entries[2].Exists() {
-		return t, false, state.ErrPaused
+	if call.Doubtful {
+		if t, err := l.Current(ctx, slot.ID()); err != nil || t.Claim.Writer == call.Token {
+			return t, err == nil, err
+		}
 	}
-	return t, mine, nil
+	if outcome.Entries[0].Exists() {
+		err = state.ErrPaused
+	}
+	return state.Task{}, false, err
 }
 
 // End stores the result of a claimed task's attempt, and returns the task as

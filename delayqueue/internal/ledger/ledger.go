@@ -10,6 +10,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/wheel"
 )
@@ -76,6 +77,18 @@ func (l *Ledger) Read(ctx context.Context, ids ...string) ([]state.Task, int64, 
 		tasks[i] = state.Load(id, entries[2*i], entries[2*i+1])
 	}
 	return tasks, revision, nil
+}
+
+// Current returns one task as it is now, and waits out the store's passing faults.
+func (l *Ledger) Current(ctx context.Context, id string) (t state.Task, err error) {
+	err = retry.While(ctx, retry.Transient, func() error {
+		tasks, _, err := l.Read(ctx, id)
+		if err == nil {
+			t = tasks[0]
+		}
+		return err
+	})
+	return t, err
 }
 
 // Revision returns the store's revision. It asks about a key of the queue's own,

@@ -58,7 +58,8 @@ func (l *Ledger) write(ctx context.Context, t state.Task, next layout.Record) (s
 	}
 	switch {
 	case err == nil:
-		return state.Load(t.ID, outcome.Entries[0], outcome.Entries[1]), false, nil
+		t, err = l.Current(ctx, t.ID)
+		return t, false, err
 	case call.Doubtful:
 		return t, false, unknown(err)
 	default:

@@ -10,8 +10,6 @@ import (
 // Write returns the change that replaces a task, as it was read, with the next
 // record, and moves its index entries to match. The lease is for the timer if
 // the task waits, and for the record if it is retained.
-//
-// A refused change reads the task's entries, for [Load].
 func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) backend.Change {
 	slot := slotOf(t.ID, next)
 	record := backend.Put(keys.Task.Key(t.ID), next.Encode(), 0)
@@ -35,11 +33,8 @@ func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) ba
 			writes = append(writes, backend.Delete(old))
 		}
 	}
-	return backend.Change{
-		Guards:        t.guards(keys),
-		Writes:        append(writes, record),
-		ReadIfRefused: []string{record.Key, keys.Run.Key(t.ID)},
-	}
+	// It reads nothing if it is refused: a store pays for a branch that it does not take.
+	return backend.Change{Guards: t.guards(keys), Writes: append(writes, record)}
 }
 
 // guards hold while the task is as it was read. Once they have failed they
@@ -79,8 +74,7 @@ func (t Task) entries(keys layout.Keys) []string {
 // Claim returns the change that starts the task in a slot. Joined is the
 // revision of the consumer's own key.
 //
-// It reads the record if it is applied, and the task's entries and the pause
-// if it is not.
+// It reads the record if it is applied, and the pause if it is not.
 func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64) backend.Change {
 	record, run := keys.Task.Key(slot.ID()), keys.Run.Key(slot.ID())
 	return backend.Change{
@@ -99,7 +93,7 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 			backend.Put(run, claim.Encode(), 0),
 		},
 		Read:          []string{record},
-		ReadIfRefused: []string{record, run, keys.Paused},
+		ReadIfRefused: []string{keys.Paused},
 	}
 }
 

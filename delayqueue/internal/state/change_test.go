@@ -64,11 +64,7 @@ func TestGuardsAndWrites(t *testing.T) {
 			t.Errorf("%s: %v", row.want, err)
 		}
 	}
-	entries := []string{keys.Task.Key("x"), keys.Run.Key("x")}
-	if got := write(absent, layout.Enqueued, 90).ReadIfRefused; !slices.Equal(got, entries) {
-		t.Errorf("a refused write reads %q", got)
-	}
-	if got := claim.ReadIfRefused; !slices.Equal(got, append(entries, keys.Paused)) {
+	if got := claim.ReadIfRefused; !slices.Equal(got, []string{keys.Paused}) {
 		t.Errorf("a refused claim reads %q", got)
 	}
 }
