@@ -2,9 +2,11 @@ package delayqueue_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
@@ -62,5 +64,30 @@ func TestAResultOutlastsAnOutageWithNoRepeat(t *testing.T) {
 		time.Sleep(8 * time.Second)
 		consumer.link.mend()
 		equal(w, "the number of attempts", len(w.awaitOne(task, delayqueue.EventDone).History), 1)
+	})
+}
+
+// brimming is a store that applies the first claim and answers that it is full.
+type brimming struct {
+	backend.Store
+	answered atomic.Bool
+}
+
+func (b *brimming) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	outcomes, err := b.Store.Commit(ctx, changes...)
+	if isClaim := len(changes[0].Read) > 0; isClaim && !b.answered.Swap(true) {
+		return nil, backend.ErrFull
+	}
+	return outcomes, err
+}
+
+func TestAClaimThatAFullStoreAppliedIsRun(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.store = &brimming{Store: w.store}
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		task := w.enqueue(delayqueue.Request{Delay: time.Second})
+		done := w.awaitOne(task, delayqueue.EventDone)
+		equal(w, "its lateness", lastAttempt(done).Started.Sub(task.Due), 0)
+		equal(w, "the attempts used", done.Attempt, 1)
 	})
 }

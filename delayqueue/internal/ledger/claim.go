@@ -15,20 +15,17 @@ func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, j
 	call := l.batcher.NewCall()
 	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: l.Now()}
 	outcome, err := call.Send(ctx, state.Claim(l.Keys, slot, claim, joined))
-	if err != nil {
-		return state.Task{}, false, err
-	}
 	if outcome.Applied {
 		t := state.Load(slot.ID(), outcome.Entries[0], backend.Entry{})
 		t.Claim, t.Token = claim, outcome.Revision
 		return t, true, nil
 	}
-	if call.Doubtful {
+	if call.Doubtful || call.Full {
 		if t, err := l.Current(ctx, slot.ID()); err != nil || t.Claim.Writer == call.Token {
 			return t, err == nil, err
 		}
 	}
-	if outcome.Entries[0].Exists() {
+	if err == nil && outcome.Entries[0].Exists() {
 		err = state.ErrPaused
 	}
 	return state.Task{}, false, err
