@@ -21,6 +21,9 @@ const (
 	// failurePause spares the log and the disk while a fault lasts.
 	failurePause = 5 * time.Second
 	warningPause = time.Hour
+	// readerPatience bounds the wait for a store that is never without readers.
+	// Its own commits keep its size current.
+	readerPatience = 2 * time.Second
 )
 
 // upkeep carries out a [policy] on a server. Nothing that it does takes a revision.
@@ -114,11 +117,24 @@ func (u *upkeep) compact(ctx context.Context, revision int64) error {
 	if _, err := u.server.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil {
 		return err
 	}
-	// Pages count as free only a commit after they were freed, and an idle store
-	// makes none.
-	u.server.Backend().ForceCommit()
+	u.countFreedPages()
 	u.compactedAt, u.lastLive = time.Now(), u.read().Live
 	return nil
+}
+
+// countFreedPages makes the commits that bring the live size up to date, which an
+// idle store would not. A page is released by the first commit after its last
+// reader has gone, and counted by the second. etcd closes readers in the
+// background, and always has one open on the newest commit.
+func (u *upkeep) countFreedPages() {
+	database := u.server.Backend()
+	database.ForceCommit()
+	for deadline := time.Now().Add(readerPatience); database.OpenReadTxN() > 1 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+		database.ForceCommit()
+	}
+	database.ForceCommit()
+	database.ForceCommit()
 }
 
 func (u *upkeep) read() reading {
