@@ -82,7 +82,7 @@ func (b *Batch) clashes(change Change) bool {
 // Check returns [ErrInvalid] unless the changes fit one [Batch]. A backend calls
 // it before it commits.
 func Check(changes []Change) error {
-	var batch Batch
+	batch := Batch{changes: make([]Change, 0, len(changes)), keys: make(map[string]bool, 4*len(changes))}
 	for i, change := range changes {
 		if !batch.Add(change) {
 			return fmt.Errorf("%w: change %d writes a key twice, clashes with an earlier one, "+

@@ -2,6 +2,7 @@ package backendtest
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/delayq/delayq/backend"
@@ -11,6 +12,7 @@ var commitCases = []testCase{
 	{"PutKeepsCreatedUntilDeleted", putKeepsCreatedUntilDeleted},
 	{"GuardsDecide", guardsDecide},
 	{"ChangesAreJudgedApart", changesAreJudgedApart},
+	{"ACommonGuardJudgesOnlyItsChanges", aCommonGuardJudgesOnlyItsChanges},
 	{"ReadFollowsWrites", readFollowsWrites},
 	{"IdleCommitTakesNoRevision", idleCommitTakesNoRevision},
 	{"DeleteRangeKeepsToItsRange", deleteRangeKeepsToItsRange},
@@ -89,6 +91,45 @@ func changesAreJudgedApart(p *probe) {
 		p.wantEntries(what, outcomes[i].Entries, want.Entries...)
 	}
 	p.wantStored(created(a, revision), created(b, revision), shared, taken)
+}
+
+// A store may check once a guard that several changes have.
+func aCommonGuardJudgesOnlyItsChanges(p *probe) {
+	stored := p.create(0, p.key("open"), p.key("taken"))
+	open, taken := stored[0], stored[1]
+	holds, fails := backend.Present(open.Key), backend.Absent(open.Key)
+	rows := []struct {
+		guards  []backend.Guard
+		applied bool
+	}{
+		{[]backend.Guard{holds}, true},
+		{[]backend.Guard{fails}, false},
+		{nil, true},
+		{[]backend.Guard{holds, backend.Unchanged(taken.Key, taken.Modified)}, true},
+		{[]backend.Guard{holds, fails}, false},
+	}
+	for _, count := range []int{2, 4, 2 * len(rows), backend.MaxChanges} {
+		changes := make([]backend.Change, count)
+		for i := range changes {
+			key := p.numbered(1000*count + i)
+			changes[i] = backend.Change{
+				Guards: slices.Clone(rows[i/2%len(rows)].guards),
+				Writes: []backend.Write{put(key, "1")}, Read: []string{key}, ReadIfRefused: []string{taken.Key},
+			}
+			if i%2 == 1 { // refused by a guard of its own
+				changes[i].Guards = append(changes[i].Guards, backend.Present(key))
+			}
+		}
+		for i, outcome := range p.commit(changes...) {
+			what := fmt.Sprintf("change %d of %d", i, len(changes))
+			applied, read := i%2 == 0 && rows[i/2%len(rows)].applied, taken
+			if applied {
+				read = created(changes[i].Writes[0], outcome.Revision)
+			}
+			wantEqual(p, what+": applied", outcome.Applied, applied)
+			p.wantEntries(what, outcome.Entries, read)
+		}
+	}
 }
 
 func readFollowsWrites(p *probe) {

@@ -19,37 +19,48 @@ func (s *Store) Commit(ctx context.Context, changes ...backend.Change) ([]backen
 	if err := backend.Check(changes); err != nil {
 		return nil, err
 	}
-	var encode encoder
-	txns := make([]pb.TxnRequest, len(changes))
-	widest := 0
-	for i, change := range changes {
-		encode.change(&txns[i], change)
-		widest = max(widest, len(txns[i].Compare), len(txns[i].Success), len(txns[i].Failure))
-	}
-
 	// A change of nothing but guards is nested even when alone, or a member would
 	// judge it by its own state, which may be stale.
-	if len(txns) == 1 && len(txns[0].Success)+len(txns[0].Failure) > 0 {
-		reply, err := s.sendOnce(ctx, &txns[0])
-		if err != nil {
-			return nil, err
+	if len(changes) == 1 {
+		if txn := new(encoder).change(changes[0], nil); len(txn.Success)+len(txn.Failure) > 0 {
+			reply, err := s.sendOnce(ctx, txn)
+			if err != nil {
+				return nil, err
+			}
+			return []backend.Outcome{toOutcome(changes[0], reply, reply.Header.GetRevision())}, nil
 		}
-		return []backend.Outcome{toOutcome(changes[0], reply, reply.Header.GetRevision())}, nil
 	}
 
-	ops := make([]*pb.RequestOp, len(txns))
-	for i := range txns {
-		ops[i] = txnOp(&txns[i])
-	}
-	reply, err := s.sendOnce(ctx, nest(ops, widest))
+	groups := groupChanges(changes)
+	answers, revision, err := s.sendGroups(ctx, groups, changes)
 	if err != nil {
 		return nil, err
 	}
 	outcomes := make([]backend.Outcome, len(changes))
-	for i, answer := range unnest(reply, len(changes)) {
-		outcomes[i] = toOutcome(changes[i], answer.GetResponseTxn(), reply.Header.GetRevision())
+	for i, g := range groups {
+		g.decode(outcomes, changes, answers[i], revision)
 	}
 	return outcomes, nil
+}
+
+// sendGroups returns the answer to each group, and the store's revision. etcd pays
+// for each level of nesting, so a lone group is the request itself.
+func (s *Store) sendGroups(ctx context.Context, groups []group, changes []backend.Change) ([]*pb.TxnResponse, int64, error) {
+	var e encoder
+	if len(groups) == 1 {
+		reply, err := s.sendOnce(ctx, groups[0].encode(&e, changes))
+		return []*pb.TxnResponse{reply}, reply.GetHeader().GetRevision(), err
+	}
+	ops := make([]*pb.RequestOp, len(groups))
+	for i, g := range groups {
+		ops[i] = txnOp(g.encode(&e, changes))
+	}
+	reply, err := s.sendOnce(ctx, nest(ops))
+	answers := make([]*pb.TxnResponse, len(reply.GetResponses()))
+	for i, answer := range reply.GetResponses() {
+		answers[i] = answer.GetResponseTxn()
+	}
+	return answers, reply.GetHeader().GetRevision(), err
 }
 
 // sendOnce runs a transaction that must not be applied twice.

@@ -1,6 +1,8 @@
 package etcd
 
 import (
+	"slices"
+
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
 	"github.com/delayq/delayq/backend"
@@ -12,10 +14,13 @@ type encoder struct {
 	keys []byte
 }
 
-func (e *encoder) change(txn *pb.TxnRequest, change backend.Change) {
-	txn.Compare = make([]*pb.Compare, len(change.Guards))
-	for i, guard := range change.Guards {
-		txn.Compare[i] = e.guard(guard)
+// change leaves out the guards that an outer transaction has checked.
+func (e *encoder) change(change backend.Change, checked []backend.Guard) *pb.TxnRequest {
+	txn := &pb.TxnRequest{}
+	for _, guard := range change.Guards {
+		if !slices.Contains(checked, guard) {
+			txn.Compare = append(txn.Compare, e.guard(guard))
+		}
 	}
 	txn.Success = make([]*pb.RequestOp, 0, len(change.Writes)+len(change.Read))
 	for _, write := range change.Writes {
@@ -32,6 +37,7 @@ func (e *encoder) change(txn *pb.TxnRequest, change backend.Change) {
 	}
 	txn.Success = e.appendReads(txn.Success, change.Read)
 	txn.Failure = e.appendReads(nil, change.ReadIfRefused)
+	return txn
 }
 
 // guard compares the revision of the key's last put, which etcd takes to be zero

@@ -123,7 +123,7 @@ func connect(ctx context.Context, config clientv3.Config) (*Store, error) {
 		return nil
 	})
 	err = store.attempt(ctx, isTransient, func(ctx context.Context) error {
-		_, err := store.kv.Txn(ctx, nest(nil, 0), callOptions...)
+		_, err := store.kv.Txn(ctx, nest(nil), callOptions...)
 		return err
 	})
 	// A full store has answered, and can still be read.

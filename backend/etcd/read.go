@@ -102,7 +102,7 @@ func (s *Store) readAll(ctx context.Context, requests []*pb.RangeRequest) ([]*pb
 	}
 	var reply *pb.TxnResponse
 	err := s.call(ctx, func(ctx context.Context) (err error) {
-		reply, err = s.kv.Txn(ctx, nest(ops, 0), callOptions...)
+		reply, err = s.kv.Txn(ctx, nest(ops), callOptions...)
 		return err
 	})
 	if err != nil {

@@ -16,16 +16,16 @@ const (
 	groupSize = 64
 )
 
-// nest returns a linearizable transaction that runs ops, each of which has at
-// most inner operations inside it. If they do not fit one level, it groups them.
-func nest(ops []*pb.RequestOp, inner int) *pb.TxnRequest {
+// nest returns a linearizable transaction that runs ops. If they do not fit one
+// level, it groups them.
+func nest(ops []*pb.RequestOp) *pb.TxnRequest {
 	if len(ops) == 0 {
 		// A member answers an empty transaction from its own state, which may be
 		// stale. One that holds another goes through the log, and still names no
 		// key that would need a permission.
 		return &pb.TxnRequest{Success: []*pb.RequestOp{txnOp(&pb.TxnRequest{})}}
 	}
-	if len(ops)+inner <= maxTxnOps {
+	if len(ops) <= maxTxnOps {
 		return &pb.TxnRequest{Success: ops}
 	}
 	var outer pb.TxnRequest
