@@ -32,7 +32,9 @@ const (
 
 // ConsumeOptions are a consumer's settings. The zero value is the default.
 type ConsumeOptions struct {
-	// Concurrency is how many handlers run at once. The default is 16.
+	// Concurrency is how many handlers run at once. The default is 16. While
+	// they return sooner than a claim does, up to six tasks for each are claimed
+	// ahead, unless there is only one.
 	Concurrency int
 	// Lease is how long after a crash a standby takes over, and so also the
 	// longest outage that running handlers can outlast: 10 seconds by default,

@@ -24,9 +24,10 @@ const (
 const refusedClaimPause = time.Second
 
 // attempt claims the task in a slot, runs it and stores the result. It reports
-// whether the task is stored as done. It frees its handler before the result is
+// whether the task is stored as done. It frees its place before the result is
 // stored, so that the result and the next claim can share a commit.
-func (s *session) attempt(slot layout.Slot, offers offers) bool {
+func (s *session) attempt(slot layout.Slot, held *reservation, offers offers) bool {
+	began := time.Now()
 	task, claimed, err := s.ledger.Claim(s.trusted, slot, s.member.ID, s.joined)
 	if errors.Is(err, state.ErrPaused) {
 		s.paused.Store(true)
@@ -38,15 +39,23 @@ func (s *session) attempt(slot layout.Slot, offers offers) bool {
 		offers.add(slot)
 	}
 	if !claimed {
-		s.room.freeHandler()
+		held.freePlace()
 		return false
 	}
-	// A damaged record is set aside by the write that ends its attempt.
-	result := state.Result{Outcome: layout.OutcomeReleased, Error: "an index entry did not match the record"}
-	if task.Unfinished() && task.Due == slot.Time() {
+	claimTook := time.Since(began)
+	result := state.Result{Outcome: layout.OutcomeReleased}
+	switch {
+	case !task.Unfinished() || task.Due != slot.Time():
+		// A damaged record is set aside by the write that ends its attempt.
+		result.Error = "an index entry did not match the record"
+	case !held.takeHandler(s.trusted):
+		result.Error = "no handler came free"
+	default:
+		began = time.Now()
 		result = s.run(task)
+		s.room.observe(claimTook, time.Since(began))
 	}
-	s.room.freeHandler()
+	held.freePlace()
 	return s.settle(task, result)
 }
 

@@ -8,25 +8,25 @@ import (
 
 // dispatch starts an attempt on each offer, in due order, as handlers come free.
 func (s *session) dispatch(ctx context.Context, offers offers) {
-	for s.room.reserve(ctx) {
+	for held := s.room.reserve(ctx); held != nil; held = s.room.reserve(ctx) {
 		s.awaitResume(ctx)
 		due := offers.take(ctx, 1)
 		switch {
 		case due == nil || !s.attempts.begin(due[0]):
-			s.room.freeHandler()
-			s.room.free(false)
+			held.freePlace()
+			held.free(false)
 		case s.admit(ctx, due[0]):
-			go func() { s.conclude(due[0], s.attempt(due[0], offers), offers) }()
+			go func() { s.conclude(due[0], held, s.attempt(due[0], held, offers), offers) }()
 		default:
-			s.room.freeHandler()
-			s.conclude(due[0], false, offers)
+			held.freePlace()
+			s.conclude(due[0], held, false, offers)
 		}
 	}
 }
 
 // conclude frees an attempt's room, and offers again what was parked behind it.
-func (s *session) conclude(slot layout.Slot, done bool, offers offers) {
-	s.room.free(done)
+func (s *session) conclude(slot layout.Slot, held *reservation, done bool, offers offers) {
+	held.free(done)
 	parked := s.attempts.finish(slot.ID())
 	for _, slot := range parked {
 		offers.add(slot)

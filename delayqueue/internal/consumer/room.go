@@ -5,61 +5,124 @@ import (
 	"context"
 	"math"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
 
-// room bounds the work that a consumer takes on. An attempt needs a unit of
-// each of its semaphores.
+const (
+	// quickHandler is the longest run that counts as quick, however slow the store.
+	quickHandler = 5 * time.Millisecond
+	// aheadFactor is how many claims for each handler may be made ahead.
+	aheadFactor = 6
+	// aheadPatience is how long a task that was claimed ahead waits for a handler.
+	aheadPatience = time.Second
+)
+
+// room bounds the work that a consumer takes on.
+//
+// An attempt usually reserves its handler before it claims. But handlers that are
+// quicker than a claim would then be idle most of the time, so after a streak of
+// those, claims are made ahead and take a handler once they have succeeded.
 type room struct {
 	// wanted has a unit for each task still to be done that no attempt is on.
 	wanted *semaphore.Weighted
-	// claims are held until the result is stored. There are more of them than
-	// handlers, so that a result and the next claim can share a commit.
-	claims   *semaphore.Weighted
-	handlers *semaphore.Weighted
+	// The usual lane's places are the handlers.
+	usual, ahead lane
 
+	concurrency int64
+	// streak counts the latest handlers that were quick.
+	streak atomic.Int64
 	// left counts down to the call of enough.
 	left   atomic.Int64
 	enough func()
 }
 
+// lane bounds the attempts that have a place, which lasts until the handler
+// returns, and a claim, which lasts until the result is stored. There are more
+// claims than places, so that a result and the next claim can share a commit.
+type lane struct{ places, claims *semaphore.Weighted }
+
+func newLane(places int64) lane {
+	return lane{places: semaphore.NewWeighted(places), claims: semaphore.NewWeighted(3 * places)}
+}
+
 // newRoom calls enough once the configured count of tasks is done.
 func newRoom(config Config, enough func()) *room {
 	count := cmp.Or(int64(config.Count), math.MaxInt64)
+	concurrency := int64(min(config.Concurrency, math.MaxInt32))
 	r := &room{
-		wanted:   semaphore.NewWeighted(count),
-		claims:   semaphore.NewWeighted(3 * int64(min(config.Concurrency, math.MaxInt32))),
-		handlers: semaphore.NewWeighted(int64(config.Concurrency)),
-		enough:   enough,
+		wanted: semaphore.NewWeighted(count),
+		usual:  newLane(concurrency), ahead: newLane(aheadFactor * concurrency),
+		concurrency: concurrency, enough: enough,
 	}
 	r.left.Store(count)
 	return r
 }
 
-// reserve waits until there is room for one more attempt, or ctx ends.
-func (r *room) reserve(ctx context.Context) bool {
-	units := [...]*semaphore.Weighted{r.wanted, r.claims, r.handlers}
+// reserve waits until there is room for one more attempt. It returns nil once ctx
+// has ended.
+func (r *room) reserve(ctx context.Context) *reservation {
+	lane := r.usual
+	// A lone handler runs tasks strictly in order, which claims made ahead are not.
+	if r.concurrency > 1 && r.streak.Load() >= r.concurrency {
+		lane = r.ahead
+	}
+	units := [...]*semaphore.Weighted{r.wanted, lane.claims, lane.places}
 	for i, unit := range units {
 		if unit.Acquire(ctx, 1) != nil {
 			for _, held := range units[:i] {
 				held.Release(1)
 			}
+			return nil
+		}
+	}
+	return &reservation{room: r, claim: lane.claims, place: lane.places}
+}
+
+// observe notes how long an attempt's claim and its handler took.
+func (r *room) observe(claim, run time.Duration) {
+	if run < min(claim, quickHandler) {
+		r.streak.Add(1)
+	} else {
+		r.streak.Store(0)
+	}
+}
+
+// reservation is one attempt's part of the room.
+type reservation struct {
+	room         *room
+	claim, place *semaphore.Weighted
+}
+
+// takeHandler reports whether the reservation has a handler, or got one in time.
+func (r *reservation) takeHandler(ctx context.Context) bool {
+	handlers := r.room.usual.places
+	if r.place == handlers {
+		return true
+	}
+	if !handlers.TryAcquire(1) {
+		ctx, cancel := context.WithTimeout(ctx, aheadPatience)
+		defer cancel()
+		if handlers.Acquire(ctx, 1) != nil {
+			r.room.streak.Store(0)
 			return false
 		}
 	}
+	r.freePlace()
+	r.place = handlers
 	return true
 }
 
-// freeHandler gives back the first part of a reservation.
-func (r *room) freeHandler() { r.handlers.Release(1) }
+// freePlace gives back the first part of the reservation.
+func (r *reservation) freePlace() { r.place.Release(1) }
 
 // free gives back the rest, and says whether its task is done.
-func (r *room) free(done bool) {
-	r.claims.Release(1)
+func (r *reservation) free(done bool) {
+	r.claim.Release(1)
 	if !done {
-		r.wanted.Release(1)
-	} else if r.left.Add(-1) == 0 {
-		r.enough()
+		r.room.wanted.Release(1)
+	} else if r.room.left.Add(-1) == 0 {
+		r.room.enough()
 	}
 }
