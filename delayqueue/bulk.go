@@ -142,13 +142,18 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 	if _, err := transition(t, l.Now()); err != nil || b.options.DryRun {
 		return err
 	}
-	_, err := b.queue.write(ctx, t, func(current state.Task, now layout.Time) (layout.Record, error) {
+	ifStillMatched := func(current state.Task, now layout.Time) (layout.Record, error) {
 		if current.Revision != t.Revision && !b.chases(current) {
 			return layout.Record{}, state.ErrStale
 		}
 		return transition(current, now)
+	}
+	return withinBudget(ctx, func(ctx context.Context) error {
+		if _, err := l.Update(ctx, t, ifStillMatched); !errors.Is(err, state.ErrNoChange) {
+			return err
+		}
+		return nil
 	})
-	return err
 }
 
 // tally counts what became of a task, and returns an error that is not its own.

@@ -13,12 +13,6 @@ import (
 // shortest retention, so a repeat always finds what an earlier try stored.
 const writeBudget = state.MinRetention / 4
 
-// write applies a transition within the write budget, starting from a guess at
-// what is stored.
-func (q *Queue) write(ctx context.Context, guess state.Task, transition state.Transition) (*Task, error) {
-	return q.within(ctx, func(ctx context.Context) (state.Task, error) { return q.ledger.Update(ctx, guess, transition) })
-}
-
 // change applies a transition to the task that has an ID now.
 func (q *Queue) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
 	return q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {

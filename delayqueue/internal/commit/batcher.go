@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -131,6 +132,7 @@ func (b *Batcher) withdraw(r *request) bool {
 func (b *Batcher) fly() {
 	for requests := b.gather(); requests != nil; requests = b.gather() {
 		b.send(requests)
+		runtime.Gosched() // so that the callers just answered can join the next batch
 	}
 }
 

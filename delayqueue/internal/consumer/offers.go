@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -26,20 +27,27 @@ func (o offers) reload() {
 func (o offers) take(ctx context.Context, limit int) []layout.Slot {
 	var pause retry.Pause
 	for ctx.Err() == nil {
-		soonest := sweepEvery
-		for _, w := range o {
-			due, idle, err := w.poll(ctx, limit)
-			if len(due) > 0 {
-				return due
-			}
-			if soonest = min(soonest, idle); err != nil {
-				pause.Wait(ctx)
-			}
-			if idle <= 0 { // it has more to read, which comes before the next window
-				break
-			}
+		switch due, idle, err := o.poll(ctx, limit); {
+		case len(due) > 0:
+			return due
+		case err != nil:
+			pause.Wait(ctx)
+		default:
+			o[0].changed.wait(ctx, idle)
 		}
-		o[0].changed.wait(ctx, soonest)
 	}
 	return nil
+}
+
+// poll is [window.poll] on each window in turn. One that has more to read comes
+// before the next.
+func (o offers) poll(ctx context.Context, limit int) (due []layout.Slot, idle time.Duration, err error) {
+	soonest := sweepEvery
+	for _, w := range o {
+		if due, idle, err = w.poll(ctx, limit); len(due) > 0 || idle <= 0 {
+			return due, idle, err
+		}
+		soonest = min(soonest, idle)
+	}
+	return nil, soonest, nil
 }

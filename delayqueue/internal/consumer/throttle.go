@@ -24,11 +24,14 @@ func (s *session) admit(ctx context.Context, slot layout.Slot) bool {
 	if s.limiter.Allow() {
 		return true
 	}
-	if there, err := s.ledger.Has(ctx, s.ledger.Keys.Due.At(slot)); err == nil && !there {
-		return false
-	}
-	if tasks, _, err := s.ledger.Read(ctx, slot.ID()); err == nil && tasks[0].Expired(s.ledger.Now()) {
-		return true
+	if tasks, _, err := s.ledger.Read(ctx, slot.ID()); err == nil {
+		switch t := tasks[0]; {
+		case t.Damage != nil: // for its claim to set aside
+		case !t.Waiting() || t.Slot() != slot:
+			return false
+		case t.Expired(s.ledger.Now()):
+			return true
+		}
 	}
 	return s.limiter.Wait(ctx) == nil
 }

@@ -2,7 +2,6 @@ package layout
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"time"
 
@@ -41,7 +40,11 @@ type Slot string
 const timeDigits = 19
 
 // NewSlot returns the slot of a task at a time.
-func NewSlot(at Time, id string) Slot { return Slot(fmt.Sprintf("%019d/%s", at, id)) }
+func NewSlot(at Time, id string) Slot {
+	const zeros = "0000000000000000000"
+	digits := strconv.FormatInt(int64(max(at, 0)), 10)
+	return Slot(zeros[len(digits):] + digits + "/" + id)
+}
 
 // Edge returns a bound that is after every slot of an earlier time and before
 // all the others.

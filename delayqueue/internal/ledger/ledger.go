@@ -98,12 +98,6 @@ func (l *Ledger) Revision(ctx context.Context) (int64, error) {
 	return revision, err
 }
 
-// Has reports whether a key exists.
-func (l *Ledger) Has(ctx context.Context, key string) (bool, error) {
-	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: key})
-	return err == nil && entries[0].Exists(), err
-}
-
 // Snapshot is a task, and whether its timer has fired.
 type Snapshot struct {
 	state.Task

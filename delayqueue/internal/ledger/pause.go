@@ -7,7 +7,10 @@ import (
 )
 
 // Paused reports whether the queue refuses claims.
-func (l *Ledger) Paused(ctx context.Context) (bool, error) { return l.Has(ctx, l.Keys.Paused) }
+func (l *Ledger) Paused(ctx context.Context) (bool, error) {
+	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Paused})
+	return err == nil && entries[0].Exists(), err
+}
 
 // SetPaused pauses or resumes the queue. It writes nothing if that is already so.
 func (l *Ledger) SetPaused(ctx context.Context, paused bool) error {
