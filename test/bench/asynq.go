@@ -11,7 +11,16 @@ import (
 
 // tunedAsynq polls often enough that waiting for a poll is small beside the
 // whole seconds in which asynq keeps due times.
-var tunedAsynq = asynq.Config{DelayedTaskCheckInterval: 10 * time.Millisecond, TaskCheckInterval: 10 * time.Millisecond}
+var tunedAsynq = asynq.Config{
+	DelayedTaskCheckInterval: 10 * time.Millisecond,
+	TaskCheckInterval:        10 * time.Millisecond,
+	RetryDelayFunc:           func(int, error, *asynq.Task) time.Duration { return 0 },
+}
+
+// asynqRecovery says why no setting makes asynq's failover quick. A server makes
+// a pass as it starts, and failover starts its second one just before the kill.
+const asynqRecovery = "the 30 s lease, 30 s allowance for skew and 60 s between recoveries cannot be set, " +
+	"and failover meets their best timing (the worst is 60 s more)"
 
 type asynqQueue struct {
 	redis  asynq.RedisConnOpt

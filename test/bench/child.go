@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -21,13 +20,14 @@ const roleVariable = "DELAYQ_BENCH_ROLE"
 // A role makes this binary a consumer, or else an etcd server.
 type role struct {
 	Replica *replicaSpec
-	DataDir string
+	Server  serverSpec
 }
 
 // A message is a line of a child's output. The first says that it is ready, with
-// a server's endpoint. Each of the others says that a task started.
+// a server's endpoint. Each of the others says that a task started, or with
+// no task that the consumer has finished.
 type message struct {
-	Endpoint string
+	Endpoint string `json:",omitempty"`
 	Task     string
 	At       time.Time
 }
@@ -149,17 +149,14 @@ func playRole() {
 func (r role) play() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	var mu sync.Mutex
-	encoder := json.NewEncoder(os.Stdout)
-	send := func(m message) {
-		mu.Lock()
-		defer mu.Unlock()
-		if err := encoder.Encode(m); err != nil {
-			exit(1, err)
-		}
+	out := newOutbox(os.Stdout)
+	defer out.flush()
+	switch {
+	case r.Replica != nil:
+		return runReplica(ctx, *r.Replica, out.send)
+	case r.Server.Member != nil:
+		return runMember(ctx, r.Server, out.send)
+	default:
+		return runServer(ctx, r.Server, out.send)
 	}
-	if r.Replica != nil {
-		return runReplica(ctx, *r.Replica, send)
-	}
-	return runServer(ctx, r.DataDir, send)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/delayqueue"
@@ -36,16 +37,27 @@ func (d *delayq) Enqueue(ctx context.Context, t task) error {
 }
 
 func (d *delayq) EnqueueBatch(ctx context.Context, tasks []task) error {
+	_, err := d.Store(ctx, tasks)
+	return err
+}
+
+func (d *delayq) Store(ctx context.Context, tasks []task) ([]time.Time, error) {
 	requests := make([]delayqueue.Request, len(tasks))
 	for i, t := range tasks {
 		requests[i] = request(t)
 	}
-	for _, result := range d.queue.EnqueueBatch(ctx, requests) {
+	due := make([]time.Time, len(tasks))
+	for i, result := range d.queue.EnqueueBatch(ctx, requests) {
 		if result.Err != nil {
-			return result.Err
+			return nil, result.Err
 		}
+		due[i] = result.Task.Due
 	}
-	return nil
+	return due, nil
+}
+
+func (d *delayq) List(ctx context.Context, options delayqueue.ListOptions) (delayqueue.TaskPage, error) {
+	return d.queue.List(ctx, options)
 }
 
 func (d *delayq) Consume(ctx context.Context, c consumer) error {

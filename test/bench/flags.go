@@ -10,15 +10,22 @@ import (
 	"strings"
 )
 
+// conditions are the flags that change what a figure means.
+type conditions struct {
+	scale   scale
+	members int
+}
+
 type config struct {
-	runs       int
-	systems    []system
-	workloads  []workload
-	scale      scale
-	dir        string
-	endpoint   string
-	serve      bool
-	cpuProfile string
+	conditions
+	runs              int
+	systems           []system
+	workloads         []workload
+	dir               string
+	endpoint          string
+	serve             bool
+	cpuProfile        string
+	save, load, chart string
 }
 
 // parseFlags writes to usage only when help is asked for.
@@ -28,10 +35,14 @@ func parseFlags(args []string, usage io.Writer) (config, error) {
 	flags.SetOutput(io.Discard)
 	flags.IntVar(&cfg.runs, "runs", 5, "how many times each system runs each workload")
 	systemNames := flags.String("systems", names(systems), "which systems to measure")
-	workloadNames := flags.String("workloads", names(workloads), "which workloads to run")
+	workloadNames := flags.String("workloads", names(usualWorkloads), "which workloads to run, of "+names(workloads))
 	flags.Float64Var((*float64)(&cfg.scale), "scale", 1, "shrink the workloads to this `fraction`")
 	flags.StringVar(&cfg.dir, "dir", "", "put the servers' data under this `folder`, on a real disk (default: the temporary folder)")
 	flags.StringVar(&cfg.endpoint, "endpoint", "", "use the etcd at `host:port`, and start no other etcd")
+	flags.IntVar(&cfg.members, "members", 1, "how many members each etcd has: 1 or 3")
+	flags.StringVar(&cfg.save, "save", "", "write each result to this new `file` as it is measured")
+	flags.StringVar(&cfg.load, "load", "", "measure nothing, and report the results saved in these `files`, with commas between")
+	flags.StringVar(&cfg.chart, "chart", "", "draw steady, enqueue and burst in this SVG `file`")
 	flags.BoolVar(&cfg.serve, "serve", false, "only start an etcd, print its address and wait for Ctrl-C")
 	flags.StringVar(&cfg.cpuProfile, "cpuprofile", "", "write this process's CPU profile to a `file`")
 
@@ -56,20 +67,28 @@ func parseFlags(args []string, usage io.Writer) (config, error) {
 }
 
 func (cfg config) validate() error {
-	_, _, endpointErr := net.SplitHostPort(cfg.endpoint)
 	switch {
 	case cfg.runs < 1:
 		return errors.New("-runs must be at least 1")
 	case !(cfg.scale > 0 && cfg.scale <= 1):
 		return errors.New("-scale must be above 0 and at most 1")
-	case cfg.endpoint != "" && (cfg.serve || cfg.dir != ""):
-		return errors.New("-endpoint starts no server: leave out -serve and -dir")
-	case cfg.endpoint != "" && (endpointErr != nil || strings.ContainsAny(cfg.endpoint, "/@,")):
-		return errors.New("-endpoint must be one host:port, with no scheme or login")
+	case cfg.members != 1 && cfg.members != 3:
+		return errors.New("-members must be 1 or 3")
+	case cfg.load != "" && (cfg.save != "" || cfg.serve):
+		return errors.New("-load measures nothing: leave out -save and -serve")
+	case cfg.endpoint != "" && (cfg.serve || cfg.dir != "" || cfg.members > 1):
+		return errors.New("-endpoint starts no server: leave out -serve, -dir and -members")
+	case cfg.endpoint != "" && slices.ContainsFunc(strings.Split(cfg.endpoint, ","), notAddress):
+		return errors.New("-endpoint must be a host:port, or several with commas, and no scheme or login")
 	case len(cfg.round(0)) == 0:
 		return errors.New("none of these systems can run these workloads: add delayq to -systems")
 	}
 	return nil
+}
+
+func notAddress(text string) bool {
+	_, _, err := net.SplitHostPort(text)
+	return err != nil || strings.ContainsAny(text, "/@")
 }
 
 // choose returns the items named in a comma-separated list, each once.

@@ -15,17 +15,13 @@ import (
 // light and even load.
 func steady(ctx context.Context, t *trial) ([]figure, error) {
 	n := t.scale.count(steadyTasks)
-	_, err := t.consumeDuring(ctx, n, func(ctx context.Context) error {
+	_, err := t.consumeDuring(ctx, n, handlers, func(ctx context.Context) error {
 		return t.stream(ctx, func(sent int) bool { return sent < n })
 	})
 	if err != nil {
 		return nil, err
 	}
-	late := t.tally.lateness()
-	return []figure{
-		millis("median lateness", median(late)),
-		millis("99th percentile lateness", percentile(late, 99)),
-	}, nil
+	return t.tally.latenessFigures(time.Time{}), nil
 }
 
 // enqueue measures storing tasks from many callers, one task a call.
@@ -41,31 +37,48 @@ func batch(ctx context.Context, t *trial) ([]figure, error) {
 	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
 	start := time.Now()
 	err := t.queue.(batchQueue).EnqueueBatch(ctx, tasks)
-	return []figure{throughput(len(tasks), time.Since(start))}, err
+	return []figure{throughput(len(tasks), time.Since(start)).against(rowKey{Workload: "enqueue"})}, err
 }
 
 // burst makes many tasks due at one instant, and measures from then until the
 // last is stored as done.
-func burst(ctx context.Context, t *trial) ([]figure, error) {
-	n, lead := t.scale.count(bulkTasks), t.scale.duration(cmp.Or(t.system.burstLead, burstLead), 2*time.Second)
-	var due time.Time
-	finished, err := t.consumeDuring(ctx, n, func(ctx context.Context) error {
-		// On a whole second, it is the same instant to a system that keeps only seconds.
-		due = time.Now().Add(lead + time.Second).Truncate(time.Second)
-		if err := t.fill(ctx, t.tally.plan(n, due)); err != nil {
+func burst(handlers int) func(context.Context, *trial) ([]figure, error) {
+	return func(ctx context.Context, t *trial) ([]figure, error) {
+		n := t.scale.count(bulkTasks)
+		var due time.Time
+		finished, err := t.consumeDuring(ctx, n, handlers, func(ctx context.Context) (err error) {
+			due, err = t.storeBurst(ctx, n)
 			return err
-		}
-		if time.Now().After(due) {
-			return fmt.Errorf("storing %d tasks took over %v, so they were not all waiting when due: use an idle machine", n, lead)
-		}
-		return nil
-	})
-	return []figure{throughput(n, finished.Sub(due))}, err
+		})
+		return []figure{throughput(n, finished.Sub(due))}, err
+	}
+}
+
+// storeBurst stores n tasks the quickest way, and returns when they are due.
+func (t *trial) storeBurst(ctx context.Context, n int) (time.Time, error) {
+	lead := cmp.Or(t.system.burstLead, burstLead)
+	if t.system.store == nil {
+		lead *= time.Duration(t.members) // Each member writes every task.
+	}
+	lead = t.scale.duration(lead, 2*time.Second)
+	store := t.fill
+	if q, ok := t.queue.(batchQueue); ok {
+		store = q.EnqueueBatch
+	}
+	// On a whole second, it is the same instant to a system that keeps only seconds.
+	due := time.Now().Add(lead + time.Second).Truncate(time.Second)
+	if err := store(ctx, t.tally.plan(n, due)); err != nil {
+		return due, err
+	}
+	if time.Now().After(due) {
+		return due, fmt.Errorf("storing %d tasks took over %v, so they were not all waiting when due: use an idle machine", n, lead)
+	}
+	return due, nil
 }
 
 // consumeDuring starts a consumer in this process and then the producer, and
 // returns the time at which the consumer had stored n tasks as done.
-func (t *trial) consumeDuring(ctx context.Context, n int, produce func(context.Context) error) (time.Time, error) {
+func (t *trial) consumeDuring(ctx context.Context, n, handlers int, produce func(context.Context) error) (time.Time, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	joined, markJoined := context.WithCancel(ctx)
 	defer markJoined()

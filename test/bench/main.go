@@ -5,10 +5,12 @@
 //
 //	go run .
 //	go run . -runs 3 -systems delayq -workloads burst -cpuprofile cpu.prof
+//	go run . -systems delayq -workloads burst,million,overdue -save large.jsonl
+//	go run . -load usual.jsonl,large.jsonl -chart chart.svg
 //
 // A profile covers producers and consumers in this process, but not the server
-// or the replicas of failover and handover. Its samples are labelled with
-// "system" and "workload".
+// or the consumers of failover, handover, million and overdue. Its samples are
+// labelled with "system" and "workload".
 package main
 
 import (
@@ -20,6 +22,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/pprof"
+	"strings"
 	"syscall"
 )
 
@@ -48,7 +51,14 @@ func exit(code int, err error) {
 // run prints what was measured even if a later trial fails or is interrupted.
 func run(ctx context.Context, cfg config, out, progress io.Writer) (err error) {
 	if cfg.serve {
-		return serve(ctx, cfg.dir, out)
+		return serve(ctx, cfg, out)
+	}
+	if cfg.load != "" {
+		results, err := loadResults(strings.Split(cfg.load, ","))
+		if err != nil {
+			return fmt.Errorf("-load: %w", err)
+		}
+		return cfg.report(results, out)
 	}
 	if cfg.cpuProfile != "" {
 		stop, startErr := startProfile(cfg.cpuProfile)
@@ -64,8 +74,22 @@ func run(ctx context.Context, cfg config, out, progress io.Writer) (err error) {
 	if len(results) == 0 {
 		return err
 	}
-	_, writeErr := io.WriteString(out, table(results)+legend(cfg.systems))
-	return errors.Join(err, writeErr)
+	return errors.Join(err, cfg.report(results, out))
+}
+
+// report prints the table, and draws the chart if one was asked for.
+func (cfg config) report(results []result, out io.Writer) error {
+	if _, err := io.WriteString(out, table(results)+legend(results)); err != nil || cfg.chart == "" {
+		return err
+	}
+	svg, err := chart(results)
+	if err == nil {
+		err = os.WriteFile(cfg.chart, svg, 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("-chart: %w", err)
+	}
+	return nil
 }
 
 func startProfile(path string) (stop func() error, err error) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,8 +49,9 @@ func TestEveryTaskRunsOnce(t *testing.T) {
 	t.Parallel()
 	// Trials mostly wait, so more run at once than t.Parallel would allow.
 	var trials errgroup.Group
-	trials.SetLimit(6)
-	for _, p := range tiny(t).round(0) {
+	trials.SetLimit(10)
+	// The slowest workloads are last in the list, so they are started first.
+	for _, p := range slices.Backward(tiny(t, "-workloads", names(workloads)).round(0)) {
 		trials.Go(func() error {
 			t.Run(p.workload.name+"/"+p.system.name, func(t *testing.T) { checkTrial(t, p) })
 			return nil
@@ -72,27 +74,52 @@ func checkTrial(t *testing.T, p pairing) {
 		t.Fatal(err)
 	}
 	t.Log(summary(got))
+	// asynq cuts due times to whole seconds, so only a burst is never early.
+	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && (p.workload.name == "steady" || p.workload.name == "failover")
+	if got.Repeated > 0 || got.Early > 0 && !mayBeEarly {
+		t.Errorf("%d runs were repeated and %d early, want none", got.Repeated, got.Early)
+	}
 	want, fixed := map[string]counts{
-		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "failover": {ran: 2},
+		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "wide": {ran: 200},
+		"failover": {ran: 2}, "overdue": {ran: 2000},
 	}[p.workload.name]
 	if !fixed {
 		// The stream lasts until the standby has run a task of its own.
-		want.ran = max(got.counts.ran, 5)
+		want.ran = max(got.Ran, 5)
 	}
-	// asynq cuts due times to whole seconds, so only a burst is never early.
-	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && p.workload.name == "steady"
-	if mayBeEarly {
-		want.early = got.counts.early
-	}
-	if got.counts != want {
-		t.Errorf("counts = %+v, want %+v", got.counts, want)
-	}
-	for _, f := range got.figures {
-		if f.value <= 0 && !mayBeEarly {
-			t.Errorf("%s = %v, want it positive", f.name, f.value)
+	for _, f := range got.Figures {
+		if f.Over && p.system.store != nil {
+			// No peer's recovery fits in the shrunken cap.
+			want.ran, want.waiting = want.ran-1, want.waiting+1
+		}
+		if f.Value <= 0 && !mayBeEarly && f.Name != displacementName {
+			t.Errorf("%s = %v, want it positive", f.Name, f.Value)
 		}
 	}
+	if got.Ran != want.ran || got.Waiting != want.waiting {
+		t.Errorf("%d ran and %d wait, want %d and %d", got.Ran, got.Waiting, want.ran, want.waiting)
+	}
 	wantEmpty(t, dir)
+}
+
+func TestClusterResultsAreSavedAndLoaded(t *testing.T) {
+	t.Parallel()
+	dir, saved := t.TempDir(), filepath.Join(t.TempDir(), "results.jsonl")
+	cfg := tiny(t, "-dir", dir, "-members=3", "-systems=delayq,floor", "-workloads=enqueue,failover", "-save", saved)
+	var measured, loaded strings.Builder
+	if err := run(t.Context(), cfg, &measured, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	wantEmpty(t, dir)
+	if err := run(t.Context(), cfg, io.Discard, io.Discard); !errors.Is(err, os.ErrExist) {
+		t.Errorf("saving over results: got %v, want a refusal", err)
+	}
+	if err := run(t.Context(), tiny(t, "-load", saved), &loaded, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	if loaded.String() != measured.String() || !strings.Contains(loaded.String(), "etcd members: 3") {
+		t.Errorf("loaded:\n%s\nwant three members, and as measured:\n%s", &loaded, &measured)
+	}
 }
 
 func TestSystemWithoutItsServerIsLeftOut(t *testing.T) {

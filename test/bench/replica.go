@@ -13,19 +13,36 @@ type replicaSpec struct {
 	Target   target
 	Handlers int
 	Lease    time.Duration
-	// Stuck makes each handler wait until it is cancelled.
+	// Stuck makes each handler wait until the process is told to stop.
 	Stuck bool
+	// Count, if set, is how many tasks to store as done.
+	Count int
+}
+
+// A replica is a consumer in a child process.
+type replica struct {
+	*child
+	joined time.Time
+	// finished gets the time at which it stopped consuming.
+	finished chan time.Time
 }
 
 // startReplica returns once the consumer has joined, so the first one started
 // is the leader. It calls started for each run of a task, one call at a time.
-func (t *trial) startReplica(ctx context.Context, spec replicaSpec, started func(id string, at time.Time)) (*child, error) {
+func (t *trial) startReplica(ctx context.Context, spec replicaSpec, started func(id string, at time.Time)) (*replica, error) {
 	spec.System, spec.Target = t.system.name, t.target
-	replica, _, err := startChild(ctx, role{Replica: &spec}, func(m message) { started(m.Task, m.At) }, t.abort)
+	finished := make(chan time.Time, 1)
+	process, ready, err := startChild(ctx, role{Replica: &spec}, func(m message) {
+		if m.Task == "" {
+			finished <- m.At
+			return
+		}
+		started(m.Task, m.At)
+	}, t.abort)
 	if err != nil {
 		return nil, fmt.Errorf("start a consumer: %w", err)
 	}
-	return replica, nil
+	return &replica{child: process, joined: ready.At, finished: finished}, nil
 }
 
 func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error {
@@ -38,16 +55,23 @@ func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error
 		return err
 	}
 	defer q.Close()
-	ready := sync.OnceFunc(func() { send(message{}) })
-	return q.Consume(ctx, consumer{
+	ready := sync.OnceFunc(func() { send(message{At: time.Now()}) })
+	err = q.Consume(ctx, consumer{
 		handlers: spec.Handlers,
+		count:    spec.Count,
 		lease:    spec.Lease,
 		joined:   ready,
-		handle: func(ctx context.Context, id string) {
+		handle: func(_ context.Context, id string) {
 			send(message{Task: id, At: time.Now()})
 			if spec.Stuck {
 				<-ctx.Done()
 			}
 		},
 	})
+	if err != nil {
+		return err
+	}
+	send(message{At: time.Now()})
+	<-ctx.Done() // The parent may still want to read this process's memory use.
+	return nil
 }

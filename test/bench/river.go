@@ -21,6 +21,8 @@ type riverSettings struct {
 	fetchCooldown, pollInterval time.Duration
 	connections                 int32
 	hooks                       []rivertype.Hook
+	// quickRescue takes a job for stuck once it has run for the consumer's lease.
+	quickRescue bool
 }
 
 var tunedRiver = riverSettings{
@@ -28,6 +30,7 @@ var tunedRiver = riverSettings{
 	pollInterval:  10 * time.Millisecond,
 	connections:   callers,
 	hooks:         []rivertype.Hook{river.HookInsertBeginFunc(skipScheduler)},
+	quickRescue:   true,
 }
 
 // skipScheduler spares a job the wait for River's scheduler, whose five seconds
@@ -36,6 +39,10 @@ func skipScheduler(_ context.Context, job *rivertype.JobInsertParams) error {
 	job.State = rivertype.JobStateAvailable
 	return nil
 }
+
+type retryAtOnce struct{}
+
+func (retryAtOnce) NextRetry(*rivertype.JobRow) time.Time { return time.Now() }
 
 type riverArgs struct {
 	ID      string `json:"id"`
@@ -57,7 +64,9 @@ func (s riverSettings) open(ctx context.Context, at target) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.MaxConns = max(config.MaxConns, s.connections)
+	if !at.Light {
+		config.MaxConns = max(config.MaxConns, s.connections)
+	}
 	q := &riverQueue{riverSettings: s}
 	if q.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
@@ -99,13 +108,34 @@ func (s riverSettings) config() *river.Config {
 }
 
 func (q *riverQueue) Enqueue(ctx context.Context, t task) error {
-	_, err := q.producer.Insert(ctx, riverArgs{ID: t.id, Payload: string(t.payload)}, &river.InsertOpts{ScheduledAt: t.due})
+	job := riverJob(t)
+	_, err := q.producer.Insert(ctx, job.Args, job.InsertOpts)
 	return err
+}
+
+func (q *riverQueue) EnqueueBatch(ctx context.Context, tasks []task) error {
+	jobs := make([]river.InsertManyParams, len(tasks))
+	for i, t := range tasks {
+		jobs[i] = riverJob(t)
+	}
+	_, err := q.producer.InsertMany(ctx, jobs)
+	return err
+}
+
+func riverJob(t task) river.InsertManyParams {
+	return river.InsertManyParams{
+		Args:       riverArgs{ID: t.id, Payload: string(t.payload)},
+		InsertOpts: &river.InsertOpts{ScheduledAt: t.due},
+	}
 }
 
 func (q *riverQueue) Consume(ctx context.Context, c consumer) (err error) {
 	config := q.config()
 	config.Queues = map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: c.handlers}}
+	if q.quickRescue && c.lease > 0 {
+		// River judges a job by its age alone, so it must also time out by then.
+		config.JobTimeout, config.RescueStuckJobsAfter, config.RetryPolicy = c.lease, c.lease, retryAtOnce{}
+	}
 	config.Workers = river.NewWorkers()
 	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[riverArgs]) error {
 		c.handle(ctx, job.Args.ID)

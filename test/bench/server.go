@@ -25,14 +25,14 @@ type server struct {
 }
 
 // serverFor starts a system's store, unless -endpoint names an etcd for it.
-func (cfg config) serverFor(ctx context.Context, s system, at target, crashed func(error)) (server, error) {
+func (cfg config) serverFor(ctx context.Context, p pairing, at target, crashed func(error)) (server, error) {
 	switch {
-	case s.store != nil:
-		return startServer(ctx, s.store.start, cfg.dir, crashed)
+	case p.system.store != nil:
+		return startServer(ctx, p.system.store.start, cfg.dir, crashed)
 	case cfg.endpoint != "":
 		return borrowServer(ctx, at)
 	default:
-		return startServer(ctx, launchEtcd, cfg.dir, crashed)
+		return startServer(ctx, cfg.etcd(p.workload.quota), cfg.dir, crashed)
 	}
 }
 
@@ -52,17 +52,32 @@ func startServer(ctx context.Context, launch launcher, dir string, crashed func(
 	}}, nil
 }
 
-// launchEtcd runs a durable etcd as a child.
-func launchEtcd(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
-	process, ready, err := startChild(ctx, role{DataDir: dir}, func(message) {}, crashed)
-	if err != nil {
-		return "", nil, err
-	}
-	return ready.Endpoint, process.kill, nil
+// A serverSpec describes an etcd that runs as a child process.
+type serverSpec struct {
+	Dir string
+	// Quota is in bytes. Zero means 2 GiB.
+	Quota int64
+	// Member is nil for a server that stands alone.
+	Member *memberSpec
 }
 
-func runServer(ctx context.Context, dir string, send func(message)) error {
-	etcd, err := embedded.Start(ctx, embedded.Options{Dir: dir})
+// etcd launches a durable etcd with as many members as were asked for.
+func (cfg config) etcd(quota int64) launcher {
+	return func(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
+		spec := serverSpec{Dir: dir, Quota: quota}
+		if cfg.members > 1 {
+			return launchCluster(ctx, spec, cfg.members, crashed)
+		}
+		process, ready, err := startChild(ctx, role{Server: spec}, func(message) {}, crashed)
+		if err != nil {
+			return "", nil, err
+		}
+		return ready.Endpoint, process.kill, nil
+	}
+}
+
+func runServer(ctx context.Context, spec serverSpec, send func(message)) error {
+	etcd, err := embedded.Start(ctx, embedded.Options{Dir: spec.Dir, Quota: spec.Quota})
 	if err != nil {
 		return err
 	}
@@ -91,7 +106,7 @@ func borrowServer(ctx context.Context, at target) (server, error) {
 
 // dial returns a connected client, so that no workload pays for connecting.
 func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, Logger: zap.NewNop()})
+	client, err := clientv3.New(clientv3.Config{Endpoints: strings.Split(endpoint, ","), Logger: zap.NewNop()})
 	if err != nil {
 		return nil, err
 	}
@@ -105,10 +120,10 @@ func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
 }
 
 // serve runs an etcd for other programs until the context ends.
-func serve(ctx context.Context, dir string, out io.Writer) error {
+func serve(ctx context.Context, cfg config, out io.Writer) error {
 	running, crashed := context.WithCancelCause(ctx)
 	defer crashed(nil)
-	etcd, err := startServer(running, launchEtcd, dir, crashed)
+	etcd, err := startServer(running, cfg.etcd(0), cfg.dir, crashed)
 	if err != nil {
 		return err
 	}

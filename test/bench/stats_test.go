@@ -2,7 +2,6 @@ package main
 
 import (
 	"slices"
-	"strings"
 	"testing"
 	"time"
 )
@@ -38,28 +37,22 @@ func TestTallySeesEarlyRepeatedAndMissingRuns(t *testing.T) {
 	if got, want := account.counts(), (counts{ran: 3, waiting: 1, early: 1, repeated: 1}); got != want {
 		t.Errorf("counts = %+v, want %+v", got, want)
 	}
-	if got, want := account.lateness(), []time.Duration{-1, 0, time.Second}; !slices.Equal(got, want) {
+	if got, want := account.lateness(due), []time.Duration{-1, 0, time.Second}; !slices.Equal(got, want) {
 		t.Errorf("lateness = %v, want %v", got, want)
 	}
 }
 
-func TestTable(t *testing.T) {
-	one, many := workload{name: "one"}, workload{name: "many", comparedWith: "one"}
-	ours, base := system{name: "ours"}, system{name: floorName}
-	got := table([]result{
-		{pairing{one, ours}, []figure{{"rate", 900}}, counts{early: 1}},
-		{pairing{one, base}, []figure{{"rate", 400}}, counts{}},
-		{pairing{many, ours}, []figure{{"rate", 800}, {"wait", 2.5}}, counts{}},
-		{pairing{one, ours}, []figure{{"rate", 100}}, counts{early: 1, repeated: 3}},
-		{pairing{one, ours}, []figure{{"rate", 200}}, counts{}},
-	})
-	want := `
-| one | rate | ours | 3 | 200 | 100–900 | 0.50x | 2 | 3 |
-| one | rate | floor | 1 | 400 | 400–400 | 1.00x | 0 | 0 |
-| many | rate | ours | 1 | 800 | 800–800 | 2.00x | 0 | 0 |
-| many | wait | ours | 1 | 2.50 | 2.50–2.50 | – | 0 | 0 |
-`
-	if !strings.HasSuffix(got, want) {
-		t.Errorf("got:\n%s\nwant it to end with:%s", got, want)
+func TestDisplacement(t *testing.T) {
+	for _, c := range []struct {
+		dueInStartOrder []int64
+		want            int
+	}{{[]int64{1, 2, 3}, 0}, {[]int64{2, 3, 4, 1}, 3}, {[]int64{3, 1, 2, 4}, 2}, {[]int64{1, 1, 1}, 0}, {[]int64{1, 2, 1, 2}, 1}} {
+		account := newTally()
+		for i, due := range c.dueInStartOrder {
+			account.started(account.planOne(time.Unix(due, 0)).id, time.Unix(int64(100+i), 0))
+		}
+		if got := account.displacement(); got != c.want {
+			t.Errorf("displacement of %v = %d, want %d", c.dueInStartOrder, got, c.want)
+		}
 	}
 }

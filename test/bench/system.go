@@ -6,15 +6,19 @@ import (
 	"time"
 
 	"github.com/hibiken/asynq"
+
+	"github.com/delayq/delayq/delayqueue"
 )
+
+const productName = "delayq"
 
 // floorName is the system that ratios are taken to.
 const floorName = "floor"
 
 var systems = []system{
 	{
-		name: "delayq", open: openDelayq, features: batching | election,
-		settings: "defaults; etcd syncs every commit",
+		name: productName, open: openDelayq, features: batching | election | recovery | backlogs,
+		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
 		name: floorName, open: openFloor,
@@ -25,20 +29,25 @@ var systems = []system{
 		settings: "the floor with one lease a task, rounded up to whole seconds, and no alarm; etcd syncs every commit",
 	},
 	{
-		name: "asynq", open: openAsynq(asynq.Config{}), store: redisStore(),
-		settings: "defaults (due times cut to whole seconds, delayed-task check 5 s, task check 1 s); Redis takes snapshots and syncs no write",
+		name: "asynq", open: openAsynq(asynq.Config{}), store: redisStore(), features: recovery, burstLead: 8 * time.Second,
+		settings: "defaults (due times cut to whole seconds, delayed-task check 5 s, task check 1 s, first retry after 15 to 44 s); " +
+			asynqRecovery + "; Redis takes snapshots and syncs no write",
 	},
 	{
-		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: redisStore("--appendonly", "yes", "--appendfsync", "always"), burstLead: 15 * time.Second,
-		settings: "due times cut to whole seconds, delayed-task check and task check 10 ms; Redis syncs every write (appendfsync always)",
+		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: redisStore("--appendonly", "yes", "--appendfsync", "always"),
+		features: recovery, burstLead: 8 * time.Second,
+		settings: "due times cut to whole seconds, delayed-task check and task check 10 ms, no wait before a retry; " +
+			asynqRecovery + "; Redis syncs every write (appendfsync always)",
 	},
 	{
-		name: "river", open: riverSettings{}.open, store: postgresStore, burstLead: 30 * time.Second,
-		settings: "defaults (fetch cooldown 100 ms, poll 1 s, scheduler 5 s, pgx's pool size); PostgreSQL syncs every commit",
+		name: "river", open: riverSettings{}.open, store: postgresStore, features: recovery, burstLead: 10 * time.Second,
+		settings: "defaults (fetch cooldown 100 ms, poll 1 s, scheduler 5 s, pgx's pool size, stuck jobs rescued after 1 h); PostgreSQL syncs every commit",
 	},
 	{
-		name: "river-tuned", open: tunedRiver.open, store: postgresStore, burstLead: 30 * time.Second,
-		settings: "fetch cooldown 1 ms, poll 10 ms, 64 connections, a hook inserts jobs as available to skip the scheduler; PostgreSQL syncs every commit",
+		name: "river-tuned", open: tunedRiver.open, store: postgresStore, features: recovery, burstLead: 6 * time.Second,
+		settings: "fetch cooldown 1 ms, poll 10 ms, 64 connections, a hook inserts jobs as available to skip the scheduler; " +
+			"in failover, job timeout and rescue after 10 s (so no job may run longer) and no wait before a retry, " +
+			"beside the leader's 15 s term and 30 s between rescues, which cannot be set; PostgreSQL syncs every commit",
 	},
 }
 
@@ -51,7 +60,8 @@ type system struct {
 	// store is nil for a system on etcd.
 	store    *store
 	features features
-	// burstLead, if set, replaces the default for a system that is slow to fill.
+	// burstLead, if set, replaces the default for a system that is slow to fill, or
+	// whose scheduler must pass over the tasks before they are due.
 	burstLead time.Duration
 }
 
@@ -76,18 +86,24 @@ func (s system) String() string { return s.name }
 type features uint
 
 const (
-	// batching means that the queue is a batchQueue.
+	// batching means that the queue is a batchQueue which is measured as one.
 	batching features = 1 << iota
 	// election means that a standby consumer takes over from the leader.
 	election
+	// recovery means that another consumer runs the task of one that has died.
+	recovery
+	// backlogs means that the queue is a backlogQueue.
+	backlogs
 )
 
 // A target says where a queue lives.
 type target struct {
-	// Endpoint is etcd's host:port, or the URL of another store.
+	// Endpoint is the host:port of each etcd member, with commas, or the URL of another store.
 	Endpoint string
 	// Prefix starts all of the queue's keys. It does not end in a slash.
 	Prefix string
+	// Light says that few tasks will pass, so no pool of connections is filled.
+	Light bool
 }
 
 // A queue is a connection to a system, safe for concurrent use.
@@ -104,6 +120,13 @@ type batchQueue interface {
 	EnqueueBatch(context.Context, []task) error
 }
 
+// A backlogQueue is what the workloads with very many tasks need.
+type backlogQueue interface {
+	// Store enqueues a batch, and returns the due times as they were stored.
+	Store(context.Context, []task) ([]time.Time, error)
+	List(context.Context, delayqueue.ListOptions) (delayqueue.TaskPage, error)
+}
+
 type task struct {
 	id      string
 	due     time.Time
@@ -115,7 +138,8 @@ type consumer struct {
 	handlers int
 	// count, if set, is how many tasks to store as done before returning.
 	count int
-	// lease, if set, replaces the system's default.
+	// lease, if set, is how long after a crash its tasks may run elsewhere. A
+	// peer heeds it only where it is tuned and has such a setting.
 	lease time.Duration
 	// joined is called when the consumer is ready to lead or to stand by, and
 	// perhaps again later.

@@ -8,48 +8,58 @@ import (
 	"time"
 )
 
-// failover kills the leader in the middle of one task while another waits, and
-// measures until the standby starts each. The lease is nearly fresh at the
+const (
+	// waitingLead is how long after the kill the waiting task is due.
+	waitingLead = 2 * time.Second
+	// recoveryCap is how long failover waits for the tasks to start.
+	recoveryCap = 2 * time.Minute
+)
+
+// failover kills a consumer in the middle of one task while another waits, and
+// measures until a second consumer starts each. The lease is nearly fresh at the
 // kill, which is the worst case. The killed attempt is not in the tally, so the
-// standby's run of that task does not count as a repeat.
+// second run of that task does not count as a repeat.
 func failover(ctx context.Context, t *trial) ([]figure, error) {
 	lease := t.scale.duration(consumerLease, 2*time.Second)
 	var busy atomic.Bool
-	// With its one handler stuck, the leader cannot claim the waiting task.
-	leader, err := t.startReplica(ctx, replicaSpec{Handlers: 1, Lease: lease, Stuck: true},
+	// With its one handler stuck, the victim cannot claim the waiting task.
+	victim, err := t.startReplica(ctx, replicaSpec{Handlers: 1, Lease: lease, Stuck: true},
 		func(string, time.Time) { busy.Store(true) })
 	if err != nil {
 		return nil, err
 	}
-	defer leader.kill()
-	standby, err := t.startReplica(ctx, replicaSpec{Handlers: handlers, Lease: lease}, t.tally.started)
-	if err != nil {
-		return nil, err
-	}
-	defer standby.kill()
-
+	defer victim.kill()
 	running := t.tally.planOne(time.Now())
 	if err := t.queue.Enqueue(ctx, running); err != nil {
 		return nil, err
 	}
 	if err := await(ctx, busy.Load); err != nil {
-		return nil, fmt.Errorf("the leader did not start its task: %w", err)
+		return nil, fmt.Errorf("the first consumer did not start its task: %w", err)
 	}
-	waiting := t.tally.planOne(time.Now().Add(lease / 4))
+	// Any sooner, a peer's second consumer could take the task itself.
+	heir, err := t.startReplica(ctx, replicaSpec{Handlers: handlers, Lease: lease}, t.tally.started)
+	if err != nil {
+		return nil, err
+	}
+	defer heir.kill()
+	waiting := t.tally.planOne(time.Now().Add(waitingLead))
 	if err := t.queue.Enqueue(ctx, waiting); err != nil {
 		return nil, err
 	}
 
-	killed := time.Now()
-	leader.kill()
-	if err := t.drain(ctx, standby); err != nil {
+	killed, limit := time.Now(), t.scale.duration(recoveryCap, 10*time.Second)
+	victim.kill()
+	if err := await(ctx, func() bool { return t.tally.allStarted() || time.Since(killed) > limit }); err != nil {
 		return nil, err
 	}
-	return []figure{
-		millis("lease", lease),
-		millis("kill to the running task", t.tally.firstStart(running.id).Sub(killed)),
-		millis("kill to the waiting task", t.tally.firstStart(waiting.id).Sub(killed)),
-	}, nil
+	untilStart := func(name string, of task) figure {
+		if start := t.tally.firstStart(of.id); !start.IsZero() {
+			return millis(name, start.Sub(killed))
+		}
+		return over(name, limit)
+	}
+	figures := []figure{untilStart("kill to the running task", running), untilStart("kill to the waiting task", waiting)}
+	return figures, heir.terminate(ctx)
 }
 
 // handover sends the leader SIGTERM under a steady stream, and measures until
@@ -100,9 +110,9 @@ func handover(ctx context.Context, t *trial) ([]figure, error) {
 
 // drain waits for every task to start, and then for the replica to stop, so that
 // the tally has all of its runs.
-func (t *trial) drain(ctx context.Context, replica *child) error {
-	if err := await(ctx, func() bool { return t.tally.counts().waiting == 0 }); err != nil {
+func (t *trial) drain(ctx context.Context, r *replica) error {
+	if err := await(ctx, t.tally.allStarted); err != nil {
 		return fmt.Errorf("%d tasks never ran: %w", t.tally.counts().waiting, err)
 	}
-	return replica.terminate(ctx)
+	return r.terminate(ctx)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -43,29 +44,72 @@ func (t *tally) plan(n int, due time.Time) []task {
 	return tasks
 }
 
+// correct replaces a planned task's due time with the one that was stored.
+func (t *tally) correct(id string, due time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.due[id] = due
+}
+
 func (t *tally) started(id string, at time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.starts[id] = append(t.starts[id], at)
 }
 
-// firstStart is for a task that has started.
+func (t *tally) allStarted() bool { return t.counts().waiting == 0 }
+
+// firstStart is zero for a task that has not started.
 func (t *tally) firstStart(id string) time.Time {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if len(t.starts[id]) == 0 {
+		return time.Time{}
+	}
 	return t.starts[id][0]
 }
 
-// lateness is how late each task first started, in rising order.
-func (t *tally) lateness() []time.Duration {
+// lateness is how late each task due since some time first started, in rising order.
+func (t *tally) lateness(since time.Time) []time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	late := make([]time.Duration, 0, len(t.starts))
+	var late []time.Duration
 	for id, starts := range t.starts {
-		late = append(late, starts[0].Sub(t.due[id]))
+		if due := t.due[id]; !due.Before(since) {
+			late = append(late, starts[0].Sub(due))
+		}
 	}
 	slices.Sort(late)
 	return late
+}
+
+func (t *tally) latenessFigures(since time.Time) []figure {
+	late := t.lateness(since)
+	return []figure{millis(medianLateness, median(late)), millis("99th percentile lateness", percentile(late, 99))}
+}
+
+// displacement is the most places that any task's first start is from its place
+// in due order. Tasks that are due together may start in any order.
+func (t *tally) displacement() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	type run struct{ due, start time.Time }
+	runs := make([]run, 0, len(t.starts))
+	for id, starts := range t.starts {
+		runs = append(runs, run{t.due[id], starts[0]})
+	}
+	byStart := func(a, b run) int { return cmp.Or(a.start.Compare(b.start), a.due.Compare(b.due)) }
+	slices.SortFunc(runs, byStart)
+	places := make([]int, len(runs))
+	for i := range places {
+		places[i] = i
+	}
+	slices.SortStableFunc(places, func(a, b int) int { return runs[a].due.Compare(runs[b].due) })
+	most := 0
+	for rightful, actual := range places {
+		most = max(most, actual-rightful, rightful-actual)
+	}
+	return most
 }
 
 func (t *tally) counts() counts {

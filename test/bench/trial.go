@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"runtime/pprof"
 	"time"
@@ -22,7 +22,7 @@ type pairing struct {
 // A trial is one run of a pairing, on an empty queue.
 type trial struct {
 	pairing
-	scale  scale
+	conditions
 	target target
 	queue  queue
 	tally  *tally
@@ -30,71 +30,22 @@ type trial struct {
 	abort context.CancelCauseFunc
 }
 
-type result struct {
-	pairing
-	figures []figure
-	counts  counts
-}
-
-// round lists one run's trials. The systems take turns at each workload, and at
-// going first, so that drift in the machine falls on all alike.
-func (cfg config) round(n int) []pairing {
-	var pairings []pairing
-	for _, w := range cfg.workloads {
-		for i := range cfg.systems {
-			if s := cfg.systems[(i+n)%len(cfg.systems)]; s.features&w.needs == w.needs {
-				pairings = append(pairings, pairing{w, s})
-			}
-		}
-	}
-	return pairings
-}
-
-// runnable leaves out the systems whose server is not installed, and says so.
-func runnable(chosen []system, progress io.Writer) []system {
-	var kept []system
-	for _, s := range chosen {
-		if err := s.installed(); err != nil {
-			fmt.Fprintf(progress, "leaving out %v: %v\n", s, err)
-			continue
-		}
-		kept = append(kept, s)
-	}
-	return kept
-}
-
-// measureAll stops at the first error, and returns the results until then.
-func measureAll(ctx context.Context, cfg config, progress io.Writer) ([]result, error) {
-	var results []result
-	for n := range cfg.runs {
-		for _, p := range cfg.round(n) {
-			label := fmt.Sprintf("run %d of %d, %v on %v", n+1, cfg.runs, p.workload, p.system)
-			r, err := measure(ctx, cfg, p)
-			if err != nil {
-				return results, fmt.Errorf("%s: %w", label, err)
-			}
-			fmt.Fprintf(progress, "%s: %s\n", label, summary(r))
-			results = append(results, r)
-		}
-	}
-	return results, nil
-}
-
 func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, trialTimeout, fmt.Errorf("not finished after %v", trialTimeout))
+	timeout := cmp.Or(p.workload.timeout, trialTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not finished after %v", timeout))
 	defer cancel()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
-	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10]}
-	host, err := cfg.serverFor(ctx, p.system, at, abort)
+	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10], Light: p.workload.idle}
+	host, err := cfg.serverFor(ctx, p, at, abort)
 	if err != nil {
 		return result{}, err
 	}
 	defer func() { err = errors.Join(err, host.release()) }()
 	at.Endpoint = host.endpoint
 
-	t := &trial{pairing: p, scale: cfg.scale, target: at, tally: newTally(), abort: abort}
+	t := &trial{pairing: p, conditions: cfg.conditions, target: at, tally: newTally(), abort: abort}
 	var figures []figure
 	pprof.Do(ctx, pprof.Labels("system", p.system.name, "workload", p.workload.name), func(ctx context.Context) {
 		figures, err = t.run(ctx)
@@ -102,7 +53,7 @@ func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 		err = cause
 	}
-	return result{pairing: p, figures: figures, counts: t.tally.counts()}, err
+	return t.result(figures), err
 }
 
 func (t *trial) run(ctx context.Context) (_ []figure, err error) {

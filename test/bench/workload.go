@@ -15,9 +15,10 @@ const (
 	steadyTasks = 2_000
 	steadyLead  = 3 * time.Second
 
-	bulkTasks = 20_000
+	bulkTasks    = 20_000
+	wideHandlers = 2_000
 	// burstLead is the time allowed for storing the burst.
-	burstLead = 8 * time.Second
+	burstLead = 4 * time.Second
 
 	// consumerLease is delayq's default.
 	consumerLease = 10 * time.Second
@@ -27,38 +28,46 @@ const (
 
 var payload = bytes.Repeat([]byte("p"), 100)
 
-var workloads = []workload{
+// usualWorkloads run unless -workloads names others.
+var usualWorkloads = []workload{
 	{name: "steady", run: steady},
 	{name: "enqueue", run: enqueue},
-	{name: "batch", run: batch, needs: batching, comparedWith: "enqueue"},
-	{name: "burst", run: burst},
-	{name: "failover", run: failover, needs: election},
+	{name: "batch", run: batch, needs: batching, note: "the ratio is to the floor's enqueue"},
+	{name: "burst", run: burst(handlers)},
+	{name: "wide", run: burst(wideHandlers), note: "the burst with 2,000 handlers"},
 	{name: "handover", run: handover, needs: election},
+	{
+		name: "failover", run: failover, needs: recovery, idle: true,
+		note: "the consumer is killed just after it starts a task, and the waiting task is due 2 s after that",
+	},
 }
+
+var workloads = append(usualWorkloads,
+	workload{
+		name: "million", run: million, needs: election | backlogs, quota: 8 << 30, timeout: 30 * time.Minute,
+		note: "etcd's quota is raised to 8 GiB; ratios are to the empty queue of the same trial",
+	},
+	workload{
+		name: "overdue", run: overdue, needs: backlogs, timeout: 15 * time.Minute,
+		note: "the rate's ratio is to the same system's burst, and the last memory's to the first",
+	},
+)
 
 type workload struct {
 	name  string
 	run   func(context.Context, *trial) ([]figure, error)
 	needs features
-	// comparedWith names the workload that the floor runs in place of this one.
-	comparedWith string
+	// note, if set, is a line for the report.
+	note string
+	// idle means that a trial mostly waits, so that all of them can run at once.
+	idle bool
+	// quota, if set, replaces etcd's limit on its data, in bytes.
+	quota int64
+	// timeout, if set, replaces trialTimeout.
+	timeout time.Duration
 }
 
 func (w workload) String() string { return w.name }
-
-// A figure is one measurement. Its name includes its unit.
-type figure struct {
-	name  string
-	value float64
-}
-
-func millis(name string, d time.Duration) figure {
-	return figure{name + " (ms)", float64(d) / float64(time.Millisecond)}
-}
-
-func throughput(tasks int, d time.Duration) figure {
-	return figure{"tasks a second", float64(tasks) / d.Seconds()}
-}
 
 // A scale shrinks the counts and waits of a workload, but not its rates.
 type scale float64

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.etcd.io/etcd/server/v3/embed"
+	"golang.org/x/sync/errgroup"
+)
+
+// A memberSpec places a server in a cluster.
+type memberSpec struct {
+	Index int
+	// Clients and Peers are the addresses of all the members.
+	Clients, Peers []string
+}
+
+// launchCluster starts the members together, since none is ready without a quorum.
+func launchCluster(ctx context.Context, spec serverSpec, size int, crashed func(error)) (string, func(), error) {
+	addresses, err := freeAddresses(2 * size)
+	if err != nil {
+		return "", nil, err
+	}
+	clients, peers := addresses[:size], addresses[size:]
+	members := make([]*child, size)
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range members {
+		own := spec
+		own.Member = &memberSpec{Index: i, Clients: clients, Peers: peers}
+		group.Go(func() (err error) {
+			members[i], _, err = startChild(ctx, role{Server: own}, func(message) {}, crashed)
+			return err
+		})
+	}
+	stop := func() {
+		for _, m := range members {
+			if m != nil {
+				m.kill()
+			}
+		}
+	}
+	if err := group.Wait(); err != nil {
+		stop()
+		return "", nil, err
+	}
+	return strings.Join(clients, ","), stop, nil
+}
+
+func freeAddresses(n int) ([]string, error) {
+	var addresses []string
+	for len(addresses) < n {
+		port, err := freePort()
+		if err != nil {
+			return nil, err
+		}
+		if address := net.JoinHostPort(loopback, port); !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses, nil
+}
+
+// runMember runs etcd with its own defaults, which sync every commit.
+func runMember(ctx context.Context, spec serverSpec, send func(message)) error {
+	m := spec.Member
+	cluster := make([]string, len(m.Peers))
+	for i, peer := range m.Peers {
+		cluster[i] = strconv.Itoa(i) + "=http://" + peer
+	}
+	c := embed.NewConfig()
+	c.Name, c.InitialCluster = strconv.Itoa(m.Index), strings.Join(cluster, ",")
+	c.Dir, c.QuotaBackendBytes = filepath.Join(spec.Dir, c.Name), spec.Quota
+	c.ListenClientUrls = []url.URL{{Scheme: "http", Host: m.Clients[m.Index]}}
+	c.ListenPeerUrls = []url.URL{{Scheme: "http", Host: m.Peers[m.Index]}}
+	c.AdvertiseClientUrls, c.AdvertisePeerUrls = c.ListenClientUrls, c.ListenPeerUrls
+	c.EnableGRPCGateway, c.LogLevel = false, "error"
+	etcd, err := embed.StartEtcd(c)
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	if _, err := receive(ctx, etcd.Server.ReadyNotify()); err != nil {
+		return err
+	}
+	send(message{})
+	<-ctx.Done()
+	return nil
+}

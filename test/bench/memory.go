@@ -1,0 +1,26 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+)
+
+// peakMemory is the most that a living child has had resident, the pages of the
+// program included. Only Linux tells, so elsewhere there is no figure.
+func (c *child) peakMemory(name string) ([]figure, error) {
+	if runtime.GOOS != "linux" {
+		return nil, nil
+	}
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.process.Pid))
+	if err != nil {
+		return nil, err
+	}
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	var kibibytes float64
+	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
+		return nil, fmt.Errorf("read a consumer's peak memory: %w", err)
+	}
+	return []figure{{Name: name + " (MB)", Value: kibibytes * 1024 / 1e6}}, nil
+}
