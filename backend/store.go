@@ -132,6 +132,9 @@ type Query struct {
 	Limit int
 	// KeysOnly leaves out each entry's Value and Lease.
 	KeysOnly bool
+	// Wide is a hint that the range may hold far more keys than the limit. It never
+	// changes the answer.
+	Wide bool
 }
 
 // Page is the answer to a [Query].

@@ -19,7 +19,7 @@ func Queues(ctx context.Context, store backend.Store, options Options) ([]string
 	folder := layout.Queues(prefix)
 	names := []string{}
 	for rest := folder.Range(); ; {
-		page, err := store.List(ctx, backend.Query{Range: rest, Limit: 1, KeysOnly: true})
+		page, err := store.List(ctx, backend.Query{Range: rest, Limit: 1, KeysOnly: true, Wide: true})
 		if err != nil {
 			return nil, fail("list queues", "", err)
 		}

@@ -72,7 +72,7 @@ func (q *Queue) count(ctx context.Context) (Stats, error) {
 func (q *Queue) oldestReady(ctx context.Context) (time.Time, error) {
 	due := q.ledger.Keys.Due
 	overdue := due.Between(layout.Edge(1), layout.Edge(q.ledger.Now()+1))
-	page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue, Limit: 1, KeysOnly: true})
+	page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue, Limit: 1, KeysOnly: true, Wide: true})
 	if len(page.Entries) == 0 {
 		return time.Time{}, err
 	}

@@ -73,10 +73,13 @@ func listPages(p *probe) {
 	p.create(0, p.key("f"))
 	revision := p.write(backend.Delete(p.key("f")))
 
+	var queries []backend.Query
 	for _, limit := range []int{1, 2, 4, 6, 7} {
-		query := backend.Query{Range: p.all(), Limit: limit}
-		for want := range slices.Chunk(stored, limit) {
-			what := fmt.Sprintf("%d keys from %q", limit, query.Range.Start)
+		queries = append(queries, backend.Query{Range: p.all(), Limit: limit}, backend.Query{Range: p.all(), Limit: limit, Wide: true})
+	}
+	for _, query := range queries {
+		for want := range slices.Chunk(stored, query.Limit) {
+			what := fmt.Sprintf("%+v", query)
 			last := want[len(want)-1].Key
 			page := p.list(query)
 			p.wantEntries(what, page.Entries, want...)

@@ -42,7 +42,11 @@ func (s *Store) List(ctx context.Context, query backend.Query) (backend.Page, er
 		_, revision, err := s.Get(ctx)
 		return backend.Page{Revision: revision}, err
 	}
-	answer, err := s.read(ctx, &pb.RangeRequest{
+	read := s.read
+	if query.Wide && query.Limit > 0 {
+		read = s.readWide
+	}
+	answer, err := read(ctx, &pb.RangeRequest{
 		Key: []byte(start), RangeEnd: []byte(end), Limit: int64(query.Limit), KeysOnly: query.KeysOnly,
 	})
 	if err != nil {

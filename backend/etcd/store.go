@@ -37,7 +37,8 @@ type Store struct {
 	watches     pb.WatchClient
 	maintenance pb.MaintenanceClient
 
-	clock httpClock
+	clock    httpClock
+	hasLogin bool
 
 	// idle holds the streams that Renew has finished with.
 	idle chan *renewals
@@ -70,6 +71,7 @@ func newStore(client *clientv3.Client, release func() error) *Store {
 		leases:      pb.NewLeaseClient(conn),
 		watches:     pb.NewWatchClient(conn),
 		maintenance: pb.NewMaintenanceClient(conn),
+		hasLogin:    client.Username != "",
 		idle:        make(chan *renewals, maxIdleRenewals),
 		life:        life,
 		end:         end,

@@ -67,7 +67,7 @@ func (a *audit) run(ctx context.Context) error {
 
 // walk visits the keys of a folder, a few at a time.
 func (a *audit) walk(ctx context.Context, folder layout.Folder, visit func(context.Context, []suspect) error) error {
-	query := backend.Query{Range: folder.Range(), Limit: keysPerPage, KeysOnly: true}
+	query := backend.Query{Range: folder.Range(), Limit: keysPerPage, KeysOnly: true, Wide: true}
 	for {
 		page, err := a.store.List(ctx, query)
 		if err != nil {

@@ -71,7 +71,7 @@ func (l *Ledger) Rebuild(ctx context.Context, from, last int64) iter.Seq2[[]Even
 	return func(yield func([]Event, error) bool) {
 		keys := l.Keys.Task.Range()
 		for more := true; more; {
-			page, err := l.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerPage, KeysOnly: true})
+			page, err := l.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerPage, KeysOnly: true, Wide: true})
 			if err != nil {
 				yield(nil, err)
 				return

@@ -81,7 +81,7 @@ func (l *Ledger) headroom(ctx context.Context) (headroom, error) {
 
 // backlog estimates what one attempt at each waiting task will write.
 func (l *Ledger) backlog(ctx context.Context) (int64, error) {
-	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Due.Range(), Limit: backlogSample, KeysOnly: true})
+	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Due.Range(), Limit: backlogSample, KeysOnly: true, Wide: true})
 	if err != nil || len(page.Entries) == 0 {
 		return 0, err
 	}

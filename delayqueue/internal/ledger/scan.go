@@ -67,7 +67,7 @@ func (l *Ledger) nextKeys(ctx context.Context, s Selection) (backend.Page, error
 			return backend.Page{}, err
 		}
 	}
-	return l.Store.List(ctx, backend.Query{Range: s.Range, Limit: keysPerPage, KeysOnly: true})
+	return l.Store.List(ctx, backend.Query{Range: s.Range, Limit: keysPerPage, KeysOnly: true, Wide: true})
 }
 
 // rows returns a row, with nothing of its task but the ID, for each wanted key.
