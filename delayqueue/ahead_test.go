@@ -26,9 +26,9 @@ func (d *distant) Commit(ctx context.Context, changes ...backend.Change) ([]back
 }
 
 // backlog enqueues a task of each kind, in order of ID, and makes the store distant.
-func (w *world) backlog(kinds ...string) (first *delayqueue.Task) {
+func (w *world) backlog(attempts int, kinds ...string) (first *delayqueue.Task) {
 	for i, kind := range kinds {
-		task := w.enqueue(delayqueue.Request{ID: fmt.Sprintf("%04d", i), Kind: kind, MaxAttempts: 1})
+		task := w.enqueue(delayqueue.Request{ID: fmt.Sprintf("%04d", i), Kind: kind, MaxAttempts: attempts})
 		if i == 0 {
 			first = task
 		}
@@ -40,7 +40,7 @@ func (w *world) backlog(kinds ...string) (first *delayqueue.Task) {
 func TestQuickHandlersDoNotWaitForEachClaim(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		const tasks, handlers = 400, 4
-		first, began := w.backlog(slices.Repeat([]string{"quick"}, tasks)...), time.Now()
+		first, began := w.backlog(2, slices.Repeat([]string{"quick"}, tasks)...), time.Now()
 		var running atomic.Int64
 		w.consume(delayqueue.ConsumeOptions{Concurrency: handlers}, func(context.Context, *delayqueue.Task) error {
 			defer running.Add(-1)
@@ -60,7 +60,7 @@ func TestQuickHandlersDoNotWaitForEachClaim(t *testing.T) {
 func TestTasksClaimedAheadGoBackWhenHandlersTurnSlow(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		const quick, slow, handlers = 40, 40, 4
-		first := w.backlog(slices.Concat(slices.Repeat([]string{"quick"}, quick), slices.Repeat([]string{"slow"}, slow))...)
+		first := w.backlog(2, slices.Concat(slices.Repeat([]string{"quick"}, quick), slices.Repeat([]string{"slow"}, slow))...)
 		w.consume(delayqueue.ConsumeOptions{Concurrency: handlers}, func(_ context.Context, task *delayqueue.Task) error {
 			if task.Kind == "slow" {
 				time.Sleep(time.Minute)
@@ -70,15 +70,16 @@ func TestTasksClaimedAheadGoBackWhenHandlersTurnSlow(t *testing.T) {
 		w.await(first.Revision, 1, delayqueue.EventReleased)
 		time.Sleep(10 * time.Second)
 		equal(w, "running", w.stats().Running, handlers)
-		// Each has one attempt, so a hand-back that cost one would have killed it.
-		w.await(first.Revision, quick+slow, delayqueue.EventDone)
+		for _, done := range w.await(first.Revision, quick+slow, delayqueue.EventDone) {
+			equal(w, "the attempts used", done.Task.Attempt, 1)
+		}
 	})
 }
 
 func TestOneQuickHandlerKeepsDueOrder(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		const tasks = 100
-		first := w.backlog(slices.Repeat([]string{"quick"}, tasks)...)
+		first := w.backlog(2, slices.Repeat([]string{"quick"}, tasks)...)
 		ran := make(chan string, tasks)
 		w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, func(_ context.Context, task *delayqueue.Task) error {
 			ran <- task.ID
@@ -88,5 +89,25 @@ func TestOneQuickHandlerKeepsDueOrder(t *testing.T) {
 		for i := range tasks {
 			equal(w, "the next task", receive(w, ran), fmt.Sprintf("%04d", i))
 		}
+	})
+}
+
+func TestTasksWithOneAttemptAreNotClaimedAhead(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const quick, slow, handlers = 40, 40, 4
+		w.backlog(1, slices.Concat(slices.Repeat([]string{"quick"}, quick), slices.Repeat([]string{"slow"}, slow))...)
+		started := make(chan struct{}, slow)
+		w.consume(delayqueue.ConsumeOptions{Concurrency: handlers}, func(_ context.Context, task *delayqueue.Task) error {
+			if task.Kind == "slow" {
+				started <- struct{}{}
+				time.Sleep(10 * time.Second)
+			}
+			return nil
+		})
+		for range handlers {
+			receive(w, started)
+		}
+		time.Sleep(4 * roundTrip)
+		equal(w, "running", w.stats().Running, handlers)
 	})
 }

@@ -33,8 +33,8 @@ const (
 // ConsumeOptions are a consumer's settings. The zero value is the default.
 type ConsumeOptions struct {
 	// Concurrency is how many handlers run at once. The default is 16. While
-	// they return sooner than a claim does, up to six tasks for each are claimed
-	// ahead, unless there is only one.
+	// they succeed sooner than a claim returns, up to six tasks for each are claimed
+	// ahead, unless there is only one or Rate is set.
 	Concurrency int
 	// Lease is how long after a crash a standby takes over, and so also the
 	// longest outage that running handlers can outlast: 10 seconds by default,
@@ -67,7 +67,7 @@ type ConsumeOptions struct {
 }
 
 // Consume joins the queue's consumers, and runs due tasks through handler while
-// it is the elected one. It blocks until ctx ends, the queue is closed or Count
+// it is the elected one or has a share. It blocks until ctx ends, the queue is closed or Count
 // is reached, then drains and returns nil.
 //
 // It rides out any outage of the store. It fails with [ErrInvalid], with

@@ -3,7 +3,7 @@ package delayqueue
 import "context"
 
 // Pause stops the queue's consumers from claiming, from the moment that it
-// returns until [Queue.Resume]. Running handlers finish, and tasks can still be
+// returns until [Queue.Resume]. Claimed tasks run, and tasks can still be
 // enqueued and fall due. Pausing twice is no error.
 func (q *Queue) Pause(ctx context.Context) error { return fail("pause", "", q.setPaused(ctx, true)) }
 

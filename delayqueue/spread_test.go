@@ -69,19 +69,41 @@ func TestSharesAreEvenAndOnTimeAsConsumersComeAndGo(t *testing.T) {
 	})
 }
 
+// addFullConsumer starts a spreading consumer whose one handler never returns.
+func (w *world) addFullConsumer() {
+	stuck := spreading("full")
+	stuck.Concurrency = 1
+	handle, deliveries := manual()
+	w.consume(stuck, handle)
+	for len(deliveries) == 0 {
+		w.enqueue(delayqueue.Request{})
+		time.Sleep(time.Second)
+	}
+}
+
+func TestABusyConsumerStillHelpsWithAShareThatIsFarBehind(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		busy := spreading("busy")
+		busy.Concurrency = 1
+		w.addFullConsumer()
+		w.consume(busy, func(context.Context, *delayqueue.Task) error {
+			time.Sleep(time.Second)
+			return nil
+		})
+		for i := range 400 { // four times what it can do
+			w.enqueue(delayqueue.Request{ID: fmt.Sprint(i), Delay: time.Duration(i) * time.Second / 4})
+		}
+		time.Sleep(100 * time.Second)
+		for i := range 20 {
+			equal(w, "an old task's state", w.get(fmt.Sprint(i)).State, delayqueue.StateDone)
+		}
+	})
+}
+
 func TestAFrozenOrFullConsumerDoesNotHoldUpItsShare(t *testing.T) {
 	for name, hinder := range map[string]func(*world){
 		"frozen": func(w *world) { w.consume(spreading("frozen"), succeed).link.cut() },
-		"full": func(w *world) {
-			stuck := spreading("full")
-			stuck.Concurrency = 1
-			handle, deliveries := manual()
-			w.consume(stuck, handle)
-			for len(deliveries) == 0 {
-				w.enqueue(delayqueue.Request{})
-				time.Sleep(time.Second)
-			}
-		},
+		"full":   (*world).addFullConsumer,
 	} {
 		t.Run(name, func(t *testing.T) {
 			onFakeTime(t, func(w *world) {

@@ -46,7 +46,7 @@ func groupBy(changes []backend.Change, uses map[backend.Guard]int) []group {
 				wanted.guards, wanted.readIfRefused = append(wanted.guards, guard), change.ReadIfRefused
 			}
 		}
-		at := slices.IndexFunc(groups, wanted.canJoin)
+		at := slices.IndexFunc(groups, func(g group) bool { return g.accepts(wanted) })
 		if at < 0 {
 			at, groups = len(groups), append(groups, wanted)
 		}
@@ -55,8 +55,8 @@ func groupBy(changes []backend.Change, uses map[backend.Guard]int) []group {
 	return groups
 }
 
-func (g group) canJoin(other group) bool {
-	return len(other.members) < groupSize &&
+func (g group) accepts(other group) bool {
+	return len(g.members) < groupSize &&
 		slices.Equal(g.guards, other.guards) && slices.Equal(g.readIfRefused, other.readIfRefused)
 }
 

@@ -24,39 +24,47 @@ const (
 const refusedClaimPause = time.Second
 
 // attempt claims the task in a slot, runs it and stores the result. It reports
-// whether the task is stored as done. It frees its place before the result is
-// stored, so that the result and the next claim can share a commit.
-func (s *session) attempt(slot layout.Slot, held *reservation, offers offers) bool {
+// whether the task is stored as done, or the error of its claim. It frees its place
+// before the result is stored, so that the result and the next claim can share a commit.
+func (s *session) attempt(ctx context.Context, slot layout.Slot, held *reservation) (done bool, err error) {
 	began := time.Now()
 	task, claimed, err := s.ledger.Claim(s.trusted, slot, s.member.ID, s.joined)
 	if errors.Is(err, state.ErrPaused) {
 		s.paused.Store(true)
-		offers.add(slot)
 	} else if err != nil {
 		s.warn(s.trusted, "cannot claim a task", err)
-		s.reclaims.raise()
 		retry.Sleep(s.trusted, refusedClaimPause)
-		offers.add(slot)
 	}
 	if !claimed {
 		held.freePlace()
-		return false
+		return false, err
 	}
-	claimTook := time.Since(began)
-	result := state.Result{Outcome: layout.OutcomeReleased}
-	switch {
-	case !task.Unfinished() || task.Due != slot.Time():
-		// A damaged record is set aside by the write that ends its attempt.
-		result.Error = "an index entry did not match the record"
-	case !held.takeHandler(s.trusted):
-		result.Error = "no handler came free"
-	default:
-		began = time.Now()
-		result = s.run(task)
-		s.room.observe(claimTook, time.Since(began))
+	// A damaged record is set aside by the write that ends its attempt.
+	result := state.Result{Outcome: layout.OutcomeReleased, Error: "an index entry did not match the record"}
+	if task.Unfinished() && task.Due == slot.Time() {
+		result = s.runInTurn(ctx, task, held, time.Since(began))
 	}
 	held.freePlace()
-	return s.settle(task, result)
+	return s.settle(task, result), nil
+}
+
+// runInTurn runs a task once it has a handler, and tells the room how that went.
+func (s *session) runInTurn(ctx context.Context, task state.Task, held *reservation, claimTook time.Duration) state.Result {
+	// A crash costs every claimed task an attempt, so one that cannot spare it
+	// neither waits nor leads to more claims ahead.
+	sturdy := task.Crashes == 0 && task.Attempts+1 < task.MaxAttempts
+	var patience time.Duration
+	if sturdy {
+		patience = aheadPatience
+	}
+	if !held.takeHandler(ctx, patience) {
+		s.room.observe(false)
+		return state.Result{Outcome: layout.OutcomeReleased, Error: "it was claimed ahead, and no handler came free"}
+	}
+	began := time.Now()
+	result := s.run(task)
+	s.room.observe(sturdy && result.Outcome == layout.OutcomeSucceeded && time.Since(began) < min(claimTook, quickHandler))
+	return result
 }
 
 // run calls the handler, and returns when that does or is written off.
@@ -70,6 +78,9 @@ func (s *session) run(task state.Task) state.Result {
 	ctx, cancel := context.WithTimeout(s.trusted, task.Timeout)
 	defer cancel()
 	s.attempts.start(task.ID, task.Token, cancel)
+	if errors.Is(ctx.Err(), context.Canceled) && s.trusted.Err() == nil {
+		return state.Result{Outcome: layout.OutcomeReleased, Error: "aborted"} // and so dropped as stale
+	}
 	results := make(chan state.Result, 1)
 	go s.call(ctx, task, results)
 

@@ -3,7 +3,7 @@
 //
 // A task goes one way through it. The leader's alarm deletes its timer when it
 // is due (lead.go), the watch on the timers offers it, the dispatcher takes
-// offers in due order as handlers come free (dispatch.go), and an attempt
+// offers in due order as there is room (dispatch.go, room.go), and an attempt
 // claims it, runs it and stores the result (attempt.go).
 //
 // Whatever a consumer holds in memory is only a hint. Safety comes from the

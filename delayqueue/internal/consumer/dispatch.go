@@ -6,7 +6,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// dispatch starts an attempt on each offer, in due order, as handlers come free.
+// dispatch starts an attempt on each offer, in due order, as the room allows.
 func (s *session) dispatch(ctx context.Context, offers offers) {
 	for held := s.room.reserve(ctx); held != nil; held = s.room.reserve(ctx) {
 		s.awaitResume(ctx)
@@ -16,11 +16,21 @@ func (s *session) dispatch(ctx context.Context, offers offers) {
 			held.freePlace()
 			held.free(false)
 		case s.admit(ctx, due[0]):
-			go func() { s.conclude(due[0], held, s.attempt(due[0], held, offers), offers) }()
+			go s.pursue(ctx, due[0], held, offers)
 		default:
 			held.freePlace()
 			s.conclude(due[0], held, false, offers)
 		}
+	}
+}
+
+// pursue makes an attempt, and offers the slot again if its claim failed.
+func (s *session) pursue(ctx context.Context, slot layout.Slot, held *reservation, offers offers) {
+	done, err := s.attempt(ctx, slot, held)
+	s.conclude(slot, held, done, offers)
+	if err != nil {
+		offers.add(slot)
+		s.reclaims.raise() // the claim may have been made, and no attempt is on it
 	}
 }
 

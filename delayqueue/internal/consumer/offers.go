@@ -1,14 +1,16 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// offers are windows in order of preference. They share one signal of change.
+// offers are windows that share one signal of change.
 type offers []*window
 
 func (o offers) add(slot layout.Slot) {
@@ -23,7 +25,7 @@ func (o offers) reload() {
 	}
 }
 
-// take is [window.take] on the first window that has anything due.
+// take is [window.take] over all the windows.
 func (o offers) take(ctx context.Context, limit int) []layout.Slot {
 	var pause retry.Pause
 	for ctx.Err() == nil {
@@ -39,15 +41,22 @@ func (o offers) take(ctx context.Context, limit int) []layout.Slot {
 	return nil
 }
 
-// poll is [window.poll] on each window in turn. One that has more to read comes
-// before the next.
+// poll sweeps the windows whose time it is, and pops from the most urgent that has
+// anything due. One that has more to read comes before the next.
 func (o offers) poll(ctx context.Context, limit int) (due []layout.Slot, idle time.Duration, err error) {
-	soonest := sweepEvery
 	for _, w := range o {
-		if due, idle, err = w.poll(ctx, limit); len(due) > 0 || idle <= 0 {
-			return due, idle, err
+		if err := w.refresh(ctx); err != nil {
+			return nil, 0, err
+		}
+	}
+	soonest := sweepEvery
+	for _, w := range slices.SortedStableFunc(slices.Values(o), byUrgency) {
+		if due, idle = w.pop(limit); len(due) > 0 || idle <= 0 {
+			return due, idle, nil
 		}
 		soonest = min(soonest, idle)
 	}
 	return nil, soonest, nil
 }
+
+func byUrgency(a, b *window) int { return cmp.Compare(a.urgency(), b.urgency()) }

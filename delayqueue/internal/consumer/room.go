@@ -15,8 +15,9 @@ const (
 	quickHandler = 5 * time.Millisecond
 	// aheadFactor is how many claims for each handler may be made ahead.
 	aheadFactor = 6
-	// aheadPatience is how long a task that was claimed ahead waits for a handler.
-	aheadPatience = time.Second
+	// aheadPatience is how long a task that was claimed ahead waits for a handler,
+	// and how long a streak lasts once it has stopped growing.
+	aheadPatience = 100 * time.Millisecond
 )
 
 // room bounds the work that a consumer takes on.
@@ -30,9 +31,10 @@ type room struct {
 	// The usual lane's places are the handlers.
 	usual, ahead lane
 
-	concurrency int64
-	// streak counts the latest handlers that were quick.
-	streak atomic.Int64
+	// streak counts the latest handlers that were quick, and must reach enoughStreak.
+	streak       atomic.Int64
+	enoughStreak int64
+	lastQuick    atomic.Pointer[time.Time]
 	// left counts down to the call of enough.
 	left   atomic.Int64
 	enough func()
@@ -54,7 +56,12 @@ func newRoom(config Config, enough func()) *room {
 	r := &room{
 		wanted: semaphore.NewWeighted(count),
 		usual:  newLane(concurrency), ahead: newLane(aheadFactor * concurrency),
-		concurrency: concurrency, enough: enough,
+		enoughStreak: concurrency, enough: enough,
+	}
+	// Claims that are made ahead would break a lone handler's order, and bunch up
+	// the starts that a rate spaces out.
+	if concurrency == 1 || config.Rate > 0 {
+		r.enoughStreak = math.MaxInt64
 	}
 	r.left.Store(count)
 	return r
@@ -63,12 +70,11 @@ func newRoom(config Config, enough func()) *room {
 // reserve waits until there is room for one more attempt. It returns nil once ctx
 // has ended.
 func (r *room) reserve(ctx context.Context) *reservation {
-	lane := r.usual
-	// A lone handler runs tasks strictly in order, which claims made ahead are not.
-	if r.concurrency > 1 && r.streak.Load() >= r.concurrency {
-		lane = r.ahead
+	chosen := r.usual
+	if r.streak.Load() >= r.enoughStreak && time.Since(*r.lastQuick.Load()) < aheadPatience {
+		chosen = r.ahead
 	}
-	units := [...]*semaphore.Weighted{r.wanted, lane.claims, lane.places}
+	units := [...]*semaphore.Weighted{r.wanted, chosen.claims, chosen.places}
 	for i, unit := range units {
 		if unit.Acquire(ctx, 1) != nil {
 			for _, held := range units[:i] {
@@ -77,16 +83,17 @@ func (r *room) reserve(ctx context.Context) *reservation {
 			return nil
 		}
 	}
-	return &reservation{room: r, claim: lane.claims, place: lane.places}
+	return &reservation{room: r, claim: chosen.claims, place: chosen.places}
 }
 
-// observe notes how long an attempt's claim and its handler took.
-func (r *room) observe(claim, run time.Duration) {
-	if run < min(claim, quickHandler) {
-		r.streak.Add(1)
-	} else {
+// observe extends the streak if an attempt was quick, and otherwise ends it.
+func (r *room) observe(quick bool) {
+	if !quick {
 		r.streak.Store(0)
+		return
 	}
+	r.lastQuick.Store(new(time.Now()))
+	r.streak.Add(1)
 }
 
 // reservation is one attempt's part of the room.
@@ -96,16 +103,15 @@ type reservation struct {
 }
 
 // takeHandler reports whether the reservation has a handler, or got one in time.
-func (r *reservation) takeHandler(ctx context.Context) bool {
+func (r *reservation) takeHandler(ctx context.Context, patience time.Duration) bool {
 	handlers := r.room.usual.places
 	if r.place == handlers {
 		return true
 	}
 	if !handlers.TryAcquire(1) {
-		ctx, cancel := context.WithTimeout(ctx, aheadPatience)
+		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		if handlers.Acquire(ctx, 1) != nil {
-			r.room.streak.Store(0)
 			return false
 		}
 	}

@@ -14,11 +14,15 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
 
-// helpAfter is how overdue another worker's task must be to be claimed.
-const helpAfter = 250 * time.Millisecond
+const (
+	// helpAfter is how overdue another worker's task must be to be claimed.
+	helpAfter = 250 * time.Millisecond
+	// helpFirstAfter is how much older than a worker's own it must be to come first.
+	helpFirstAfter = 3 * time.Second
+)
 
 // share claims this session's part of the tasks until ctx ends, and overdue ones
-// of other workers when it has none due. The division only saves lost races:
+// of other workers when it has none due or they have fallen far behind. The division only saves lost races:
 // workers may disagree about it, and the claim's guards still let one win.
 //
 // It follows the Due index and not the timers, since that also shows what the
@@ -28,7 +32,7 @@ func (s *session) share(ctx context.Context) {
 	own, others := s.newWindow(index, lookahead), s.newWindow(index, lookahead)
 	own.wants = func(slot layout.Slot) bool { return owner(*s.workers.Load(), slot.ID()) == s.member.ID }
 	others.wants = func(slot layout.Slot) bool { return s.workers.Load().Has(s.member.ID) && !own.wants(slot) }
-	others.lag, others.changed = helpAfter, own.changed
+	others.lag, others.handicap, others.changed = helpAfter, helpFirstAfter, own.changed
 	offers := offers{own, others}
 
 	reload := func() {

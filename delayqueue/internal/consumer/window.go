@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -34,6 +35,8 @@ type window struct {
 	ahead time.Duration
 	// lag is how long past its time a slot is held back.
 	lag time.Duration
+	// handicap is how much older its slots must be to come before another window's.
+	handicap time.Duration
 	// wants, if set, says which slots the window is for.
 	wants func(layout.Slot) bool
 	// armed, if set, says that a slot's timer has yet to fire. Until the slot is due,
@@ -109,17 +112,26 @@ func (w *window) take(ctx context.Context, limit int) []layout.Slot {
 	return offers{w}.take(ctx, limit)
 }
 
-// poll sweeps if it is time to, and then pops.
-func (w *window) poll(ctx context.Context, limit int) (due []layout.Slot, idle time.Duration, err error) {
-	if from, until, ok := w.beginSweep(); ok {
-		if err := w.sweep(ctx, from, until); err != nil {
-			w.warn(ctx, "cannot sweep the queue", err)
-			w.reload()
-			return nil, 0, err
-		}
+// refresh sweeps if it is time to.
+func (w *window) refresh(ctx context.Context) error {
+	from, until, ok := w.beginSweep()
+	if !ok {
+		return nil
 	}
-	due, idle = w.pop(limit)
-	return due, idle, nil
+	err := w.sweep(ctx, from, until)
+	if err != nil {
+		w.warn(ctx, "cannot sweep the queue", err)
+		w.reload()
+	}
+	return err
+}
+
+// urgency is the time by which the window is ranked against others, soonest first.
+func (w *window) urgency() layout.Time {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	first, _ := w.slots.Min()
+	return cmp.Or(first, w.edge).Time().Add(w.handicap)
 }
 
 // pop removes slots that are due. If none is, it says how long there is nothing
