@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -125,13 +126,13 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		},
 	}
 	return c, cmp.Or(
-		checkText("host", c.Host),
-		checkNotNegative("the concurrency", c.Concurrency),
-		checkAtLeast("the lease", c.Lease, minLease),
-		checkNotNegative("the grace period", c.Grace),
-		checkNotNegative("the backoff", c.Backoff.First),
-		checkAtLeast("MaxBackoff, which cannot be under Backoff,", c.Backoff.Max, c.Backoff.First),
-		checkNotNegative("the count", c.Count),
-		checkNotNegative("the rate", c.Rate),
+		limit.Text("host", c.Host),
+		limit.NotNegative("the concurrency", c.Concurrency),
+		limit.AtLeast("the lease", c.Lease, minLease),
+		limit.NotNegative("the grace period", c.Grace),
+		limit.NotNegative("the backoff", c.Backoff.First),
+		limit.AtLeast("MaxBackoff, which cannot be under Backoff,", c.Backoff.Max, c.Backoff.First),
+		limit.NotNegative("the count", c.Count),
+		limit.NotNegative("the rate", c.Rate),
 	)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 var (
@@ -60,7 +61,7 @@ func (q *Queue) Cursors(ctx context.Context) ([]Cursor, error) {
 // It fails with [ErrNoCursor], or with [ErrCompacted] or [ErrAhead] if a watch
 // could not start there.
 func (q *Queue) MoveCursor(ctx context.Context, name string, next int64) (Cursor, error) {
-	if err := checkNotNegative("the revision", next); err != nil {
+	if err := limit.NotNegative("the revision", next); err != nil {
 		return Cursor{}, fail("move cursor", name, err)
 	}
 	var moved ledger.Cursor
@@ -94,7 +95,7 @@ func (q *Queue) DeleteCursor(ctx context.Context, name string) error {
 // changeCursor calls change with a cursor and the store's revision, and again if
 // a running watcher's save got in first.
 func (q *Queue) changeCursor(ctx context.Context, name string, change func(context.Context, ledger.Cursor, int64) error) error {
-	if err := checkName("cursor", name); err != nil {
+	if err := limit.Name("cursor", name); err != nil {
 		return err
 	}
 	if q.open.Err() != nil {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -78,14 +79,14 @@ func (r Request) Validate() error {
 		return fmt.Errorf("%w: IfExists is %d, not RefuseUnfinished, Replace or RefuseAny", ErrInvalid, r.IfExists)
 	}
 	return cmp.Or(
-		checkText("ID", r.ID),
-		checkText("kind", r.Kind),
+		limit.Text("ID", r.ID),
+		limit.Text("kind", r.Kind),
 		checkPayload(r.Payload),
 		checkHeaders(r.Headers),
 		checkTime("due time", r.due()),
 		r.checkNotAfter(),
-		checkNotNegative("the number of attempts", r.MaxAttempts),
-		checkNotNegative("the timeout", r.Timeout),
+		limit.NotNegative("the number of attempts", r.MaxAttempts),
+		limit.NotNegative("the timeout", r.Timeout),
 	)
 }
 

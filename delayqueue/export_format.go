@@ -8,6 +8,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -71,7 +72,7 @@ func (l exportLine) checkTask() error {
 		return fmt.Errorf("the history has %d attempts, and the limit is %d", len(t.History), state.MaxHistory)
 	}
 	request := Request{Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, At: t.Due, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout}
-	return cmp.Or(checkID(t.ID), request.Validate(), checkNotNegative("the attempt", t.Attempt))
+	return cmp.Or(checkID(t.ID), request.Validate(), limit.NotNegative("the attempt", t.Attempt))
 }
 
 // record is the inverse of [Queue.taskLine].

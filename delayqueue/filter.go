@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 var states = []State{StateScheduled, StateReady, StateRunning, StateDone, StateCancelled, StateDead}
@@ -23,7 +25,7 @@ func (f Filter) validate() error {
 	if f.State != "" && !slices.Contains(states, f.State) {
 		return fmt.Errorf("%w: there is no state %.40q; choose from %v", ErrInvalid, f.State, states)
 	}
-	return cmp.Or(checkText("kind", f.Kind), checkText("ID prefix", f.IDPrefix), checkPeriod(f.Since, f.Until))
+	return cmp.Or(limit.Text("kind", f.Kind), limit.Text("ID prefix", f.IDPrefix), checkPeriod(f.Since, f.Until))
 }
 
 func (f Filter) matches(t *Task) bool {

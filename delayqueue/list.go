@@ -46,9 +46,9 @@ func (q *Queue) List(ctx context.Context, options ListOptions) (TaskPage, error)
 }
 
 func (q *Queue) list(ctx context.Context, options ListOptions) (TaskPage, error) {
-	limit := cmp.Or(options.Limit, defaultPageSize)
-	if limit < 0 || limit > maxPageSize {
-		return TaskPage{}, fmt.Errorf("%w: a page has 1 to %d tasks, not %d", ErrInvalid, maxPageSize, limit)
+	size := cmp.Or(options.Limit, defaultPageSize)
+	if size < 0 || size > maxPageSize {
+		return TaskPage{}, fmt.Errorf("%w: a page has 1 to %d tasks, not %d", ErrInvalid, maxPageSize, size)
 	}
 	after, err := base64.RawURLEncoding.DecodeString(options.After)
 	if err != nil {
@@ -66,7 +66,7 @@ func (q *Queue) list(ctx context.Context, options ListOptions) (TaskPage, error)
 		if task := q.task(row.Snapshot); options.matches(task) {
 			page.Tasks = append(page.Tasks, task)
 		}
-		if len(page.Tasks) == limit {
+		if len(page.Tasks) == size {
 			if row.More {
 				page.Next = base64.RawURLEncoding.EncodeToString([]byte(row.Name))
 			}

@@ -5,18 +5,18 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // DefaultPrefix is where the keys go unless [Options] says otherwise.
-const DefaultPrefix = "/delayq"
+const DefaultPrefix = limit.DefaultPrefix
 
 // Options are a queue's settings in this process. The zero value is the default.
 type Options struct {
@@ -36,11 +36,6 @@ type Options struct {
 	Clock func() time.Time
 }
 
-func (o Options) prefix() (string, error) {
-	prefix := strings.TrimRight(cmp.Or(o.Prefix, DefaultPrefix), "/")
-	return prefix, checkText("prefix", prefix)
-}
-
 // Queue is a named set of tasks in a store. It is safe for concurrent use, and
 // concurrent writes share commits, so use one Queue for a name in each process.
 type Queue struct {
@@ -58,13 +53,13 @@ type Queue struct {
 // New returns the queue with a name: 1 to 64 letters, digits, ".", "_" and "-".
 // It does not touch the store, and a queue needs no creating.
 func New(store backend.Store, name string, options Options) (*Queue, error) {
-	prefix, err := options.prefix()
+	prefix, err := limit.Prefix(options.Prefix)
 	retention := cmp.Or(options.Retention, 24*time.Hour)
 	err = cmp.Or(
 		err,
-		checkName("queue", name),
-		checkAtLeast("Retention", retention, state.MinRetention),
-		checkNotNegative("MaxRetained", options.MaxRetained),
+		limit.Name("queue", name),
+		limit.AtLeast("Retention", retention, state.MinRetention),
+		limit.NotNegative("MaxRetained", options.MaxRetained),
 	)
 	if store == nil {
 		err = fmt.Errorf("%w: the store is nil", ErrInvalid)

@@ -7,12 +7,13 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // Queues returns, in order, the names of the queues that have anything in a
 // store. Of the options it uses only Prefix.
 func Queues(ctx context.Context, store backend.Store, options Options) ([]string, error) {
-	prefix, err := options.prefix()
+	prefix, err := limit.Prefix(options.Prefix)
 	if err != nil {
 		return nil, fail("list queues", "", err)
 	}
@@ -30,7 +31,7 @@ func Queues(ctx context.Context, store backend.Store, options Options) ([]string
 		path, _ := folder.Name(page.Entries[0].Key)
 		name, _, nested := strings.Cut(path, "/")
 		rest.Start = backend.Successor(page.Entries[0].Key)
-		if nested && namePattern.MatchString(name) {
+		if nested && limit.Name("queue", name) == nil {
 			names = append(names, name)
 			rest.Start = layout.NewKeys(prefix, name).Root.Range().End
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // seekMargin is how far the writers' clocks may differ without the search for a
@@ -38,8 +39,8 @@ func (o ReplayOptions) Validate() error {
 		return fmt.Errorf("%w: the last revision (%d) is before the first (%d); swap them", ErrInvalid, o.To, o.From)
 	}
 	return cmp.Or(
-		checkNotNegative("the first revision", o.From),
-		checkNotNegative("the last revision", o.To),
+		limit.NotNegative("the first revision", o.From),
+		limit.NotNegative("the last revision", o.To),
 		Filter{Kind: o.Kind, IDPrefix: o.IDPrefix, Since: o.Since, Until: o.Until}.validate(),
 		checkEventTypes(o.Types),
 	)

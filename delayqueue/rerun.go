@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 const (
@@ -92,7 +93,7 @@ func digestOf(e Event) runDigest {
 
 func copyID(id string, digest runDigest) string {
 	suffix := fmt.Sprintf("~replay-%x", digest)
-	return strings.ToValidUTF8(id[:min(len(id), maxTextBytes-len(suffix))], "") + suffix
+	return strings.ToValidUTF8(id[:min(len(id), limit.MaxText-len(suffix))], "") + suffix
 }
 
 func isCopyID(id string) bool {

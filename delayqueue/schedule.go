@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/cron"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -67,7 +68,7 @@ func (s Schedule) rule() (layout.Rule, *cron.Expr, error) {
 	if missed == MissedEach {
 		overlap = cmp.Or(s.Overlap, OverlapWait)
 	}
-	if err := cmp.Or(checkName("schedule", s.Name), checkText("expression", s.Expr), checkPolicies(missed, overlap), s.checkTask()); err != nil {
+	if err := cmp.Or(limit.Name("schedule", s.Name), limit.Text("expression", s.Expr), checkPolicies(missed, overlap), s.checkTask()); err != nil {
 		return layout.Rule{}, nil, err
 	}
 	expr, err := cron.Parse(s.Expr, s.Zone)
@@ -139,7 +140,7 @@ func (q *Queue) RunSchedule(ctx context.Context, name string) (*Task, error) {
 }
 
 func (q *Queue) changeSchedule(ctx context.Context, name string, transition schedule.Transition) error {
-	if err := checkName("schedule", name); err != nil {
+	if err := limit.Name("schedule", name); err != nil {
 		return err
 	}
 	err := withinBudget(ctx, func(ctx context.Context) error { return q.ledger.UpdateSchedule(ctx, name, transition) })

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 )
 
@@ -60,7 +61,7 @@ func (q *Queue) GetSchedule(ctx context.Context, name string) (*ScheduleInfo, er
 }
 
 func (q *Queue) getSchedule(ctx context.Context, name string) (*ScheduleInfo, error) {
-	if err := checkName("schedule", name); err != nil {
+	if err := limit.Name("schedule", name); err != nil {
 		return nil, err
 	}
 	s, err := q.ledger.ReadSchedule(ctx, name)

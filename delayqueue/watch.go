@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
@@ -107,7 +108,7 @@ func causeOf(ctx context.Context, err error) error {
 
 // start settles where the watch begins and ends.
 func (w *watcher) start(ctx context.Context) (err error) {
-	if err := cmp.Or(checkNotNegative("the revision", w.next), checkEventTypes(w.options.Types)); err != nil {
+	if err := cmp.Or(limit.NotNegative("the revision", w.next), checkEventTypes(w.options.Types)); err != nil {
 		return err
 	}
 	if w.options.Name != "" {

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // Options say what to examine. The zero value is every queue under the default
@@ -55,6 +55,7 @@ type exam struct {
 	store   backend.Store
 	options Options
 
+	prefix string
 	// scope holds every key that the checks use.
 	scope    layout.Folder
 	probeKey string
@@ -65,7 +66,8 @@ func (e *exam) prepare() error {
 	if err != nil {
 		return err
 	}
-	e.scope = layout.Folder(e.prefix() + "/")
+	e.prefix, _ = limit.Prefix(e.options.Prefix)
+	e.scope = layout.Folder(e.prefix + "/")
 	if e.options.Queue != "" {
 		e.scope = e.keys(e.options.Queue).Root
 	}
@@ -77,8 +79,4 @@ func (e *exam) open(queue string) (*delayqueue.Queue, error) {
 	return delayqueue.New(e.store, queue, delayqueue.Options{Prefix: e.options.Prefix})
 }
 
-func (e *exam) prefix() string {
-	return strings.TrimRight(cmp.Or(e.options.Prefix, delayqueue.DefaultPrefix), "/")
-}
-
-func (e *exam) keys(queue string) layout.Keys { return layout.NewKeys(e.prefix(), queue) }
+func (e *exam) keys(queue string) layout.Keys { return layout.NewKeys(e.prefix, queue) }

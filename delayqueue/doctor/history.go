@@ -58,7 +58,7 @@ func (e *exam) firstEvent(ctx context.Context, from, until int64) (time.Time, er
 }
 
 func (e *exam) isRecord(key string) bool {
-	path, _ := layout.Queues(e.prefix()).Name(key)
+	path, _ := layout.Queues(e.prefix).Name(key)
 	queue, _, _ := strings.Cut(path, "/")
 	return e.keys(queue).Task.Range().Contains(key)
 }

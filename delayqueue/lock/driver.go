@@ -22,7 +22,7 @@ var errNoStore = fmt.Errorf("%w: the store is nil", backend.ErrInvalid)
 type driver struct {
 	store   backend.Store
 	keys    layout.LockKeys
-	options Options
+	options hold.Options
 }
 
 var _ hold.Watcher = driver{}
@@ -31,8 +31,8 @@ func newDriver(store backend.Store, name string, options Options) (driver, error
 	if store == nil {
 		return driver{}, hold.Fail(name, errNoStore)
 	}
-	options, err := hold.Resolve(name, options)
-	return driver{store, layout.NewLockKeys(options.Prefix, name), options}, err
+	resolved, err := hold.Resolve(name, hold.Options(options))
+	return driver{store, layout.NewLockKeys(resolved.Prefix, name), resolved}, err
 }
 
 // Take looks before it writes, so that a held lock costs the store no lease.

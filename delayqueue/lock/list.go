@@ -7,7 +7,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // Info describes a lock that cannot be taken. Its times are by the holder's clock.
@@ -36,7 +36,7 @@ func list(ctx context.Context, store backend.Store, prefix string) ([]Info, erro
 	if store == nil {
 		return nil, errNoStore
 	}
-	prefix, err := hold.ResolvePrefix(prefix)
+	prefix, err := limit.Prefix(prefix)
 	if err != nil {
 		return nil, err
 	}

@@ -27,22 +27,23 @@ var (
 	ErrOverrun = hold.ErrOverrun
 )
 
-// Options are the settings of one hold on a lock. The zero value is the default.
-//
-//   - Prefix starts every key: "/delayq" by default.
-//   - Lease is how long the lock outlasts a dead holder: 15 seconds by default.
-//   - AtLeast keeps the lock for a minimum time, even past a release or a crash.
-//   - AtMost, unless zero, ends the lock's context and then the lock.
-//   - Owner names the holder in [List]: the host and process ID by default.
-//   - Wait makes [Run] wait for a held lock.
-//
-// Its method Validate checks it with a lock's name, and Grace returns the time from
-// the end of a lock's context until the lock can expire.
-type Options = hold.Options
+// Lock is a lock that was taken. It is renewed in the background until it is
+// released or lost, and is safe for concurrent use.
+type Lock hold.Lock
 
-// Lock is a lock that was taken. Token returns its fencing token, Context ends
-// before the lock can, and Release frees it and may be called again.
-type Lock = hold.Lock
+// Token is the fencing token, which is higher for each later holder. A resource
+// that refuses tokens below the highest it has seen is safe from a holder whose
+// process was paused.
+func (l *Lock) Token() int64 { return (*hold.Lock)(l).Token() }
+
+// Context ends when the lock is released, and before the lock can expire. In the
+// second case its [context.Cause] matches [ErrLost].
+func (l *Lock) Context() context.Context { return (*hold.Lock)(l).Context() }
+
+// Release ends the lock's context and frees the lock, apart from what is left of
+// AtLeast. It never frees a later holder's lock, and calling it again is safe.
+// After an error the lock ends with its lease.
+func (l *Lock) Release(ctx context.Context) error { return (*hold.Lock)(l).Release(ctx) }
 
 // Try takes a lock, or returns [ErrHeld] at once. A name is 1 to 64 letters,
 // digits, ".", "_" and "-". The context bounds only the taking: the caller must
@@ -52,7 +53,8 @@ func Try(ctx context.Context, store backend.Store, name string, options Options)
 	if err != nil {
 		return nil, err
 	}
-	return hold.Try(ctx, d, name, d.options)
+	held, err := hold.Try(ctx, d, name, d.options)
+	return (*Lock)(held), err
 }
 
 // Acquire is [Try], but waits for a held lock, and through outages of the store,
@@ -62,7 +64,8 @@ func Acquire(ctx context.Context, store backend.Store, name string, options Opti
 	if err != nil {
 		return nil, err
 	}
-	return hold.Acquire(ctx, d, name, d.options)
+	held, err := hold.Acquire(ctx, d, name, d.options)
+	return (*Lock)(held), err
 }
 
 // Run calls job while it holds a lock, and releases the lock when job returns or

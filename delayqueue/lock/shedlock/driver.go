@@ -15,15 +15,15 @@ import (
 type driver struct {
 	store   Store
 	name    string
-	options lock.Options
+	options hold.Options
 }
 
 func newDriver(store Store, name string, options lock.Options) (driver, error) {
 	if store == nil {
 		return driver{}, hold.Fail(name, invalid("the store is nil"))
 	}
-	options, err := hold.Resolve(name, options)
-	return driver{store, name, options}, err
+	resolved, err := hold.Resolve(name, hold.Options(options))
+	return driver{store, name, resolved}, err
 }
 
 // Take writes AtLeast into the first expiry, so that a crash cannot cut it short.

@@ -40,7 +40,8 @@ func Try(ctx context.Context, store Store, name string, options lock.Options) (*
 	if err != nil {
 		return nil, err
 	}
-	return hold.Try(ctx, d, name, d.options)
+	held, err := hold.Try(ctx, d, name, d.options)
+	return (*lock.Lock)(held), err
 }
 
 // Acquire is [Try], but polls a held lock, through outages too, until ctx ends.
@@ -49,7 +50,8 @@ func Acquire(ctx context.Context, store Store, name string, options lock.Options
 	if err != nil {
 		return nil, err
 	}
-	return hold.Acquire(ctx, d, name, d.options)
+	held, err := hold.Acquire(ctx, d, name, d.options)
+	return (*lock.Lock)(held), err
 }
 
 // Run calls job while it holds a lock, as [lock.Run] does. The token is always 0.

@@ -1,7 +1,7 @@
 // Package hold has the rules that every kind of lock shares: renewal, the local
 // deadline, the longest time, waiting, and running a job.
 //
-// A kind of lock calls [Options.Resolve], builds a [Driver] from the result, and
+// A kind of lock calls [Resolve], builds a [Driver] from the result, and
 // passes both to [Try], [Acquire] or [Run].
 package hold
 

@@ -8,8 +8,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// Lock is a lock that was taken. It is renewed in the background until it is
-// released or lost, and is safe for concurrent use.
+// Lock is a lock that was taken. Package lock documents its methods.
 type Lock struct {
 	name    string
 	claim   Claim
@@ -42,18 +41,13 @@ func newLock(ctx context.Context, claim Claim, name string, options Options, ask
 	return l
 }
 
-// Token is the fencing token, which is higher for each later holder. A resource
-// that refuses tokens below the highest it has seen is safe from a holder whose
-// process was paused.
+// Token is the fencing token.
 func (l *Lock) Token() int64 { return l.token }
 
-// Context ends when the lock is released, and before the lock can expire. In the
-// second case its [context.Cause] matches ErrLost.
+// Context lasts while the lock can be relied on.
 func (l *Lock) Context() context.Context { return l.held }
 
-// Release ends the lock's context and frees the lock, apart from what is left of
-// AtLeast. It never frees a later holder's lock, and calling it again is safe.
-// After an error the lock ends with its lease.
+// Release ends the context, and waits until the lock is freed.
 func (l *Lock) Release(ctx context.Context) error {
 	l.end(nil)
 	l.release()

@@ -15,7 +15,7 @@ const slowPoll = 5 * time.Second
 
 var errTooSlow = fmt.Errorf("%w: it did not answer within the lease", delayqueue.ErrUnavailable)
 
-// Try takes the lock if it is free. The options come from [Options.Resolve].
+// Try takes the lock if it is free. The options come from [Resolve].
 func Try(ctx context.Context, driver Driver, name string, options Options) (*Lock, error) {
 	asked := time.Now()
 	taking, cancel := context.WithTimeout(ctx, options.trusted())
