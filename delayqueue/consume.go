@@ -16,6 +16,8 @@ import (
 // minLease is etcd's shortest lease.
 const minLease = 2 * time.Second
 
+var defaultBackoff = state.Backoff{First: time.Second, Max: time.Hour}
+
 // ConsumerStatus is what a consumer is doing.
 type ConsumerStatus string
 
@@ -83,18 +85,22 @@ func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOpt
 	if handler == nil {
 		return fail("consume", "", fmt.Errorf("%w: the handler is nil", ErrInvalid))
 	}
-	config.Logger = q.logger
 	config.Handle = func(ctx context.Context, t state.Task) state.Result {
 		return resultOf(handler.Handle(ctx, q.task(ledger.Snapshot{Task: t})))
 	}
+	return fail("consume", "", q.runConsumer(ctx, config))
+}
 
+// runConsumer runs a consumer that Close stops and waits for.
+func (q *Queue) runConsumer(ctx context.Context, config consumer.Config) error {
 	if !q.addConsumer() {
-		return fail("consume", "", ErrClosed)
+		return ErrClosed
 	}
 	defer q.consumers.Done()
 	ctx, cancel := q.whileOpen(ctx)
 	defer cancel()
-	return fail("consume", "", consumer.Run(ctx, q.ledger, config))
+	config.Logger = q.logger
+	return consumer.Run(ctx, q.ledger, config)
 }
 
 func (q *Queue) addConsumer() bool {
@@ -109,13 +115,13 @@ func (q *Queue) addConsumer() bool {
 
 func (o ConsumeOptions) config() (consumer.Config, error) {
 	hostname, _ := os.Hostname()
-	first := cmp.Or(o.Backoff, time.Second)
+	first := cmp.Or(o.Backoff, defaultBackoff.First)
 	c := consumer.Config{
 		Host:        cmp.Or(o.Host, hostname, "unknown"),
 		Concurrency: cmp.Or(o.Concurrency, 16),
 		Lease:       cmp.Or(o.Lease, 10*time.Second),
 		Grace:       cmp.Or(o.Grace, 20*time.Second),
-		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, time.Hour))},
+		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, defaultBackoff.Max))},
 		Count:       o.Count,
 		Spread:      o.Spread,
 		Rate:        o.Rate,

@@ -13,7 +13,7 @@ import (
 const root = "/delayq/v1/q/orders/"
 
 var (
-	taskKey     = regexp.MustCompile(`^(task|run)/(.+)$|^(due|timer|dead|cancelled)/\d{19}/(.+)$`)
+	taskKey     = regexp.MustCompile(`^(task|run)/(.+)$|^(due|timer|deadline|dead|cancelled)/\d{19}/(.+)$`)
 	storedEvent = regexp.MustCompile(`^{"event":"(\w+)"`)
 )
 
@@ -41,7 +41,7 @@ func checkKeys(ctx context.Context, store backend.Store) error {
 		}
 	}
 	for id, folders := range found {
-		allowed := []string{"due task timer", "due task", "run task"}
+		allowed := []string{"due task timer", "due task", "run task", "deadline run task"}
 		switch events[id] {
 		case "done":
 			allowed = []string{"task"}

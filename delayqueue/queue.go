@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
@@ -39,9 +40,10 @@ type Options struct {
 // Queue is a named set of tasks in a store. It is safe for concurrent use, and
 // concurrent writes share commits, so use one Queue for a name in each process.
 type Queue struct {
-	name   string
-	ledger *ledger.Ledger
-	logger *slog.Logger
+	name     string
+	ledger   *ledger.Ledger
+	logger   *slog.Logger
+	receiver *consumer.Receiver
 
 	// open ends when Close is called.
 	open      context.Context
@@ -75,6 +77,8 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	if options.Clock != nil {
 		q.ledger.Clock = options.Clock
 	}
+	defaults, _ := ConsumeOptions{}.config()
+	q.receiver = consumer.NewReceiver(defaults, q.runConsumer)
 	q.open, q.close = context.WithCancel(context.Background())
 	return q, nil
 }

@@ -25,8 +25,8 @@ const (
 	ReasonNoConsumer Reason = "no_consumer"
 	// ReasonConsumerFull waits for a running handler to return.
 	ReasonConsumerFull Reason = "consumer_full"
-	// ReasonInLine waits behind earlier tasks, for the consumer's rate limit, or
-	// for the lease of a leader that has crashed to end.
+	// ReasonInLine waits behind earlier tasks, for the consumer's rate limit, for
+	// a call of [Queue.Receive], or for the lease of a leader that has crashed to end.
 	ReasonInLine Reason = "in_line"
 )
 
@@ -41,6 +41,9 @@ func (q *Queue) reason(ctx context.Context, t *Task) (Reason, error) {
 	members, err := q.ledger.Members(ctx)
 	var handlers int64
 	for _, worker := range members.Workers() {
+		if worker.Concurrency == 0 {
+			return ReasonInLine, nil
+		}
 		handlers += int64(worker.Concurrency)
 	}
 	if handlers == 0 {

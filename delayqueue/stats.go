@@ -30,10 +30,11 @@ type Stats struct {
 
 // ConsumerInfo describes a consumer that holds a lease on the queue.
 type ConsumerInfo struct {
-	ID          string         `json:"id"`
-	Host        string         `json:"host"`
-	Status      ConsumerStatus `json:"status"`
-	Concurrency int            `json:"concurrency"`
+	ID     string         `json:"id"`
+	Host   string         `json:"host"`
+	Status ConsumerStatus `json:"status"`
+	// Concurrency is zero for one that serves [Queue.Receive].
+	Concurrency int `json:"concurrency"`
 	// Working says that it claims tasks: it leads, or it has a share.
 	Working bool `json:"working"`
 }

@@ -13,6 +13,9 @@ import (
 // shortest retention, so a repeat always finds what an earlier try stored.
 const writeBudget = state.MinRetention / 4
 
+// taskWrite changes a task that was just read, and returns it as stored.
+type taskWrite func(context.Context, state.Task) (state.Task, error)
+
 // change applies a transition to the task that has an ID now.
 func (q *Queue) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
 	return q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
@@ -21,7 +24,7 @@ func (q *Queue) change(ctx context.Context, id string, transition state.Transiti
 }
 
 // withTask reads a task and runs a write on it, both within the budget.
-func (q *Queue) withTask(ctx context.Context, id string, write func(context.Context, state.Task) (state.Task, error)) (*Task, error) {
+func (q *Queue) withTask(ctx context.Context, id string, write taskWrite) (*Task, error) {
 	if err := checkID(id); err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ const refusedClaimPause = time.Second
 // before the result is stored, so that the result and the next claim can share a commit.
 func (s *session) attempt(ctx context.Context, slot layout.Slot, held *reservation) (done bool, err error) {
 	began := time.Now()
-	task, claimed, err := s.ledger.Claim(s.trusted, slot, s.member.ID, s.joined)
+	task, claimed, err := s.ledger.Claim(s.trusted, slot, s.member.ID, s.joined, 0)
 	if errors.Is(err, state.ErrPaused) {
 		s.paused.Store(true)
 	} else if err != nil {
@@ -39,13 +39,21 @@ func (s *session) attempt(ctx context.Context, slot layout.Slot, held *reservati
 		held.freePlace()
 		return false, err
 	}
-	// A damaged record is set aside by the write that ends its attempt.
-	result := state.Result{Outcome: layout.OutcomeReleased, Error: "an index entry did not match the record"}
-	if task.Unfinished() && task.Due == slot.Time() {
+	result, unfit := s.unfit(task, slot)
+	if !unfit {
 		result = s.runInTurn(ctx, task, held, time.Since(began))
 	}
 	held.freePlace()
 	return s.settle(task, result), nil
+}
+
+// unfit returns the result of a claimed task that must not run, if it is one.
+func (s *session) unfit(task state.Task, slot layout.Slot) (state.Result, bool) {
+	if !task.Unfinished() || task.Due != slot.Time() {
+		// A damaged record is set aside by the write that ends its attempt.
+		return state.Result{Outcome: layout.OutcomeReleased, Error: "an index entry did not match the record"}, true
+	}
+	return state.Result{Outcome: layout.OutcomeExpired}, task.Expired(s.ledger.Now())
 }
 
 // runInTurn runs a task once it has a handler, and tells the room how that went.
@@ -72,9 +80,6 @@ func (s *session) run(task state.Task) state.Result {
 	if s.trusted.Err() != nil {
 		return s.handBack()
 	}
-	if task.Expired(s.ledger.Now()) {
-		return state.Result{Outcome: layout.OutcomeExpired}
-	}
 	ctx, cancel := context.WithTimeout(s.trusted, task.Timeout)
 	defer cancel()
 	s.attempts.start(task.ID, task.Token, cancel)
@@ -88,9 +93,7 @@ func (s *session) run(task state.Task) state.Result {
 	if result.Outcome != layout.OutcomeFailed {
 		return result
 	}
-	if result.Delay == 0 {
-		result.Delay = s.Backoff.After(task.Attempts+1, rand.Float64())
-	}
+	result = result.BackedOff(task, s.Backoff, rand.Float64())
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		result.Error = fmt.Sprintf("timed out after %v: %s", task.Timeout, result.Error)

@@ -55,6 +55,9 @@ type Config struct {
 	Handle   func(context.Context, state.Task) state.Result
 	OnStatus func(Status)
 	Logger   *slog.Logger
+
+	// shift, if set, hands the tasks to a [Receiver]'s callers and not to Handle.
+	shift *shift
 }
 
 // consumer is what lasts from one session to the next.

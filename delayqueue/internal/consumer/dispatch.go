@@ -9,7 +9,7 @@ import (
 // dispatch starts an attempt on each offer, in due order, as the room allows.
 func (s *session) dispatch(ctx context.Context, offers offers) {
 	for held := s.room.reserve(ctx); held != nil; held = s.room.reserve(ctx) {
-		s.awaitResume(ctx)
+		_ = s.awaitResume(ctx) // take then returns nothing
 		due := offers.take(ctx, 1)
 		switch {
 		case due == nil || !s.attempts.begin(due[0]):

@@ -47,6 +47,7 @@ func (s *session) lead(ctx context.Context) {
 	roles.Go(func() { s.follow(ctx, keys.Timer.Range(), reload, route) })
 	roles.Go(func() { s.alarm(ctx, timers) })
 	roles.Go(func() { s.keepSchedules(ctx) })
+	roles.Go(func() { s.keepDeadlines(ctx) })
 	if !s.Spread {
 		s.dispatch(ctx, offers)
 	}

@@ -52,9 +52,13 @@ func (s *session) reclaim(others bool) error {
 	tokens := make(map[string]int64)
 	for _, entry := range page.Entries {
 		id, _ := s.ledger.Keys.Run.Name(entry.Key)
-		owner := layout.DecodeClaim(entry.Value).Consumer
+		claim := layout.DecodeClaim(entry.Value)
+		if claim.Deadline != 0 {
+			continue // it does not depend on its consumer
+		}
+		owner := claim.Consumer
 		if mine := owner == s.member.ID; mine && !s.attempts.has(id) || !mine && others && !members.Has(owner) {
-			ids, tokens[id] = append(ids, id), entry.Modified
+			ids, tokens[id] = append(ids, id), entry.Created
 		}
 	}
 	for chunk := range slices.Chunk(ids, ledger.MaxRead) {

@@ -35,7 +35,10 @@ func (s *session) share(ctx context.Context) {
 	others.lag, others.handicap, others.changed = helpAfter, helpFirstAfter, own.changed
 	offers := offers{own, others}
 
+	following, markFollowing := context.WithCancel(ctx)
+	defer markFollowing()
 	reload := func() {
+		defer markFollowing()
 		offers.reload()
 		s.reclaims.raise()
 	}
@@ -56,7 +59,12 @@ func (s *session) share(ctx context.Context) {
 			}
 		}
 	})
-	s.dispatch(ctx, offers)
+	if s.shift == nil {
+		s.dispatch(ctx, offers)
+		return
+	}
+	<-following.Done() // so that the first caller's look includes a sweep
+	s.shift.serve(&desk{session: s, offers: offers, working: ctx})
 }
 
 // owner returns the worker that rendezvous hashing gives a task to. When one joins

@@ -36,14 +36,16 @@ func (s *session) admit(ctx context.Context, slot layout.Slot) bool {
 	return s.limiter.Wait(ctx) == nil
 }
 
-// awaitResume returns at once unless a claim has found the queue paused.
-func (s *session) awaitResume(ctx context.Context) {
+// awaitResume returns at once unless a claim has found the queue paused. It fails
+// if ctx ends before the pause does.
+func (s *session) awaitResume(ctx context.Context) error {
 	if !s.paused.Swap(false) {
-		return
+		return nil
 	}
 	for range s.changes(ctx, only(s.ledger.Keys.Paused)) {
 		if paused, err := s.ledger.Paused(ctx); err == nil && !paused {
-			return
+			return nil
 		}
 	}
+	return ctx.Err()
 }

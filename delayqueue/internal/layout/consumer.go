@@ -9,6 +9,8 @@ type Claim struct {
 	Writer  string `json:"writer"`
 	Due     Time   `json:"due"`
 	Started Time   `json:"start"`
+	// Deadline, if set, ends the claim in place of the consumer's lease.
+	Deadline Time `json:"deadline,omitempty"`
 }
 
 // Encode returns the claim's stored bytes.
@@ -26,10 +28,11 @@ func DecodeClaim(value []byte) Claim {
 
 // Member describes a consumer to the others.
 type Member struct {
-	Host        string `json:"host"`
-	Concurrency int    `json:"concurrency"`
-	Spread      bool   `json:"spread,omitempty"`
-	Draining    bool   `json:"draining,omitempty"`
+	Host string `json:"host"`
+	// Concurrency is zero for a receiver, which has no handlers.
+	Concurrency int  `json:"concurrency"`
+	Spread      bool `json:"spread,omitempty"`
+	Draining    bool `json:"draining,omitempty"`
 }
 
 // Encode returns the member's stored bytes.

@@ -53,8 +53,10 @@ type Keys struct {
 	// lease that ends at or just after its due time.
 	Timer Index
 	// Run holds a [Claim] for each running task. It is on no lease, so that a
-	// successor finds it. Its revision is the attempt's fencing token.
+	// successor finds it. Its first revision is the attempt's fencing token.
 	Run Folder
+	// Deadline has an empty key for each claim that has one, by that time.
+	Deadline Index
 	// Dead has an empty key for each dead task, by the time of its death.
 	Dead Index
 	// Cancelled has an empty key for each cancelled task, by the time of the
@@ -92,6 +94,7 @@ func NewKeys(prefix, queue string) Keys {
 		Due:       Index{root + "due/"},
 		Timer:     Index{root + "timer/"},
 		Run:       root + "run/",
+		Deadline:  Index{root + "deadline/"},
 		Dead:      Index{root + "dead/"},
 		Cancelled: Index{root + "cancelled/"},
 		Consumer:  root + "consumer/",

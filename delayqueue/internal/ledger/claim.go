@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -9,15 +10,18 @@ import (
 )
 
 // Claim starts the task in a slot for a consumer whose key has the revision
-// joined. It reports false if the task is not there to be claimed. After an
-// error other than [state.ErrPaused] the claim may have been made.
-func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64) (state.Task, bool, error) {
+// joined, until a deadline if visibility is set. It reports false if the task is not
+// there to be claimed. After an error other than [state.ErrPaused] the claim may have been made.
+func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64, visibility time.Duration) (state.Task, bool, error) {
 	call := l.batcher.NewCall()
 	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: l.Now()}
+	if visibility > 0 {
+		claim.Deadline = claim.Started.Add(visibility)
+	}
 	outcome, err := call.Send(ctx, state.Claim(l.Keys, slot, claim, joined))
 	if outcome.Applied {
 		t := state.Load(slot.ID(), outcome.Entries[0], backend.Entry{})
-		t.Claim, t.Token = claim, outcome.Revision
+		t.Claim, t.Token, t.ClaimRevision = claim, outcome.Revision, outcome.Revision
 		return t, true, nil
 	}
 	if call.Doubtful || call.Full {
@@ -39,6 +43,28 @@ func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (st
 	}
 	if _, err := l.batcher.NewCall().Send(ctx, state.DropClaim(l.Keys, t)); err != nil {
 		return t, err
+	}
+	return t, state.ErrStale
+}
+
+// Extend moves the deadline of a task that was received, and returns the task as
+// stored. It fails with [state.ErrStale] if the claim has ended.
+func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time) (state.Task, error) {
+	for call := t.Claim.Writer; t.HeldBy(call, l.Now()); {
+		if t.Claim.Deadline == deadline {
+			return t, nil
+		}
+		outcome, err := l.batcher.NewCall().Send(ctx, state.Extend(l.Keys, t, deadline))
+		if outcome.Applied {
+			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision
+			return t, nil
+		}
+		if err == nil {
+			t, err = l.Current(ctx, t.ID)
+		}
+		if err != nil {
+			return t, err
+		}
 	}
 	return t, state.ErrStale
 }

@@ -75,7 +75,7 @@ func (l *Ledger) Events(entries []backend.Entry) []Event {
 				event.Type, event.Task = layout.Purged, withRecord(dead, latest[id])
 			}
 			latest[id] = stored
-		} else if id, ok := l.Keys.Run.Name(entry.Key); ok && entry.Exists() {
+		} else if id, ok := l.Keys.Run.Name(entry.Key); ok && entry.Created == entry.Modified { // not an extension
 			claimed := state.Load(id, backend.Entry{}, entry)
 			claimed.Due = claimed.Claim.Due
 			event.Type, event.At, event.Task = layout.Started, claimed.Claim.Started, withRecord(claimed, latest[id])

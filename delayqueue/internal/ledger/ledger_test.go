@@ -108,7 +108,7 @@ func (f *fixture) apply(id string, transition state.Transition) state.Task {
 func (f *fixture) put(id string) state.Task { return f.apply(id, enqueue(id, state.Replace)) }
 
 func (f *fixture) claim(id string) state.Task {
-	task, claimed, err := f.other.Claim(f.Context(), f.read(id).Slot(), "c", f.joined)
+	task, claimed, err := f.other.Claim(f.Context(), f.read(id).Slot(), "c", f.joined, 0)
 	if !claimed {
 		f.Errorf("%q was not claimed: %v", id, err)
 	}
@@ -160,7 +160,7 @@ func TestClaim(t *testing.T) {
 		inBubble(t, name, func(f *fixture) {
 			slot := f.put("x").Slot()
 			row.before(f)
-			task, claimed, err := f.ledger.Claim(f.Context(), slot, "c", f.joined)
+			task, claimed, err := f.ledger.Claim(f.Context(), slot, "c", f.joined, 0)
 			if err != nil || claimed != row.want || claimed && (task.Token != f.read("x").Token || string(task.Payload) != "x") {
 				f.Errorf("Claim = %+v, %t, %v, want %t", task, claimed, err, row.want)
 			}
@@ -190,7 +190,7 @@ func TestEnd(t *testing.T) {
 		f.put("x")
 		_, err := f.store.Commit(f.Context(), backend.Change{Writes: []backend.Write{backend.Delete(f.ledger.Keys.Task.Key("x"))}})
 		f.check(err)
-		task, _, err := f.ledger.Claim(f.Context(), layout.NewSlot(layout.TimeOf(time.Now()).Add(time.Minute), "x"), "c", f.joined)
+		task, _, err := f.ledger.Claim(f.Context(), layout.NewSlot(layout.TimeOf(time.Now()).Add(time.Minute), "x"), "c", f.joined, 0)
 		if err != nil || !f.read("x").Running() {
 			f.Fatalf("the stray index entry was not claimed: %v", err)
 		}

@@ -23,6 +23,15 @@ type Result struct {
 	Permanent bool
 }
 
+// BackedOff returns the result with the backoff as its delay, if it is a failure
+// that names none.
+func (r Result) BackedOff(t Task, backoff Backoff, jitter float64) Result {
+	if r.Outcome == layout.OutcomeFailed && r.Delay == 0 {
+		r.Delay = backoff.After(t.Attempts+1, jitter)
+	}
+	return r
+}
+
 // End records the result of the attempt that holds token, and decides what
 // comes next.
 func End(token int64, result Result) Transition {

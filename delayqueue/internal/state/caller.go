@@ -19,7 +19,7 @@ var (
 	// ErrPaused means that the queue refuses every claim.
 	ErrPaused = errors.New("queue is paused")
 	// ErrStale means that the attempt no longer holds the claim.
-	ErrStale = errors.New("the attempt has lost its claim")
+	ErrStale = errors.New("the attempt has ended")
 	// ErrNoChange means that the task is already as asked.
 	ErrNoChange = errors.New("nothing to change")
 )

@@ -42,7 +42,7 @@ func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) ba
 // or delayed cannot be applied twice.
 func (t Task) guards(keys layout.Keys) []backend.Guard {
 	record := backend.Unchanged(keys.Task.Key(t.ID), t.Revision)
-	run := backend.Unchanged(keys.Run.Key(t.ID), t.Token)
+	run := backend.Unchanged(keys.Run.Key(t.ID), t.ClaimRevision)
 	switch {
 	case t.Running():
 		// Whatever writes a running task's record also ends its claim.
@@ -58,6 +58,8 @@ func (t Task) guards(keys layout.Keys) []backend.Guard {
 // entries returns the keys, other than its record, that the task may have.
 func (t Task) entries(keys layout.Keys) []string {
 	switch {
+	case t.Received():
+		return []string{keys.Run.Key(t.ID), t.deadlineKey(keys)}
 	case t.Running():
 		return []string{keys.Run.Key(t.ID)}
 	case t.Waiting():
@@ -76,7 +78,6 @@ func (t Task) entries(keys layout.Keys) []string {
 //
 // It reads the record if it is applied, and the pause if it is not.
 func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64) backend.Change {
-	record, run := keys.Task.Key(slot.ID()), keys.Run.Key(slot.ID())
 	return backend.Change{
 		Guards: []backend.Guard{
 			// Not after this consumer's lease has ended or it has begun to drain.
@@ -86,13 +87,12 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 			// Not after a pause has returned.
 			backend.Absent(keys.Paused),
 		},
-		Writes: []backend.Write{
+		Writes: append([]backend.Write{
 			// The timer is gone already, unless the sweep got here before the alarm.
 			backend.Delete(keys.Timer.At(slot)),
 			backend.Delete(keys.Due.At(slot)),
-			backend.Put(run, claim.Encode(), 0),
-		},
-		Read:          []string{record},
+		}, claimWrites(keys, slot.ID(), claim)...),
+		Read:          []string{keys.Task.Key(slot.ID())},
 		ReadIfRefused: []string{keys.Paused},
 	}
 }
@@ -100,8 +100,9 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 // DropClaim returns the change that removes a claim with no unfinished record
 // behind it. Only editing the store by hand leaves one.
 func DropClaim(keys layout.Keys, t Task) backend.Change {
-	return backend.Change{
-		Guards: t.guards(keys),
-		Writes: []backend.Write{backend.Delete(keys.Run.Key(t.ID))},
+	change := backend.Change{Guards: t.guards(keys)}
+	for _, key := range t.entries(keys) {
+		change.Writes = append(change.Writes, backend.Delete(key))
 	}
+	return change
 }

@@ -20,8 +20,9 @@ type Task struct {
 	Damage error
 
 	Claim layout.Claim
-	// Token is when the claim was written, or zero if there is none.
-	Token int64
+	// Token is when the claim was made, or zero if there is none. ClaimRevision is
+	// when it was last written, which is later if it was extended.
+	Token, ClaimRevision int64
 }
 
 // Load decodes a task from its entries under Task and Run.
@@ -36,7 +37,7 @@ func Load(id string, record, run backend.Entry) Task {
 		}
 	}
 	if run.Exists() {
-		t.Claim, t.Token = layout.DecodeClaim(run.Value), run.Modified
+		t.Claim, t.Token, t.ClaimRevision = layout.DecodeClaim(run.Value), run.Created, run.Modified
 	}
 	return t
 }

@@ -34,7 +34,7 @@ func stored(event layout.Event) state.Task {
 }
 
 func claimed(t state.Task) state.Task {
-	t.Claim, t.Token = layout.Claim{Consumer: "c", Due: due, Started: 60}, token
+	t.Claim, t.Token, t.ClaimRevision = layout.Claim{Consumer: "c", Due: due, Started: 60}, token, token
 	return t
 }
 

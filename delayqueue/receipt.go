@@ -1,0 +1,90 @@
+package delayqueue
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// ErrStale means that a receipt's attempt has ended: it was answered, its deadline
+// has passed, or its task was replaced or aborted.
+var ErrStale = state.ErrStale
+
+// Ack completes a task that was received. It fails with [ErrStale].
+func (q *Queue) Ack(ctx context.Context, receipt string) error {
+	return q.answer(ctx, "ack", receipt, nil)
+}
+
+// Nack fails the attempt on a task that was received, as a [Handler] does that
+// returns cause. So cause may be from [Snooze], [RetryAfter] or [Permanent]. It
+// fails with [ErrStale].
+func (q *Queue) Nack(ctx context.Context, receipt string, cause error) error {
+	if cause == nil {
+		cause = errors.New("the receiver gave no reason")
+	}
+	return q.answer(ctx, "nack", receipt, cause)
+}
+
+func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) error {
+	_, err := q.withReceipt(ctx, op, receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
+		result := resultOf(cause).BackedOff(t, defaultBackoff, rand.Float64())
+		return q.ledger.Update(ctx, t, state.Answer(t.Claim.Writer, result))
+	})
+	return err
+}
+
+// Extend moves the deadline of a task that was received to d from now, or to
+// the task's timeout if that is sooner, and returns it. Zero means 30 seconds. The
+// receipt stays the same. It fails with [ErrStale].
+func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (deadline time.Time, err error) {
+	if err := limit.NotNegative("the visibility", d); err != nil {
+		return time.Time{}, fail("extend", "", err)
+	}
+	t, err := q.withReceipt(ctx, "extend", receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
+		return q.ledger.Extend(ctx, t, min(q.ledger.Now().Add(visibility(d)), t.LatestDeadline()))
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return t.Claim.Deadline.Std(), nil
+}
+
+// withReceipt runs a write on the task of a receipt that is not stale.
+func (q *Queue) withReceipt(ctx context.Context, op, receipt string, write taskWrite) (t state.Task, err error) {
+	call, id, err := parseReceipt(receipt)
+	if err != nil {
+		return t, fail(op, "", err)
+	}
+	err = withinBudget(ctx, func(ctx context.Context) (err error) {
+		if t, err = q.ledger.Current(ctx, id); err != nil {
+			return err
+		}
+		if !t.HeldBy(call, q.ledger.Now()) {
+			return ErrStale
+		}
+		t, err = write(ctx, t)
+		return err
+	})
+	return t, fail(op, id, err)
+}
+
+// receiptOf names a task, and the call that claimed it.
+func receiptOf(t state.Task) string {
+	return t.Claim.Writer + "." + base64.RawURLEncoding.EncodeToString([]byte(t.ID))
+}
+
+func parseReceipt(receipt string) (call, id string, err error) {
+	call, encoded, _ := strings.Cut(receipt, ".")
+	decoded, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil || call == "" || checkID(string(decoded)) != nil {
+		return "", "", fmt.Errorf("%w: that is no receipt; pass the one that came with the task, unchanged", ErrInvalid)
+	}
+	return call, string(decoded), nil
+}
