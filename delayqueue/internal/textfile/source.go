@@ -60,7 +60,12 @@ func (s *Source) Text() (io.Reader, error) {
 		}
 		r = s.again
 	}
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop)), nil
+	return decoded(r), nil
+}
+
+// decoded follows and drops a byte-order mark.
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // Close removes the temporary file. It leaves the input open.

@@ -1,0 +1,137 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func (h *Handler) addEventRoutes() {
+	event := h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[delayqueue.Event](), true, "")
+	add(h, operation{
+		route: "GET /events", id: "watch", summary: "Follow the queue's events",
+		responses: map[string]*huma.Response{"200": {
+			Description: `Server-sent events. The data of each message is an event, and one named "problem" ends the stream.`,
+			Content:     map[string]*huma.MediaType{eventStreamType: {Schema: event}},
+		}},
+	}, h.watch)
+}
+
+type watchRequest struct {
+	LastEventID string   `header:"Last-Event-ID" doc:"The id of the last message that was handled. It overrides from and back"`
+	From        int64    `query:"from" minimum:"1" doc:"The first revision to include; from now on by default"`
+	Back        int64    `query:"back" minimum:"1" doc:"In place of from, how many revisions before now to start, as far as they are kept"`
+	Types       []string `query:"type" nullable:"false" doc:"Only these types of event, with commas between"`
+	Rebuild     bool     `query:"rebuild" doc:"Report a gap and go on, where history is compacted"`
+	NoFollow    bool     `query:"no_follow" doc:"End at the present"`
+}
+
+func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (*huma.StreamResponse, error) {
+	options := delayqueue.WatchOptions{Rebuild: in.Rebuild, NoFollow: in.NoFollow}
+	for _, name := range in.Types {
+		options.Types = append(options.Types, delayqueue.EventType(name))
+	}
+	if err := (delayqueue.ReplayOptions{Types: options.Types}).Validate(); err != nil {
+		return nil, err
+	}
+	start, err := h.startOf(ctx, q, in)
+	if err != nil {
+		return nil, err
+	}
+	options.From = start.revision
+	return &huma.StreamResponse{Body: func(request huma.Context) {
+		ctx, cancel := h.whileOpen(ctx)
+		defer cancel()
+		stream := openStream(responseWriter(request), start.String(), cancel)
+		defer stream.close()
+		relay(q.Watch(ctx, options), start, stream)
+	}}, nil
+}
+
+// startOf settles where a stream starts, while a fault can still have a status.
+func (h *Handler) startOf(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (start position, err error) {
+	if start, err = parsePosition(in.LastEventID); err != nil {
+		return start, err
+	}
+	oldest, err := q.OldestRevision(ctx)
+	if err != nil {
+		return start, err
+	}
+	_, now, err := h.store.Get(ctx)
+	switch {
+	case err != nil:
+		return start, err
+	case start.revision > 0:
+	case in.From > 0:
+		start.revision = in.From
+	default:
+		start.revision = max(now+1-in.Back, oldest)
+	}
+	switch {
+	case start.revision > now+1:
+		return start, fmt.Errorf("%w: asked for %d, and the store is at %d", delayqueue.ErrAhead, start.revision, now)
+	case start.revision < oldest && !in.Rebuild:
+		return start, &backend.CompactedError{Oldest: oldest}
+	}
+	return start, nil
+}
+
+// relay sends the events after a position.
+func relay(events iter.Seq2[delayqueue.Event, error], start position, stream *eventStream) {
+	at := position{revision: start.revision}
+	for event, err := range events {
+		if err != nil {
+			stream.send("event: problem", problemOf(err))
+			return
+		}
+		at = at.after(event)
+		if handled := at.revision == start.revision && at.handled > 0 && at.handled <= start.handled; !handled {
+			stream.send("id: "+at.String(), event)
+		}
+	}
+}
+
+// position is a message's id: a revision to go on from, and how many of its events
+// have been handled already.
+type position struct {
+	revision int64
+	handled  uint64
+}
+
+func (p position) after(e delayqueue.Event) position {
+	switch {
+	case e.Next != e.Revision || e.Gap != nil || e.Rebuilt:
+		return position{revision: e.Next}
+	case e.Revision == p.revision:
+		return position{e.Revision, p.handled + 1}
+	default:
+		return position{e.Revision, 1}
+	}
+}
+
+func (p position) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%d.%d", p.revision, p.handled), ".0")
+}
+
+func parsePosition(id string) (p position, err error) {
+	if id == "" {
+		return p, nil
+	}
+	revision, handled, partly := strings.Cut(id, ".")
+	if p.revision, err = strconv.ParseInt(revision, 10, 64); err == nil && partly {
+		p.handled, err = strconv.ParseUint(handled, 10, 32)
+	}
+	if err != nil || p.revision < 1 {
+		return p, invalid("Last-Event-ID", errors.New("send the id of a message, unchanged"))
+	}
+	return p, nil
+}

@@ -1,0 +1,103 @@
+// Package httpapi serves the queues of a store over HTTP, for programs in any
+// language. It describes itself at /openapi.json, and its other routes start with
+// /v1/queues.
+//
+// It keeps no state, so any number of handlers may share a store. It admits every
+// caller: put it behind [Guard], or behind your own authentication.
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+// Options are a [Handler]'s settings. The zero value is the default.
+type Options struct {
+	// Queue is the options that each queue is opened with.
+	Queue delayqueue.Options
+}
+
+// Handler is the API. To serve it under a path, use [http.StripPrefix].
+type Handler struct {
+	store   backend.Store
+	options Options
+	queues  *queues
+	mux     *http.ServeMux
+	api     huma.API
+	origins http.CrossOriginProtection
+
+	// open ends when Close is called.
+	open  context.Context
+	close context.CancelFunc
+}
+
+// New returns the API of a store. It does not touch the store.
+func New(store backend.Store, options Options) (*Handler, error) {
+	open := func(name string) (*delayqueue.Queue, error) { return delayqueue.New(store, name, options.Queue) }
+	trial, err := open("default") // refuses bad options now, and not at each request
+	if err != nil {
+		return nil, err
+	}
+	defer trial.Close()
+
+	h := &Handler{store: store, options: options, queues: newQueues(open), mux: http.NewServeMux()}
+	h.open, h.close = context.WithCancel(context.Background())
+	h.api = humago.New(h.mux, config())
+	h.addTaskRoutes()
+	h.addReceiveRoutes()
+	h.addQueueRoutes()
+	h.addScheduleRoutes()
+	h.addEventRoutes()
+	h.addFallbackRoutes()
+	return h, h.addDescription()
+}
+
+// ServeHTTP answers a request. It refuses any change that a browser makes for a
+// page of another origin.
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'; frame-ancestors 'none'")
+	if h.origins.Check(r) != nil {
+		errOtherOrigin.write(w)
+		return
+	}
+	h.mux.ServeHTTP(w, withRoutableID(asJSON(r)))
+}
+
+// Close ends long polls and event streams, waits for the other requests, and leaves
+// the store open. Later requests get 503, and closing twice is safe.
+//
+// [http.Server.Shutdown] would wait for those streams, so also call Close from
+// [http.Server.RegisterOnShutdown].
+func (h *Handler) Close() error {
+	h.close()
+	h.queues.close()
+	return nil
+}
+
+// whileOpen returns a context that also ends when the handler is closed.
+func (h *Handler) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(h.open, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+// asJSON has a body read as JSON whatever its label, since curl calls it a form.
+func asJSON(r *http.Request) *http.Request {
+	if label := r.Header.Get("Content-Type"); label != "" && !strings.HasPrefix(label, "application/json") {
+		r = r.Clone(r.Context())
+		r.Header.Del("Content-Type")
+	}
+	return r
+}

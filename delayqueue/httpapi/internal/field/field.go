@@ -1,0 +1,49 @@
+// Package field has the groups of fields that several requests share. They are
+// here because the router reads an embedded struct only if it is exported.
+package field
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// Work is what a task carries, and what a schedule gives each of its tasks.
+type Work struct {
+	Kind          string            `json:"kind,omitempty"`
+	Payload       json.RawMessage   `json:"payload,omitempty" doc:"A string is stored as its text, and any other value as its JSON. Up to 512 KiB"`
+	PayloadBase64 []byte            `json:"payload_base64,omitempty" doc:"In place of payload, for any bytes"`
+	Headers       map[string]string `json:"headers,omitempty"`
+	MaxAttempts   int               `json:"max_attempts,omitempty" minimum:"1" doc:"25 by default, or 3 for a schedule"`
+	Timeout       string            `json:"timeout,omitempty" doc:"How long one attempt may take; 30m by default"`
+}
+
+// Timing says when a task is due.
+type Timing struct {
+	Delay string `json:"delay,omitempty" example:"30m" doc:"A duration from now, such as 90s, 1h30m or 7d"`
+	Due   string `json:"due,omitempty" doc:"In place of delay, an RFC 3339 time. A past one means now"`
+}
+
+// Filter selects tasks, in a query or in a body. In a body an empty value is refused,
+// since it would widen the selection.
+type Filter struct {
+	State    string `query:"state" json:"state,omitempty" minLength:"1" doc:"scheduled, ready, running, done, cancelled or dead"`
+	Kind     string `query:"kind" json:"kind,omitempty" minLength:"1"`
+	IDPrefix string `query:"id_prefix" json:"id_prefix,omitempty" minLength:"1"`
+	Since    string `query:"since" json:"since,omitempty" minLength:"1" doc:"Due at or after a time, or a duration ago"`
+	Until    string `query:"until" json:"until,omitempty" minLength:"1" doc:"Due before a time, or a duration ago"`
+}
+
+// Trace is a request's W3C trace context.
+type Trace struct {
+	Parent string `header:"traceparent" doc:"Copied to the task's headers"`
+	State  string `header:"tracestate" doc:"Copied to the task's headers"`
+}
+
+// Task names the task of a request.
+type Task struct {
+	InPath  string `path:"id" doc:"Percent-encoded"`
+	InQuery string `query:"exact_id" doc:"Overrides the path's ID. It is for the IDs . and .., which browsers drop from a path"`
+}
+
+// ID returns the task's ID.
+func (t Task) ID() string { return cmp.Or(t.InQuery, t.InPath) }

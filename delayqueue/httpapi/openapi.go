@@ -1,0 +1,110 @@
+package httpapi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"reflect"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/wire"
+)
+
+// config says how requests are read, and how the API describes itself.
+func config() huma.Config {
+	schemas := huma.NewMapRegistry("#/components/schemas/", schemaName)
+	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.Task](), reflect.TypeFor[wire.Task[delayqueue.Attempt]]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.ScheduleInfo](), reflect.TypeFor[wire.Schedule[delayqueue.Task, delayqueue.Skip]]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.Delivery](), reflect.TypeFor[wire.Delivery[delayqueue.Attempt]]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[problem]())
+	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshal}
+	return huma.Config{
+		OpenAPI: &huma.OpenAPI{
+			Info: &huma.Info{Title: "delayq", Version: "1", Description: "A distributed delay queue. Responses may gain fields."},
+			Components: &huma.Components{
+				Schemas:         schemas,
+				SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
+			},
+			Security: []map[string][]string{{"token": {}}, {}},
+		},
+		Formats:                      map[string]huma.Format{"application/json": format, "json": format},
+		RejectUnknownQueryParameters: true,
+		Transformers:                 []huma.Transformer{rewordRefusal},
+	}
+}
+
+// addDescription serves the OpenAPI document, once every operation has been added.
+func (h *Handler) addDescription() error {
+	api := h.api.OpenAPI()
+	letResponsesGrow(api)
+	document, err := json.MarshalIndent(api, "", "  ")
+	if err != nil {
+		return err
+	}
+	h.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(document)
+	})
+	return nil
+}
+
+// letResponsesGrow keeps generated clients from refusing a field that is added
+// later. No request shares a schema with a response.
+func letResponsesGrow(api *huma.OpenAPI) {
+	var open func(*huma.Schema)
+	open = func(s *huma.Schema) {
+		if s != nil && s.Ref != "" {
+			s = api.Components.Schemas.SchemaFromRef(s.Ref)
+		}
+		if s == nil {
+			return
+		}
+		if s.AdditionalProperties == false {
+			s.AdditionalProperties = nil
+		}
+		open(s.Items)
+		for _, property := range s.Properties {
+			open(property)
+		}
+	}
+	for _, path := range api.Paths {
+		for _, op := range []*huma.Operation{path.Get, path.Post, path.Put, path.Patch, path.Delete} {
+			for _, response := range cmp.Or(op, new(huma.Operation)).Responses {
+				for _, content := range response.Content {
+					open(content.Schema)
+				}
+			}
+		}
+	}
+}
+
+// schemaName leaves out a type's parameters.
+func schemaName(t reflect.Type, hint string) string {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if name, _, generic := strings.Cut(t.Name(), "["); generic {
+		return name
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
+
+// unmarshal allows a byte-order mark, and refuses text that decoding would garble.
+func unmarshal(body []byte, into any) error {
+	if !utf8.Valid(body) {
+		return errors.New("the JSON is not UTF-8; send other bytes as payload_base64")
+	}
+	return json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), into)
+}
+
+func responseWriter(ctx huma.Context) http.ResponseWriter {
+	_, w := humago.Unwrap(ctx)
+	return w
+}

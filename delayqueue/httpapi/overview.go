@@ -1,0 +1,62 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func (h *Handler) addQueueRoutes() {
+	huma.Register(h.api, huma.Operation{Method: http.MethodGet, Path: queuesPath, OperationID: "listQueues", Summary: "Name the queues that hold anything"}, h.listQueues)
+	add(h, operation{route: "GET /stats", id: "stats", summary: "Count the tasks, and list the consumers"}, stats)
+	add(h, operation{route: "GET /forecast", id: "forecast", summary: "Count the tasks that fall due in each step of time"}, getForecast)
+	add(h, operation{route: "POST /pause", id: "pause", summary: "Stop tasks from starting"}, pause)
+	add(h, operation{route: "POST /resume", id: "resume", summary: "End a pause"}, resume)
+}
+
+type queueNames struct {
+	Queues []string `json:"queues" nullable:"false"`
+}
+
+func (h *Handler) listQueues(ctx context.Context, _ *struct{}) (*reply[queueNames], error) {
+	names, err := delayqueue.Queues(ctx, h.store, h.options.Queue)
+	if err != nil {
+		return nil, problemOf(err)
+	}
+	return replyWith(queueNames{names}, nil)
+}
+
+func stats(ctx context.Context, q *delayqueue.Queue, _ *struct{}) (*reply[delayqueue.Stats], error) {
+	return replyWith(q.Stats(ctx))
+}
+
+type forecast struct {
+	From   time.Time `json:"from" doc:"The start of the first step"`
+	Counts []int64   `json:"counts" nullable:"false"`
+}
+
+func getForecast(ctx context.Context, q *delayqueue.Queue, in *struct {
+	Step  string `query:"step" default:"1h"`
+	Steps int    `query:"steps" default:"24" doc:"96 at most"`
+},
+) (*reply[forecast], error) {
+	step, err := readDuration("step", in.Step)
+	if err != nil {
+		return nil, err
+	}
+	from := time.Now().UTC()
+	counts, err := q.Forecast(ctx, step, in.Steps)
+	return replyWith(forecast{from, counts}, err)
+}
+
+func pause(ctx context.Context, q *delayqueue.Queue, _ *struct{}) (*noReply, error) {
+	return nil, q.Pause(ctx)
+}
+
+func resume(ctx context.Context, q *delayqueue.Queue, _ *struct{}) (*noReply, error) {
+	return nil, q.Resume(ctx)
+}

@@ -1,0 +1,98 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func (h *Handler) addReceiveRoutes() {
+	add(h, operation{route: "POST /receive", id: "receive", summary: "Wait for tasks that are due, and claim them"}, h.receive)
+	add(h, operation{route: "POST /ack", id: "ack", summary: "Complete a task that was received"}, ack)
+	add(h, operation{route: "POST /nack", id: "nack", summary: "Fail or put off a task that was received"}, nack)
+	add(h, operation{route: "POST /extend", id: "extend", summary: "Take more time for a task that was received"}, extend)
+}
+
+type receiveRequest struct {
+	Max        int    `json:"max,omitempty" doc:"The most tasks to return: 1 by default, and 100 at most"`
+	Wait       string `json:"wait,omitempty" example:"20s" doc:"How long to wait for the first: not at all by default, and 1m at most"`
+	Visibility string `json:"visibility,omitempty" doc:"How long there is to answer for each: 30s by default, and at most the task's timeout"`
+}
+
+type deliveries struct {
+	Tasks []delayqueue.Delivery `json:"tasks" nullable:"false"`
+}
+
+func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ Body *receiveRequest }) (*reply[deliveries], error) {
+	ask := cmp.Or(in.Body, new(receiveRequest))
+	wait, waitErr := readDuration("wait", ask.Wait)
+	visibility, visibilityErr := readDuration("visibility", ask.Visibility)
+	if err := cmp.Or(waitErr, visibilityErr); err != nil {
+		return nil, err
+	}
+	ctx, cancel := h.whileOpen(ctx)
+	defer cancel()
+	received, err := q.Receive(ctx, delayqueue.ReceiveOptions{Max: ask.Max, Wait: wait, Visibility: visibility})
+	if err != nil && ctx.Err() == nil { // a server that stops just ends the wait
+		return nil, err
+	}
+	return replyWith(deliveries{append([]delayqueue.Delivery{}, received...)}, nil)
+}
+
+type ackRequest struct {
+	Receipt string `json:"receipt"`
+}
+
+func ack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body ackRequest }) (*noReply, error) {
+	return nil, q.Ack(ctx, in.Body.Receipt)
+}
+
+type nackRequest struct {
+	Receipt   string `json:"receipt"`
+	Error     string `json:"error,omitempty" doc:"What went wrong, for the task's history"`
+	Delay     string `json:"delay,omitempty" doc:"When to try again, in place of the backoff"`
+	Snooze    bool   `json:"snooze,omitempty" doc:"Use no attempt up. It needs a delay"`
+	Permanent bool   `json:"permanent,omitempty" doc:"Make the task dead at once"`
+}
+
+func nack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body nackRequest }) (*noReply, error) {
+	n := in.Body
+	delay, err := readDuration("delay", n.Delay)
+	cause := errors.New(cmp.Or(n.Error, "the receiver gave no reason"))
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Permanent && (n.Snooze || n.Delay != ""):
+		return nil, invalid("permanent", errors.New("a dead task is not tried again, so leave out delay and snooze"))
+	case n.Snooze && n.Delay == "":
+		return nil, invalid("snooze", errors.New("give a delay too"))
+	case n.Permanent:
+		cause = delayqueue.Permanent(cause)
+	case n.Snooze:
+		cause = delayqueue.Snooze(delay)
+	case n.Delay != "":
+		cause = delayqueue.RetryAfter(delay, cause)
+	}
+	return nil, q.Nack(ctx, n.Receipt, cause)
+}
+
+type extendRequest struct {
+	Receipt    string `json:"receipt"`
+	Visibility string `json:"visibility,omitempty" doc:"The time from now: 30s by default. It never passes the task's timeout"`
+}
+
+type extension struct {
+	Deadline time.Time `json:"deadline"`
+}
+
+func extend(ctx context.Context, q *delayqueue.Queue, in *struct{ Body extendRequest }) (*reply[extension], error) {
+	visibility, err := readDuration("visibility", in.Body.Visibility)
+	if err != nil {
+		return nil, err
+	}
+	deadline, err := q.Extend(ctx, in.Body.Receipt, visibility)
+	return replyWith(extension{deadline}, err)
+}

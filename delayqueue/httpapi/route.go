@@ -1,0 +1,88 @@
+package httpapi
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/textfile"
+)
+
+const (
+	queuesPath  = "/v1/queues"
+	bodyTimeout = 30 * time.Second
+)
+
+// operation describes a route under a queue's path.
+type operation struct {
+	// route is the method and the rest of the path.
+	route       string
+	id, summary string
+	// status is for success. It defaults to 200, or to 204 with no body.
+	status int
+	// maxBody defaults to what the largest task needs.
+	maxBody   int64
+	responses map[string]*huma.Response
+}
+
+// reply is a response that is only a body.
+type reply[T any] struct{ Body T }
+
+func replyWith[T any](body T, err error) (*reply[T], error) { return &reply[T]{body}, err }
+
+// noReply is a response with no body.
+type noReply struct{}
+
+// add serves an operation by a function of the queue that its path names.
+func add[In, Out any](h *Handler, o operation, serve func(context.Context, *delayqueue.Queue, *In) (*Out, error)) {
+	method, path, _ := strings.Cut(o.route, " ")
+	op := huma.Operation{
+		Method: method, Path: queuesPath + "/{queue}" + path, OperationID: o.id, Summary: o.summary,
+		Parameters:    []*huma.Param{{Name: "queue", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
+		DefaultStatus: o.status, Responses: o.responses,
+		MaxBodyBytes: max(o.maxBody, textfile.MaxRecord), BodyReadTimeout: bodyTimeout,
+		Middlewares: huma.Middlewares{h.lendQueue},
+	}
+	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := serve(ctx, ctx.Value(queueKey{}).(*delayqueue.Queue), in)
+		if err != nil {
+			return nil, problemOf(err)
+		}
+		return out, nil
+	})
+}
+
+type queueKey struct{}
+
+// lendQueue keeps a request's queue open until its response has been written.
+func (h *Handler) lendQueue(ctx huma.Context, next func(huma.Context)) {
+	q, err := h.queues.borrow(ctx.Param("queue"))
+	if err != nil {
+		problemOf(err).write(responseWriter(ctx))
+		return
+	}
+	defer h.queues.giveBack(q)
+	next(huma.WithValue(ctx, queueKey{}, q.Queue))
+}
+
+// addFallbackRoutes answers what matches no operation, where the mux would in plain text.
+func (h *Handler) addFallbackRoutes() {
+	h.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		var allowed []string
+		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete} {
+			if _, pattern := h.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+				allowed = append(allowed, method)
+			}
+		}
+		if len(allowed) == 0 {
+			newProblem(http.StatusNotFound, "no_route", "there is no such route; /openapi.json lists them, and a / in an ID is written %2F").write(w)
+			return
+		}
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		newProblem(http.StatusMethodNotAllowed, "no_route", "this route takes "+strings.Join(allowed, ", ")).write(w)
+	})
+}

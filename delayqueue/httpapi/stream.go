@@ -1,0 +1,74 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	eventStreamType = "text/event-stream"
+	// heartbeat keeps proxies from closing a quiet stream.
+	heartbeat = 15 * time.Second
+	// sendTimeout drops a client that has stopped reading.
+	sendTimeout = 30 * time.Second
+)
+
+// eventStream writes server-sent events.
+type eventStream struct {
+	// broken is called when a write fails.
+	broken func()
+
+	mu    sync.Mutex
+	w     http.ResponseWriter // nil once the stream is closed
+	quiet *time.Timer
+}
+
+// openStream sends an id at once, so that a client which reconnects before the
+// first event misses nothing.
+func openStream(w http.ResponseWriter, id string, broken func()) *eventStream {
+	w.Header().Set("Content-Type", eventStreamType)
+	w.Header().Set("X-Accel-Buffering", "no")
+	s := &eventStream{broken: broken, w: w}
+	s.mu.Lock()
+	s.quiet = time.AfterFunc(heartbeat, func() { s.write(":\n\n") })
+	s.mu.Unlock()
+	s.write("id: " + id + "\n\n")
+	return s
+}
+
+// send writes a message with one more line. JSON has no line break that could end
+// the message early.
+func (s *eventStream) send(line string, data any) {
+	encoded, err := json.Marshal(data)
+	if err != nil {
+		s.broken()
+		return
+	}
+	s.write(fmt.Sprintf("%s\ndata: %s\n\n", line, encoded))
+}
+
+func (s *eventStream) write(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.w == nil {
+		return
+	}
+	s.quiet.Reset(heartbeat)
+	control := http.NewResponseController(s.w)
+	// It outlasts the next heartbeat, since HTTP/2 ends even an idle stream at its deadline.
+	_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // not every writer has one
+	if _, err := io.WriteString(s.w, text); err != nil || control.Flush() != nil {
+		s.broken()
+	}
+}
+
+func (s *eventStream) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.w = nil
+	s.quiet.Stop()
+}

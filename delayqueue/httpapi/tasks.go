@@ -1,0 +1,179 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+)
+
+const maxBatchBytes = 16 << 20
+
+func (h *Handler) addTaskRoutes() {
+	add(h, operation{route: "POST /tasks", id: "enqueue", summary: "Enqueue a task", status: http.StatusCreated}, enqueue)
+	add(h, operation{route: "POST /tasks/batch", id: "enqueueBatch", summary: "Enqueue many tasks, each with its own result", maxBody: maxBatchBytes}, enqueueBatch)
+	add(h, operation{route: "GET /tasks", id: "listTasks", summary: "List a page of tasks"}, listTasks)
+	add(h, operation{route: "GET /tasks/{id}", id: "getTask", summary: "Read a task, with its attempts and the reason that it waits"}, getTask)
+	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", summary: "Move a waiting task to another time"}, reschedule)
+	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
+	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retry)
+	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Erase a finished task"}, purge)
+	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, retry or purge the tasks that match a filter"}, bulk)
+}
+
+type taskReply = reply[*delayqueue.Task]
+
+type createdTask struct {
+	Location string `header:"Location" doc:"The task's URL, relative to this request's"`
+	Body     *delayqueue.Task
+}
+
+func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
+	field.Trace
+	Body newTask
+},
+) (*createdTask, error) {
+	request, err := in.Body.request(in.Trace)
+	if err != nil {
+		return nil, err
+	}
+	task, err := q.Enqueue(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return &createdTask{Location: "tasks/" + pathOf(task.ID), Body: task}, nil
+}
+
+type batch struct {
+	Tasks []newTask `json:"tasks" maxItems:"1000" nullable:"false"`
+}
+
+type batchResults struct {
+	Results []batchResult `json:"results" nullable:"false" doc:"One for each task, in order"`
+}
+
+type batchResult struct {
+	Task  *delayqueue.Task `json:"task,omitempty"`
+	Error *problem         `json:"error,omitempty"`
+}
+
+// enqueueBatch stores nothing unless every task is valid.
+func enqueueBatch(ctx context.Context, q *delayqueue.Queue, in *struct {
+	field.Trace
+	Body batch
+},
+) (*reply[batchResults], error) {
+	requests := make([]delayqueue.Request, len(in.Body.Tasks))
+	for i, task := range in.Body.Tasks {
+		request, err := task.request(in.Trace)
+		if err == nil {
+			err = request.Validate()
+		}
+		if err != nil {
+			return nil, fmt.Errorf("tasks[%d]: %w; none was enqueued", i, err)
+		}
+		requests[i] = request
+	}
+	results := make([]batchResult, len(requests))
+	for i, result := range q.EnqueueBatch(ctx, requests) {
+		if results[i].Task = result.Task; result.Err != nil {
+			results[i].Error = problemOf(result.Err)
+		}
+	}
+	return replyWith(batchResults{results}, nil)
+}
+
+func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
+	field.Filter
+	Limit int    `query:"limit" doc:"100 by default, and 1,000 at most"`
+	After string `query:"after" doc:"The next of the page before"`
+},
+) (*reply[delayqueue.TaskPage], error) {
+	filter, err := filterOf(in.Filter)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: in.Limit, After: in.After}))
+}
+
+func getTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
+	return replyWith(q.Get(ctx, in.ID()))
+}
+
+func reschedule(ctx context.Context, q *delayqueue.Queue, in *struct {
+	field.Task
+	Body field.Timing
+},
+) (*taskReply, error) {
+	due, err := dueTime(in.Body)
+	if err != nil {
+		return nil, err
+	}
+	if due.IsZero() {
+		return nil, invalid("body", errors.New("give delay or due"))
+	}
+	return replyWith(q.Reschedule(ctx, in.ID(), due))
+}
+
+func cancel(ctx context.Context, q *delayqueue.Queue, in *struct {
+	field.Task
+	Force bool `query:"force" doc:"Also stop an attempt that is running"`
+},
+) (*noReply, error) {
+	if in.Force {
+		return nil, q.Abort(ctx, in.ID())
+	}
+	return nil, q.Cancel(ctx, in.ID())
+}
+
+func retry(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
+	return replyWith(q.Retry(ctx, in.ID()))
+}
+
+func purge(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*noReply, error) {
+	return nil, q.Purge(ctx, in.ID())
+}
+
+type bulkRequest struct {
+	Action delayqueue.Action `json:"action" enum:"cancel,abort,retry,purge"`
+	field.Filter
+	All    bool `json:"all,omitempty" doc:"Needed if there is no filter"`
+	DryRun bool `json:"dry_run,omitempty" doc:"Only count"`
+}
+
+func bulk(ctx context.Context, q *delayqueue.Queue, in *struct{ Body bulkRequest }) (*reply[delayqueue.BulkResult], error) {
+	filter, err := filterOf(in.Body.Filter)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(q.Bulk(ctx, in.Body.Action, delayqueue.BulkOptions{Filter: filter, All: in.Body.All, DryRun: in.Body.DryRun}))
+}
+
+// pathOf returns an ID as the end of a URL that no client will shorten.
+func pathOf(id string) string {
+	if strings.Trim(id, ".") == "" {
+		return "-?exact_id=" + id
+	}
+	return url.PathEscape(id)
+}
+
+var loneSlash = regexp.MustCompile(`^(` + queuesPath + `/[^/]+/tasks/)%2[fF](/[a-z]+)?$`)
+
+// withRoutableID moves the ID "/" to the query, since the mux takes it for the end
+// of the path.
+func withRoutableID(r *http.Request) *http.Request {
+	parts := loneSlash.FindStringSubmatch(r.URL.RawPath)
+	if parts == nil {
+		return r
+	}
+	r = r.Clone(r.Context())
+	r.URL.Path, r.URL.RawPath = parts[1]+"-"+parts[2], ""
+	r.URL.RawQuery += "&exact_id=%2F"
+	return r
+}

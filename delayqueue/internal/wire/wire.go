@@ -1,0 +1,81 @@
+// Package wire is the JSON form of tasks and schedules, which the command line
+// prints and the HTTP API describes. The type parameters stand for public types,
+// which this package cannot import.
+package wire
+
+import (
+	"time"
+	"unicode/utf8"
+)
+
+// Task is a task whose history is of Attempt.
+type Task[Attempt any] struct {
+	ID    string `json:"id"`
+	Queue string `json:"queue"`
+	Kind  string `json:"kind"`
+	Payload
+	Headers      map[string]string `json:"headers"`
+	State        string            `json:"state" doc:"scheduled, ready, running, done, cancelled or dead"`
+	Reason       string            `json:"reason,omitempty" doc:"Why a waiting task is not running; only when one task is read"`
+	Due          time.Time         `json:"due,omitzero" doc:"When the present attempt is or was due"`
+	ScheduledFor time.Time         `json:"scheduled_for,omitzero" doc:"The time that was asked for, which retries leave alone"`
+	NotAfter     time.Time         `json:"not_after,omitzero"`
+	Attempt      int               `json:"attempt" doc:"The running attempt's number from 1, or else how many are used"`
+	MaxAttempts  int               `json:"max_attempts"`
+	Timeout      string            `json:"timeout"`
+	Consumer     string            `json:"consumer,omitempty"`
+	Started      time.Time         `json:"started,omitzero"`
+	Token        int64             `json:"token,omitempty" doc:"The running attempt's fencing token"`
+	Revision     int64             `json:"revision"`
+	History      []Attempt         `json:"history" nullable:"false" doc:"The last ten attempts that have ended, oldest first"`
+}
+
+// Delivery is a task that was received.
+type Delivery[Attempt any] struct {
+	Task[Attempt]
+	Receipt  string    `json:"receipt" doc:"For ack, nack and extend, at any server"`
+	Deadline time.Time `json:"deadline" doc:"When the attempt fails, unless it is answered or extended"`
+}
+
+// Schedule is a schedule whose last task is a Task, and whose skips are of Skip.
+type Schedule[Task, Skip any] struct {
+	Name    string `json:"name"`
+	Queue   string `json:"queue"`
+	Expr    string `json:"expr"`
+	Zone    string `json:"zone"`
+	Missed  string `json:"missed"`
+	Overlap string `json:"overlap"`
+	Kind    string `json:"kind"`
+	Payload
+	Headers     map[string]string `json:"headers"`
+	MaxAttempts int               `json:"max_attempts"`
+	Timeout     string            `json:"timeout"`
+	Paused      bool              `json:"paused"`
+	Next        []time.Time       `json:"next" nullable:"false" doc:"The next three ticks"`
+	LastTick    time.Time         `json:"last_tick,omitzero"`
+	LastTask    *Task             `json:"last_task,omitempty" doc:"Only when one schedule is read"`
+	NotRun      int64             `json:"not_run" doc:"How many ticks made no task"`
+	Skips       []Skip            `json:"skips" nullable:"false" doc:"The last ten runs of such ticks"`
+}
+
+// Payload has a payload in one of its two fields.
+type Payload struct {
+	Text   *string `json:"payload,omitempty" nullable:"false"`
+	Binary []byte  `json:"payload_base64,omitempty" doc:"In place of a payload that is not UTF-8"`
+}
+
+// PayloadOf chooses the field.
+func PayloadOf(payload []byte) Payload {
+	if utf8.Valid(payload) {
+		return Payload{Text: new(string(payload))}
+	}
+	return Payload{Binary: payload}
+}
+
+// Bytes is the inverse of [PayloadOf]. An empty payload is nil.
+func (p Payload) Bytes() []byte {
+	if p.Text != nil && *p.Text != "" {
+		return []byte(*p.Text)
+	}
+	return p.Binary
+}
