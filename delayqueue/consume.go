@@ -86,7 +86,7 @@ func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOpt
 		return fail("consume", "", fmt.Errorf("%w: the handler is nil", ErrInvalid))
 	}
 	config.Handle = func(ctx context.Context, t state.Task) state.Result {
-		return resultOf(handler.Handle(ctx, q.task(ledger.Snapshot{Task: t})))
+		return state.ResultOf(handler.Handle(ctx, q.task(ledger.Snapshot{Task: t})))
 	}
 	return fail("consume", "", q.runConsumer(ctx, config))
 }

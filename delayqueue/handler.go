@@ -3,7 +3,6 @@ package delayqueue
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
 
@@ -46,45 +45,17 @@ func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) 
 // Snooze returns an error for a handler to return, wrapped or not. It runs the
 // task again after d, and uses no attempt up.
 func Snooze(d time.Duration) error {
-	return &verdictError{fmt.Errorf("snoozed for %v", d), state.Result{Outcome: layout.OutcomeSnoozed, Delay: d}}
+	return &state.VerdictError{Err: fmt.Errorf("snoozed for %v", d), Result: state.Result{Outcome: layout.OutcomeSnoozed, Delay: d}}
 }
 
 // RetryAfter marks a handler's error so that the next attempt, if there is one,
 // comes after d instead of the backoff.
 func RetryAfter(d time.Duration, err error) error {
 	// No delay at all would mean the backoff.
-	return &verdictError{err, state.Result{Outcome: layout.OutcomeFailed, Delay: max(d, time.Nanosecond)}}
+	return &state.VerdictError{Err: err, Result: state.Result{Outcome: layout.OutcomeFailed, Delay: max(d, time.Nanosecond)}}
 }
 
 // Permanent marks a handler's error so that the task is dead at once.
 func Permanent(err error) error {
-	return &verdictError{err, state.Result{Outcome: layout.OutcomeFailed, Permanent: true}}
-}
-
-// verdictError is an error that says what should become of its task.
-type verdictError struct {
-	err    error
-	result state.Result
-}
-
-func (v *verdictError) Unwrap() error { return v.err }
-
-func (v *verdictError) Error() string {
-	if v.err == nil {
-		return "the handler gave no reason"
-	}
-	return v.err.Error()
-}
-
-// resultOf reads what a handler returned.
-func resultOf(err error) state.Result {
-	if err == nil {
-		return state.Result{Outcome: layout.OutcomeSucceeded}
-	}
-	result := state.Result{Outcome: layout.OutcomeFailed}
-	if verdict, ok := errors.AsType[*verdictError](err); ok {
-		result = verdict.result
-	}
-	result.Error = err.Error()
-	return result
+	return &state.VerdictError{Err: err, Result: state.Result{Outcome: layout.OutcomeFailed, Permanent: true}}
 }

@@ -34,7 +34,7 @@ func (q *Queue) Nack(ctx context.Context, receipt string, cause error) error {
 
 func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) error {
 	_, err := q.withReceipt(ctx, op, receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
-		result := resultOf(cause).BackedOff(t, defaultBackoff, rand.Float64())
+		result := state.ResultOf(cause).BackedOff(t, defaultBackoff, rand.Float64())
 		return q.ledger.Update(ctx, t, state.Answer(t.Claim.Writer, result))
 	})
 	return err

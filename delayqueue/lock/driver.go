@@ -35,8 +35,19 @@ func newDriver(store backend.Store, name string, options Options) (driver, error
 	return driver{store, layout.NewLockKeys(resolved.Prefix, name), resolved}, err
 }
 
-// Take looks before it writes, so that a held lock costs the store no lease.
+// observer is a store that counts contention, as that of package metrics does.
+type observer interface{ ObserveLock(taken bool) }
+
 func (d driver) Take(ctx context.Context) (hold.Claim, error) {
+	c, err := d.takeIfFree(ctx)
+	if o, ok := d.store.(observer); ok && (err == nil || errors.Is(err, ErrHeld)) {
+		o.ObserveLock(err == nil)
+	}
+	return c, err
+}
+
+// takeIfFree looks before it writes, so that a held lock costs the store no lease.
+func (d driver) takeIfFree(ctx context.Context) (hold.Claim, error) {
 	entries, _, err := d.read(ctx)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,85 @@
+rule_files: [../alerts.yml]
+tests:
+  - name: a queue that waits, with and without a consumer or a pause
+    interval: 1m
+    input_series:
+      - {series: 'delayq_consumers{queue="alone"}', values: 0x10}
+      - {series: 'delayq_oldest_ready_seconds{queue="alone"}', values: 1+60x10}
+      - {series: 'delayq_paused{queue="alone"}', values: 0x10}
+      - {series: 'delayq_consumers{queue="idle"}', values: 0x10}
+      - {series: 'delayq_oldest_ready_seconds{queue="idle"}', values: 0x10}
+      - {series: 'delayq_paused{queue="idle"}', values: 0x10}
+      - {series: 'delayq_consumers{queue="slow"}', values: 1x10}
+      - {series: 'delayq_oldest_ready_seconds{queue="slow"}', values: 1+60x10}
+      - {series: 'delayq_paused{queue="slow"}', values: 0x10}
+      - {series: 'delayq_consumers{queue="paused"}', values: 0x3 1x6}
+      - {series: 'delayq_oldest_ready_seconds{queue="paused"}', values: 1+60x10}
+      - {series: 'delayq_paused{queue="paused"}', values: 1x10}
+    alert_rule_test:
+      - {alertname: DelayqNoConsumer, eval_time: 1m}
+      - alertname: DelayqNoConsumer
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, queue: alone}
+            exp_annotations: {summary: Queue alone has tasks due and no consumer. Start one.}
+      - {alertname: DelayqOverdue, eval_time: 5m}
+      - alertname: DelayqOverdue
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: slow}
+            exp_annotations: {summary: "Queue slow is behind. Raise its concurrency, or spread its work."}
+
+  - name: dead tasks that two replicas report
+    interval: 1m
+    input_series:
+      - {series: 'delayq_tasks{instance="a",queue="orders",state="dead"}', values: 0 3}
+      - {series: 'delayq_tasks{instance="b",queue="orders",state="dead"}', values: 0 3}
+      - {series: 'delayq_tasks{instance="a",queue="orders",state="done"}', values: 9 9}
+    alert_rule_test:
+      - {alertname: DelayqDeadTasks, eval_time: 0m}
+      - alertname: DelayqDeadTasks
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: orders}
+            exp_annotations: {summary: Queue orders has 3 dead tasks. Retry or purge them.}
+
+  - name: a schedule that is late, and one that missed a tick
+    interval: 1m
+    input_series:
+      - {series: 'delayq_schedule_overdue_seconds{queue="q",schedule="late"}', values: 0+60x10 0x70}
+      - {series: 'delayq_schedule_last_missed_timestamp_seconds{queue="q",schedule="late"}', values: 0x80}
+      - {series: 'delayq_schedule_last_missed_timestamp_seconds{queue="q",schedule="missed"}', values: 0x14 840x65}
+    alert_rule_test:
+      - {alertname: DelayqScheduleMissed, eval_time: 5m}
+      - alertname: DelayqScheduleMissed
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: q, schedule: late}
+            exp_annotations: {summary: Schedule late of queue q is late or has missed a tick.}
+      - alertname: DelayqScheduleMissed
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: q, schedule: missed}
+            exp_annotations: {summary: Schedule missed of queue q is late or has missed a tick.}
+      - {alertname: DelayqScheduleMissed, eval_time: 75m}
+
+  - name: a store that fills, and one that is down
+    interval: 1m
+    input_series:
+      - {series: 'delayq_store_used_bytes{instance="a"}', values: 60x4 75x10}
+      - {series: 'delayq_store_quota_bytes{instance="a"}', values: 100x15}
+      - {series: 'delayq_store_up{instance="a"}', values: 1x15}
+      - {series: 'delayq_store_up{instance="b"}', values: 1 0 1 0x5}
+    alert_rule_test:
+      - {alertname: DelayqStoreFilling, eval_time: 9m}
+      - alertname: DelayqStoreFilling
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: The store is 75% full. Run delayq doctor.}
+      - {alertname: DelayqStoreDown, eval_time: 4m}
+      - alertname: DelayqStoreDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: b}
+            exp_annotations: {summary: b cannot read its store. Run delayq doctor.}
