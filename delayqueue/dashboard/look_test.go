@@ -1,0 +1,105 @@
+package dashboard_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+var screenshots = flag.String("screenshots", "", "save a picture of each page in this folder")
+
+func TestEveryPageFitsADeskAndAPhone(t *testing.T) {
+	b := openBrowser(t)
+	runShop(t, b.queue("orders"))
+	must(b.queue("mail").Enqueue(t.Context(), delayqueue.Request{}))
+	pages := [][]string{
+		{"queues", "", "shop-1", "mail"},
+		{"overview", "queue?q=orders", "median", "standby", "in 1 h"},
+		{"tasks", "tasks?q=orders&state=dead", "the bank did not answer"},
+		{"task", "task?q=orders&id=refund-7", "Attempt 2: failed"},
+		{"schedules", "schedules?q=orders", "Europe/Berlin"},
+		{"events", "events?q=orders", "close-1"},
+	}
+	backgrounds := map[string]bool{}
+	for _, screen := range []struct {
+		name          string
+		width, height int64
+	}{{"desk", 1200, 860}, {"phone", 375, 760}} {
+		b.do(chromedp.EmulateViewport(screen.width, screen.height))
+		for _, page := range pages {
+			b.visit(page[1])
+			b.sees(page[2:]...)
+			if !evaluate[bool](b, `document.documentElement.scrollWidth <= innerWidth`) {
+				t.Errorf("%s is wider than a %s", page[0], screen.name)
+			}
+			b.photograph(screen.name + "-" + page[0])
+		}
+		backgrounds[evaluate[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
+		b.press("Theme")
+	}
+	if len(backgrounds) != 2 {
+		t.Errorf("the two themes have the backgrounds %v", backgrounds)
+	}
+}
+
+func (b *browser) photograph(name string) {
+	if *screenshots == "" {
+		return
+	}
+	if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))), 0o644); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// runShop gives a queue two consumers and something of everything, and returns once
+// the tasks that are due soon have finished.
+func runShop(t *testing.T, q *delayqueue.Queue) {
+	handler := delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
+		if task.Kind == "refund" {
+			return errors.New("the bank did not answer")
+		}
+		return nil
+	})
+	for _, host := range []string{"shop-1", "shop-2"} {
+		status := make(chan delayqueue.ConsumerStatus, 16)
+		go func() {
+			_ = q.Consume(t.Context(), handler, delayqueue.ConsumeOptions{
+				Host: host, Backoff: 100 * time.Millisecond, OnStatus: func(s delayqueue.ConsumerStatus) { status <- s },
+			})
+		}()
+		for <-status == delayqueue.StatusDisconnected {
+			continue
+		}
+	}
+	if err := q.PutSchedule(t.Context(), delayqueue.Schedule{Name: "reconcile", Expr: "0 2 * * *", Zone: "Europe/Berlin"}); err != nil {
+		t.Fatal(err)
+	}
+	const soon, later = 80, 400
+	random := rand.New(rand.NewPCG(1, 2))
+	requests := []delayqueue.Request{{ID: "refund-7", Kind: "refund", Payload: []byte(`{"order":7,"amount":"19.90"}`), MaxAttempts: 2}}
+	for i := range soon + later {
+		delay := time.Duration((1000 + 1200*(random.Float64()+random.Float64()+random.Float64()-0.7)) * float64(time.Second))
+		if i < soon {
+			delay = time.Duration(300+25*i) * time.Millisecond
+		}
+		requests = append(requests, delayqueue.Request{ID: fmt.Sprint("close-", 1000+i), Kind: "close", Delay: delay})
+	}
+	first := q.EnqueueBatch(t.Context(), requests[:1])[0].Task
+	q.EnqueueBatch(t.Context(), requests[1:])
+	finished := 0
+	for _, err := range q.Watch(t.Context(), delayqueue.WatchOptions{From: first.Revision, Types: []delayqueue.EventType{delayqueue.EventDone, delayqueue.EventDead}}) {
+		if finished++; err != nil || finished > soon {
+			break
+		}
+	}
+}
