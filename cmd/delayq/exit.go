@@ -59,6 +59,15 @@ type runError struct{ error }
 
 func (e runError) Unwrap() error { return e.error }
 
+// advisedError comes from a command that knows better than the verdict for its cause
+// what to do next.
+type advisedError struct {
+	error
+	advice string
+}
+
+func (e advisedError) Unwrap() error { return e.error }
+
 // statusError is the failure of a user's command. It becomes delayq's own exit
 // code, and needs no words: the command has had its say.
 type statusError int
@@ -107,6 +116,9 @@ func explain(cmd *cobra.Command, err error) int {
 	}
 	if v.code == exitMisuse {
 		v.advice = fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
+	}
+	if advised, ok := errors.AsType[advisedError](err); ok {
+		v.advice = advised.advice
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "delayq:", output.Escape(message))
 	if v.advice != "" {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -43,10 +44,10 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
 				return invalid("--store and --prefix do not go with --shedlock or DELAYQ_SHEDLOCK; a lock must be in one place")
 			}
 			if shedlock.given() {
-				return shedlock.run(cmd.Context(), args[0], options, job)
+				return adviseWaiter(shedlock.run(cmd.Context(), args[0], options, job))
 			}
 			return a.withStore(cmd, func(ctx context.Context, store backend.Store) error {
-				return lock.Run(ctx, store, args[0], options, job)
+				return adviseWaiter(lock.Run(ctx, store, args[0], options, job))
 			})
 		},
 	}
@@ -57,6 +58,14 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
 	flags.BoolVar(&options.Wait, "wait", false, "wait for a held lock")
 	shedlock.add(cmd)
 	return cmd
+}
+
+// adviseWaiter keeps an interrupted wait from being told to give --wait.
+func adviseWaiter(err error) error {
+	if errors.Is(err, lock.ErrHeld) && errors.Is(err, context.Canceled) {
+		return advisedError{err, "The command did not run."}
+	}
+	return err
 }
 
 // lockedJob runs a command so that it is dead before its lock can expire.

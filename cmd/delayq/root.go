@@ -93,7 +93,11 @@ func (a *app) withQueue(cmd *cobra.Command, work func(context.Context, *delayque
 }
 
 func (a *app) openQueue(cmd *cobra.Command, store backend.Store, name string) (*delayqueue.Queue, error) {
-	return delayqueue.New(store, name, delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)})
+	return delayqueue.New(store, name, a.queueOptions(cmd))
+}
+
+func (a *app) queueOptions(cmd *cobra.Command) delayqueue.Options {
+	return delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)}
 }
 
 func queueName(cmd *cobra.Command) string { return setting(cmd, "queue", "DELAYQ_QUEUE", "default") }

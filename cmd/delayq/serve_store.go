@@ -3,40 +3,84 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/embedded"
-	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/web"
 )
 
-func newServe(a *app) *cobra.Command {
-	var options embedded.Options
-	cmd := &cobra.Command{
-		Use:   "serve",
-		Short: "Run a store on this machine",
-		Long: `Run a durable etcd server for the other commands to use, until interrupted.
-It has no login, so it listens only on loopback. It compacts its history by age
-and by size, and defragments itself.`,
-		Example: `  delayq serve
-  delayq serve --data-dir ./data --etcd-listen 127.0.0.1:23790
-  delayq serve --history 7d --quota 8GiB`,
-		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd, options) },
-	}
+// storeFlags choose between the store that is given and an embedded one.
+type storeFlags struct {
+	embedded bool
+	options  embedded.Options
+}
+
+// embeddedFlags each ask for the embedded store.
+var embeddedFlags = []string{"embedded", "data-dir", "etcd-listen", "history", "quota"}
+
+func (f *storeFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&options.Dir, "data-dir", defaultDataDir(), "the `FOLDER` that holds the data")
-	flags.StringVar(&options.Listen, "etcd-listen", defaultAddress, "the loopback `ADDRESS` to listen on; port 0 picks a free one")
-	flags.Var(parsed(&options.History, positiveDuration), "history", "keep events for a `DURATION`, or less past half of the quota (default 24h)")
-	flags.Var(parsed(&options.Quota, byteSize), "quota", "the most that the database may take, as a `SIZE` such as 4GiB (default 2GiB)")
-	return cmd
+	flags.BoolVar(&f.embedded, "embedded", false, "run the embedded store, even off loopback or with DELAYQ_STORE set")
+	flags.StringVar(&f.options.Dir, "data-dir", defaultDataDir(), "the `FOLDER` that holds the embedded store's data")
+	flags.StringVar(&f.options.Listen, "etcd-listen", defaultAddress, "the embedded store's loopback `ADDRESS`; port 0 picks a free one")
+	flags.Var(parsed(&f.options.History, positiveDuration), "history", "keep its events for a `DURATION`, or less past half of the quota (default 24h)")
+	flags.Var(parsed(&f.options.Quota, byteSize), "quota", "the most that it may take, as a `SIZE` such as 4GiB (default 2GiB)")
+}
+
+// check refuses flags that contradict, and an embedded store that may be a slip:
+// replicas that each had their own would hide tasks from one another.
+func (f *storeFlags) check(cmd *cobra.Command, listen web.Address) error {
+	i := slices.IndexFunc(embeddedFlags, cmd.Flags().Changed)
+	switch {
+	case i >= 0 && cmd.Flags().Changed("store"):
+		return invalid("--%s is for the embedded store, and does not go with --store", embeddedFlags[i])
+	case !storeIsGiven(cmd) && !listen.Loopback() && !f.embedded:
+		return invalid("no store is given, and replicas would each keep their own tasks; give --store, or --embedded if this is the only one")
+	}
+	return nil
+}
+
+func storeIsGiven(cmd *cobra.Command) bool {
+	return cmd.Flags().Changed("store") || os.Getenv("DELAYQ_STORE") != "" && !slices.ContainsFunc(embeddedFlags, cmd.Flags().Changed)
+}
+
+// with runs work on the store.
+func (f *storeFlags) with(cmd *cobra.Command, work func(backend.Store, serving) error) error {
+	if storeIsGiven(cmd) {
+		store, err := connect.Open(cmd.Context(), storeURL(cmd))
+		if errors.Is(err, backend.ErrUnavailable) {
+			return advisedError{err, "That is the store that --store or DELAYQ_STORE names. To run one here, give --embedded."}
+		}
+		if err != nil {
+			return err
+		}
+		defer store.Close()
+		return work(store, serving{Store: connect.WithoutLogin(storeURL(cmd))})
+	}
+	f.options.Logger = newLogger(cmd)
+	server, err := embedded.Start(cmd.Context(), f.options)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	store, err := etcd.Open(cmd.Context(), server.URL())
+	if err != nil {
+		return err
+	}
+	defer store.Close()
+	dir, _ := filepath.Abs(f.options.Dir)
+	return work(store, serving{Store: server.URL(), DataDir: cmp.Or(dir, f.options.Dir)})
 }
 
 // byteSize refuses zero, which the library would take for its default.
@@ -47,42 +91,6 @@ func byteSize(text string) (int64, error) {
 		return 0, errors.New("write a size such as 512MiB or 1.5GiB")
 	}
 	return int64(size), nil
-}
-
-// serving is what serve prints once it takes requests.
-type serving struct {
-	Store   string `json:"store"`
-	DataDir string `json:"data_dir"`
-}
-
-func (a *app) serve(cmd *cobra.Command, options embedded.Options) error {
-	if cmd.Flags().Changed("store") {
-		return invalid("serve runs its own store; choose its address with --etcd-listen")
-	}
-	options.Logger = newLogger(cmd)
-	server, err := embedded.Start(cmd.Context(), options)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-
-	dir, _ := filepath.Abs(options.Dir)
-	info := serving{Store: server.URL(), DataDir: cmp.Or(dir, options.Dir)}
-	if err := a.printer(cmd).Print(info, output.Row{"Store:", info.Store}, output.Row{"Data:", info.DataDir}); err != nil {
-		return err
-	}
-	suggestNextSteps(cmd, info.Store)
-	<-cmd.Context().Done()
-	return server.Close()
-}
-
-func suggestNextSteps(cmd *cobra.Command, url string) {
-	out := cmd.ErrOrStderr()
-	fmt.Fprint(out, "\nReady; Ctrl-C stops it. In another terminal, try:\n")
-	if url != storeURL(cmd) {
-		fmt.Fprintf(out, "  export DELAYQ_STORE=%s\n", url)
-	}
-	fmt.Fprint(out, "  delayq enqueue --in 5s hello\n  delayq consume --print\n")
 }
 
 // defaultDataDir is the system's place for a user's data, or empty if the user has

@@ -64,13 +64,20 @@ func runMeasured(b *testing.B, args []string) (took time.Duration, peak float64)
 			}
 			return time.Since(start), peak
 		case <-poll:
-			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
-			if match := peakMemory.FindSubmatch(status); match != nil {
-				kiB, _ := strconv.ParseFloat(string(match[1]), 64)
-				peak = kiB / 1024
-			}
+			peak = max(peak, peakMiB(cmd.Process.Pid))
 		}
 	}
+}
+
+// peakMiB is zero for a process that has ended.
+func peakMiB(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	match := peakMemory.FindSubmatch(status)
+	if match == nil {
+		return 0
+	}
+	kiB, _ := strconv.ParseFloat(string(match[1]), 64)
+	return kiB / 1024
 }
 
 var benchPayload = strings.Repeat("p", 100)

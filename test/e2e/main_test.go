@@ -39,7 +39,7 @@ func buildAndRun(m *testing.M) (err error) {
 // dependOnSources lists the product's folders. Go reuses a test's result unless
 // something that the test opened has changed, and cannot see the build above.
 var dependOnSources = sync.OnceFunc(func() {
-	for _, dir := range []string{"backend", "cmd", "delayqueue"} {
+	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples"} {
 		_ = filepath.WalkDir(filepath.Join(repository, dir), func(string, fs.DirEntry, error) error { return nil })
 	}
 })

@@ -23,7 +23,7 @@ const patience = time.Minute
 
 // shell starts delayq processes on one store.
 type shell struct {
-	t     *testing.T
+	t     testing.TB
 	store string
 	env   []string
 }
@@ -35,7 +35,7 @@ func newShell(t *testing.T) shell {
 
 // process is a running delayq, which is killed when the test ends.
 type process struct {
-	t              *testing.T
+	t              testing.TB
 	cmd            *exec.Cmd
 	stdout, stderr *stream
 }
@@ -43,7 +43,12 @@ type process struct {
 func (s shell) start(args ...string) *process {
 	s.t.Helper()
 	dependOnSources()
-	cmd := exec.CommandContext(s.t.Context(), filepath.Join(binDir, "delayq"), args...)
+	return s.startProgram(filepath.Join(binDir, "delayq"), args...)
+}
+
+func (s shell) startProgram(path string, args ...string) *process {
+	s.t.Helper()
+	cmd := exec.CommandContext(s.t.Context(), path, args...)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "DELAYQ_STORE=" + s.store}, s.env...)
 	p := &process{t: s.t, cmd: cmd, stdout: newStream(s.t), stderr: newStream(s.t)}
 	cmd.Stdout, cmd.Stderr = p.stdout.writer, p.stderr.writer
@@ -93,12 +98,12 @@ func (p *process) exits(code int) string {
 
 // stream is a pipe from a process and all of its descendants.
 type stream struct {
-	t              *testing.T
+	t              testing.TB
 	reader, writer *os.File
 	lines          *bufio.Reader
 }
 
-func newStream(t *testing.T) *stream {
+func newStream(t testing.TB) *stream {
 	t.Helper()
 	reader, writer, err := os.Pipe()
 	if err != nil {

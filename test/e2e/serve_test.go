@@ -11,7 +11,7 @@ import (
 // serve starts a server on a free port, and returns a shell that uses it.
 func serve(t *testing.T, dir string) (*process, shell) {
 	t.Helper()
-	server := shell{t: t}.start("serve", "--data-dir", dir, "--etcd-listen", "127.0.0.1:0")
+	server := shell{t: t}.start("serve", "--data-dir", dir, "--etcd-listen", "127.0.0.1:0", "--listen", "127.0.0.1:0")
 	url := strings.Fields(server.stdout.await("Store:"))[1]
 	server.stdout.await(dir)
 	server.stderr.await("export DELAYQ_STORE=" + url)
@@ -42,8 +42,9 @@ func TestServeRefusesWhatIsInUse(t *testing.T) {
 	dir := t.TempDir()
 	_, sh := serve(t, dir)
 	for want, args := range map[string][]string{
-		"choose another folder": {"serve", "--data-dir", dir, "--etcd-listen", "127.0.0.1:0"},
-		"choose another port":   {"serve", "--data-dir", t.TempDir(), "--etcd-listen", holdPort(t)},
+		"choose another folder": {"serve", "--data-dir", dir, "--etcd-listen", "127.0.0.1:0", "--listen", "127.0.0.1:0"},
+		"choose another port":   {"serve", "--data-dir", t.TempDir(), "--etcd-listen", holdPort(t), "--listen", "127.0.0.1:0"},
+		"with --listen":         {"serve", "--data-dir", t.TempDir(), "--etcd-listen", "127.0.0.1:0", "--listen", holdPort(t)},
 	} {
 		if log := sh.start(args...).exits(1); !strings.Contains(log, want) || strings.Count(log, "\n") != 1 {
 			t.Errorf("got %q, want one line with %q", log, want)

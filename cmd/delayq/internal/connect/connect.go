@@ -20,3 +20,9 @@ func Open(ctx context.Context, url string) (backend.Store, error) {
 		return nil, fmt.Errorf("%w: the store's URL must begin with etcd:// or etcds://", backend.ErrInvalid)
 	}
 }
+
+// WithoutLogin returns a store's URL with no user or password, fit to print.
+func WithoutLogin(url string) string {
+	scheme, rest, _ := strings.Cut(url, "://")
+	return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+}

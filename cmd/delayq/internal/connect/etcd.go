@@ -12,6 +12,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/cmd/delayq/internal/files"
 )
 
 // openEtcd takes TLS settings from etcdctl's variables, and also the login unless
@@ -58,7 +59,7 @@ func etcdctlTLS() (*tls.Config, error) {
 		return nil, errors.New("set both ETCDCTL_CERT and ETCDCTL_KEY, or neither")
 	}
 	if cert != "" {
-		pair, err := loadPair(cert, key)
+		pair, err := files.KeyPair(cert, key)
 		if err != nil {
 			return nil, fmt.Errorf("ETCDCTL_CERT and ETCDCTL_KEY: %w", err)
 		}
@@ -77,12 +78,4 @@ func loadAuthorities(path string) (*x509.CertPool, error) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return pool, nil
-}
-
-func loadPair(certPath, keyPath string) (tls.Certificate, error) {
-	// The error for a missing file would quote a key that was pasted for its path.
-	if strings.Contains(certPath+keyPath, "-----BEGIN") {
-		return tls.Certificate{}, errors.New("give the files' paths, not their contents")
-	}
-	return tls.LoadX509KeyPair(certPath, keyPath)
 }

@@ -2,7 +2,9 @@
 package files
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +18,11 @@ func IsTerminal[T any](stream T) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+var errFolder = errors.New("a folder; name a file in it")
+
+// WithoutPath returns the cause of an error from [Open].
+func WithoutPath(err error) error { return cmp.Or(errors.Unwrap(err), err) }
+
 // Open opens a path, or stdin if that is "-". A regular file can seek. Any other
 // input may keep a read waiting, so its reads fail once ctx ends.
 func Open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, error) {
@@ -24,7 +31,7 @@ func Open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, err
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; name a file in it", path)
+		return nil, fmt.Errorf("%s is %w", path, errFolder)
 	}
 	file, err := os.Open(path)
 	switch {

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/child"
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/webhook"
+)
+
+// printingHandler hands a task back and calls stop if it cannot print.
+func printingHandler(cmd *cobra.Command, stop context.CancelCauseFunc) delayqueue.Handler {
+	// A closed pipe must be an error and not a death, so that tasks are handed back.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	printer := output.New(cmd.OutOrStdout(), true)
+	return delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
+		if err := printer.Print(task); err != nil {
+			stop(fmt.Errorf("cannot print, so the remaining tasks stay queued: %w", err))
+			return fmt.Errorf("%w: %w", err, delayqueue.Snooze(0))
+		}
+		return nil
+	})
+}
+
+func webhookHandler(cmd *cobra.Command, url, secretFile string) (handler delayqueue.Handler, err error) {
+	secrets := strings.Fields(os.Getenv("DELAYQ_WEBHOOK_SECRET"))
+	if secretFile != "" {
+		if secrets, err = readSecrets(cmd, "--webhook-secret-file", secretFile, webhook.ReadSecrets); err != nil {
+			return nil, err
+		}
+	}
+	if handler, err = webhook.New(webhook.Options{URL: url, Secrets: secrets}); err != nil {
+		return nil, advisedError{err, "The secret comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET."}
+	}
+	return handler, nil
+}
+
+func commandHandler(cmd *cobra.Command, args []string) (delayqueue.Handler, error) {
+	command, err := child.Find(args)
+	if err != nil {
+		return nil, invalid("%w", err)
+	}
+	child.RefuseSuspension()
+	return delayqueue.HandlerFunc(func(ctx context.Context, task *delayqueue.Task) error {
+		return command.Run(ctx, child.Options{
+			Env:    taskEnv(task),
+			Stdin:  bytes.NewReader(task.Payload),
+			Stdout: cmd.OutOrStdout(),
+			Stderr: cmd.ErrOrStderr(),
+		})
+	}), nil
+}
+
+func taskEnv(t *delayqueue.Task) []string {
+	return []string{
+		"DELAYQ_ID=" + t.ID,
+		"DELAYQ_QUEUE=" + t.Queue,
+		"DELAYQ_KIND=" + t.Kind,
+		"DELAYQ_DUE=" + t.Due.UTC().Format(time.RFC3339Nano),
+		"DELAYQ_SCHEDULED_FOR=" + t.ScheduledFor.UTC().Format(time.RFC3339Nano),
+		"DELAYQ_ATTEMPT=" + strconv.Itoa(t.Attempt),
+		"DELAYQ_TOKEN=" + strconv.FormatInt(t.Token, 10),
+	}
+}

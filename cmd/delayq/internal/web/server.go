@@ -1,0 +1,118 @@
+// Package web is the HTTP serving that serve and consume share: listening, limits on
+// slow clients, probes, metrics and shutdown.
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/httpapi"
+)
+
+const (
+	headerTimeout = 10 * time.Second
+	// readTimeout ends with the request's body, so it does not cut a long-poll short.
+	readTimeout = 30 * time.Second
+	// writeTimeout drops a client that does not read. It leaves time for a long-poll or
+	// a bulk change, and an event stream sets its own.
+	writeTimeout = 5 * time.Minute
+	// idleTimeout outlasts the minute that load balancers tend to keep a connection.
+	idleTimeout = 2 * time.Minute
+	// drainTimeout is how long requests have to finish at shutdown.
+	drainTimeout   = 3 * time.Second
+	maxHeaderBytes = 64 << 10
+)
+
+// Options say where to listen, and for whom.
+type Options struct {
+	Address Address
+	// TLS is nil for plain HTTP.
+	TLS    *tls.Config
+	Tokens []httpapi.Token
+	Logger *slog.Logger
+}
+
+// Server is an open port.
+type Server struct {
+	options  Options
+	mux      http.ServeMux
+	listener net.Listener
+	server   *http.Server
+	scheme   string
+}
+
+// Listen opens a port.
+func Listen(ctx context.Context, options Options) (*Server, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", string(options.Address))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%w; stop the program that has the port, or choose another port with --listen", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{options: options, listener: listener, scheme: "http", server: &http.Server{
+		TLSConfig:         options.TLS,
+		ReadHeaderTimeout: headerTimeout,
+		ReadTimeout:       readTimeout,
+		WriteTimeout:      writeTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+	}}
+	if options.TLS != nil {
+		s.scheme = "https"
+	}
+	return s, nil
+}
+
+// URL is where this machine reaches the server.
+func (s *Server) URL() string {
+	bound := s.listener.Addr().(*net.TCPAddr)
+	host := bound.IP.String()
+	if bound.IP.IsUnspecified() {
+		host = "localhost"
+	}
+	return s.scheme + "://" + net.JoinHostPort(host, strconv.Itoa(bound.Port))
+}
+
+// OnShutdown registers a function that ends the requests which would not end by
+// themselves. It is called once the port is closed.
+func (s *Server) OnShutdown(end func()) { s.server.RegisterOnShutdown(end) }
+
+// Serve answers requests until ctx ends. Those in flight then get a moment to finish.
+func (s *Server) Serve(ctx context.Context) error {
+	s.server.Handler = &s.mux
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.accept() }()
+	select {
+	case err := <-stopped:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+	defer cancel()
+	_ = s.server.Shutdown(ctx) // Close cuts off whoever is left
+	<-stopped
+	return nil
+}
+
+func (s *Server) accept() error {
+	if s.scheme == "https" {
+		return s.server.ServeTLS(s.listener, "", "")
+	}
+	return s.server.Serve(s.listener)
+}
+
+// Close frees the port and every connection.
+func (s *Server) Close() {
+	_ = s.server.Close()
+	_ = s.listener.Close() // the server has it only if Serve was called
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/web"
+	"github.com/delayq/delayq/delayqueue/dashboard"
+	"github.com/delayq/delayq/delayqueue/httpapi"
+	"github.com/delayq/delayq/delayqueue/metrics"
+)
+
+func newServe(a *app) *cobra.Command {
+	var (
+		listen = listenFlags{address: "127.0.0.1:7420"}
+		source storeFlags
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the HTTP API and the dashboard, and run a store if none is given",
+		Long: `Serve the HTTP API, the dashboard, /metrics, /healthz and /readyz, until interrupted.
+
+Given --store or DELAYQ_STORE, it keeps no state, and several may share that store.
+Otherwise it also runs a durable etcd for the other commands to use. That has no
+login, so it listens only on loopback. It compacts and defragments itself.
+
+To listen off loopback it needs --token-file, and --embedded if no store is given.`,
+		Example: `  delayq serve
+  delayq serve --data-dir ./data --history 7d --quota 8GiB
+  delayq serve --store etcd://10.0.0.5:2379 --listen :7420 --token-file tokens`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := source.check(cmd, listen.address); err != nil {
+				return err
+			}
+			if !listen.address.Loopback() && listen.tokenFile == "" {
+				return invalid("other machines can reach %s, so give --token-file; make one with: openssl rand -hex 32 > tokens", listen.address)
+			}
+			server, err := listen.open(cmd)
+			if err != nil {
+				return err
+			}
+			defer server.Close()
+			return source.with(cmd, func(store backend.Store, info serving) error { return a.serve(cmd, server, store, info) })
+		},
+	}
+	listen.add(cmd, "the `ADDRESS` to serve HTTP on; port 0 picks a free one (default 127.0.0.1:7420)")
+	source.add(cmd)
+	return cmd
+}
+
+// serving is what serve prints once it takes requests.
+type serving struct {
+	Store   string `json:"store"`
+	DataDir string `json:"data_dir,omitempty"`
+	URL     string `json:"url"`
+}
+
+func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store, info serving) error {
+	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix})
+	if err != nil {
+		return err
+	}
+	api, err := httpapi.New(collector.Store(), httpapi.Options{Queue: a.queueOptions(cmd)})
+	if err != nil {
+		return err
+	}
+	defer api.Close()
+	server.OnShutdown(func() { _ = api.Close() })
+	server.Protect("/v1/", api)
+	server.Protect("/openapi.json", api)
+	server.Expose("/", dashboard.Handler())
+	server.Monitor(collector, func(ctx context.Context) error {
+		if _, _, err := collector.Store().Get(ctx); err != nil {
+			return errors.New("the store does not answer") // the cause would name its address
+		}
+		return nil
+	})
+
+	info.URL = server.URL()
+	if err := a.announce(cmd, info); err != nil {
+		return err
+	}
+	return server.Serve(cmd.Context())
+}
+
+func (a *app) announce(cmd *cobra.Command, info serving) error {
+	rows := []output.Row{{"Store:", info.Store}}
+	if info.DataDir != "" {
+		rows = append(rows, output.Row{"Data:", info.DataDir})
+	}
+	if err := a.printer(cmd).Print(info, append(rows, output.Row{"Dashboard:", info.URL})...); err != nil {
+		return err
+	}
+	out := cmd.ErrOrStderr()
+	if info.DataDir == "" {
+		fmt.Fprint(out, "\nReady; Ctrl-C stops it.\n")
+		return nil
+	}
+	fmt.Fprint(out, "\nReady; Ctrl-C stops it. In another terminal, try:\n")
+	if info.Store != storeURL(cmd) {
+		fmt.Fprintf(out, "  export DELAYQ_STORE=%s\n", info.Store)
+	}
+	fmt.Fprint(out, "  delayq enqueue --in 5s hello\n  delayq consume --print\n")
+	return nil
+}
