@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
@@ -61,7 +62,12 @@ type serving struct {
 	URL     string `json:"url"`
 }
 
+// ballast is never touched, but counts as live heap. Without it a busy server, which
+// holds almost nothing, would collect garbage after every few hundred requests.
+const ballast = 16 << 20
+
 func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store, info serving) error {
+	defer runtime.KeepAlive(make([]byte, ballast))
 	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix})
 	if err != nil {
 		return err

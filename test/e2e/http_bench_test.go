@@ -3,8 +3,14 @@
 package e2e_test
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,10 +24,11 @@ func BenchmarkHTTP(b *testing.B) {
 	b.Run("enqueue", func(b *testing.B) {
 		const n = 20_000
 		for b.Loop() {
-			overHTTP, inGo := httpRate(b, start(b), n), callersRate(b, n)
-			b.ReportMetric(overHTTP, "http/s")
+			single, inGo, batched := httpRate(b, start(b), n, 1), callersRate(b, n), httpRate(b, start(b), n, 10)
 			b.ReportMetric(inGo, "go/s")
-			b.ReportMetric(overHTTP/inGo, "ratio")
+			b.ReportMetric(single, "http/s")
+			b.ReportMetric(single/inGo, "ratio")
+			b.ReportMetric(batched/inGo, "ratio-by-ten")
 		}
 	})
 	b.Run("receive", func(b *testing.B) {
@@ -49,22 +56,55 @@ func BenchmarkHTTP(b *testing.B) {
 	})
 }
 
-func httpRate(b *testing.B, r replica, n int) float64 {
+// httpRate is how fast 64 callers enqueue. Each writes to a connection of its own, as
+// load generators do, to leave the servers more of the cores than an http.Client would.
+func httpRate(b *testing.B, r replica, n, perRequest int) float64 {
 	var callers errgroup.Group
-	callers.SetLimit(64)
 	start := time.Now()
-	for i := range n {
+	for caller := range 64 {
 		callers.Go(func() error {
-			if status, body := r.post("/tasks", fmt.Sprintf(`{"id":"%08d","payload":"%s"}`, i, benchPayload)); status != 201 {
-				return fmt.Errorf("got %d %s", status, body)
+			conn, err := net.Dial("tcp", strings.TrimPrefix(r.url, "http://"))
+			if err != nil {
+				return err
 			}
-			return nil
+			defer conn.Close()
+			answers := bufio.NewReader(conn)
+			for i := caller * perRequest; i < n && err == nil; i += 64 * perRequest {
+				route, body := enqueueRequest(i, perRequest)
+				fmt.Fprintf(conn, "POST /v1/queues/default%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", route, len(body), body)
+				err = readStored(answers)
+			}
+			return err
 		})
 	}
 	if err := callers.Wait(); err != nil {
 		b.Fatal(err)
 	}
 	return float64(n) / time.Since(start).Seconds()
+}
+
+func enqueueRequest(first, count int) (route, body string) {
+	tasks := make([]string, count)
+	for i := range tasks {
+		tasks[i] = fmt.Sprintf(`{"id":"%08d","payload":"%s"}`, first+i, benchPayload)
+	}
+	if count == 1 {
+		return "/tasks", tasks[0]
+	}
+	return "/tasks/batch", `{"tasks":[` + strings.Join(tasks, ",") + `]}`
+}
+
+func readStored(answers *bufio.Reader) error {
+	response, err := http.ReadResponse(answers, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode >= 300 || bytes.Contains(body, []byte(`"error"`)) {
+		return fmt.Errorf("got %s %s", response.Status, body)
+	}
+	return err
 }
 
 // receiveSteadily enqueues 200 tasks a second, each 3 s ahead, for eight workers. It

@@ -1,0 +1,54 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"google.golang.org/grpc/test/bufconn"
+)
+
+func TestSlowClientsAreCutOff(t *testing.T) {
+	for name, c := range map[string]struct {
+		sent string
+		want time.Duration
+	}{
+		"half a header": {"POST / HTTP/1.1\r\nHost: loc", headerTimeout},
+		"half a body":   {"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{", readTimeout},
+		"no more":       {"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n", idleTimeout},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				conn, err := serveInMemory(t).Dial()
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer conn.Close()
+				start := time.Now()
+				fmt.Fprint(conn, c.sent)
+				if _, err := io.Copy(io.Discard, conn); err != nil || time.Since(start) != c.want {
+					t.Errorf("the connection ended after %v with %v, want %v", time.Since(start), err, c.want)
+				}
+			})
+		})
+	}
+}
+
+// serveInMemory swaps the server's socket for a pipe, which fake time can wait on.
+func serveInMemory(t *testing.T) *bufconn.Listener {
+	s, err := Listen(context.Background(), Options{Address: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_ = s.listener.Close()
+	listener := bufconn.Listen(1 << 10)
+	s.listener = listener
+	s.Expose("/", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+	go func() { _ = s.Serve(t.Context()) }()
+	return listener
+}
