@@ -185,8 +185,8 @@ func TestManyReceiversGetEachTaskOnce(t *testing.T) {
 
 func TestForecastCountsEachStep(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		for _, minutes := range []time.Duration{1, 59, 60, 29 * 60, 30 * 60} {
-			w.enqueue(delayqueue.Request{Delay: minutes * time.Minute})
+		for _, delay := range []time.Duration{time.Minute, 59 * time.Minute, time.Hour, 29 * time.Hour, 30 * time.Hour} {
+			w.enqueue(delayqueue.Request{Delay: delay})
 		}
 		counts, err := w.q.Forecast(w.ctx, time.Hour, 30)
 		w.check(err)

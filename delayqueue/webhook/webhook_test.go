@@ -25,7 +25,7 @@ func secret(letter string) string {
 }
 
 // serve returns a handler that posts to a server, with two secrets.
-func serve(t *testing.T, answer http.HandlerFunc) (delayqueue.Handler, *httptest.Server) {
+func serve(t *testing.T, answer http.HandlerFunc) delayqueue.Handler {
 	t.Helper()
 	server := httptest.NewServer(answer)
 	t.Cleanup(server.Close)
@@ -33,7 +33,7 @@ func serve(t *testing.T, answer http.HandlerFunc) (delayqueue.Handler, *httptest
 	if err != nil {
 		t.Fatal(err)
 	}
-	return handler, server
+	return handler
 }
 
 func TestTheStandardLibraryVerifiesEachAttempt(t *testing.T) {
@@ -43,7 +43,7 @@ func TestTheStandardLibraryVerifiesEachAttempt(t *testing.T) {
 		Headers: map[string]string{"traceparent": trace, "tracestate": "a\r\nb", "Authorization": "x"},
 	}
 	ids := make(chan string, 3)
-	handler, _ := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+	handler := serve(t, func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		for letter, valid := range map[string]bool{"a": true, "b": true, "c": false} {
 			verifier, _ := standardwebhooks.NewWebhook(secret(letter))
@@ -87,7 +87,7 @@ func TestTheResponseDecides(t *testing.T) {
 		{503, time.Now().Add(3 * time.Hour).UTC().Format(http.TimeFormat), layout.OutcomeFailed, 3 * time.Hour},
 		{307, "", layout.OutcomeFailed, 0},
 	} {
-		handler, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		handler := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path != "/hook" {
 				t.Error("a redirect was followed")
 			}
@@ -102,7 +102,7 @@ func TestTheResponseDecides(t *testing.T) {
 }
 
 func TestErrorsQuoteNothingPrivate(t *testing.T) {
-	handler, _ := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	handler := serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	if err := handler.Handle(t.Context(), new(delayqueue.Task)); err == nil || strings.Contains(err.Error(), "private") {
 		t.Errorf("a broken connection gave %v", err)
 	}
