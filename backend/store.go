@@ -16,8 +16,10 @@ import (
 // Store is an ordered key-value store with a history.
 //
 // Every commit that changes something, and every lease that ends with keys on
-// it, takes the next revision. Revisions are above zero and only rise. Reads
-// see every commit that returned before they began.
+// it, takes the next revision. Revisions are above zero and only rise. They
+// may skip where writes could have been lost, and a watch cannot start from a
+// skipped one, which counts as compacted. Reads see every commit that returned
+// before they began.
 //
 // A Store is safe for concurrent use. Apart from Watch, a call returns within a
 // few seconds even if its context has no deadline. Errors wrap this package's

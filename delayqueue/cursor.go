@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -38,7 +37,7 @@ type Cursor struct {
 
 // Cursors returns the queue's cursors in order of name.
 func (q *Queue) Cursors(ctx context.Context) ([]Cursor, error) {
-	oldest, err := q.ledger.Oldest(ctx)
+	oldest, err := q.ledger.Oldest(ctx, 1)
 	if err != nil {
 		return nil, fail("list cursors", "", err)
 	}
@@ -117,10 +116,8 @@ func (q *Queue) changeCursor(ctx context.Context, name string, change func(conte
 // startAt returns from, or the revision after now if it is zero, provided that a
 // watch can start there.
 func (q *Queue) startAt(ctx context.Context, from, now int64) (int64, error) {
-	if from = cmp.Or(from, now+1); from > now+1 {
-		return 0, fmt.Errorf("%w: asked for %d, and the store is at %d", ErrAhead, from, now)
-	}
-	oldest, err := q.ledger.Oldest(ctx)
+	from = cmp.Or(from, now+1)
+	oldest, err := q.ledger.Oldest(ctx, from)
 	if err == nil && from < oldest {
 		err = &backend.CompactedError{Oldest: oldest}
 	}

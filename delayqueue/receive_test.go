@@ -63,6 +63,7 @@ func TestATaskNotAcknowledgedInTimeFailsAnAttempt(t *testing.T) {
 		w.wantError(w.q.Ack(w.ctx, first.Receipt), delayqueue.ErrStale)
 
 		time.Sleep(time.Hour) // with nobody to keep time
+		equal(w, "the longest wait", w.stats().OldestReady, second.Deadline)
 		w.wantError(w.q.Ack(w.ctx, second.Receipt), delayqueue.ErrStale)
 		_, err = w.q.Extend(w.ctx, second.Receipt, time.Minute)
 		w.wantError(err, delayqueue.ErrStale)
@@ -152,6 +153,24 @@ func TestReceiveReportsAnOutageAndRecovers(t *testing.T) {
 		link.mend()
 		w.enqueue(delayqueue.Request{})
 		w.receiveOne(q, 0)
+
+		link.cut() // this time it has joined
+		_, err = q.Receive(w.ctx, delayqueue.ReceiveOptions{Wait: 5 * time.Second})
+		w.wantError(err, delayqueue.ErrUnavailable)
+		link.mend()
+	})
+}
+
+func TestAReceiverWithNoCallerHardlyHoldsUpItsShare(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		replicas := []*delayqueue.Queue{w.q, w.open(w.store, delayqueue.Options{})}
+		for i := range 30 {
+			w.enqueue(delayqueue.Request{Delay: time.Second})
+			got := w.receiveOne(replicas[i%2], time.Hour).Task
+			if late := got.Started.Sub(got.Due); late > 5*time.Millisecond {
+				w.Errorf("task %d was %v late", i, late)
+			}
+		}
 	})
 }
 

@@ -56,10 +56,11 @@ func (o ReplayOptions) selector() func(ledger.Event) bool {
 	}
 }
 
-// OldestRevision returns the oldest revision that a watch or replay can start
-// from. It is 1 until the store compacts its history.
-func (q *Queue) OldestRevision(ctx context.Context) (int64, error) {
-	oldest, err := q.ledger.Oldest(ctx)
+// OldestRevision returns the oldest revision, from one on, that a watch or replay can
+// start from. That is from itself unless the store has compacted or skipped it; give 1
+// to learn how far back history goes. It fails with [ErrAhead] if from is past the next.
+func (q *Queue) OldestRevision(ctx context.Context, from int64) (int64, error) {
+	oldest, err := q.ledger.Oldest(ctx, from)
 	return oldest, fail("read history", "", err)
 }
 
@@ -114,7 +115,7 @@ func (q *Queue) replayRange(ctx context.Context, o ReplayOptions) (from, last in
 // oldestFor returns the oldest revision, unless the selection has a bound that
 // may lie before it.
 func (q *Queue) oldestFor(ctx context.Context, o ReplayOptions, now int64) (int64, error) {
-	oldest, err := q.ledger.Oldest(ctx)
+	oldest, err := q.ledger.Oldest(ctx, 1)
 	if err != nil || oldest == 1 {
 		return oldest, err
 	}

@@ -22,7 +22,7 @@ type Stats struct {
 	Dead      int64  `json:"dead"`
 	Paused    bool   `json:"paused"`
 	// OldestReady is the due time of the task that has waited longest past it, or
-	// zero if none is overdue.
+	// zero if none is overdue. A delivery's deadline counts as a due time.
 	OldestReady time.Time `json:"oldest_ready,omitzero"`
 	// Consumers are oldest first.
 	Consumers []ConsumerInfo `json:"consumers"`
@@ -48,7 +48,7 @@ func (q *Queue) Stats(ctx context.Context) (Stats, error) {
 	}
 	members, membersErr := q.ledger.Members(ctx)
 	paused, pausedErr := q.ledger.Paused(ctx)
-	oldest, oldestErr := q.oldestReady(ctx)
+	oldest, oldestErr := q.firstOverdue(ctx, q.ledger.Keys.Due, q.ledger.Keys.Deadline)
 	if err := cmp.Or(membersErr, pausedErr, oldestErr); err != nil {
 		return Stats{}, fail("stats", "", err)
 	}
@@ -70,15 +70,21 @@ func (q *Queue) count(ctx context.Context) (Stats, error) {
 	return s, nil
 }
 
-func (q *Queue) oldestReady(ctx context.Context) (time.Time, error) {
-	due := q.ledger.Keys.Due
-	overdue := due.Between(layout.Edge(1), layout.Edge(q.ledger.Now()+1))
-	page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue, Limit: 1, KeysOnly: true, Wide: true})
-	if len(page.Entries) == 0 {
-		return time.Time{}, err
+// firstOverdue returns the earliest past time in some indexes, or zero.
+func (q *Queue) firstOverdue(ctx context.Context, indexes ...layout.Index) (first time.Time, _ error) {
+	until := q.ledger.Now() + 1
+	for _, index := range indexes {
+		overdue := index.Between(layout.Edge(1), layout.Edge(until))
+		page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue, Limit: 1, KeysOnly: true, Wide: true})
+		if err != nil {
+			return time.Time{}, err
+		}
+		for _, entry := range page.Entries {
+			slot, _ := index.Slot(entry.Key)
+			first, until = slot.Time().Std(), slot.Time()
+		}
 	}
-	slot, _ := due.Slot(page.Entries[0].Key)
-	return slot.Time().Std(), nil
+	return first, nil
 }
 
 func consumers(members ledger.Members) []ConsumerInfo {

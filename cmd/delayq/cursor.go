@@ -94,7 +94,7 @@ func findRevision(ctx context.Context, q *delayqueue.Queue, text string) (int64,
 	case "now":
 		return 0, nil
 	case "oldest":
-		return q.OldestRevision(ctx)
+		return q.OldestRevision(ctx, 1)
 	}
 	revision, err := positiveRevision(text)
 	if err != nil {

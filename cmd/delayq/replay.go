@@ -106,7 +106,7 @@ func firstRevision(ctx context.Context, stderr io.Writer, q *delayqueue.Queue, e
 	if events.From != 0 {
 		return events.From, nil
 	}
-	oldest, err := q.OldestRevision(ctx)
+	oldest, err := q.OldestRevision(ctx, 1)
 	if oldest <= 1 || events.To != 0 && events.To < oldest {
 		return 0, err
 	}

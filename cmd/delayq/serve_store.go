@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -41,10 +40,9 @@ func (f *storeFlags) add(cmd *cobra.Command) {
 // check refuses flags that contradict, and an embedded store that may be a slip:
 // replicas that each had their own would hide tasks from one another.
 func (f *storeFlags) check(cmd *cobra.Command, listen web.Address) error {
-	i := slices.IndexFunc(embeddedFlags, cmd.Flags().Changed)
-	switch {
-	case i >= 0 && cmd.Flags().Changed("store"):
-		return invalid("--%s is for the embedded store, and does not go with --store", embeddedFlags[i])
+	switch name := embeddedFlag(cmd); {
+	case name != "" && cmd.Flags().Changed("store"):
+		return invalid("--%s is for the embedded store, and does not go with --store", name)
 	case !storeIsGiven(cmd) && !listen.Loopback() && !f.embedded:
 		return invalid("no store is given, and replicas would each keep their own tasks; give --store, or --embedded if this is the only one")
 	}
@@ -52,7 +50,17 @@ func (f *storeFlags) check(cmd *cobra.Command, listen web.Address) error {
 }
 
 func storeIsGiven(cmd *cobra.Command) bool {
-	return cmd.Flags().Changed("store") || os.Getenv("DELAYQ_STORE") != "" && !slices.ContainsFunc(embeddedFlags, cmd.Flags().Changed)
+	return cmd.Flags().Changed("store") || os.Getenv("DELAYQ_STORE") != "" && embeddedFlag(cmd) == ""
+}
+
+// embeddedFlag returns a flag that asks for the embedded store, or "".
+func embeddedFlag(cmd *cobra.Command) string {
+	for _, name := range embeddedFlags {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() != "false" {
+			return name
+		}
+	}
+	return ""
 }
 
 // with runs work on the store.

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,27 +63,18 @@ func (h *Handler) startOf(ctx context.Context, q *delayqueue.Queue, in *watchReq
 	if start, err = parsePosition(in.LastEventID); err != nil {
 		return start, err
 	}
-	oldest, err := q.OldestRevision(ctx)
-	if err != nil {
+	if start.revision = cmp.Or(start.revision, in.From); start.revision == 0 {
+		_, now, err := h.store.Get(ctx)
+		if err == nil {
+			start.revision, err = q.OldestRevision(ctx, now+1-in.Back)
+		}
 		return start, err
 	}
-	_, now, err := h.store.Get(ctx)
-	switch {
-	case err != nil:
-		return start, err
-	case start.revision > 0:
-	case in.From > 0:
-		start.revision = in.From
-	default:
-		start.revision = max(now+1-in.Back, oldest)
+	oldest, err := q.OldestRevision(ctx, start.revision)
+	if err == nil && start.revision < oldest && !in.Rebuild {
+		err = &backend.CompactedError{Oldest: oldest}
 	}
-	switch {
-	case start.revision > now+1:
-		return start, fmt.Errorf("%w: asked for %d, and the store is at %d", delayqueue.ErrAhead, start.revision, now)
-	case start.revision < oldest && !in.Rebuild:
-		return start, &backend.CompactedError{Oldest: oldest}
-	}
-	return start, nil
+	return start, err
 }
 
 // relay sends the events after a position.

@@ -18,11 +18,12 @@ const problemType = "application/problem+json"
 
 // problem is an error as RFC 9457 has it.
 type problem struct {
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Detail string `json:"detail" doc:"The cause and the remedy, for a person"`
-	Code   string `json:"code" doc:"The cause, for a program"`
-	ID     string `json:"id,omitempty" doc:"The task or schedule concerned"`
+	Title  string   `json:"title"`
+	Status int      `json:"status"`
+	Detail string   `json:"detail" doc:"The cause and the remedy, for a person"`
+	Code   string   `json:"code" doc:"The cause, for a program"`
+	ID     string   `json:"id,omitempty" doc:"The task or schedule concerned"`
+	IDs    []string `json:"ids,omitempty" nullable:"false" doc:"Of a batch, each task's ID, in order"`
 }
 
 func newProblem(status int, code, detail string) *problem {
@@ -46,7 +47,7 @@ var verdicts = []struct {
 	status       int
 	code, advice string
 }{
-	{delayqueue.ErrOutcomeUnknown, http.StatusServiceUnavailable, "outcome_unknown", "the write may have been applied, so look before you repeat it, or repeat it with the same ID"},
+	{delayqueue.ErrOutcomeUnknown, http.StatusServiceUnavailable, "outcome_unknown", `the write may have been applied, so look before you repeat it; an enqueue is safe to repeat with its ID and "if_exists": "refuse_any"`},
 	{delayqueue.ErrInvalid, http.StatusUnprocessableEntity, "invalid", ""},
 	{delayqueue.ErrNotFound, http.StatusNotFound, "not_found", "check the queue's name, and mind that a finished task is kept only for a while"},
 	{delayqueue.ErrNoSchedule, http.StatusNotFound, "not_found", ""},
@@ -67,6 +68,9 @@ var verdicts = []struct {
 }
 
 func problemOf(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
 	p := newProblem(http.StatusInternalServerError, "internal", strings.TrimPrefix(err.Error(), "delayq: "))
 	for _, v := range verdicts {
 		if errors.Is(err, v.cause) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -71,6 +72,8 @@ func nack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body nackRequest
 		return nil, invalid("snooze", errors.New("give a delay too"))
 	case n.Permanent:
 		cause = delayqueue.Permanent(cause)
+	case n.Snooze && n.Error != "":
+		cause = fmt.Errorf("%w: %s", delayqueue.Snooze(delay), n.Error)
 	case n.Snooze:
 		cause = delayqueue.Snooze(delay)
 	case n.Delay != "":

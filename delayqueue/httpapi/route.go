@@ -2,11 +2,15 @@ package httpapi
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
@@ -45,7 +49,7 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 		Parameters:    []*huma.Param{{Name: "queue", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
 		DefaultStatus: o.status, Responses: o.responses,
 		MaxBodyBytes: max(o.maxBody, textfile.MaxRecord), BodyReadTimeout: bodyTimeout,
-		Middlewares: huma.Middlewares{h.lendQueue},
+		Middlewares: huma.Middlewares{refuseUnread, h.lendQueue},
 	}
 	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := serve(ctx, ctx.Value(queueKey{}).(*delayqueue.Queue), in)
@@ -54,6 +58,26 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 		}
 		return out, nil
 	})
+}
+
+// refuseUnread refuses what the router would pass over: a repeated parameter, and a
+// body for an operation that takes none.
+func refuseUnread(ctx huma.Context, next func(huma.Context)) {
+	r, w := humago.Unwrap(ctx)
+	for name, values := range r.URL.Query() {
+		if len(values) > 1 {
+			problemOf(invalid(fmt.Sprintf("%.100s", name), errors.New("give it once; a list takes commas"))).write(w)
+			return
+		}
+	}
+	if ctx.Operation().RequestBody == nil {
+		body, _ := io.ReadAll(io.LimitReader(r.Body, 64))
+		if text := strings.Join(strings.Fields(string(body)), ""); text != "" && text != "{}" && text != "null" {
+			problemOf(invalid("body", errors.New("this route takes none"))).write(w)
+			return
+		}
+	}
+	next(ctx)
 }
 
 type queueKey struct{}

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -12,8 +11,6 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
 )
-
-const maxBatchBytes = 16 << 20
 
 func (h *Handler) addTaskRoutes() {
 	add(h, operation{route: "POST /tasks", id: "enqueue", summary: "Enqueue a task", status: http.StatusCreated}, enqueue)
@@ -48,45 +45,6 @@ func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 		return nil, err
 	}
 	return &createdTask{Location: "tasks/" + pathOf(task.ID), Body: task}, nil
-}
-
-type batch struct {
-	Tasks []newTask `json:"tasks" maxItems:"1000" nullable:"false"`
-}
-
-type batchResults struct {
-	Results []batchResult `json:"results" nullable:"false" doc:"One for each task, in order"`
-}
-
-type batchResult struct {
-	Task  *delayqueue.Task `json:"task,omitempty"`
-	Error *problem         `json:"error,omitempty"`
-}
-
-// enqueueBatch stores nothing unless every task is valid.
-func enqueueBatch(ctx context.Context, q *delayqueue.Queue, in *struct {
-	field.Trace
-	Body batch
-},
-) (*reply[batchResults], error) {
-	requests := make([]delayqueue.Request, len(in.Body.Tasks))
-	for i, task := range in.Body.Tasks {
-		request, err := task.request(in.Trace)
-		if err == nil {
-			err = request.Validate()
-		}
-		if err != nil {
-			return nil, fmt.Errorf("tasks[%d]: %w; none was enqueued", i, err)
-		}
-		requests[i] = request
-	}
-	results := make([]batchResult, len(requests))
-	for i, result := range q.EnqueueBatch(ctx, requests) {
-		if results[i].Task = result.Task; result.Err != nil {
-			results[i].Error = problemOf(result.Err)
-		}
-	}
-	return replyWith(batchResults{results}, nil)
 }
 
 func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
@@ -138,21 +96,6 @@ func retry(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply
 
 func purge(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*noReply, error) {
 	return nil, q.Purge(ctx, in.ID())
-}
-
-type bulkRequest struct {
-	Action delayqueue.Action `json:"action" enum:"cancel,abort,retry,purge"`
-	field.Filter
-	All    bool `json:"all,omitempty" doc:"Needed if there is no filter"`
-	DryRun bool `json:"dry_run,omitempty" doc:"Only count"`
-}
-
-func bulk(ctx context.Context, q *delayqueue.Queue, in *struct{ Body bulkRequest }) (*reply[delayqueue.BulkResult], error) {
-	filter, err := filterOf(in.Body.Filter)
-	if err != nil {
-		return nil, err
-	}
-	return replyWith(q.Bulk(ctx, in.Body.Action, delayqueue.BulkOptions{Filter: filter, All: in.Body.All, DryRun: in.Body.DryRun}))
 }
 
 // pathOf returns an ID as the end of a URL that no client will shorten.

@@ -66,6 +66,7 @@ func TestPayloadsAndTracesAreStoredAsMeant(t *testing.T) {
 		for body, want := range map[string]string{
 			`{"payload":"a\n\u00e9"}`:                     "a\né",
 			`{"payload": {"n": 9007199254740993, "a":1}}`: `{"n":9007199254740993,"a":1}`,
+			`{"payload":"\ud83d\ude00\\ud800"}`:           `😀\ud800`,
 			`{"payload_base64":"/wA="}`:                   "\xff\x00",
 			"\uFEFF" + `{"payload":null}`:                 "",
 		} {
@@ -142,6 +143,10 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 			{422, "GET /tasks?limit=5000", "", "1000"},
 			{422, "POST /bulk", `{"action":"cancel"}`, "give a filter"},
 			{422, "POST /bulk", `{"action":"cancel","state":"ready","id_prefix":""}`, "id_prefix"},
+			{422, "POST /bulk", `{"action":"cancel","state":"ready","id_prefix":null}`, "id_prefix is null"},
+			{422, "POST /tasks/a/retry", `{"delay":"1h"}`, "takes none"},
+			{422, "GET /events?type=done&type=dead", "", "commas"},
+			{400, "POST /tasks", `{"id":"a\ud800"}`, "surrogate"},
 			{422, "POST /receive", `{"max":101}`, "100"},
 			{422, "POST /receive", `{"wait":"2m"}`, "1m"},
 			{422, "POST /ack", `{"receipt":"x"}`, "no receipt"},
@@ -172,6 +177,7 @@ func TestAStoreThatFailsIsToldApart(t *testing.T) {
 	onFakeTime(t, func(c client) {
 		through := func(err error) client { return newReplica(c.t, failingStore{c.store, err}) }
 		through(backend.ErrUnavailable).call(503, "POST /tasks", `{}`).has(`"code":"unavailable"`)
+		through(backend.ErrOutcomeUnknown).call(503, "POST /tasks/batch", `{"tasks":[{"id":"a"},{"id":"b"}]}`).has(`"ids":["a","b"]`)
 		through(backend.ErrDenied).call(502, "POST /tasks", `{}`).has(`"code":"store_denied"`)
 		through(backend.ErrFull).call(507, "POST /tasks", `{}`).has(`"code":"full"`)
 		unknown := decode[struct{ Code, ID string }](through(backend.ErrOutcomeUnknown).call(503, "POST /tasks", `{}`))

@@ -21,6 +21,8 @@ import (
 )
 
 const (
+	// drainFor is how long the body of a response may take. It is read only to keep the connection.
+	drainFor      = time.Second
 	maxRetryAfter = 24 * time.Hour
 	// maxDrained is how much of a response is read so that its connection can be used again.
 	maxDrained = 64 << 10
@@ -74,6 +76,8 @@ type sender struct {
 }
 
 func (s *sender) Handle(ctx context.Context, task *delayqueue.Task) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	request, err := s.request(ctx, task)
 	if err != nil {
 		return err
@@ -83,6 +87,7 @@ func (s *sender) Handle(ctx context.Context, task *delayqueue.Task) error {
 		return fmt.Errorf("post the webhook: %w", errors.Unwrap(err)) // the outer error quotes the URL
 	}
 	defer response.Body.Close()
+	defer time.AfterFunc(drainFor, cancel).Stop()
 	_, _ = io.CopyN(io.Discard, response.Body, maxDrained)
 	return verdict(response)
 }
@@ -116,16 +121,17 @@ func verdict(response *http.Response) error {
 	case 3:
 		err = fmt.Errorf("%w; redirects are not followed, so give the final URL", err)
 	}
-	if wait, ok := retryAfter(response.Header.Get("Retry-After")); ok {
+	if wait := retryAfter(response.Header.Get("Retry-After")); wait > 0 {
 		return delayqueue.RetryAfter(wait, err)
 	}
 	return err
 }
 
-func retryAfter(text string) (time.Duration, bool) {
+// retryAfter is zero or less unless the header asks for a wait.
+func retryAfter(text string) time.Duration {
 	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		return min(time.Duration(seconds)*time.Second, maxRetryAfter), true
+		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 	}
-	at, err := http.ParseTime(text)
-	return min(time.Until(at), maxRetryAfter), err == nil
+	at, _ := http.ParseTime(text)
+	return min(time.Until(at), maxRetryAfter)
 }

@@ -124,3 +124,26 @@ func TestSecretFilesReadAsSaved(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestRetryAfterNoTimeMeansTheBackoff(t *testing.T) {
+	for _, now := range []string{"0", "Sat, 01 Jan 2000 00:00:00 GMT"} {
+		handler := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", now)
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})
+		if got := state.ResultOf(handler.Handle(t.Context(), new(delayqueue.Task))); got.Delay != 0 {
+			t.Errorf("%s: got %+v", now, got)
+		}
+	}
+}
+
+func TestAStalledBodyDoesNotHoldTheHandler(t *testing.T) {
+	handler := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	})
+	if err := handler.Handle(t.Context(), new(delayqueue.Task)); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,5 +1,6 @@
 """A small client of delayq's HTTP API, on the standard library alone."""
 
+import http.client
 import json
 import os
 import urllib.error
@@ -8,11 +9,11 @@ import urllib.request
 
 
 class Problem(Exception):
-    """An error that the server answered with. `code` names its cause."""
+    """An error that the server answered with. `code` names its cause, and `id` its task."""
 
-    def __init__(self, status, code, detail):
-        super().__init__(detail)
-        self.status, self.code = status, code
+    def __init__(self, problem):
+        super().__init__(problem["detail"])
+        self.status, self.code, self.id = problem["status"], problem["code"], problem.get("id")
 
 
 class Queue:
@@ -29,7 +30,7 @@ class Queue:
         return self.call("POST", "/tasks", task)
 
     def cancel(self, task_id):
-        self.call("DELETE", "/tasks/" + urllib.parse.quote(task_id, safe=""))
+        self.call("DELETE", "/tasks/" + urllib.parse.quote(task_id, safe="").replace(".", "%2E"))
 
     def receive(self, **options):
         return self.call("POST", "/receive", options)["tasks"]
@@ -50,5 +51,6 @@ class Queue:
         except urllib.error.HTTPError as error:
             if error.headers.get_content_type() != "application/problem+json":
                 raise
-            problem = json.load(error)
-            raise Problem(error.code, problem["code"], problem["detail"]) from None
+            raise Problem(json.load(error)) from None
+        except http.client.HTTPException as error:
+            raise ConnectionError("the answer was cut short") from error

@@ -23,24 +23,25 @@ type desk struct {
 }
 
 // take waits for offers until a time, and looks at least once. A sweep is not cut
-// short by the caller, or short waits would never see one to its end.
-func (d *desk) take(ctx context.Context, limit int, until time.Time) []layout.Slot {
+// short by the caller, or short waits would never see one to its end. The error is
+// that of the last look.
+func (d *desk) take(ctx context.Context, limit int, until time.Time) ([]layout.Slot, error) {
 	waiting, cancel := context.WithDeadline(ctx, until)
 	defer cancel()
 	defer context.AfterFunc(d.working, cancel)()
-	if d.awaitResume(waiting) != nil {
-		return nil
-	}
 	var pause retry.Pause
-	for {
+	for resumed := d.awaitResume(waiting) == nil; resumed; {
 		due, idle, err := d.offers.poll(d.working, limit)
-		if len(due) > 0 {
-			return due
-		}
-		if err != nil && !pause.Wait(waiting) || !d.offers[0].changed.wait(waiting, idle) {
-			return nil
+		switch {
+		case len(due) > 0:
+			return due, nil
+		case err != nil && !pause.Wait(waiting):
+			return nil, err
+		case !d.offers[0].changed.wait(waiting, idle):
+			return nil, err
 		}
 	}
+	return nil, nil
 }
 
 // claim returns the tasks that it could claim, in the order of their slots. It has

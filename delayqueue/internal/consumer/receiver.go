@@ -1,7 +1,9 @@
 package consumer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -67,15 +69,23 @@ func (r *Receiver) Receive(ctx context.Context, ask Ask) ([]state.Task, error) {
 		if d == nil {
 			return nil, err
 		}
-		due := d.take(ctx, ask.Max, until)
+		due, lookErr := d.take(ctx, ask.Max, until)
 		s.turn <- d
 		if tasks, err := d.claim(ctx, due, ask.Visibility); len(tasks) > 0 || err != nil {
 			return tasks, err
 		}
 		if len(due) == 0 && (ctx.Err() != nil || !time.Now().Before(until)) {
-			return nil, ctx.Err()
+			return nil, cmp.Or(ctx.Err(), unavailable(lookErr))
 		}
 	}
+}
+
+// unavailable explains a look that ended with its session, whose lease was in doubt.
+func unavailable(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return fmt.Errorf("%w: %w", backend.ErrUnavailable, errLeaseUnsure)
+	}
+	return err
 }
 
 func (r *Receiver) enter() *shift {

@@ -17,13 +17,17 @@ import (
 const (
 	// helpAfter is how overdue another worker's task must be to be claimed.
 	helpAfter = 250 * time.Millisecond
+	// receiverHelpsAfter takes its place for a receiver. Behind a load balancer, the
+	// task's owner often has no caller.
+	receiverHelpsAfter = 5 * time.Millisecond
 	// helpFirstAfter is how much older than a worker's own it must be to come first.
 	helpFirstAfter = 3 * time.Second
 )
 
 // share claims this session's part of the tasks until ctx ends, and overdue ones
-// of other workers when it has none due or they have fallen far behind. The division only saves lost races:
-// workers may disagree about it, and the claim's guards still let one win.
+// of other workers when it has none due or they have fallen far behind. The division
+// only saves lost races: workers may disagree about it, and the claim's guards still
+// let one win.
 //
 // It follows the Due index and not the timers, since that also shows what the
 // others have claimed.
@@ -33,13 +37,16 @@ func (s *session) share(ctx context.Context) {
 	own.wants = func(slot layout.Slot) bool { return owner(*s.workers.Load(), slot.ID()) == s.member.ID }
 	others.wants = func(slot layout.Slot) bool { return s.workers.Load().Has(s.member.ID) && !own.wants(slot) }
 	others.lag, others.handicap, others.changed = helpAfter, helpFirstAfter, own.changed
-	offers := offers{own, others}
+	if s.shift != nil {
+		others.lag = receiverHelpsAfter
+	}
+	both := offers{own, others}
 
 	following, markFollowing := context.WithCancel(ctx)
 	defer markFollowing()
 	reload := func() {
 		defer markFollowing()
-		offers.reload()
+		both.reload()
 		s.reclaims.raise()
 	}
 	route := func(entry backend.Entry) {
@@ -53,18 +60,18 @@ func (s *session) share(ctx context.Context) {
 		for {
 			select {
 			case <-s.regrouped:
-				offers.reload()
+				both.reload()
 			case <-ctx.Done():
 				return
 			}
 		}
 	})
 	if s.shift == nil {
-		s.dispatch(ctx, offers)
+		s.dispatch(ctx, both)
 		return
 	}
 	<-following.Done() // so that the first caller's look includes a sweep
-	s.shift.serve(&desk{session: s, offers: offers, working: ctx})
+	s.shift.serve(&desk{session: s, offers: both, working: ctx})
 }
 
 // owner returns the worker that rendezvous hashing gives a task to. When one joins

@@ -14,16 +14,16 @@ import (
 // seekPrecision is how many revisions are cheaper to read than to search.
 const seekPrecision = 2048
 
-// Oldest returns the oldest revision that a watch can start from.
-func (l *Ledger) Oldest(ctx context.Context) (int64, error) {
-	// A store refuses this at once, where a watch from 1 may fail only later.
-	for _, err := range l.Store.Watch(ctx, l.Keys.Root.Range(), 2) {
+// Oldest returns the oldest revision, from one on, that a watch can start from.
+func (l *Ledger) Oldest(ctx context.Context, from int64) (int64, error) {
+	// A store refuses 2 at once, where a watch from 1 may fail only later.
+	for _, err := range l.Store.Watch(ctx, l.Keys.Root.Range(), max(from, 2)) {
 		if compacted, ok := errors.AsType[*backend.CompactedError](err); ok {
 			return compacted.Oldest, nil
 		}
-		return 1, err
+		return max(from, 1), err
 	}
-	return 1, nil
+	return 0, ctx.Err()
 }
 
 // WriteTimes returns when the first few events from one revision up to another
@@ -50,13 +50,17 @@ func (l *Ledger) WriteTimes(ctx context.Context, from, last int64) (times []layo
 func (l *Ledger) Seek(ctx context.Context, low, high int64, at layout.Time) (int64, error) {
 	for high-low > seekPrecision {
 		middle := low + (high-low)/2
-		times, err := l.WriteTimes(ctx, middle, high)
+		start, err := l.Oldest(ctx, middle) // revisions may skip
+		if err != nil {
+			return 0, err
+		}
+		times, err := l.WriteTimes(ctx, start, high)
 		if err != nil {
 			return 0, err
 		}
 		// The latest of several, since a write that was held up has an old time.
 		if len(times) > 0 && slices.Max(times) < at {
-			low = middle
+			low = start
 		} else {
 			high = middle
 		}

@@ -42,8 +42,13 @@ type Trace struct {
 // Task names the task of a request.
 type Task struct {
 	InPath  string `path:"id" doc:"Percent-encoded"`
-	InQuery string `query:"exact_id" doc:"Overrides the path's ID. It is for the IDs . and .., which browsers drop from a path"`
+	InQuery string `query:"exact_id" doc:"The ID, if the path has - in its place. It is for the IDs . and .., which browsers drop from a path"`
 }
 
 // ID returns the task's ID.
-func (t Task) ID() string { return cmp.Or(t.InQuery, t.InPath) }
+func (t Task) ID() string {
+	if t.InPath != "-" {
+		return t.InPath
+	}
+	return cmp.Or(t.InQuery, t.InPath)
+}

@@ -1,0 +1,40 @@
+package httpapi
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+)
+
+type bulkRequest struct {
+	Action delayqueue.Action `json:"action" enum:"cancel,abort,retry,purge"`
+	field.Filter
+	All    bool `json:"all,omitempty" doc:"Needed if there is no filter"`
+	DryRun bool `json:"dry_run,omitempty" doc:"Only count"`
+}
+
+// UnmarshalJSON refuses a null, which would widen the selection or end a dry run.
+func (b *bulkRequest) UnmarshalJSON(body []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return err
+	}
+	for name, value := range fields {
+		if string(value) == "null" {
+			return fmt.Errorf("%s is null; give it a value, or leave it out", name)
+		}
+	}
+	type plain bulkRequest
+	return json.Unmarshal(body, (*plain)(b))
+}
+
+func bulk(ctx context.Context, q *delayqueue.Queue, in *struct{ Body bulkRequest }) (*reply[delayqueue.BulkResult], error) {
+	filter, err := filterOf(in.Body.Filter)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(q.Bulk(ctx, in.Body.Action, delayqueue.BulkOptions{Filter: filter, All: in.Body.All, DryRun: in.Body.DryRun}))
+}
