@@ -1,0 +1,106 @@
+package redis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	goredis "github.com/redis/go-redis/v9"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const spaceRemedy = "let tasks run, purge finished ones, or raise maxmemory"
+
+// verdicts holds the definite answers of Redis and of the scripts, by their first word.
+var verdicts = map[string]error{
+	"LEASELOST": backend.ErrLeaseLost,
+	"OOM":       fmt.Errorf("%w: Redis has reached its maxmemory; %s", backend.ErrFull, spaceRemedy),
+	"WRONGPASS": fmt.Errorf("%w: Redis refused the login; check the user name and password", backend.ErrDenied),
+	"NOAUTH":    fmt.Errorf("%w: Redis requires a login; give its password, and sentinel_password if Sentinel has one", backend.ErrDenied),
+	"NOPERM":    errPermission,
+	"WRONGTYPE": invalid("another program has a key in the namespace; choose another namespace"),
+	"FORMAT":    invalid("a newer delayq wrote this data, which is left as it is; upgrade delayq"),
+}
+
+var errPermission = fmt.Errorf("%w: the Redis user needs the namespace's keys, such as ~{delayq}:*, and the commands "+
+	"+@read +@write +@scripting +@connection +info +time", backend.ErrDenied)
+
+// passingRefusals are the first words with which a server declines a script unrun.
+var passingRefusals = []string{"LOADING", "BUSY", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "NOREPLICAS", "MISCONF", "MOVED", "ASK"}
+
+// unsentError is why a request was not even begun.
+type unsentError struct{ error }
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", backend.ErrInvalid, fmt.Sprintf(format, args...))
+}
+
+// answerOf splits a server's error into its first word and the rest. Both are empty if
+// err is not from a server.
+func answerOf(err error) (word, rest string) {
+	if answer, ok := errors.AsType[goredis.Error](err); ok {
+		word, rest, _ = strings.Cut(strings.TrimPrefix(answer.Error(), "ERR "), " ")
+	}
+	return word, rest
+}
+
+// verdictOf returns nil unless err is a definite answer.
+func verdictOf(err error) error {
+	word, rest := answerOf(err)
+	switch {
+	case word == "AHEAD":
+		return fmt.Errorf("%w, which is at %s", backend.ErrAhead, rest)
+	case word == "COMPACTED":
+		return &backend.CompactedError{Oldest: number(rest) + 1}
+	case strings.Contains(rest, "unauthenticated"): // a long command is not even read
+		return verdicts["NOAUTH"]
+	case strings.Contains(rest, "can't run this command"), strings.Contains(rest, "has no permissions"):
+		return errPermission
+	default:
+		return verdicts[word]
+	}
+}
+
+// translate returns the contract's error for err, which wraps unanswered unless there is
+// a verdict. A context's error is wrapped only if it is the caller's.
+func (s *Store) translate(ctx context.Context, err, unanswered error) error {
+	if err == nil {
+		return nil
+	}
+	if verdict := verdictOf(err); verdict != nil {
+		return verdict
+	}
+	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		<-ctx.Done() // the client may act on a deadline before the context's timer does
+	}
+	switch {
+	case s.life.Err() != nil && errors.Is(unanswered, backend.ErrUnavailable):
+		return backend.ErrClosed
+	case ctx.Err() == nil:
+		return fmt.Errorf("%w: %s", unanswered, err.Error())
+	case errors.Is(err, ctx.Err()):
+		return fmt.Errorf("%w: %w", unanswered, ctx.Err())
+	default:
+		return fmt.Errorf("%w: %w: %s", unanswered, ctx.Err(), err.Error())
+	}
+}
+
+// isTurnedAway reports whether a request surely did not run, and may in a moment.
+func isTurnedAway(err error) bool {
+	word, _ := answerOf(err)
+	network, _ := errors.AsType[*net.OpError](err)
+	_, unsent := errors.AsType[unsentError](err)
+	return unsent || slices.Contains(passingRefusals, word) || network != nil && network.Op == "dial" ||
+		errors.Is(err, goredis.ErrPoolTimeout) || goredis.IsMaxClientsError(err)
+}
+
+// isTransient reports whether the same request may succeed in a moment.
+func isTransient(err error) bool {
+	word, _ := answerOf(err)
+	return word == "" && !errors.Is(err, goredis.ErrClosed) || isTurnedAway(err)
+}

@@ -1,0 +1,92 @@
+package redis
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The most that a feed keeps for the watches that are a little behind.
+const (
+	feedRevisions = 256
+	feedBytes     = 2 << 20
+)
+
+// feed shares the end of the log among a store's watches. It reads only while one of
+// them waits.
+type feed struct {
+	read func(position int64) (revisions []revision, ok bool)
+
+	mu sync.Mutex
+	// recent are the latest revisions up to last. Its elements never change.
+	recent []revision
+	last   int64
+	bytes  int
+	// readAt is when the last read ended. It is zero if that failed.
+	readAt  time.Time
+	reading *reading
+}
+
+// reading is a read that is under way until done is closed.
+type reading struct {
+	done chan struct{}
+	ok   bool
+}
+
+// after waits for the revisions after a position. It returns nil if it cannot give
+// them, for any reason: the caller's own read will tell which.
+func (f *feed) after(ctx context.Context, position int64) []revision {
+	for ctx.Err() == nil {
+		revisions, next := f.take(position)
+		if next == nil {
+			return revisions
+		}
+		select {
+		case <-next.done:
+			if !next.ok {
+				return nil
+			}
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+// take returns what there is after a position, or else a reading to wait for.
+func (f *feed) take(position int64) ([]revision, *reading) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.reading == nil && time.Since(f.readAt) > blockFor { // no watch has been following
+		f.recent, f.last, f.bytes = nil, position, 0
+	}
+	if position < f.last {
+		if i := slices.IndexFunc(f.recent, func(r revision) bool { return r.previous == position }); i >= 0 {
+			return f.recent[i:], nil
+		}
+		return nil, nil
+	}
+	if f.reading == nil {
+		f.reading = &reading{done: make(chan struct{})}
+		go f.extend(f.last)
+	}
+	return nil, f.reading
+}
+
+func (f *feed) extend(position int64) {
+	revisions, ok := f.read(position)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for len(f.recent) > feedRevisions || f.bytes > feedBytes {
+		f.recent, f.bytes = f.recent[1:], f.bytes-f.recent[0].bytes
+	}
+	for _, r := range revisions {
+		f.recent, f.last, f.bytes = append(f.recent, r), r.number, f.bytes+r.bytes
+	}
+	if f.readAt = time.Now(); !ok {
+		f.readAt = time.Time{}
+	}
+	f.reading.ok = ok
+	close(f.reading.done)
+	f.reading = nil
+}

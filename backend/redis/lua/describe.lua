@@ -1,0 +1,3 @@
+-- Runs on its own, and on any version.
+
+return { redis.call('INFO') }

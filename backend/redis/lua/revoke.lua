@@ -1,0 +1,4 @@
+-- ARGV: a lease.
+
+end_lease(ARGV[1])
+return {}

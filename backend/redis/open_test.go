@@ -1,0 +1,86 @@
+package redis_test
+
+import (
+	"fmt"
+	"net"
+	"strings"
+	"testing"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/redis"
+	"github.com/delayq/delayq/test/program/server"
+)
+
+func TestAServerThatCouldLoseTasksIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
+	s := server.Redis(t, "--maxmemory-policy", "allkeys-lru")
+	a := newAdmin(t, s)
+	_, err := redis.Open(t.Context(), s.URL())
+	wantError(t, err, backend.ErrInvalid, "maxmemory-policy noeviction")
+	wantError(t, err, backend.ErrInvalid, "appendonly yes")
+	_, err = redis.New(t.Context(), a.Client, redis.WithoutPersistence())
+	wantError(t, err, backend.ErrInvalid, "maxmemory-policy noeviction")
+	if keys := a.DBSize(t.Context()).Val(); keys != 0 {
+		t.Errorf("%d keys were written", keys)
+	}
+
+	a.run("CONFIG SET maxmemory-policy noeviction")
+	store := open(t, s.URL()+"?persistence=optional")
+	a.run("CONFIG SET maxmemory-policy volatile-lru")
+	health, err := store.Inspect(t.Context())
+	check(t, err)
+	if len(health.Alarms) != 1 || !strings.Contains(health.Alarms[0].Summary, "volatile-lru") || health.Clock.Ahead.Abs() > health.Clock.Margin {
+		t.Errorf("got %+v with clock %+v, want one alarm and no skew", health, health.Clock)
+	}
+}
+
+func TestLogins(t *testing.T) {
+	t.Parallel()
+	s := server.DurableRedis(t)
+	a := newAdmin(t, s)
+	const documented = " on >secret ~{delayq}:* +@read +@write +@scripting +@connection +info +time"
+	a.run("ACL SETUSER enough" + documented)
+	a.run("ACL SETUSER nearly" + documented + " -xtrim")
+	a.run("ACL SETUSER blind" + documented + " -info")
+	for url, words := range map[string]string{
+		"redis://" + s.Addr:                                    "requires a login",
+		"redis://:secret@" + s.Addr:                            "refused the login",
+		"redis://nearly:secret@" + s.Addr:                      "+@write",
+		"redis://blind:secret@" + s.Addr:                       "+info",
+		"redis://enough:secret@" + s.Addr + "?namespace=other": "namespace's keys",
+	} {
+		_, err := redis.Open(t.Context(), url)
+		if wantError(t, err, backend.ErrDenied, words); strings.Contains(fmt.Sprint(err), "secret") {
+			t.Errorf("%v shows the password", err)
+		}
+	}
+	store := open(t, "redis://enough@"+s.Addr, redis.WithLogin("", "secret"))
+	next := follow(t, store, 0)
+	put(t, store, "a")
+	_, err := next()
+	check(t, err)
+}
+
+func TestASilentServerIsUnavailable(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer listener.Close()
+	_, err = redis.Open(t.Context(), "redis://"+listener.Addr().String())
+	wantError(t, err, backend.ErrUnavailable, listener.Addr().String())
+}
+
+func TestForeignAndNewerDataIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	s := server.DurableRedis(t)
+	a := newAdmin(t, s)
+	a.run("SET {taken}:order 1")
+	a.run("HSET {newer}:meta format 2")
+	for namespace, words := range map[string]string{"taken": "another namespace", "newer": "upgrade delayq"} {
+		_, err := redis.Open(t.Context(), s.URL(), redis.WithNamespace(namespace))
+		wantError(t, err, backend.ErrInvalid, words)
+	}
+	if keys := a.DBSize(t.Context()).Val(); keys != 2 {
+		t.Errorf("there are %d keys, want the 2 that there were", keys)
+	}
+}

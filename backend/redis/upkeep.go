@@ -1,0 +1,36 @@
+package redis
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	defaultHistoryAge   = 24 * time.Hour
+	defaultHistoryBytes = 256 << 20
+	// upkeepEvery is the longest pause between rounds of upkeep.
+	upkeepEvery = 500 * time.Millisecond
+)
+
+// Compact drops the history before a revision, ahead of its limits.
+func (s *Store) Compact(ctx context.Context, revision int64) error {
+	_, err := s.call(ctx, compactScript, arguments{revision})
+	return err
+}
+
+// keepUp tends the store until it is closed. The callers' own requests report any fault.
+func (s *Store) keepUp(pause time.Duration) {
+	for sleep(s.life, pause) {
+		pause, _ = s.tend(s.life)
+	}
+}
+
+// tend ends the leases that are due and trims history. It returns the time until it
+// should run again, which is zero if it has left work undone.
+func (s *Store) tend(ctx context.Context) (time.Duration, error) {
+	reply, err := s.call(ctx, upkeepScript, arguments{defaultHistoryAge.Milliseconds(), defaultHistoryBytes})
+	if err != nil || number(reply[0]) < 0 {
+		return upkeepEvery, err
+	}
+	return time.Duration(min(number(reply[0]), upkeepEvery.Milliseconds())) * time.Millisecond, nil
+}
