@@ -12,11 +12,14 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	goredis "github.com/redis/go-redis/v9"
+
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/test/program/server"
 )
 
 const smallQuota = 16 << 20
@@ -99,10 +102,25 @@ func TestFillingStoreDrainsWithoutCompaction(t *testing.T) {
 	}
 }
 
+func TestFullRedisRefusesNewTasksAndDrains(t *testing.T) {
+	t.Parallel()
+	s := server.DurableRedis(t, "--maxmemory", "16mb")
+	onRedis(t, s, func(w *world) {
+		accepted := w.fill(2000)
+		admin := goredis.NewClient(&goredis.Options{Addr: s.Addr, Password: s.Password})
+		defer admin.Close()
+		w.check(admin.ConfigSet(w.ctx, "maxmemory", "1mb").Err()) // as if others had taken the rest
+		_, err := w.open(w.store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{})
+		w.wantRefusal(err, "quota of 1.0 MiB")
+		w.drain(accepted)
+		equal(w, "the tasks done", w.stats().Done, int64(accepted))
+	})
+}
+
 func TestFullStoreLosesNothing(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.StartWith(t, etcdtest.Options{Quota: smallQuota})
-	admin := server.Client()
+	member := etcdtest.StartWith(t, etcdtest.Options{Quota: smallQuota})
+	admin := member.Client()
 	w := newWorld(t, etcd.New(admin), time.Minute)
 	handler, deliveries := manual()
 	w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, handler)
@@ -139,12 +157,12 @@ func TestFullStoreLosesNothing(t *testing.T) {
 
 func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
 	t.Parallel()
-	server, err := embedded.Start(t.Context(), embedded.Options{Dir: t.TempDir(), Quota: smallQuota})
+	member, err := embedded.Start(t.Context(), embedded.Options{Dir: t.TempDir(), Quota: smallQuota})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = server.Close() })
-	store, err := etcd.Open(t.Context(), server.URL())
+	t.Cleanup(func() { _ = member.Close() })
+	store, err := etcd.Open(t.Context(), member.URL())
 	if err != nil {
 		t.Fatal(err)
 	}

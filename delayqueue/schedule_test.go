@@ -66,9 +66,10 @@ func TestThreeReplicasYieldOneTaskATick(t *testing.T) {
 			Name: "s", Expr: everySecond, Missed: delayqueue.MissedEach,
 			Task: delayqueue.Request{Kind: "report", Payload: []byte("p"), Headers: map[string]string{"a": "b"}, Timeout: time.Minute},
 		}
+		before := w.revision()
 		for range 3 {
 			w.check(w.open(w.store, delayqueue.Options{}).PutSchedule(w.ctx, s))
-			equal(w, "the revision after a put", w.revision(), 2)
+			equal(w, "the revision after a put", w.revision(), before+1)
 		}
 		first := w.scheduleInfo().Next[0]
 		for range 3 {

@@ -15,7 +15,9 @@ import (
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/backend/memory"
+	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/test/program/server"
 )
 
 func TestMain(m *testing.M) {
@@ -38,11 +40,12 @@ type world struct {
 	compact func()
 }
 
-// onEachBackend runs a test on fake time in memory, and on real time on etcd.
+// onEachBackend runs a test on fake time in memory, and on real time on etcd and Redis.
 func onEachBackend(t *testing.T, test func(*world)) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) { onFakeTime(t, test) })
 	t.Run("etcd", func(t *testing.T) {
+		t.Parallel()
 		server := etcdtest.Start(t)
 		w := newWorld(t, etcd.New(server.Client()), time.Minute)
 		w.compact = func() {
@@ -51,6 +54,20 @@ func onEachBackend(t *testing.T, test func(*world)) {
 		}
 		test(w)
 	})
+	t.Run("redis", func(t *testing.T) {
+		t.Parallel()
+		onRedis(t, server.DurableRedis(t), test)
+	})
+}
+
+func onRedis(t *testing.T, s server.Server, test func(*world)) {
+	store, err := redis.Open(t.Context(), s.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := newWorld(t, store, time.Minute)
+	w.compact = func() { w.check(store.Compact(w.ctx, w.revision())) }
+	test(w)
 }
 
 func onFakeTime(t *testing.T, test func(*world)) {

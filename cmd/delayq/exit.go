@@ -50,7 +50,7 @@ var verdicts = []verdict{
 	{delayqueue.ErrUnavailable, exitFailure, "Start a store with 'delayq serve', or name yours with --store or DELAYQ_STORE."},
 	{delayqueue.ErrCompacted, exitFailure, "Give that revision or a later one as --from-revision, or to 'delayq cursor move'."},
 	{delayqueue.ErrAhead, exitFailure, "Check the revision. If the store was restored from a backup, start from the present."},
-	{delayqueue.ErrDenied, exitFailure, "Check the login in the store's URL, or in ETCDCTL_USER and ETCDCTL_PASSWORD."},
+	{delayqueue.ErrDenied, exitFailure, "Check the login in the store's URL, or in the variables that 'delayq help' names."},
 }
 
 // runError is an error from a command's own work. Any other comes from reading

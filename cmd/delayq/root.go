@@ -30,11 +30,13 @@ func newRoot() *cobra.Command {
 	a := new(app)
 	root := &cobra.Command{
 		Use:   "delayq",
-		Short: "A distributed delay queue on etcd",
-		Long: `delayq stores tasks in etcd, and runs each on one elected consumer when it is due.
+		Short: "A distributed delay queue on etcd or Redis",
+		Long: `delayq stores tasks in etcd or Redis, and runs each on one elected consumer when it
+is due.
 
-For TLS and login it reads ETCDCTL_CACERT, ETCDCTL_CERT, ETCDCTL_KEY, ETCDCTL_USER
-and ETCDCTL_PASSWORD.
+For TLS and login to etcd:// it reads ETCDCTL_CACERT, ETCDCTL_CERT, ETCDCTL_KEY,
+ETCDCTL_USER and ETCDCTL_PASSWORD. For redis:// it reads DELAYQ_REDIS_CACERT,
+DELAYQ_REDIS_CERT, DELAYQ_REDIS_KEY and REDISCLI_AUTH.
 
 Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict.`,
 		Example: `  delayq serve &

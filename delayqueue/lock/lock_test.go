@@ -12,8 +12,10 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/backend/memory"
+	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/lock"
+	"github.com/delayq/delayq/test/program/server"
 )
 
 func inFakeTime(t *testing.T, test func(*testing.T, backend.Store)) {
@@ -30,6 +32,14 @@ func onEachStore(t *testing.T, test func(*testing.T, backend.Store)) {
 	t.Parallel()
 	t.Run("memory", func(t *testing.T) { inFakeTime(t, test) })
 	t.Run("etcd", func(t *testing.T) { test(t, etcdtest.New(t)) })
+	t.Run("redis", func(t *testing.T) {
+		store, err := redis.Open(t.Context(), server.DurableRedis(t).URL())
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = store.Close() })
+		test(t, store)
+	})
 }
 
 // acquire waits for a lock, and releases it when the test ends.

@@ -5,13 +5,15 @@ import (
 	"errors"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
 )
 
 // delayq is the product, with its default settings.
 type delayq struct {
-	store *etcd.Store
+	store backend.Store
 	queue *delayqueue.Queue
 }
 
@@ -20,6 +22,18 @@ func openDelayq(ctx context.Context, at target) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
+	return newDelayq(store, at)
+}
+
+func openDelayqOnRedis(ctx context.Context, at target) (queue, error) {
+	store, err := redis.Open(ctx, at.Endpoint)
+	if err != nil {
+		return nil, err
+	}
+	return newDelayq(store, at)
+}
+
+func newDelayq(store backend.Store, at target) (queue, error) {
 	q, err := delayqueue.New(store, "bench", delayqueue.Options{Prefix: at.Prefix})
 	if err != nil {
 		return nil, errors.Join(err, store.Close())

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// A store is a kind of server that a peer keeps its tasks in.
+// A store is a kind of server other than etcd.
 type store struct {
 	// programs must be installed.
 	programs []string
@@ -37,6 +37,8 @@ func redisStore(settings ...string) *store {
 	}
 	return &store{programs: []string{program}, start: start}
 }
+
+var syncingRedis = redisStore("--appendonly", "yes", "--appendfsync", "always")
 
 // postgresStore is PostgreSQL with its defaults, which sync every commit.
 var postgresStore = &store{programs: []string{"initdb", "postgres"}, start: launchPostgres}

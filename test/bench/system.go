@@ -21,6 +21,10 @@ var systems = []system{
 		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
+		name: "delayq-redis", open: openDelayqOnRedis, store: syncingRedis, features: batching | election | recovery | backlogs,
+		settings: "defaults (lease 10 s); Redis syncs every write (appendfsync always)",
+	},
+	{
 		name: floorName, open: openFloor,
 		settings: "delayq's keys as bare calls, 64 changes a commit and 2 commits in flight; etcd syncs every commit",
 	},
@@ -34,7 +38,7 @@ var systems = []system{
 			asynqRecovery + "; Redis takes snapshots and syncs no write",
 	},
 	{
-		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: redisStore("--appendonly", "yes", "--appendfsync", "always"),
+		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: syncingRedis,
 		features: recovery, burstLead: 8 * time.Second,
 		settings: "due times cut to whole seconds, delayed-task check and task check 10 ms, no wait before a retry; " +
 			asynqRecovery + "; Redis syncs every write (appendfsync always)",

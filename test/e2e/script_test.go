@@ -14,21 +14,28 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
+	"github.com/delayq/delayq/test/program/server"
 )
 
-// TestScripts runs the transcripts in testdata, each on a queue named after it.
-// $SILENT is an address at which nothing answers.
+// TestScripts runs the transcripts in testdata, each on a queue named after it, on
+// each kind of store. $SILENT is an address at which nothing answers.
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	dependOnSources()
-	server, silent := etcdtest.Start(t), holdPort(t)
+	t.Run("etcd", func(t *testing.T) { runScripts(t, etcdtest.Start(t).URL()) })
+	t.Run("redis", func(t *testing.T) { runScripts(t, server.DurableRedis(t, "--maxmemory", "2gb").URL()) })
+}
+
+func runScripts(t *testing.T, store string) {
+	t.Parallel()
+	silent := holdPort(t)
 	testscript.Run(t, testscript.Params{
 		Dir:      "testdata",
 		Deadline: time.Now().Add(3 * time.Minute),
 		Cmds:     map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
-			env.Setenv("DELAYQ_STORE", server.URL())
+			env.Setenv("DELAYQ_STORE", store)
 			env.Setenv("DELAYQ_QUEUE", strings.TrimPrefix(filepath.Base(env.WorkDir), "script-"))
 			env.Setenv("SILENT", silent)
 			env.Setenv("GORACE", os.Getenv("GORACE"))

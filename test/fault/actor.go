@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/test/fault/cluster"
 	"github.com/delayq/delayq/test/fault/history"
@@ -116,7 +115,7 @@ func unlessStopped(ctx context.Context, err error) error {
 // openStore waits out any fault that is under way.
 func openStore(ctx context.Context, url string) (store backend.Store, err error) {
 	err = cluster.Retry(ctx, func() error {
-		store, err = etcd.Open(ctx, url)
+		store, err = cluster.Open(ctx, url)
 		return err
 	})
 	return store, err

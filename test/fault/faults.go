@@ -54,7 +54,7 @@ func (w *world) faults() []fault {
 		{"drop-replies", onLinks, w.spoilLinks(cluster.Links.DropReplies)},
 		{"compaction", onServers | onLinks, w.compact},
 		{"revoke-leases", onServers, w.revokeLeases},
-		{"restore", onEverything, w.backUpAndRestore},
+		{w.servers.Setback(), onEverything, w.backUpAndRestore},
 	}
 	for _, f := range w.servers.Faults() {
 		faults = append(faults, fault{f.Name, onServers, f.Inject})

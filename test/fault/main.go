@@ -25,6 +25,7 @@ import (
 )
 
 type settings struct {
+	store    string
 	duration time.Duration
 	seed     uint64
 	rate     float64
@@ -37,6 +38,8 @@ func main() {
 	switch cluster.Role() {
 	case cluster.EtcdRole:
 		err = cluster.ServeEtcd()
+	case cluster.RedisRole:
+		err = cluster.ServeRedis()
 	case actorRole:
 		err = act()
 	default:
@@ -50,6 +53,7 @@ func main() {
 
 func parseFlags() settings {
 	var s settings
+	flag.StringVar(&s.store, "store", "etcd", "etcd for three members, or redis for a primary, a replica and a Sentinel")
 	flag.DurationVar(&s.duration, "duration", 2*time.Minute, "how long to inject faults; each kind runs once, however short this is")
 	flag.Uint64Var(&s.seed, "seed", uint64(rand.Uint32()), "picks the faults and the workload; random unless given")
 	flag.Float64Var(&s.rate, "rate", 130, "tasks a second, from all producers together")
@@ -59,8 +63,8 @@ func parseFlags() settings {
 		return nil
 	})
 	flag.Parse()
-	if flag.NArg() > 0 || !(s.rate > 0) {
-		fmt.Fprintln(os.Stderr, "fault: give only flags, and a rate above zero; see -help")
+	if flag.NArg() > 0 || !(s.rate > 0) || s.store != "etcd" && s.store != "redis" {
+		fmt.Fprintln(os.Stderr, "fault: give only flags, a known store and a rate above zero; see -help")
 		os.Exit(2)
 	}
 	return s

@@ -35,7 +35,11 @@ func run(ctx context.Context, s settings, dir string) (report, error) {
 	w := &world{dir: dir, rate: s.rate, abort: abort, pulse: newPulse(), seats: map[job][]*seat{}}
 	w.actorSeed.Store(s.seed << 16)
 	err := patiently(ctx, func(ctx context.Context) (err error) {
-		w.servers, err = cluster.StartEtcd(ctx, dir, workload.Prefix, abort)
+		if s.store == "redis" {
+			w.servers, err = cluster.StartRedis(ctx, dir, abort)
+		} else {
+			w.servers, err = cluster.StartEtcd(ctx, dir, workload.Prefix, abort)
+		}
 		return err
 	})
 	if err != nil {

@@ -15,6 +15,9 @@ import (
 // revisionBump is far more than the revisions between a backup and its restore.
 const revisionBump = 1_000_000
 
+// Setback implements [Store].
+func (*Etcd) Setback() string { return "restore" }
+
 // Backup implements [Store].
 func (e *Etcd) Backup(ctx context.Context) (int64, error) {
 	err := Retry(ctx, func() error {

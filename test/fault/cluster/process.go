@@ -95,8 +95,12 @@ func (c Child[Config]) Start() (*Process, error) {
 // Tell sends the process an order of one line. One that has exited ignores it.
 func (p *Process) Tell(order string) { fmt.Fprintln(p.orders, order) }
 
-// Signal sends the process a signal. One that has exited ignores it.
-func (p *Process) Signal(signal syscall.Signal) { _ = p.process.Signal(signal) }
+// Signal sends a signal to the process and its own children, unless it has exited.
+func (p *Process) Signal(signal syscall.Signal) {
+	if !p.Exited() {
+		_ = syscall.Kill(-p.process.Pid, signal)
+	}
+}
 
 // ExpectExit says whether an exit from here on is part of the plan.
 func (p *Process) ExpectExit(expected bool) { p.doomed.Store(expected) }
@@ -136,14 +140,14 @@ func (p *Process) Terminate(ctx context.Context) error {
 func Role() string { return os.Getenv(roleVariable) }
 
 // Join returns a child's configuration and the orders that it is told. From then
-// on the child exits as soon as its parent is gone.
+// on the child and its own end as soon as its parent is gone.
 func Join[Config any]() (Config, <-chan string, error) {
 	orders := make(chan string, 16)
 	go func() {
 		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 			orders <- lines.Text()
 		}
-		os.Exit(1)
+		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL) // its own group
 	}()
 	var config Config
 	err := json.Unmarshal([]byte(os.Getenv(configVariable)), &config)

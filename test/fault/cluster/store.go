@@ -24,6 +24,8 @@ type Store interface {
 	Faults() []Fault
 	// Compact drops the history before a revision.
 	Compact(ctx context.Context, revision int64) error
+	// Setback names the fault that a Backup and a Restore make.
+	Setback() string
 	// Backup saves the data and returns its revision.
 	Backup(ctx context.Context) (int64, error)
 	// Restore replaces the data with the last backup, and returns the revision that

@@ -50,11 +50,9 @@ func (h home) write(name, text string) string {
 // command leaves out the caller's variables, which may point to another server or
 // translate the log.
 func (h home) command(path string, args []string) *exec.Cmd {
-	cmd := exec.CommandContext(h.t.Context(), path, args...)
+	cmd := exec.Command(path, args...)
 	cmd.Dir, cmd.SysProcAttr = h.dir, h.attr
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + h.dir, "LC_ALL=C"}
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = patience
 	return cmd
 }
 
@@ -95,7 +93,9 @@ func (h home) start(cmd *exec.Cmd, ready string) (log string, ok bool) {
 	}
 	_ = writer.Close() // so that the log ends when the server does
 	h.t.Cleanup(func() {
-		_ = cmd.Wait() // the test's context has stopped it
+		_ = cmd.Process.Signal(syscall.SIGTERM)
+		defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+		_ = cmd.Wait()
 		_ = reader.Close()
 	})
 

@@ -63,18 +63,6 @@ func MariaDB(t testing.TB) Server {
 	return s
 }
 
-// Redis starts a Redis server that keeps nothing on disk, unless further arguments
-// say otherwise.
-func Redis(t testing.TB, args ...string) Server {
-	t.Helper()
-	redis := program.Find(t, "redis-server")
-	s := Server{scheme: "redis", User: "default", Password: rand.Text(), Database: "0"}
-	s.Addr = newHome(t).serve("Ready to accept connections", redis, func(port string) []string {
-		return append([]string{"--bind", loopback, "--port", port, "--requirepass", s.Password, "--save", ""}, args...)
-	})
-	return s
-}
-
 const loopback = "127.0.0.1"
 
 func freePort(t testing.TB) string {

@@ -16,13 +16,16 @@ func Open(ctx context.Context, url string) (backend.Store, error) {
 	switch strings.ToLower(scheme) {
 	case "etcd", "etcds":
 		return openEtcd(ctx, url)
+	case "redis", "rediss":
+		return openRedis(ctx, url)
 	default:
-		return nil, fmt.Errorf("%w: the store's URL must begin with etcd:// or etcds://", backend.ErrInvalid)
+		return nil, fmt.Errorf("%w: the store's URL must begin with etcd://, etcds://, redis:// or rediss://", backend.ErrInvalid)
 	}
 }
 
-// WithoutLogin returns a store's URL with no user or password, fit to print.
+// WithoutLogin returns a store's URL with no user, password or query, fit to print.
 func WithoutLogin(url string) string {
 	scheme, rest, _ := strings.Cut(url, "://")
-	return scheme + "://" + rest[strings.LastIndex(rest, "@")+1:]
+	place, _, _ := strings.Cut(rest[strings.LastIndex(rest, "@")+1:], "?")
+	return scheme + "://" + place
 }
