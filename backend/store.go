@@ -2,9 +2,9 @@
 // data: an ordered key-value store with revisions, guarded commits, watches
 // and leases. A backend knows nothing of tasks.
 //
-// Most programs only pass a [Store] from backend/etcd or backend/memory to
-// delayqueue.New. To write another one, implement [Store] and run the suite in
-// backend/backendtest against it.
+// Most programs only pass a [Store] from backend/etcd, backend/redis or
+// backend/memory to delayqueue.New. To write another one, implement [Store] and
+// run the suite in backend/backendtest against it.
 package backend
 
 import (

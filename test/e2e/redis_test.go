@@ -76,12 +76,10 @@ func TestARedisThatCouldLoseTasksIsRefused(t *testing.T) {
 	t.Parallel()
 	s := server.Redis(t)
 	sh := shell{t: t, store: s.URL()}
-	doctor := sh.start("doctor")
-	for _, said := range []string{sh.start("enqueue").exits(2), doctor.stdout.rest()} {
-		if !strings.Contains(said, "appendonly yes") || strings.Contains(said, s.Password) {
-			t.Errorf("got %q, want the setting and no password", said)
+	for _, command := range []string{"enqueue", "doctor"} {
+		if said := sh.start(command).exits(2); !strings.Contains(said, "appendonly yes") || strings.Contains(said, s.Password) {
+			t.Errorf("%s said %q, want the setting and no password", command, said)
 		}
 	}
-	doctor.exits(1)
 	sh.run("enqueue", "--store", s.URL()+"?persistence=optional")
 }
