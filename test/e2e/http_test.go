@@ -174,7 +174,7 @@ func TestConsumePostsWebhooksAndAStandbyIsReady(t *testing.T) {
 	var calls atomic.Int64
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if signatures <- r.Header.Get("Webhook-Signature"); calls.Add(1) == 1 {
-			w.Header().Set("Retry-After", "0")
+			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 	}))
