@@ -21,6 +21,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/redis/go-redis/v9/logging"
+
 	"github.com/delayq/delayq/test/fault/cluster"
 )
 
@@ -34,6 +36,7 @@ type settings struct {
 }
 
 func main() {
+	logging.Disable() // go-redis would report each fault
 	var err error
 	switch cluster.Role() {
 	case cluster.EtcdRole:

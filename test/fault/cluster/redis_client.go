@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	goredis "github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/delayq/delayq/backend/redis"
 )
@@ -38,7 +37,6 @@ func (s clientStore) Close() error { return errors.Join(s.Store.Close(), s.clien
 // openThroughSentinel leaves the client's retries and time-outs at their defaults, as a
 // user's own client would have them.
 func openThroughSentinel(ctx context.Context, url string) (clientStore, error) {
-	logging.Disable()
 	parts := strings.Split(strings.TrimPrefix(url, sentinelScheme), ",")
 	detours := make(map[string]string)
 	for _, part := range parts[1:] {

@@ -20,7 +20,7 @@ func (r *Redis) Faults() []Fault {
 			Sleep(ctx, 2*time.Second)
 			return r.start(r.primary)
 		}},
-		{"redis-restart", func(ctx context.Context, _ *rand.Rand) error {
+		{"redis-restart", func(_ context.Context, _ *rand.Rand) error {
 			r.primary.process.Kill()
 			return r.start(r.primary)
 		}},
