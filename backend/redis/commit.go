@@ -2,13 +2,14 @@ package redis
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/delayq/delayq/backend"
 )
 
-// Commit implements [backend.Store]. It is one script, sent once. A server that is out
-// of memory refuses it only if all that it does is add lasting keys.
+// Commit implements [backend.Store]. It is one script, sent once. If all that it does is
+// add lasting data, it is refused while the server is out of memory or could lose it.
 func (s *Store) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
 	if err := backend.Check(changes); err != nil {
 		return nil, err
@@ -21,6 +22,9 @@ func (s *Store) Commit(ctx context.Context, changes ...backend.Change) ([]backen
 			code = commitScript
 		}
 	}
+	if unfit := s.unfit.Load(); unfit != nil && code == growScript {
+		return nil, fmt.Errorf("%w for new tasks: %s", backend.ErrUnavailable, *unfit)
+	}
 	reply, err := s.attempt(ctx, isTurnedAway, code, args)
 	switch {
 	case err == nil:
@@ -32,11 +36,11 @@ func (s *Store) Commit(ctx context.Context, changes ...backend.Change) ([]backen
 	}
 }
 
-// onlyGrows reports whether a change deletes nothing, and creates a key on no lease.
+// onlyGrows reports whether a change deletes nothing, and creates a value on no lease.
 func onlyGrows(change backend.Change) bool {
 	deletes := func(w backend.Write) bool { return w.Op != backend.OpPut }
 	creates := func(w backend.Write) bool {
-		return w.Lease == 0 && slices.Contains(change.Guards, backend.Absent(w.Key))
+		return w.Lease == 0 && len(w.Value) > 0 && slices.Contains(change.Guards, backend.Absent(w.Key))
 	}
 	return !slices.ContainsFunc(change.Writes, deletes) && slices.ContainsFunc(change.Writes, creates)
 }

@@ -36,21 +36,44 @@ func TestContractThroughACallersClient(t *testing.T) {
 
 func TestContractOnACluster(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t)
+	nodes := startCluster(t, 3, 0)
 	runContract(t, func(t *testing.T, namespace redis.Option) *redis.Store { return open(t, nodes[0].URL(), namespace) })
 	t.Run("SeveralHosts", func(t *testing.T) {
 		put(t, open(t, fmt.Sprintf("redis://:%s@%s,%s", nodes[0].Password, nodes[1].Addr, nodes[2].Addr)), "a")
 	})
 }
 
-func startCluster(t *testing.T) (nodes []server.Server) {
+func TestAnOpenStoreFollowsAClusterFailover(t *testing.T) {
+	t.Parallel()
+	nodes := startCluster(t, 1, 1)
+	primary, replica := newAdmin(t, nodes[0]), newAdmin(t, nodes[1])
+	primary.run("ACL SETUSER user" + documented)
+	replica.run("ACL SETUSER user" + documented)
+	id := primary.Do(t.Context(), "CLUSTER", "MYID").Val()
+	await(t, "the primary", func() bool { return replica.try(fmt.Sprint("CLUSTER REPLICATE ", id)) == nil })
+	store := open(t, "redis://user:secret@"+nodes[0].Addr+","+nodes[1].Addr)
+	before := put(t, store, "before")
+	await(t, "the copy", func() bool { return replica.DBSize(t.Context()).Val() > 0 && replica.says("master_link_status:up") })
+
+	_ = primary.try("SHUTDOWN NOSAVE NOW") // it does not answer
+	replica.run("CLUSTER FAILOVER TAKEOVER")
+	if after := put(t, store, "after"); after <= before {
+		t.Errorf("revision %d follows %d", after, before)
+	}
+}
+
+// startCluster starts primaries that share the slots, and then spare nodes with none.
+func startCluster(t *testing.T, primaries, spares int) (nodes []server.Server) {
 	const slots = 16384
 	password := rand.Text()
 	var admins []admin
-	for i := range 3 {
-		node := server.RedisWithPassword(t, password, "--appendonly", "yes", "--cluster-enabled", "yes", "--cluster-port", "SPARE")
+	for i := range primaries + spares {
+		node := server.RedisWithPassword(t, password, "--appendonly", "yes", "--repl-diskless-sync-delay", "0",
+			"--cluster-enabled", "yes", "--cluster-port", "SPARE")
 		a := newAdmin(t, node)
-		a.run(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/3, (i+1)*slots/3-1))
+		if i < primaries {
+			a.run(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/primaries, (i+1)*slots/primaries-1))
+		}
 		for j, peer := range admins {
 			host, port, _ := net.SplitHostPort(nodes[j].Addr)
 			a.run(fmt.Sprintf("CLUSTER MEET %s %s %s", host, port, peer.ConfigGet(t.Context(), "cluster-port").Val()["cluster-port"]))

@@ -28,7 +28,21 @@ var verdicts = map[string]error{
 }
 
 var errPermission = fmt.Errorf("%w: the Redis user needs the namespace's keys, such as ~{delayq}:*, and the commands "+
-	"+@read +@write +@scripting +@connection +info +time", backend.ErrDenied)
+	"+@hash +@sortedset +@stream +eval +evalsha +type +time +info +select +cluster|slots", backend.ErrDenied)
+
+// mistakes holds what is wrong with a URL, by a part of the answer that it gets.
+var mistakes = map[string]error{
+	"DB index is out of range":   invalid("the server has no such database; change the number in the URL"),
+	"cluster support disabled":   invalid("several hosts must be a Cluster, or Sentinels with ?master=NAME in the URL"),
+	"unknown command 'sentinel'": invalid("this is no Sentinel; remove master=NAME from the URL"),
+}
+
+// remedies are for the passing refusals that may need an operator.
+var remedies = map[string]string{
+	"READONLY":   "this is a replica; connect to its primary, or through Sentinel",
+	"NOREPLICAS": "start a replica, or lower min-replicas-to-write",
+	"MISCONF":    "free some of Redis' disk",
+}
 
 // passingRefusals are the first words with which a server declines a script unrun.
 var passingRefusals = []string{"LOADING", "BUSY", "READONLY", "MASTERDOWN", "CLUSTERDOWN", "TRYAGAIN", "NOREPLICAS", "MISCONF", "MOVED", "ASK"}
@@ -61,9 +75,13 @@ func verdictOf(err error) error {
 		return verdicts["NOAUTH"]
 	case strings.Contains(rest, "can't run this command"), strings.Contains(rest, "has no permissions"):
 		return errPermission
-	default:
-		return verdicts[word]
 	}
+	for answer, mistake := range mistakes {
+		if strings.Contains(err.Error(), answer) {
+			return mistake
+		}
+	}
+	return verdicts[word]
 }
 
 // translate returns the contract's error for err, which wraps unanswered unless there is
@@ -74,6 +92,9 @@ func (s *Store) translate(ctx context.Context, err, unanswered error) error {
 	}
 	if verdict := verdictOf(err); verdict != nil {
 		return verdict
+	}
+	if word, _ := answerOf(err); remedies[word] != "" {
+		err = fmt.Errorf("%w (%s)", err, remedies[word])
 	}
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
 		<-ctx.Done() // the client may act on a deadline before the context's timer does

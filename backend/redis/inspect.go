@@ -88,3 +88,19 @@ func (i info) health(accepted settings) backend.Health {
 	}
 	return health
 }
+
+// unfit says why the server could lose tasks and what to change, or is nil.
+func (i info) unfit(accepted settings) *string {
+	health := i.health(accepted)
+	if health.Unsupported != nil {
+		health.Alarms = []backend.Problem{*health.Unsupported}
+	}
+	var faults []string
+	for _, problem := range health.Alarms {
+		faults = append(faults, problem.Summary+". "+problem.Remedy)
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return new(strings.Join(faults, " Also, "))
+}

@@ -9,8 +9,6 @@ import (
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
-
-	"github.com/delayq/delayq/backend"
 )
 
 const (
@@ -111,6 +109,7 @@ func start(ctx context.Context, client goredis.UniversalClient, chosen settings,
 		return nil, err
 	}
 	s.background.Go(func() { s.keepUp(pause) })
+	s.background.Go(s.keepChecking)
 	return s, nil
 }
 
@@ -121,16 +120,8 @@ func (s *Store) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	health := server.health(s.settings)
-	if health.Unsupported != nil {
-		health.Alarms = []backend.Problem{*health.Unsupported}
-	}
-	var faults []string
-	for _, problem := range health.Alarms {
-		faults = append(faults, problem.Summary+". "+problem.Remedy)
-	}
-	if len(faults) > 0 {
-		return invalid("%s", strings.Join(faults, " Also, "))
+	if unfit := server.unfit(s.settings); unfit != nil {
+		return invalid("%s", *unfit)
 	}
 	_, err = s.call(ctx, permitScript, nil)
 	return err

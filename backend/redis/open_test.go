@@ -1,6 +1,7 @@
 package redis_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"net"
 	"strings"
@@ -32,20 +33,32 @@ func TestAServerThatCouldLoseTasksIsRefusedUntouched(t *testing.T) {
 	if len(health.Alarms) != 1 || !strings.Contains(health.Alarms[0].Summary, "volatile-lru") || health.Clock.Ahead.Abs() > health.Clock.Margin {
 		t.Errorf("got %+v with clock %+v, want one alarm and no skew", health, health.Clock)
 	}
+
+	add := func() error {
+		_, err := store.Commit(t.Context(), insert(rand.Text(), []byte("task")))
+		return err
+	}
+	await(t, "a refusal", func() bool { return add() != nil })
+	wantError(t, add(), backend.ErrUnavailable, "maxmemory-policy noeviction")
+	write(t, store, backend.Delete("done"), backend.Put("result", []byte("ok"), 0))
+	a.run("CONFIG SET maxmemory-policy noeviction")
+	await(t, "the end of the refusal", func() bool { return add() == nil })
 }
+
+// documented is the least that the manual tells a user to grant.
+const documented = " on >secret ~{delayq}:* +@hash +@sortedset +@stream +eval +evalsha +type +time +info +select +cluster|slots"
 
 func TestLogins(t *testing.T) {
 	t.Parallel()
 	s := server.DurableRedis(t)
 	a := newAdmin(t, s)
-	const documented = " on >secret ~{delayq}:* +@read +@write +@scripting +@connection +info +time"
 	a.run("ACL SETUSER enough" + documented)
 	a.run("ACL SETUSER nearly" + documented + " -xtrim")
 	a.run("ACL SETUSER blind" + documented + " -info")
 	for url, words := range map[string]string{
 		"redis://" + s.Addr:                                    "requires a login",
 		"redis://:secret@" + s.Addr:                            "refused the login",
-		"redis://nearly:secret@" + s.Addr:                      "+@write",
+		"redis://nearly:secret@" + s.Addr:                      "+@stream",
 		"redis://blind:secret@" + s.Addr:                       "+info",
 		"redis://enough:secret@" + s.Addr + "?namespace=other": "namespace's keys",
 	} {
@@ -54,11 +67,30 @@ func TestLogins(t *testing.T) {
 			t.Errorf("%v shows the password", err)
 		}
 	}
-	store := open(t, "redis://enough@"+s.Addr, redis.WithLogin("", "secret"))
+	store := open(t, "redis://enough@"+s.Addr+"/1", redis.WithLogin("", "secret"))
 	next := follow(t, store, 0)
 	put(t, store, "a")
 	_, err := next()
 	check(t, err)
+}
+
+func TestAMistakenURLIsNamed(t *testing.T) {
+	t.Parallel()
+	s := server.DurableRedis(t)
+	base := "redis://:" + s.Password + "@" + s.Addr
+	for rest, words := range map[string]string{
+		"/99":        "no such database",
+		"," + s.Addr: "must be a Cluster",
+		"?master=main&sentinel_password=" + s.Password: "no Sentinel",
+		"?master=main&sentinel_password=a@b":           "%40",
+		"?master=":                                     "needs the name",
+	} {
+		_, err := redis.Open(t.Context(), base+rest)
+		wantError(t, err, backend.ErrInvalid, words)
+	}
+	newAdmin(t, s).run("CONFIG SET min-replicas-to-write 1")
+	_, err := redis.Open(t.Context(), base)
+	wantError(t, err, backend.ErrUnavailable, "start a replica")
 }
 
 func TestASilentServerIsUnavailable(t *testing.T) {

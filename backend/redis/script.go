@@ -76,7 +76,11 @@ func (s *Store) eval(ctx context.Context, code script, args arguments) ([]string
 	}
 	reply, err := send("evalsha", code.digest)
 	if goredis.HasErrorPrefix(err, "NOSCRIPT") {
-		return send("eval", code.source)
+		reply, err = send("eval", code.source)
+	}
+	// A command that is sent once never makes a Cluster's client look for a new primary.
+	if cluster, ok := s.client.(*goredis.ClusterClient); ok && err != nil && isTransient(err) {
+		cluster.ReloadState(ctx)
 	}
 	return reply, err
 }

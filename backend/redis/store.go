@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -30,6 +31,8 @@ type Store struct {
 	client goredis.UniversalClient
 	settings
 	feed feed
+	// unfit, if set, says why the server's settings could now lose tasks.
+	unfit atomic.Pointer[string]
 
 	// life ends when the store is closed.
 	life       context.Context

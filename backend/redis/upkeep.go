@@ -10,6 +10,7 @@ const (
 	defaultHistoryBytes = 256 << 20
 	// upkeepEvery is the longest pause between rounds of upkeep.
 	upkeepEvery = 500 * time.Millisecond
+	checkEvery  = 2 * time.Second
 )
 
 // Compact drops the history before a revision, ahead of its limits.
@@ -22,6 +23,15 @@ func (s *Store) Compact(ctx context.Context, revision int64) error {
 func (s *Store) keepUp(pause time.Duration) {
 	for sleep(s.life, pause) {
 		pause, _ = s.tend(s.life)
+	}
+}
+
+// keepChecking follows the server's settings, which a restart or a failover can change.
+func (s *Store) keepChecking() {
+	for sleep(s.life, checkEvery) {
+		if server, err := s.describe(s.life); err == nil {
+			s.unfit.Store(server.unfit(s.settings))
+		}
 	}
 }
 

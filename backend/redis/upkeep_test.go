@@ -88,7 +88,9 @@ func TestAServerOutOfMemoryRefusesOnlyNewKeys(t *testing.T) {
 	_, err = store.Commit(t.Context(), moved)
 	check(t, err)
 	check(t, store.Revoke(t.Context(), lease))
-	_, err = store.Commit(t.Context(), insert("new", nil))
+	_, err = store.Commit(t.Context(), insert("paused", nil))
+	check(t, err)
+	_, err = store.Commit(t.Context(), insert("new", []byte("task")))
 	wantError(t, err, backend.ErrFull, "maxmemory")
 	space, err := store.Space(t.Context())
 	if check(t, err); space.Quota != 1 || space.Used < 1<<20 {

@@ -23,6 +23,9 @@ type target struct {
 
 // parseURL quotes nothing in its errors, as any part may be a password.
 func parseURL(raw string) (*target, error) {
+	if strings.Contains(raw[:strings.LastIndex(raw, "@")+1], "?") { // a password's tail would be taken for the host
+		return nil, badURL(errors.New("in a password, write @ as %40 and ? as %3F"))
+	}
 	u, err := storeurl.Parse(raw, "redis", "6379")
 	if err != nil {
 		return nil, badURL(err)
@@ -52,7 +55,9 @@ func parseURL(raw string) (*target, error) {
 func (t *target) set(name, value string) (err error) {
 	switch name {
 	case "master":
-		t.client.MasterName = value
+		if t.client.MasterName = value; value == "" {
+			return errors.New("master needs the name that the Sentinels have for the primary")
+		}
 	case "sentinel_user":
 		t.client.SentinelUsername = value
 	case "sentinel_password":

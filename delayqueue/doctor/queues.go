@@ -60,7 +60,8 @@ func judgeOverdue(stats delayqueue.Stats, now time.Time) Finding {
 		return found(Overdue, "none")
 	}
 	wait := now.Sub(stats.OldestReady)
-	late := fmt.Sprintf("%d ready, the oldest for %v", stats.Ready, wait.Round(time.Second))
+	ready := max(stats.Ready, 1) // the overdue task's timer may not have fired
+	late := fmt.Sprintf("%d ready, the oldest for %v", ready, wait.Round(time.Second))
 	switch {
 	case stats.Paused:
 		return found(Overdue, "%s, and the queue is paused", late).raise(Warning, fmt.Sprintf("Run 'delayq resume -q %s'.", stats.Queue))

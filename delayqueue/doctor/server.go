@@ -63,7 +63,7 @@ func judgeSpace(space backend.Space, remedy string) Finding {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	usage := fmt.Sprintf("%s used, %s of it by data and history", size(space.Used), size(space.Live))
 	if space.Quota == 0 {
-		return unknown(Space, usage+"; the store does not tell its quota")
+		return unknown(Space, usage+"; the store has no quota, or does not tell it")
 	}
 	percent := 100 * space.Used / space.Quota
 	finding := found(Space, "%s; %d%% of the quota of %s", usage, percent, size(space.Quota))
