@@ -28,6 +28,9 @@ var (
 	// ErrInvalid means that a request is malformed or past a limit. Repeating it
 	// cannot help.
 	ErrInvalid = errors.New("invalid input")
+	// ErrNewerFormat means that a later release has written the data, which is left
+	// as it is.
+	ErrNewerFormat = errors.New("stored format is newer")
 	// ErrClosed means that Close was called.
 	ErrClosed = errors.New("already closed")
 )

@@ -26,6 +26,9 @@ import (
 // sentinels, and also the context's error if that ended the call; a call past a
 // limit gets [ErrInvalid]. No key is empty. Neither side changes a byte slice
 // after passing it to the other.
+//
+// Store will never gain a method. A new ability comes as an optional interface,
+// such as [Inspector], or as a field that a store may ignore.
 type Store interface {
 	// Get returns one entry for each ref, in order, and the store's current
 	// revision. Refs to the present all see that one revision. With no refs it

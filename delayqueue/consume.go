@@ -70,11 +70,11 @@ type ConsumeOptions struct {
 }
 
 // Consume joins the queue's consumers, and runs due tasks through handler while
-// it is the elected one or has a share. It blocks until ctx ends, the queue is closed or Count
-// is reached, then drains and returns nil.
+// it is the elected one or has a share. It blocks until ctx ends, the queue is
+// closed or Count is reached, then drains and returns nil.
 //
-// It rides out any outage of the store. It fails with [ErrInvalid], with
-// [ErrDenied] if the store refuses it at the start, and with [ErrClosed].
+// It rides out any outage of the store. It fails with [ErrInvalid], [ErrClosed] or
+// [ErrNewerFormat], and with [ErrDenied] if the store refuses it at the start.
 //
 // Handlers' contexts carry the values of ctx, but do not end with it.
 func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOptions) error {

@@ -37,6 +37,9 @@ var (
 	ErrFull = backend.ErrFull
 	// ErrDenied means that the store refused the login or a permission.
 	ErrDenied = backend.ErrDenied
+	// ErrNewerFormat means that a later release has written the data under the
+	// prefix, which is left as it is.
+	ErrNewerFormat = backend.ErrNewerFormat
 	// ErrClosed means that the queue or its store was closed.
 	ErrClosed = backend.ErrClosed
 

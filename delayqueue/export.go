@@ -13,8 +13,8 @@ import (
 
 // ExportOptions are the settings of [Queue.Export].
 type ExportOptions struct {
-	// Progress, if set, is told how many tasks have been written so far.
-	Progress func(done int)
+	// OnProgress, if set, is told how many tasks have been written so far.
+	OnProgress func(done int)
 }
 
 // Export writes the schedules and the unfinished and dead tasks as JSON Lines for
@@ -58,8 +58,8 @@ func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptio
 		if err := write(q.taskLine(row.Snapshot)); err != nil {
 			return count, err
 		}
-		if count++; options.Progress != nil {
-			options.Progress(count)
+		if count++; options.OnProgress != nil {
+			options.OnProgress(count)
 		}
 	}
 	if err := write(exportLine{Type: lineLast, Tasks: &count, SHA256: hex.EncodeToString(digest.Sum(nil))}); err != nil {

@@ -77,7 +77,7 @@ func TestExportHasATaskThatMovesMeanwhile(t *testing.T) {
 		for i := range 200 {
 			w.enqueue(delayqueue.Request{ID: fmt.Sprintf("t%03d", i), Delay: time.Duration(i+1) * time.Hour})
 		}
-		file := w.export(w.q, delayqueue.ExportOptions{Progress: func(done int) {
+		file := w.export(w.q, delayqueue.ExportOptions{OnProgress: func(done int) {
 			if done == 1 {
 				w.enqueue(delayqueue.Request{ID: "t199", IfExists: delayqueue.Replace})
 			}
@@ -92,7 +92,7 @@ func TestImportAgainRepeatsNothingThatHasRun(t *testing.T) {
 		file, from := w.exportOfMany(tasks), w.revision()+1
 		ctx, interrupt := context.WithCancel(w.ctx)
 		defer interrupt()
-		first, err := w.q.Import(ctx, strings.NewReader(file), delayqueue.ImportOptions{Progress: func(int, int) { interrupt() }})
+		first, err := w.q.Import(ctx, strings.NewReader(file), delayqueue.ImportOptions{OnProgress: func(int, int) { interrupt() }})
 		w.wantError(err, context.Canceled)
 		w.consume(delayqueue.ConsumeOptions{}, succeed)
 		w.await(from, first.Stored, delayqueue.EventDone)

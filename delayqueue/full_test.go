@@ -86,7 +86,7 @@ func TestFillingStoreDrainsWithoutCompaction(t *testing.T) {
 	for name, size := range map[string]int{"small": 100, "half a page": 2100, "large": 200 << 10} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			store := etcd.New(etcdtest.StartWith(t, etcdtest.Options{Quota: smallQuota}).Client())
+			store := etcd.New(etcdtest.Start(t, etcdtest.Options{Quota: smallQuota}).Client())
 			w := newWorld(t, store, time.Minute)
 			accepted := w.fill(size)
 			_, err := w.open(store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload)})
@@ -119,7 +119,7 @@ func TestFullRedisRefusesNewTasksAndDrains(t *testing.T) {
 
 func TestFullStoreLosesNothing(t *testing.T) {
 	t.Parallel()
-	member := etcdtest.StartWith(t, etcdtest.Options{Quota: smallQuota})
+	member := etcdtest.Start(t, etcdtest.Options{Quota: smallQuota})
 	admin := member.Client()
 	w := newWorld(t, etcd.New(admin), time.Minute)
 	handler, deliveries := manual()

@@ -22,9 +22,9 @@ const importBytes = 16 << 20
 type ImportOptions struct {
 	// DryRun only checks the file.
 	DryRun bool
-	// Progress, if set, is told how many tasks have been dealt with so far. Calls
+	// OnProgress, if set, is told how many tasks have been dealt with so far. Calls
 	// do not overlap.
-	Progress func(done, total int)
+	OnProgress func(done, total int)
 	// OnRefused, if set, is told the ID of each refused task and the name of each
 	// refused schedule, in the same way.
 	OnRefused func(id string)
@@ -97,8 +97,8 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 		if errors.Is(err, ErrDuplicate) && options.OnRefused != nil {
 			options.OnRefused(id)
 		}
-		if err = result.count(err); options.Progress != nil {
-			options.Progress(result.Stored+result.Existing+result.Refused, result.Tasks)
+		if err = result.count(err); options.OnProgress != nil {
+			options.OnProgress(result.Stored+result.Existing+result.Refused, result.Tasks)
 		}
 		return err
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
@@ -17,6 +18,7 @@ func Queues(ctx context.Context, store backend.Store, options Options) ([]string
 	if err != nil {
 		return nil, fail("list queues", "", err)
 	}
+	store = format.Checked(store, prefix)
 	folder := layout.Queues(prefix)
 	names := []string{}
 	for rest := folder.Range(); ; {

@@ -25,7 +25,7 @@ func worldAt(t *testing.T, url string, options ...etcd.Option) *world {
 
 func TestConsumerOutlastsItsLoginToken(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.StartWith(t, etcdtest.Options{TokenTTL: time.Second})
+	server := etcdtest.Start(t, etcdtest.Options{TokenTTL: time.Second})
 	server.RequireLogin("me", "secret", delayqueue.DefaultPrefix+"/")
 	consumer := worldAt(t, server.URL(), etcd.WithLogin("me", "secret"))
 	consumer.consume(delayqueue.ConsumeOptions{}, succeed)
@@ -39,7 +39,7 @@ func TestConsumerOutlastsItsLoginToken(t *testing.T) {
 
 func TestConsumerStopsWhileItsConnectionStalls(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	w, proxy := worldAt(t, server.URL()), newProxy(t, server.URL())
 	handler, deliveries := manual()
 	consumer := worldAt(t, proxy.url).consume(delayqueue.ConsumeOptions{Lease: shortLease}, handler)
@@ -82,7 +82,7 @@ func (w *world) backUp(server *etcdtest.Server) (restore func()) {
 
 func TestAProducersLoginSurvivesARestore(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	server.RequireLogin("me", "secret", delayqueue.DefaultPrefix+"/")
 	w := worldAt(t, server.URL(), etcd.WithLogin("me", "secret"))
 	restore := w.backUp(server)
@@ -97,7 +97,7 @@ func TestAProducersLoginSurvivesARestore(t *testing.T) {
 
 func TestConsumerFollowsAPlainRestore(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	w := worldAt(t, server.URL())
 	w.consume(delayqueue.ConsumeOptions{Lease: shortLease}, succeed)
 	restore := w.backUp(server)

@@ -46,7 +46,7 @@ func onEachBackend(t *testing.T, test func(*world)) {
 	t.Run("memory", func(t *testing.T) { onFakeTime(t, test) })
 	t.Run("etcd", func(t *testing.T) {
 		t.Parallel()
-		server := etcdtest.Start(t)
+		server := etcdtest.Start(t, etcdtest.Options{})
 		w := newWorld(t, etcd.New(server.Client()), time.Minute)
 		w.compact = func() {
 			_, err := server.Client().Compact(w.ctx, w.revision())

@@ -64,7 +64,7 @@ func TestCommitIsRepeatedOnlyIfTurnedAway(t *testing.T) {
 
 func TestCommitWithoutAConnectionIsNeverApplied(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	store := etcd.New(server.Client())
 	before := put(t, store, "app/a")
 	server.Stop()

@@ -14,7 +14,7 @@ import (
 
 func TestInspect(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	if health := inspectWhenFull(t, server.URL(), server.Client()); health.Space.Quota != 2<<30 || health.Clock != nil {
 		t.Errorf("got %+v, want the default quota, and no clock from a server without HTTP", health)
 	}

@@ -20,14 +20,16 @@ import (
 
 const openTimeout = 2800 * time.Millisecond
 
-// Option changes how [Open] connects.
-type Option func(*clientv3.Config)
+// Option changes how [Open] connects. For any other setting, give [New] a client.
+type Option func(*settings)
+
+type settings clientv3.Config
 
 // WithTLS connects over TLS with this configuration, whichever scheme the URL
 // has. Without it, etcds:// trusts the system's certificate authorities. A nil
 // configuration changes nothing.
 func WithTLS(config *tls.Config) Option {
-	return func(c *clientv3.Config) {
+	return func(c *settings) {
 		if config != nil {
 			c.TLS = config
 		}
@@ -37,7 +39,7 @@ func WithTLS(config *tls.Config) Option {
 // WithLogin logs in as a user, in place of any login in the URL. If both
 // strings are empty it changes nothing.
 func WithLogin(user, password string) Option {
-	return func(c *clientv3.Config) {
+	return func(c *settings) {
 		if user != "" || password != "" {
 			c.Username, c.Password = user, password
 		}
@@ -61,7 +63,7 @@ func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 	}
 	config := clientConfig(cluster)
 	for _, option := range options {
-		option(&config)
+		option((*settings)(&config))
 	}
 	if (config.Username == "") != (config.Password == "") {
 		return nil, invalid("an etcd login needs both a user name and a password")

@@ -36,7 +36,7 @@ func TestOpenUnreachable(t *testing.T) {
 
 func TestOpenFollowsItsContextOnlyWhileOpening(t *testing.T) {
 	t.Parallel()
-	url := etcdtest.Start(t).URL()
+	url := etcdtest.Start(t, etcdtest.Options{}).URL()
 	ctx, cancel := context.WithCancel(t.Context())
 	store, err := etcd.Open(ctx, url)
 	cancel()
@@ -50,7 +50,7 @@ func TestOpenFollowsItsContextOnlyWhileOpening(t *testing.T) {
 
 func TestOneDeadEndpoint(t *testing.T) {
 	t.Parallel()
-	store := open(t, strings.Replace(etcdtest.Start(t).URL(), "//", "//"+freeAddress(t)+",", 1))
+	store := open(t, strings.Replace(etcdtest.Start(t, etcdtest.Options{}).URL(), "//", "//"+freeAddress(t)+",", 1))
 	for range 10 {
 		put(t, store, "app/a")
 	}
@@ -58,7 +58,7 @@ func TestOneDeadEndpoint(t *testing.T) {
 
 func TestLogin(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	requireLogin(t, server.Client())
 
 	_, err := etcd.Open(t.Context(), server.URL(), etcd.WithLogin("me", "wrong"))

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	backendtest.Run(t, func(t *testing.T) backendtest.Fixture {
-		server := etcdtest.Start(t)
+		server := etcdtest.Start(t, etcdtest.Options{})
 		return fixture(t, server.URL(), server.Client())
 	})
 }
@@ -37,7 +37,7 @@ func fixture(t *testing.T, url string, admin *clientv3.Client) backendtest.Fixtu
 
 func TestCloseLeavesTheCallersClientOpen(t *testing.T) {
 	t.Parallel()
-	client := etcdtest.Start(t).Client()
+	client := etcdtest.Start(t, etcdtest.Options{}).Client()
 	check(t, etcd.New(client).Close())
 	store := etcd.New(client)
 	put(t, store, "app/a")
@@ -49,7 +49,7 @@ func TestCloseLeavesTheCallersClientOpen(t *testing.T) {
 
 func TestRenewAfterARestart(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	store := open(t, server.URL())
 	lease, err := store.Grant(t.Context(), time.Minute)
 	check(t, err)
@@ -60,7 +60,7 @@ func TestRenewAfterARestart(t *testing.T) {
 
 func TestCallsEndWithoutADeadline(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	store := open(t, server.URL())
 	server.Stop()
 

@@ -20,7 +20,7 @@ import (
 
 func TestWatchAcrossARestart(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	store := open(t, server.URL())
 	first := watch(t, store, "app/", 0)
 	first.reach(1)
@@ -38,7 +38,7 @@ func TestWatchAcrossARestart(t *testing.T) {
 func TestWatchEndsWhenTheStoreFallsBehind(t *testing.T) {
 	t.Parallel()
 	// Reads go to an empty server from some point on, as if it had been restored.
-	restored := etcdtest.Start(t).Client().ActiveConnection()
+	restored := etcdtest.Start(t, etcdtest.Options{}).Client().ActiveConnection()
 	var diverted atomic.Bool
 	divert := func(ctx context.Context, method string, request, reply any,
 		conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
@@ -48,7 +48,7 @@ func TestWatchEndsWhenTheStoreFallsBehind(t *testing.T) {
 		}
 		return invoke(ctx, method, request, reply, conn, options...)
 	}
-	store := etcd.New(dial(t, etcdtest.Start(t).Client().Endpoints()[0], grpc.WithChainUnaryInterceptor(divert)))
+	store := etcd.New(dial(t, etcdtest.Start(t, etcdtest.Options{}).Client().Endpoints()[0], grpc.WithChainUnaryInterceptor(divert)))
 	revision := put(t, store, "app/a")
 	w := watch(t, store, "app/", 0)
 	w.reach(revision)

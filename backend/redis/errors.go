@@ -24,7 +24,7 @@ var verdicts = map[string]error{
 	"NOAUTH":    fmt.Errorf("%w: Redis requires a login; give its password, and sentinel_password if Sentinel has one", backend.ErrDenied),
 	"NOPERM":    errPermission,
 	"WRONGTYPE": invalid("another program has a key in the namespace; choose another namespace"),
-	"FORMAT":    invalid("a newer delayq wrote this data, which is left as it is; upgrade delayq"),
+	"FORMAT":    fmt.Errorf("%w than this release reads; nothing was changed, so upgrade delayq", backend.ErrNewerFormat),
 }
 
 var errPermission = fmt.Errorf("%w: the Redis user needs the namespace's keys, such as ~{delayq}:*, and the commands "+

@@ -108,10 +108,10 @@ func TestForeignAndNewerDataIsLeftAlone(t *testing.T) {
 	a := newAdmin(t, s)
 	a.run("SET {taken}:order 1")
 	a.run("HSET {newer}:meta format 2")
-	for namespace, words := range map[string]string{"taken": "another namespace", "newer": "upgrade delayq"} {
-		_, err := redis.Open(t.Context(), s.URL(), redis.WithNamespace(namespace))
-		wantError(t, err, backend.ErrInvalid, words)
-	}
+	_, err := redis.Open(t.Context(), s.URL(), redis.WithNamespace("taken"))
+	wantError(t, err, backend.ErrInvalid, "another namespace")
+	_, err = redis.Open(t.Context(), s.URL(), redis.WithNamespace("newer"))
+	wantError(t, err, backend.ErrNewerFormat, "upgrade delayq")
 	if keys := a.DBSize(t.Context()).Val(); keys != 2 {
 		t.Errorf("there are %d keys, want the 2 that there were", keys)
 	}

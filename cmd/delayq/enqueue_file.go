@@ -46,7 +46,7 @@ func (a *app) enqueueFile(cmd *cobra.Command, flags fileFlags, options taskfile.
 	}
 	return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 		bar := progress.New(cmd.ErrOrStderr(), "Storing")
-		result, err := file.Enqueue(ctx, q, taskfile.EnqueueOptions{Skip: flags.skip, Progress: bar.Set})
+		result, err := file.Enqueue(ctx, q, taskfile.EnqueueOptions{Skip: flags.skip, OnProgress: bar.Set})
 		bar.Clear()
 		return a.reportLoad(cmd, result, err)
 	})
@@ -55,7 +55,7 @@ func (a *app) enqueueFile(cmd *cobra.Command, flags fileFlags, options taskfile.
 // checkFile opens a task file, or lists what is wrong with it.
 func checkFile(cmd *cobra.Command, in io.Reader, options taskfile.Options) (*taskfile.File, error) {
 	bar := progress.New(cmd.ErrOrStderr(), "Checking")
-	options.Progress = bar.Count
+	options.OnProgress = bar.Count
 	file, err := taskfile.Open(cmd.Context(), in, options)
 	bar.Clear()
 	bad, ok := errors.AsType[*taskfile.InvalidError](err)

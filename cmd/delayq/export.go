@@ -42,7 +42,7 @@ func exportTo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, path
 	bar := progress.New(cmd.ErrOrStderr(), "Exporting")
 	defer bar.Clear()
 	write := func(w io.Writer) (err error) {
-		count, err = q.Export(ctx, w, delayqueue.ExportOptions{Progress: bar.Count})
+		count, err = q.Export(ctx, w, delayqueue.ExportOptions{OnProgress: bar.Count})
 		return err
 	}
 	if path == "-" {

@@ -38,7 +38,7 @@ is named and not stored, and the exit code is 4.`,
 			defer in.Close()
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				bar := progress.New(cmd.ErrOrStderr(), "Importing")
-				options.Progress = bar.Set
+				options.OnProgress = bar.Set
 				options.OnRefused = func(id string) { fmt.Fprintln(cmd.ErrOrStderr(), "Not stored:", output.Escape(id)) }
 				result, err := q.Import(ctx, in, options)
 				bar.Clear()

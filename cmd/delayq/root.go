@@ -42,6 +42,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 		Example: `  delayq serve &
   delayq enqueue --in 5s hello
   delayq consume --print --count 1`,
+		Version:       thisBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -58,7 +59,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 		newPause(a), newResume(a), newQueues(a),
 		newList(a), newStats(a), newWatch(a),
 		newReplay(a), newCursor(a), newExport(a), newImport(a), newDoctor(a),
-		newSchedule(a), newLock(a),
+		newSchedule(a), newLock(a), newVersion(a),
 	)
 	refuseUnknownHelp(root)
 	markFailures(root)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
@@ -35,8 +36,10 @@ func Check(ctx context.Context, store backend.Store, options Options) Report {
 	if err := e.prepare(); err != nil {
 		return Report{failed(Settings, err)}
 	}
-	_, revision, err := store.Get(ctx, backend.Ref{Key: e.probeKey})
+	_, revision, err := format.Checked(store, e.prefix).Get(ctx, backend.Ref{Key: e.probeKey})
 	switch {
+	case errors.Is(err, backend.ErrNewerFormat):
+		return Report{failed(Version, err)}
 	case errors.Is(err, backend.ErrInvalid):
 		return Report{failed(Settings, err)}
 	case errors.Is(err, backend.ErrDenied):

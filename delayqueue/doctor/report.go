@@ -87,6 +87,8 @@ func failed(topic Topic, err error) Finding {
 		remedy = "Correct the setting."
 	case errors.Is(err, backend.ErrDenied):
 		remedy = "Check the login, and let it read and write the prefix. If it is confined to one queue, name that queue."
+	case errors.Is(err, backend.ErrNewerFormat):
+		remedy = "Upgrade delayq."
 	case errors.Is(err, backend.ErrFull):
 		remedy = "Make room in the store; see the findings on alarms and space."
 	}

@@ -61,6 +61,7 @@ var verdicts = []struct {
 	{delayqueue.ErrAhead, http.StatusConflict, "ahead", "if the store was restored from a backup, start from the present"},
 	{delayqueue.ErrFull, http.StatusInsufficientStorage, "full", ""},
 	{delayqueue.ErrDenied, http.StatusBadGateway, "store_denied", "check the server's login to its store"},
+	{delayqueue.ErrNewerFormat, http.StatusBadGateway, "newer_format", ""},
 	{delayqueue.ErrUnavailable, http.StatusServiceUnavailable, "unavailable", "try again"},
 	{delayqueue.ErrClosed, http.StatusServiceUnavailable, "unavailable", "the server is stopping, so try another"},
 	{context.Canceled, http.StatusServiceUnavailable, "unavailable", ""},

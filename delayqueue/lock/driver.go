@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
@@ -48,6 +49,9 @@ func (d driver) Take(ctx context.Context) (hold.Claim, error) {
 
 // takeIfFree looks before it writes, so that a held lock costs the store no lease.
 func (d driver) takeIfFree(ctx context.Context) (hold.Claim, error) {
+	if err := format.Check(ctx, d.store, d.options.Prefix); err != nil {
+		return nil, err
+	}
 	entries, _, err := d.read(ctx)
 	if err != nil {
 		return nil, err

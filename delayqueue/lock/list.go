@@ -6,6 +6,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
@@ -40,7 +41,7 @@ func list(ctx context.Context, store backend.Store, prefix string) ([]Info, erro
 	if err != nil {
 		return nil, err
 	}
-	page, err := store.List(ctx, backend.Query{Range: layout.Locks(prefix).Range()})
+	page, err := format.Checked(store, prefix).List(ctx, backend.Query{Range: layout.Locks(prefix).Range()})
 	if err != nil {
 		return nil, err
 	}

@@ -21,8 +21,8 @@ const (
 type EnqueueOptions struct {
 	// Skip passes over that many tasks at the start; see [Result].
 	Skip int
-	// Progress, if set, is told how many tasks have been dealt with so far.
-	Progress func(done, total int)
+	// OnProgress, if set, is told how many tasks have been dealt with so far.
+	OnProgress func(done, total int)
 }
 
 // Result counts what became of a file's tasks.
@@ -56,8 +56,8 @@ func (f *File) Enqueue(ctx context.Context, q *delayqueue.Queue, options Enqueue
 		if err := result.add(q.EnqueueBatch(context.WithoutCancel(ctx), chunk)); err != nil {
 			return result, err
 		}
-		if options.Progress != nil {
-			options.Progress(result.Settled, result.Tasks)
+		if options.OnProgress != nil {
+			options.OnProgress(result.Settled, result.Tasks)
 		}
 	}
 	if result.Settled != f.count {

@@ -25,7 +25,7 @@ func TestAnInterruptedLoadGoesOnWhereItStopped(t *testing.T) {
 
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
-	first, err := file.Enqueue(ctx, q, taskfile.EnqueueOptions{Progress: func(int, int) { interrupt() }})
+	first, err := file.Enqueue(ctx, q, taskfile.EnqueueOptions{OnProgress: func(int, int) { interrupt() }})
 	if !errors.Is(err, context.Canceled) || first.Stored == 0 || first.Stored == tasks || first.Unsettled != 0 {
 		t.Fatalf("the first run gave %+v, %v", first, err)
 	}

@@ -24,8 +24,8 @@ type Options struct {
 	Defaults delayqueue.Request
 	// Zone is for times without an offset, which are refused if it is nil.
 	Zone *time.Location
-	// Progress, if set, is told how many tasks [Open] has checked so far.
-	Progress func(done int)
+	// OnProgress, if set, is told how many tasks [Open] has checked so far.
+	OnProgress func(done int)
 }
 
 // File is a file that has passed its checks. It is not safe for concurrent use.
@@ -103,8 +103,8 @@ func (f *File) check(ctx context.Context) error {
 		if err := ids.add(entry.ID, entry.Line); err != nil {
 			return err
 		}
-		if f.count++; f.options.Progress != nil {
-			f.options.Progress(f.count)
+		if f.count++; f.options.OnProgress != nil {
+			f.options.OnProgress(f.count)
 		}
 	}
 	if err := ids.repeats(invalid.add); err != nil {

@@ -24,7 +24,7 @@ func TestKilledLockHolderTakesItsCommandAlong(t *testing.T) {
 
 func TestCommandIsKilledWhenItsLockIsLost(t *testing.T) {
 	t.Parallel()
-	server := etcdtest.Start(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
 	sh := shell{t: t, store: server.URL()}
 	holder := sh.start("lock", "run", "x", "--lease", "3s", "--", "sh", "-c", "trap '' TERM; "+stuck)
 	holder.stdout.await("started")

@@ -3,12 +3,12 @@ package e2e_test
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/delayq/delayq/test/program"
 )
 
 const repository = "../.."
@@ -36,10 +36,4 @@ func buildAndRun(m *testing.M) (err error) {
 	return nil
 }
 
-// dependOnSources lists the product's folders. Go reuses a test's result unless
-// something that the test opened has changed, and cannot see the build above.
-var dependOnSources = sync.OnceFunc(func() {
-	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples"} {
-		_ = filepath.WalkDir(filepath.Join(repository, dir), func(string, fs.DirEntry, error) error { return nil })
-	}
-})
+var dependOnSources = sync.OnceFunc(func() { program.DependOnSources(repository) })

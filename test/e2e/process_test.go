@@ -30,7 +30,7 @@ type shell struct {
 
 func newShell(t *testing.T) shell {
 	t.Helper()
-	return shell{t: t, store: etcdtest.Start(t).URL()}
+	return shell{t: t, store: etcdtest.Start(t, etcdtest.Options{}).URL()}
 }
 
 // process is a running delayq, which is killed when the test ends.

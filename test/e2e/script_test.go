@@ -22,7 +22,7 @@ import (
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	dependOnSources()
-	t.Run("etcd", func(t *testing.T) { runScripts(t, etcdtest.Start(t).URL()) })
+	t.Run("etcd", func(t *testing.T) { runScripts(t, etcdtest.Start(t, etcdtest.Options{}).URL()) })
 	t.Run("redis", func(t *testing.T) { runScripts(t, server.DurableRedis(t, "--maxmemory", "2gb").URL()) })
 }
 

@@ -22,7 +22,7 @@ import (
 func TestEverythingWorksOverMutualTLSWithinThePrefix(t *testing.T) {
 	t.Parallel()
 	config, file := mutualTLS(t)
-	server := etcdtest.StartWith(t, etcdtest.Options{TLS: config})
+	server := etcdtest.Start(t, etcdtest.Options{TLS: config})
 	server.RequireLogin("orders", "secret", "/delayq/")
 	sh := shell{t: t, store: server.URL(), env: []string{
 		"ETCDCTL_CACERT=" + file, "ETCDCTL_CERT=" + file, "ETCDCTL_KEY=" + file, "ETCDCTL_USER=orders:secret",

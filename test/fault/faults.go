@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/delayq/delayq/test/fault/cluster"
-	"github.com/delayq/delayq/test/fault/workload"
+	"github.com/delayq/delayq/test/fault/internal/cluster"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 // pastLease is long enough for a silent consumer to lose its lease.

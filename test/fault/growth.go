@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/delayq/delayq/test/fault/cluster"
+	"github.com/delayq/delayq/test/fault/internal/cluster"
 )
 
 // A process has grown if it stays above one and a half times its early size, plus this.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 const journalSuffix = ".jsonl"

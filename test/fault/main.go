@@ -23,7 +23,7 @@ import (
 
 	"github.com/redis/go-redis/v9/logging"
 
-	"github.com/delayq/delayq/test/fault/cluster"
+	"github.com/delayq/delayq/test/fault/internal/cluster"
 )
 
 type settings struct {

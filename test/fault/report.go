@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 const mostFailuresShown = 50

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 func TestReportSeparatesLoneFaultsFromPairs(t *testing.T) {

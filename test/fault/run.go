@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/delayq/delayq/test/fault/cluster"
-	"github.com/delayq/delayq/test/fault/history"
-	"github.com/delayq/delayq/test/fault/workload"
+	"github.com/delayq/delayq/test/fault/internal/cluster"
+	"github.com/delayq/delayq/test/fault/internal/history"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 const (

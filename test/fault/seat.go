@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/fault/cluster"
+	"github.com/delayq/delayq/test/fault/internal/cluster"
 )
 
 // seat is a place that one actor process after another fills. They share its

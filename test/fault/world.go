@@ -12,9 +12,9 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/fault/cluster"
-	"github.com/delayq/delayq/test/fault/history"
-	"github.com/delayq/delayq/test/fault/workload"
+	"github.com/delayq/delayq/test/fault/internal/cluster"
+	"github.com/delayq/delayq/test/fault/internal/history"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 // How many seats each job has. The first producer and the first watcher are never

@@ -1,4 +1,5 @@
-// Package program finds the installed servers that some tests run.
+// Package program finds the installed programs that some tests run, and compiles the
+// library for those that read its types.
 package program
 
 import (

@@ -22,7 +22,7 @@ const startTimeout = time.Minute
 // New returns a store on an empty server. Both are closed when the test ends.
 func New(t testing.TB) *etcd.Store {
 	t.Helper()
-	store := etcd.New(Start(t).Client())
+	store := etcd.New(Start(t, Options{}).Client())
 	t.Cleanup(func() {
 		if err := store.Close(); err != nil {
 			t.Errorf("etcdtest: close the store: %v", err)
@@ -40,12 +40,6 @@ type Server struct {
 	client *clientv3.Client
 }
 
-// Start returns an empty server, which is stopped and erased when the test ends.
-func Start(t testing.TB) *Server {
-	t.Helper()
-	return StartWith(t, Options{})
-}
-
 // Options set a server apart from etcd's defaults.
 type Options struct {
 	// Quota is the most bytes that the database may take. Nothing compacts it.
@@ -56,8 +50,8 @@ type Options struct {
 	TLS *tls.Config
 }
 
-// StartWith is [Start] with options.
-func StartWith(t testing.TB, options Options) *Server {
+// Start returns an empty server, which is stopped and erased when the test ends.
+func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	s := &Server{t: t, config: member.Config{
 		Dir: t.TempDir(), Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS, Throwaway: true,

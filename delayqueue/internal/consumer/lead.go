@@ -21,16 +21,16 @@ const (
 func (s *session) lead(ctx context.Context) {
 	keys := s.ledger.Keys
 	timers := s.newWindow(keys.Timer, 2*lookahead)
-	var offers offers
+	var fired offers
 	if !s.Spread {
 		all := s.newWindow(keys.Due, lookahead)
 		all.armed = timers.has
-		offers = append(offers, all)
+		fired = offers{all}
 	}
 
 	reload := func() {
 		timers.reload()
-		offers.reload()
+		fired.reload()
 		s.reclaims.raise() // a restore brings back claims whose attempts have ended
 	}
 	route := func(entry backend.Entry) {
@@ -39,7 +39,7 @@ func (s *session) lead(ctx context.Context) {
 		// window holds an early offer until it is due, and the claim's guard
 		// refuses a false one.
 		if slot, _ := keys.Timer.Slot(entry.Key); !entry.Exists() {
-			offers.add(slot)
+			fired.add(slot)
 		}
 	}
 
@@ -49,7 +49,7 @@ func (s *session) lead(ctx context.Context) {
 	roles.Go(func() { s.keepSchedules(ctx) })
 	roles.Go(func() { s.keepDeadlines(ctx) })
 	if !s.Spread {
-		s.dispatch(ctx, offers)
+		s.dispatch(ctx, fired)
 	}
 	roles.Wait()
 }

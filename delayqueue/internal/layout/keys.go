@@ -43,6 +43,8 @@ func (x Index) Between(from, until Slot) backend.Range {
 // A task that is not done has exactly one entry among Due, Run, Dead and
 // Cancelled.
 type Keys struct {
+	// Prefix is what the queue shares with others, and is no key.
+	Prefix string
 	// Root holds all the others.
 	Root Folder
 	// Task holds a [Record] for each task ID.
@@ -83,12 +85,13 @@ func (k Keys) Aborts(consumer string) Folder { return k.Abort + Folder(consumer)
 
 // Queues returns the folder that holds each queue's root, under a prefix with no
 // final slash.
-func Queues(prefix string) Folder { return Folder(prefix + "/v1/q/") }
+func Queues(prefix string) Folder { return Folder(prefix + "/" + Format + "/q/") }
 
 // NewKeys returns the keys of a queue under a prefix with no final slash.
 func NewKeys(prefix, queue string) Keys {
 	root := Queues(prefix) + Folder(queue) + "/"
 	return Keys{
+		Prefix:    prefix,
 		Root:      root,
 		Task:      root + "task/",
 		Due:       Index{root + "due/"},

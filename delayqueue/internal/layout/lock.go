@@ -8,7 +8,7 @@ import (
 
 // Locks returns the folder that holds each lock's root, under a prefix with no
 // final slash.
-func Locks(prefix string) Folder { return Folder(prefix + "/v1/lock/") }
+func Locks(prefix string) Folder { return Folder(prefix + "/" + Format + "/lock/") }
 
 // LockKeys are the keys of one lock, which is free if both are absent. They are
 // put in one revision, the fencing token, and hold the same [Holder].

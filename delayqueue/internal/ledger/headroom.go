@@ -57,11 +57,10 @@ func (h headroom) refusal() error {
 // headroom measures the store. Its quota is zero if the store does not tell, and
 // an error means only that it did not this time.
 func (l *Ledger) headroom(ctx context.Context) (headroom, error) {
-	inspector, ok := l.Store.(backend.Inspector)
-	if !ok {
+	if l.inspector == nil {
 		return headroom{}, nil
 	}
-	space, err := inspector.Space(ctx)
+	space, err := l.inspector.Space(ctx)
 	if errors.Is(err, backend.ErrDenied) || errors.Is(err, errors.ErrUnsupported) {
 		return headroom{}, nil
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
+	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -31,6 +32,7 @@ type Ledger struct {
 	// Clock is the wall clock that due times are judged by.
 	Clock func() time.Time
 
+	inspector backend.Inspector // nil if the store is not one
 	gate      *gate
 	batcher   *commit.Batcher
 	timers    *wheel.Wheel
@@ -40,7 +42,10 @@ type Ledger struct {
 // New returns a ledger that keeps finished tasks for a period, or the last
 // maxRetained that it finished if that is less.
 func New(store backend.Store, keys layout.Keys, retention time.Duration, maxRetained int) *Ledger {
+	inspector, _ := store.(backend.Inspector)
+	store = format.Checked(store, keys.Prefix)
 	l := &Ledger{
+		inspector: inspector,
 		Store:     store,
 		Keys:      keys,
 		Clock:     time.Now,

@@ -22,7 +22,7 @@ func Transient(err error) bool {
 
 // Curable reports whether err can pass, by itself or with an operator's help.
 func Curable(err error) bool {
-	return !errors.Is(err, backend.ErrClosed) && !errors.Is(err, backend.ErrInvalid)
+	return !errors.Is(err, backend.ErrClosed) && !errors.Is(err, backend.ErrInvalid) && !errors.Is(err, backend.ErrNewerFormat)
 }
 
 // While calls try until it succeeds, fails with an error that again rejects, or

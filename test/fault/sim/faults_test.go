@@ -3,7 +3,7 @@ package sim_test
 import (
 	"time"
 
-	"github.com/delayq/delayq/test/fault/workload"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 // faults each take up to a few seconds. Bad weather on one link lasts until that

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 var mutants = flag.Bool("mutants", false, "build delayq with each safeguard removed, and see that the checker objects")

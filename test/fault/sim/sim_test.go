@@ -7,7 +7,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 var (

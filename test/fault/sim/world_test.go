@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend/memory"
-	"github.com/delayq/delayq/test/fault/history"
-	"github.com/delayq/delayq/test/fault/workload"
+	"github.com/delayq/delayq/test/fault/internal/history"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 // Auditor logs every change to the queue's keys, straight from the store. The

@@ -8,7 +8,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/lock"
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 const holdTime = 100 * time.Millisecond

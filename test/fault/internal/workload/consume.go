@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 // Stage is a point in an attempt at which a consumer can be made to crash.

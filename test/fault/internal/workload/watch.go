@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/fault/history"
+	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
 // Watch logs the events under a cursor until ctx ends.

@@ -1,0 +1,45 @@
+package program
+
+import (
+	"go/importer"
+	"go/token"
+	"go/types"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// DependOnSources lists the product's folders. Go reuses a test's result unless something
+// that the test opened has changed, and cannot see what a command of the test reads.
+func DependOnSources(repository string) {
+	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples"} {
+		_ = filepath.WalkDir(filepath.Join(repository, dir), func(string, fs.DirEntry, error) error { return nil })
+	}
+}
+
+// Packages compiles the library. It returns the paths of the packages that users can
+// import, and an importer of them and of what they need.
+func Packages(t testing.TB, repository string) (public []string, _ types.Importer) {
+	t.Helper()
+	DependOnSources(repository)
+	list := exec.Command("go", "list", "-export", "-deps", "-f", "{{.DepOnly}} {{.ImportPath}} {{.Export}}",
+		"./backend/...", "./delayqueue/...", "testing/synctest")
+	list.Dir, list.Stderr = repository, t.Output()
+	out, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	compiled := make(map[string]string)
+	for line := range strings.Lines(string(out)) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
+		path := fields[1]
+		if compiled[path] = fields[2]; fields[0] == "false" && strings.Contains(path, ".") && !strings.Contains(path, "/internal/") {
+			public = append(public, path)
+		}
+	}
+	return public, importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
+}
