@@ -2,6 +2,7 @@ package redis
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -75,6 +76,8 @@ func verdictOf(err error) error {
 		return verdicts["NOAUTH"]
 	case strings.Contains(rest, "can't run this command"), strings.Contains(rest, "has no permissions"):
 		return errPermission
+	case isCertificateFault(err):
+		return fmt.Errorf("%w: %s", backend.ErrDenied, err.Error())
 	}
 	for answer, mistake := range mistakes {
 		if strings.Contains(err.Error(), answer) {
@@ -123,5 +126,13 @@ func isTurnedAway(err error) bool {
 // isTransient reports whether the same request may succeed in a moment.
 func isTransient(err error) bool {
 	word, _ := answerOf(err)
-	return word == "" && !errors.Is(err, goredis.ErrClosed) || isTurnedAway(err)
+	return word == "" && !errors.Is(err, goredis.ErrClosed) && !isCertificateFault(err) || isTurnedAway(err)
+}
+
+// isCertificateFault reports whether either side refused the other's certificate. It is
+// not tried again, as a later try may hear only that the connection was reset.
+func isCertificateFault(err error) bool {
+	network, _ := errors.AsType[*net.OpError](err)
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	return unverified || network != nil && network.Op == "remote error" && strings.Contains(network.Error(), "certificate")
 }
