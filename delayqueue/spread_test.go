@@ -3,6 +3,7 @@ package delayqueue_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,7 +27,10 @@ func (w *world) runAndTally(n int) (ran map[string]int, latest time.Duration) {
 		host, _, _ := strings.Cut(attempt.Consumer, "-")
 		ran[host]++
 		latest = max(latest, attempt.Started.Sub(attempt.Due))
-		equal(w, "the number of attempts", len(event.Task.History), 1)
+		// On a busy machine, a task that was claimed ahead may go back before its handler starts.
+		unstarted := func(a delayqueue.Attempt) bool { return strings.Contains(a.Error, "claimed ahead") }
+		equal(w, "the number of runs", len(slices.DeleteFunc(event.Task.History, unstarted)), 1)
+		equal(w, "the attempts used", event.Task.Attempt, 1)
 	}
 	return ran, latest
 }

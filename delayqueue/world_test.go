@@ -3,7 +3,6 @@ package delayqueue_test
 import (
 	"context"
 	"errors"
-	"flag"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -17,14 +16,12 @@ import (
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/test/program"
 	"github.com/delayq/delayq/test/program/server"
 )
 
 func TestMain(m *testing.M) {
-	// Tests on real time mostly wait, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", "12"); err != nil {
-		panic(err)
-	}
+	program.RunTogether(12)
 	goleak.VerifyTestMain(m)
 }
 

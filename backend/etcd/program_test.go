@@ -22,22 +22,26 @@ func TestProgram(t *testing.T) {
 	path := program.Find(t, "etcd")
 
 	t.Run("conformance", func(t *testing.T) {
+		t.Parallel()
 		backendtest.Run(t, func(t *testing.T) backendtest.Fixture {
 			url, admin := runProgram(t, path)
 			return fixture(t, url, admin)
 		})
 	})
 	t.Run("slow watcher", func(t *testing.T) {
+		t.Parallel()
 		url, _ := runProgram(t, path)
 		outrunAWatcher(t, open(t, url))
 	})
 	t.Run("inspect", func(t *testing.T) {
+		t.Parallel()
 		url, admin := runProgram(t, path)
 		if clock := inspectWhenFull(t, url, admin).Clock; clock == nil || clock.Ahead.Abs() > clock.Margin {
 			t.Errorf("got clock %+v, want this machine's", clock)
 		}
 	})
 	t.Run("login", func(t *testing.T) {
+		t.Parallel()
 		url, admin := runProgram(t, path)
 		requireLogin(t, admin)
 		usePrefixOnly(t, open(t, url, etcd.WithLogin("me", "secret")))

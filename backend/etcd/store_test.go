@@ -16,9 +16,13 @@ import (
 	"github.com/delayq/delayq/backend/backendtest"
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
+	"github.com/delayq/delayq/test/program"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	program.RunTogether(8)
+	goleak.VerifyTestMain(m)
+}
 
 func TestConformance(t *testing.T) {
 	t.Parallel()

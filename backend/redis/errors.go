@@ -96,9 +96,6 @@ func (s *Store) translate(ctx context.Context, err, unanswered error) error {
 	if verdict := verdictOf(err); verdict != nil {
 		return verdict
 	}
-	if word, _ := answerOf(err); remedies[word] != "" {
-		err = fmt.Errorf("%w (%s)", err, remedies[word])
-	}
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
 		<-ctx.Done() // the client may act on a deadline before the context's timer does
 	}
@@ -112,6 +109,14 @@ func (s *Store) translate(ctx context.Context, err, unanswered error) error {
 	default:
 		return fmt.Errorf("%w: %w: %s", unanswered, ctx.Err(), err.Error())
 	}
+}
+
+// withRemedy adds to a passing refusal what an operator can do about it.
+func withRemedy(err error) error {
+	if word, _ := answerOf(err); remedies[word] != "" {
+		return fmt.Errorf("%w (%s)", err, remedies[word])
+	}
+	return err
 }
 
 // isTurnedAway reports whether a request surely did not run, and may in a moment.
@@ -135,4 +140,9 @@ func isCertificateFault(err error) bool {
 	network, _ := errors.AsType[*net.OpError](err)
 	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
 	return unverified || network != nil && network.Op == "remote error" && strings.Contains(network.Error(), "certificate")
+}
+
+func isTimeout(err error) bool {
+	network, ok := errors.AsType[net.Error](err)
+	return ok && network.Timeout()
 }

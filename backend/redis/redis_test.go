@@ -3,7 +3,6 @@ package redis_test
 import (
 	"context"
 	"errors"
-	"flag"
 	"iter"
 	"strings"
 	"testing"
@@ -15,14 +14,13 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/redis"
+	"github.com/delayq/delayq/test/program"
 	"github.com/delayq/delayq/test/program/server"
 )
 
 func TestMain(m *testing.M) {
 	logging.Disable()
-	if err := flag.Set("test.parallel", "8"); err != nil { // the tests mostly wait
-		panic(err)
-	}
+	program.RunTogether(8)
 	goleak.VerifyTestMain(m)
 }
 

@@ -12,6 +12,7 @@ package redis
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,11 +65,15 @@ func (s *Store) attempt(ctx context.Context, again func(error) bool, code script
 	if err := errors.Join(s.life.Err(), ctx.Err()); err != nil {
 		return nil, unsentError{err}
 	}
-	for {
+	for earlier := error(nil); ; {
 		reply, err := await(ctx, func() ([]string, error) { return s.eval(ctx, code, args) })
+		if err = withRemedy(err); earlier != nil && isTimeout(err) {
+			return nil, fmt.Errorf("%w, after: %s", err, earlier.Error()) // the last try's fate decides
+		}
 		if err == nil || !again(err) || !sleep(ctx, retryPause) {
 			return reply, err
 		}
+		earlier = err
 	}
 }
 

@@ -17,6 +17,7 @@ const repository = "../.."
 var binDir string
 
 func TestMain(m *testing.M) {
+	program.RunTogether(4)
 	if err := buildAndRun(m); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

@@ -3,10 +3,12 @@
 package program
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -44,4 +46,12 @@ func Find(t testing.TB, name string, folders ...string) string {
 	}
 	giveUp("%s is not installed; install it, or set %s to its path", name, variable)
 	return ""
+}
+
+// RunTogether lets n parallel tests run at once, for a package whose tests mostly wait for
+// servers. Call it from TestMain; the -parallel flag still wins.
+func RunTogether(n int) {
+	if err := flag.Set("test.parallel", strconv.Itoa(n)); err != nil {
+		panic(err)
+	}
 }

@@ -72,8 +72,8 @@ func (g *gate) close() {
 }
 
 func (g *gate) enter(ctx context.Context, footprint int64) error {
-	for {
-		reading, err := g.try(footprint)
+	for waited := false; ; waited = true {
+		reading, err := g.try(footprint, waited)
 		if reading == nil {
 			return err
 		}
@@ -91,8 +91,9 @@ func (g *gate) leave(footprint int64) {
 	g.left += footprint
 }
 
-// try admits or refuses a task, or else returns a reading to wait for.
-func (g *gate) try(footprint int64) (<-chan struct{}, error) {
+// try admits or refuses a task, or else returns a reading to wait for. A reading that
+// the task has waited for is new enough, however long a busy process took to get here.
+func (g *gate) try(footprint int64, waited bool) (<-chan struct{}, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	room, age := g.room, time.Since(g.readAt)
@@ -102,7 +103,7 @@ func (g *gate) try(footprint int64) (<-chan struct{}, error) {
 		return g.readLocked(0), nil
 	case room.Quota == 0:
 	case room.price(footprint) > room.free():
-		if age < sizeLag {
+		if waited || age < sizeLag {
 			return nil, room.refusal()
 		}
 		return g.readLocked(0), nil

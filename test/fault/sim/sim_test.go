@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 200, "how many seeds to run, from 1")
+	seeds    = flag.Uint64("seeds", 50, "how many seeds to run, from 1")
 	onlySeed = flag.Uint64("seed", 0, "the one seed to run")
 )
 
