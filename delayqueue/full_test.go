@@ -81,8 +81,8 @@ func (w *world) enqueueOnceThereIsRoom() *delayqueue.Task {
 	}
 }
 
+// It takes the whole processor, so it does not run beside the other tests.
 func TestFillingStoreDrainsWithoutCompaction(t *testing.T) {
-	t.Parallel()
 	for name, size := range map[string]int{"small": 100, "half a page": 2100, "large": 200 << 10} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
