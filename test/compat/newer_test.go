@@ -65,13 +65,26 @@ func TestANewerStoreIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestOtherKeysAreNotANewerFormat(t *testing.T) {
+func TestOtherKeysNeitherAreNorHideANewerFormat(t *testing.T) {
 	t.Parallel()
-	for _, key := range []string{"/delayq/v2/v1/q/orders/task/a", "/delayq/vendor/q/a", "/delayq2/v2/q/a", "/delayq/v1/q/other/task/a"} {
+	others := []string{
+		"/delayq/v2/v1/q/orders/task/a", "/delayq/v10/v1/q/a", "/delayq/v1x", "/delayq/v2", "/delayq/v2-old/q/a", "/delayq/v2/a",
+		"/delayq/v2/meta", "/delayq/v9x", "/delayq/vendor/q/a", "/delayq2/v2/q/a", "/delayq/v1/q/other/task/a",
+	}
+	for key, want := range map[string]error{
+		"/delayq/v3/other":            nil,
+		"/delayq/v2/q/a/paused":       delayqueue.ErrNewerFormat,
+		"/delayq/v2/lock/a/holder":    delayqueue.ErrNewerFormat,
+		"/delayq/v20/q/orders/paused": delayqueue.ErrNewerFormat,
+	} {
 		store := memory.New()
 		t.Cleanup(func() { check(t, store.Close()) })
-		put(t, store, key)
-		check(t, second(openQueue(t, store, delayqueue.Options{}).Enqueue(t.Context(), delayqueue.Request{})))
+		for _, key := range append(others, key) {
+			put(t, store, key)
+		}
+		if _, err := openQueue(t, store, delayqueue.Options{}).Enqueue(t.Context(), delayqueue.Request{}); !errors.Is(err, want) {
+			t.Errorf("with %s, got %v", key, err)
+		}
 	}
 }
 

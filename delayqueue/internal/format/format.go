@@ -19,17 +19,22 @@ import (
 // Check fails with [backend.ErrNewerFormat] if a prefix holds a later format. A login
 // that may not look is let through.
 func Check(ctx context.Context, store backend.Store, prefix string) error {
-	page, err := store.List(ctx, backend.Query{Range: layout.LaterFormats(prefix), Limit: 1, KeysOnly: true, Wide: true})
-	if errors.Is(err, backend.ErrDenied) {
-		return nil
-	}
-	for _, entry := range page.Entries {
-		if name, ok := layout.FormatOf(prefix, entry.Key); ok {
+	for rest := layout.LaterFormats(prefix); rest.Start < rest.End; {
+		page, err := store.List(ctx, backend.Query{Range: rest, Limit: 1, KeysOnly: true, Wide: true})
+		if errors.Is(err, backend.ErrDenied) {
+			return nil
+		}
+		if err != nil || len(page.Entries) == 0 {
+			return err
+		}
+		key := page.Entries[0].Key
+		if name, ok := layout.FormatOf(prefix, key); ok {
 			return fmt.Errorf("%w: %q has data in format %s, and this release reads only %s; nothing was changed, so upgrade delayq",
 				backend.ErrNewerFormat, prefix, name, layout.Format)
 		}
+		rest.Start = layout.NextInFormat(prefix, key)
 	}
-	return err
+	return nil
 }
 
 // Checked returns a store that reads and writes nothing until [Check] has passed once.

@@ -26,3 +26,16 @@ func FormatOf(prefix, key string) (string, bool) {
 	}
 	return match[1], true
 }
+
+// NextInFormat returns the first key that could be delayq's after one of [LaterFormats]
+// that is not.
+func NextInFormat(prefix, key string) string {
+	rest := strings.TrimLeft(strings.TrimPrefix(key, prefix+"/v"), "0123456789")
+	folder := strings.TrimSuffix(key, rest)
+	for _, next := range []string{"/lock/", "/q/", "0"} {
+		if rest < next {
+			return folder + next
+		}
+	}
+	return backend.Prefix(folder).End
+}
