@@ -24,13 +24,13 @@ type ConsumerStatus string
 // The statuses of a consumer.
 const (
 	// StatusLeader keeps time and runs the tasks.
-	StatusLeader = ConsumerStatus(consumer.Leader)
+	StatusLeader ConsumerStatus = "leader"
 	// StatusStandby is ready to take over. With Spread it may also run tasks.
-	StatusStandby = ConsumerStatus(consumer.Standby)
+	StatusStandby ConsumerStatus = "standby"
 	// StatusDisconnected has no lease that it can trust, and is trying to join.
-	StatusDisconnected = ConsumerStatus(consumer.Disconnected)
+	StatusDisconnected ConsumerStatus = "disconnected"
 	// StatusDraining is stopping: it claims nothing, and lets its handlers finish.
-	StatusDraining = ConsumerStatus(consumer.Draining)
+	StatusDraining ConsumerStatus = "draining"
 )
 
 // ConsumeOptions are a consumer's settings. The zero value is the default.

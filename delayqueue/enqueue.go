@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -27,19 +28,19 @@ const (
 )
 
 // IfExists says what to do when a request's ID is taken.
-type IfExists int
+type IfExists string
 
 // The choices of [IfExists]. A refusal is [ErrDuplicate].
 const (
 	// RefuseUnfinished, the default, refuses the request if the task is waiting
 	// or running, and otherwise starts it afresh.
-	RefuseUnfinished = IfExists(state.RefuseUnfinished)
+	RefuseUnfinished IfExists = "refuse_unfinished"
 	// Replace always starts the task afresh. An attempt that is running goes on
 	// to its end, and its result is dropped.
-	Replace = IfExists(state.Replace)
+	Replace IfExists = "replace"
 	// RefuseAny also refuses the request if the task has finished and is still
 	// retained. Use it to make a request safe to repeat.
-	RefuseAny = IfExists(state.RefuseAny)
+	RefuseAny IfExists = "refuse_any"
 )
 
 // Request describes a task to enqueue. The zero value is an empty task, due now.
@@ -75,8 +76,8 @@ func (r Request) Validate() error {
 	if r.Delay != 0 && !r.At.IsZero() {
 		return fmt.Errorf("%w: give a delay or a due time, not both", ErrInvalid)
 	}
-	if r.IfExists < RefuseUnfinished || r.IfExists > RefuseAny {
-		return fmt.Errorf("%w: IfExists is %d, not RefuseUnfinished, Replace or RefuseAny", ErrInvalid, r.IfExists)
+	if !slices.Contains([]IfExists{"", RefuseUnfinished, Replace, RefuseAny}, r.IfExists) {
+		return fmt.Errorf("%w: IfExists is %.40q, not RefuseUnfinished, Replace or RefuseAny", ErrInvalid, r.IfExists)
 	}
 	return cmp.Or(
 		limit.Text("ID", r.ID),

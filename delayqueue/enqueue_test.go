@@ -128,7 +128,7 @@ func TestBadRequestsAreRefusedBeforeAnyWrite(t *testing.T) {
 			"number of attempts is -1": {MaxAttempts: -1},
 			"timeout is -1s":           {Timeout: -time.Second},
 			"last time to start":       {Delay: time.Hour, NotAfter: time.Now().Add(time.Minute)},
-			"IfExists is 9":            {IfExists: 9},
+			`IfExists is "keep"`:       {IfExists: "keep"},
 		} {
 			_, err := w.q.Enqueue(w.ctx, request)
 			if !errors.Is(err, delayqueue.ErrInvalid) || !strings.Contains(err.Error(), mention) {

@@ -38,7 +38,7 @@ var (
 	// ErrDenied means that the store refused the login or a permission.
 	ErrDenied = backend.ErrDenied
 	// ErrNewerFormat means that a later release has written the data under the
-	// prefix, which is left as it is.
+	// prefix, or an export. Nothing was changed.
 	ErrNewerFormat = backend.ErrNewerFormat
 	// ErrClosed means that the queue or its store was closed.
 	ErrClosed = backend.ErrClosed

@@ -15,30 +15,30 @@ type EventType string
 // The types of event.
 const (
 	// EventEnqueued starts a task.
-	EventEnqueued = EventType(layout.Enqueued)
+	EventEnqueued EventType = "enqueued"
 	// EventReplaced starts a task in place of an unfinished one.
-	EventReplaced = EventType(layout.Replaced)
+	EventReplaced EventType = "replaced"
 	// EventRescheduled moves a waiting task.
-	EventRescheduled = EventType(layout.Rescheduled)
+	EventRescheduled EventType = "rescheduled"
 	// EventDue says that a task's timer fired, by the leader's alarm or by the
 	// end of its lease.
-	EventDue = EventType(layout.Fired)
+	EventDue EventType = "due"
 	// EventStarted says that a consumer claimed the task.
-	EventStarted = EventType(layout.Started)
+	EventStarted EventType = "started"
 	// EventRetrying says that an attempt failed or was lost, and another is due.
-	EventRetrying = EventType(layout.Retrying)
+	EventRetrying EventType = "retrying"
 	// EventSnoozed says that the handler put the task off.
-	EventSnoozed = EventType(layout.Snoozed)
+	EventSnoozed EventType = "snoozed"
 	// EventReleased says that the consumer handed the task back.
-	EventReleased = EventType(layout.Released)
+	EventReleased EventType = "released"
 	// EventDone says that an attempt succeeded.
-	EventDone = EventType(layout.Done)
+	EventDone EventType = "done"
 	// EventDead says that the task failed for good.
-	EventDead = EventType(layout.Dead)
+	EventDead EventType = "dead"
 	// EventCancelled says that the task was cancelled.
-	EventCancelled = EventType(layout.Cancelled)
+	EventCancelled EventType = "cancelled"
 	// EventPurged says that a dead task was removed.
-	EventPurged = EventType(layout.Purged)
+	EventPurged EventType = "purged"
 	// EventGap says that the store has dropped revisions that the watcher has not
 	// seen. It has a Gap and no Task, and comes only with [WatchOptions.Rebuild].
 	EventGap EventType = "gap"

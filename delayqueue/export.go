@@ -17,19 +17,24 @@ type ExportOptions struct {
 	OnProgress func(done int)
 }
 
+// ExportResult counts what [Queue.Export] wrote.
+type ExportResult struct {
+	Tasks     int
+	Schedules int
+}
+
 // Export writes the schedules and the unfinished and dead tasks as JSON Lines for
-// [Queue.Import], and returns how many tasks it wrote. A running task is written
-// as waiting.
+// [Queue.Import]. A running task is written as waiting.
 //
 // It is not one snapshot. It goes in order of ID, so a task that is unfinished or
 // dead throughout is written once, whatever happens to it meanwhile. After an
 // error the output has no last line, and Import refuses it.
-func (q *Queue) Export(ctx context.Context, w io.Writer, options ExportOptions) (int, error) {
-	count, err := q.export(ctx, bufio.NewWriter(w), options)
-	return count, fail("export", "", err)
+func (q *Queue) Export(ctx context.Context, w io.Writer, options ExportOptions) (ExportResult, error) {
+	result, err := q.export(ctx, bufio.NewWriter(w), options)
+	return result, fail("export", "", err)
 }
 
-func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptions) (count int, err error) {
+func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptions) (result ExportResult, err error) {
 	digest := sha256.New()
 	write := func(line exportLine) error {
 		text, err := json.Marshal(line)
@@ -41,44 +46,45 @@ func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptio
 		return err
 	}
 	if err := write(exportLine{Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC()}); err != nil {
-		return 0, err
+		return result, err
 	}
 	// Schedules go first. A tick that comes meanwhile is then made again in the other
 	// store, and finds its ID taken if its task was exported.
-	if err := q.exportSchedules(ctx, write); err != nil {
-		return 0, err
+	if result.Schedules, err = q.exportSchedules(ctx, write); err != nil {
+		return result, err
 	}
 	for row, err := range q.ledger.Scan(ctx, q.selection(Filter{}, "")) {
 		if err != nil {
-			return count, err
+			return result, err
 		}
 		if row.Retained() {
 			continue
 		}
 		if err := write(q.taskLine(row.Snapshot)); err != nil {
-			return count, err
+			return result, err
 		}
-		if count++; options.OnProgress != nil {
-			options.OnProgress(count)
+		if result.Tasks++; options.OnProgress != nil {
+			options.OnProgress(result.Tasks)
 		}
 	}
-	if err := write(exportLine{Type: lineLast, Tasks: &count, SHA256: hex.EncodeToString(digest.Sum(nil))}); err != nil {
-		return count, err
+	if err := write(exportLine{Type: lineLast, Tasks: &result.Tasks, SHA256: hex.EncodeToString(digest.Sum(nil))}); err != nil {
+		return result, err
 	}
-	return count, w.Flush()
+	return result, w.Flush()
 }
 
-func (q *Queue) exportSchedules(ctx context.Context, write func(exportLine) error) error {
+func (q *Queue) exportSchedules(ctx context.Context, write func(exportLine) error) (count int, err error) {
 	for s, err := range q.ledger.Schedules(ctx) {
 		if err != nil {
-			return err
+			return count, err
 		}
 		if err := s.Usable(); err != nil {
-			return fmt.Errorf("schedule %q: %w", s.Name, err)
+			return count, fmt.Errorf("schedule %q: %w", s.Name, err)
 		}
 		if err := write(exportLine{Type: lineSchedule, Name: s.Name, Schedule: &s.Schedule, Payload: s.Payload}); err != nil {
-			return err
+			return count, err
 		}
+		count++
 	}
-	return nil
+	return count, nil
 }

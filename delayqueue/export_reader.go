@@ -63,6 +63,9 @@ func readExport(ctx context.Context, source *textfile.Source, visit func(exportL
 }
 
 func badLine(number int, cause error) error {
+	if errors.Is(cause, ErrNewerFormat) {
+		return cause
+	}
 	return fmt.Errorf("%w: line %d: %s", ErrInvalid, number, strings.TrimPrefix(cause.Error(), ErrInvalid.Error()+": "))
 }
 
@@ -101,7 +104,7 @@ func (l exportLine) checkFirst() error {
 	case l.Type != lineFirst || l.Version < 1:
 		return errNotExport
 	case l.Version > exportVersion:
-		return fmt.Errorf("the export is of version %d, and this delayq reads up to %d; use a newer one", l.Version, exportVersion)
+		return fmt.Errorf("%w: the export is of version %d, and this release reads up to %d; upgrade delayq", ErrNewerFormat, l.Version, exportVersion)
 	}
 	return nil
 }

@@ -133,7 +133,6 @@ func TestImportStoresNothingOfABadFile(t *testing.T) {
 			"line 5: the line is damaged": file[:len(file)-9],
 			"written with 3":              strings.Replace(file, lines[2], "", 1),
 			"checksum":                    strings.Replace(file, "hello", "jello", 1),
-			"version 2":                   strings.Replace(file, `"version":1`, `"version":2`, 1),
 			"line 6: there is more":       file + file,
 			"not the first line":          "id,delay\n",
 			"line 2: over the limit":      lines[0] + strings.Repeat("x", 5<<20),

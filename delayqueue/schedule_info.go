@@ -39,11 +39,11 @@ type SkipReason string
 // The reasons for a [Skip].
 const (
 	// SkipMissed is by the [MissedPolicy].
-	SkipMissed SkipReason = schedule.Missed
+	SkipMissed SkipReason = "missed"
 	// SkipOverlap is by the [OverlapPolicy].
-	SkipOverlap SkipReason = schedule.Overlap
+	SkipOverlap SkipReason = "overlap"
 	// SkipPaused is by [Queue.PauseSchedule].
-	SkipPaused SkipReason = schedule.Paused
+	SkipPaused SkipReason = "paused"
 )
 
 // Skip is ticks in a row that made no task, for one reason.

@@ -318,7 +318,8 @@ func TestAnExportCarriesSchedules(t *testing.T) {
 		time.Sleep(time.Minute)
 		w.consume(delayqueue.ConsumeOptions{Count: 1}, succeed).await(delayqueue.StatusDraining)
 		var file bytes.Buffer
-		_, err := w.q.Export(w.ctx, &file, delayqueue.ExportOptions{})
+		exported, err := w.q.Export(w.ctx, &file, delayqueue.ExportOptions{})
+		equal(w, "the schedules exported", exported.Schedules, 1)
 		w.check(err)
 		other := w.openNamed(w.store, "other", delayqueue.Options{})
 		importIt := func(want delayqueue.ImportResult) {

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
 
@@ -77,21 +76,21 @@ type Outcome string
 // The outcomes of an attempt. Only the succeeded, failed and lost use one up.
 const (
 	// OutcomeSucceeded means that the handler returned nil.
-	OutcomeSucceeded = Outcome(layout.OutcomeSucceeded)
+	OutcomeSucceeded Outcome = "succeeded"
 	// OutcomeFailed means that it returned an error, panicked or timed out.
-	OutcomeFailed = Outcome(layout.OutcomeFailed)
+	OutcomeFailed Outcome = "failed"
 	// OutcomeSnoozed means that it returned [Snooze], or that the kind had no
 	// handler.
-	OutcomeSnoozed = Outcome(layout.OutcomeSnoozed)
+	OutcomeSnoozed Outcome = "snoozed"
 	// OutcomeReleased means that the consumer handed the task back, as it does
 	// when it stops.
-	OutcomeReleased = Outcome(layout.OutcomeReleased)
+	OutcomeReleased Outcome = "released"
 	// OutcomeLost means that the consumer crashed or lost its lease.
-	OutcomeLost = Outcome(layout.OutcomeLost)
+	OutcomeLost Outcome = "lost"
 	// OutcomeAborted means that [Queue.Abort] ended it.
-	OutcomeAborted = Outcome(layout.OutcomeAborted)
+	OutcomeAborted Outcome = "aborted"
 	// OutcomeExpired means that it could not start by the task's NotAfter.
-	OutcomeExpired = Outcome(layout.OutcomeExpired)
+	OutcomeExpired Outcome = "expired"
 )
 
 // Attempt is one ended run of a task.

@@ -12,12 +12,15 @@ import (
 // blank stands in an empty cell, so that the columns can still be told apart.
 const blank = "-"
 
-// timeCell shows a time in the local zone, in a form that --at reads back.
+// timeLayout is a form that --at reads back.
+const timeLayout = "2006-01-02T15:04:05.000Z07:00"
+
+// timeCell shows a time in the local zone.
 func timeCell(t time.Time) string {
 	if t.IsZero() {
 		return blank
 	}
-	return t.Local().Format("2006-01-02T15:04:05.000Z07:00")
+	return t.Local().Format(timeLayout)
 }
 
 // dueCell also says how far off a scheduled task is.

@@ -31,7 +31,7 @@ It checks every queue, unless -q names one. It reads every task and changes none
 				switch {
 				case cmd.Context().Err() != nil:
 					return errors.New("interrupted")
-				case report[0].Topic == doctor.Settings:
+				case report[0].Topic == doctor.TopicSettings:
 					return report[0].Err
 				}
 				return printReport(a.printer(cmd), report)

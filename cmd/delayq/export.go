@@ -28,9 +28,9 @@ export is whole. The queue is left as it is.`,
 				return invalid("an export is not for a terminal; name a file, or pipe it")
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
-				count, err := exportTo(ctx, cmd, q, path)
+				result, err := exportTo(ctx, cmd, q, path)
 				if err == nil {
-					fmt.Fprintf(cmd.ErrOrStderr(), "Exported %s.\n", tasksPhrase(count))
+					fmt.Fprintf(cmd.ErrOrStderr(), "Exported %s.\n", tasksPhrase(result.Tasks))
 				}
 				return err
 			})
@@ -38,11 +38,11 @@ export is whole. The queue is left as it is.`,
 	}
 }
 
-func exportTo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, path string) (count int, err error) {
+func exportTo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, path string) (result delayqueue.ExportResult, err error) {
 	bar := progress.New(cmd.ErrOrStderr(), "Exporting")
 	defer bar.Clear()
 	write := func(w io.Writer) (err error) {
-		count, err = q.Export(ctx, w, delayqueue.ExportOptions{OnProgress: bar.Count})
+		result, err = q.Export(ctx, w, delayqueue.ExportOptions{OnProgress: bar.Count})
 		return err
 	}
 	if path == "-" {
@@ -50,7 +50,7 @@ func exportTo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, path
 	} else {
 		err = files.Replace(path, write)
 	}
-	return count, err
+	return result, err
 }
 
 var oneOptionalFile = arguments(0, 1, "at most one file")

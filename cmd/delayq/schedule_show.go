@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 func newScheduleGet(a *app) *cobra.Command {
@@ -25,7 +27,7 @@ func newScheduleGet(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printer(cmd).Print(s, slices.Concat(scheduleRows(s), nextRows(s), pastRows(s), skipRows(s.Skips))...)
+				return a.printer(cmd).Print(s, slices.Concat(scheduleRows(s), nextRows(s), pastRows(s), skipRows(s))...)
 			})
 		},
 	}
@@ -53,7 +55,7 @@ func scheduleRows(s *delayqueue.ScheduleInfo) []output.Row {
 func nextRows(s *delayqueue.ScheduleInfo) []output.Row {
 	rows := []output.Row{{"Next:", nextCell(s)}}
 	for _, tick := range s.Next[min(1, len(s.Next)):] {
-		rows = append(rows, output.Row{"Then:", timeCell(tick)})
+		rows = append(rows, output.Row{"Then:", tickCell(s, tick)})
 	}
 	return rows
 }
@@ -65,12 +67,21 @@ func nextCell(s *delayqueue.ScheduleInfo) string {
 	case len(s.Next) == 0:
 		return blank
 	default:
-		return timeCell(s.Next[0])
+		return tickCell(s, s.Next[0])
 	}
 }
 
+// tickCell shows a tick in its schedule's zone, where it reads as the expression does.
+func tickCell(s *delayqueue.ScheduleInfo, tick time.Time) string {
+	zone, err := when.Zone(s.Zone)
+	if err != nil || tick.IsZero() {
+		return timeCell(tick)
+	}
+	return tick.In(zone).Format(timeLayout)
+}
+
 func pastRows(s *delayqueue.ScheduleInfo) []output.Row {
-	rows := []output.Row{{"Last tick:", timeCell(s.LastTick)}}
+	rows := []output.Row{{"Last tick:", tickCell(s, s.LastTick)}}
 	if t := s.LastTask; t != nil {
 		rows = append(rows, output.Row{"Last task:", t.ID + " is " + string(t.State)})
 		if n := len(t.History); n > 0 && t.History[n-1].Error != "" {
@@ -80,13 +91,13 @@ func pastRows(s *delayqueue.ScheduleInfo) []output.Row {
 	return append(rows, output.Row{"Not run:", fmt.Sprint(s.NotRun)})
 }
 
-func skipRows(skips []delayqueue.Skip) []output.Row {
-	if len(skips) == 0 {
+func skipRows(s *delayqueue.ScheduleInfo) []output.Row {
+	if len(s.Skips) == 0 {
 		return nil
 	}
 	rows := []output.Row{{}, {"NOT RUN", "REASON", "FIRST", "LAST"}}
-	for _, skip := range skips {
-		rows = append(rows, output.Row{fmt.Sprint(skip.Count), string(skip.Reason), timeCell(skip.First), timeCell(skip.Last)})
+	for _, skip := range s.Skips {
+		rows = append(rows, output.Row{fmt.Sprint(skip.Count), string(skip.Reason), tickCell(s, skip.First), tickCell(s, skip.Last)})
 	}
 	return rows
 }
@@ -116,7 +127,7 @@ func printSchedules(ctx context.Context, p *output.Printer, q *delayqueue.Queue)
 		if err != nil {
 			return count, err
 		}
-		row := output.Row{s.Name, s.Expr, cmp.Or(s.Zone, blank), nextCell(s), timeCell(s.LastTick), fmt.Sprint(s.NotRun)}
+		row := output.Row{s.Name, s.Expr, cmp.Or(s.Zone, blank), nextCell(s), tickCell(s, s.LastTick), fmt.Sprint(s.NotRun)}
 		if err := p.Add(s, append(rows, row)...); err != nil {
 			return count, err
 		}

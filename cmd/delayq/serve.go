@@ -11,6 +11,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
+	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/dashboard"
 	"github.com/delayq/delayq/delayqueue/httpapi"
 	"github.com/delayq/delayq/delayqueue/metrics"
@@ -68,6 +69,10 @@ const ballast = 16 << 20
 
 func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store, info serving) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
+	// Any other failure may pass, and /readyz reports it.
+	if _, err := delayqueue.Queues(cmd.Context(), store, a.queueOptions(cmd)); errors.Is(err, delayqueue.ErrNewerFormat) {
+		return err
+	}
 	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix})
 	if err != nil {
 		return err

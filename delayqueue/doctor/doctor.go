@@ -34,20 +34,20 @@ type Options struct {
 func Check(ctx context.Context, store backend.Store, options Options) Report {
 	e := &exam{store: store, options: options}
 	if err := e.prepare(); err != nil {
-		return Report{failed(Settings, err)}
+		return Report{failed(TopicSettings, err)}
 	}
 	_, revision, err := format.Checked(store, e.prefix).Get(ctx, backend.Ref{Key: e.probeKey})
 	switch {
 	case errors.Is(err, backend.ErrNewerFormat):
-		return Report{failed(Version, err)}
+		return Report{failed(TopicVersion, err)}
 	case errors.Is(err, backend.ErrInvalid):
-		return Report{failed(Settings, err)}
+		return Report{failed(TopicSettings, err)}
 	case errors.Is(err, backend.ErrDenied):
-		return Report{failed(Permissions, err)}
+		return Report{failed(TopicPermissions, err)}
 	case err != nil:
-		return Report{failed(Reachability, err)}
+		return Report{failed(TopicReachability, err)}
 	}
-	report := Report{found(Reachability, "the store answers, at revision %d", revision), e.permissions(ctx)}
+	report := Report{found(TopicReachability, "the store answers, at revision %d", revision), e.permissions(ctx)}
 	report = append(report, e.server(ctx)...)
 	report = append(report, e.history(ctx, revision))
 	return append(report, e.queues(ctx)...)

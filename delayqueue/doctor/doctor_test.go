@@ -98,7 +98,7 @@ func (p *patient) wantHealthy(report doctor.Report) {
 }
 
 func faultsOf(report doctor.Report) doctor.Report {
-	return slices.DeleteFunc(slices.Clone(report), func(f doctor.Finding) bool { return f.Level == doctor.OK })
+	return slices.DeleteFunc(slices.Clone(report), func(f doctor.Finding) bool { return f.Level == doctor.LevelOK })
 }
 
 func TestPlantedFaults(t *testing.T) {
@@ -149,7 +149,7 @@ func TestPlantedFaults(t *testing.T) {
 				p.t.Fatalf("got %+v, want only %q", faults, row.want)
 			}
 			f := faults[0]
-			if got := fmt.Sprintf("%s %s: %s", f.Level, f.Topic, f.Summary); !strings.HasPrefix(got, row.want) || (f.Remedy == "") != (f.Level == doctor.Unknown) {
+			if got := fmt.Sprintf("%s %s: %s", f.Level, f.Topic, f.Summary); !strings.HasPrefix(got, row.want) || (f.Remedy == "") != (f.Level == doctor.LevelUnknown) {
 				p.t.Errorf("got %q with remedy %q, want %q", got, f.Remedy, row.want)
 			}
 		})
@@ -194,7 +194,7 @@ func TestHistoryIsDated(t *testing.T) {
 		p.Compact(compacted)
 		time.Sleep(time.Minute)
 		report := p.examine()
-		got := report[slices.IndexFunc(report, func(f doctor.Finding) bool { return f.Topic == doctor.History })].Summary
+		got := report[slices.IndexFunc(report, func(f doctor.Finding) bool { return f.Topic == doctor.TopicHistory })].Summary
 		if !strings.Contains(got, fmt.Sprintf("revision %d;", compacted+1)) || !strings.HasSuffix(got, " 1m0s ago") {
 			p.t.Errorf("got %q, want revision %d and a minute", got, compacted+1)
 		}

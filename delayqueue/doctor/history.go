@@ -26,13 +26,13 @@ func (e *exam) history(ctx context.Context, present int64) Finding {
 		case refused:
 			oldest = compacted.Oldest
 		case err != nil && search.Err() != nil && ctx.Err() == nil:
-			return unknown(History, fmt.Sprintf("found no event in %v of reading from revision %d", datingLimit, oldest))
+			return unknown(TopicHistory, fmt.Sprintf("found no event in %v of reading from revision %d", datingLimit, oldest))
 		case err != nil:
-			return failed(History, err)
+			return failed(TopicHistory, err)
 		case first.IsZero():
-			return found(History, "reaches back to revision %d, and holds no task's record", oldest)
+			return found(TopicHistory, "reaches back to revision %d, and holds no task's record", oldest)
 		default:
-			return found(History, "reaches back to revision %d; the first record in it is from %s, %v ago",
+			return found(TopicHistory, "reaches back to revision %d; the first record in it is from %s, %v ago",
 				oldest, first.Format(time.RFC3339), time.Since(first).Round(time.Second))
 		}
 	}

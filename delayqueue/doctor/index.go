@@ -43,11 +43,11 @@ func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) []Fi
 	a := &audit{store: store, keys: keys}
 	switch err := a.run(ctx); {
 	case err != nil:
-		return append(a.listed, failed(Index, err))
+		return append(a.listed, failed(TopicIndex, err))
 	case a.faults == 0:
-		return []Finding{found(Index, "every task has the right entry (%d checked)", a.tasks)}
+		return []Finding{found(TopicIndex, "every task has the right entry (%d checked)", a.tasks)}
 	case a.faults > maxListed:
-		return append(a.listed, found(Index, "%d more faults", a.faults-maxListed).raise(Failure, "Mend those above, and check again."))
+		return append(a.listed, found(TopicIndex, "%d more faults", a.faults-maxListed).raise(LevelFailure, "Mend those above, and check again."))
 	default:
 		return a.listed
 	}
@@ -168,6 +168,6 @@ func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, erro
 
 func (a *audit) fault(remedy, format string, args ...any) {
 	if a.faults++; a.faults <= maxListed {
-		a.listed = append(a.listed, found(Index, format, args...).raise(Failure, remedy))
+		a.listed = append(a.listed, found(TopicIndex, format, args...).raise(LevelFailure, remedy))
 	}
 }

@@ -14,9 +14,9 @@ const probeLife = 15 * time.Second
 
 func (e *exam) permissions(ctx context.Context) Finding {
 	if err := e.probe(ctx); err != nil {
-		return failed(Permissions, err)
+		return failed(TopicPermissions, err)
 	}
-	return found(Permissions, "can read, write, lease and watch under %s", e.scope)
+	return found(TopicPermissions, "can read, write, lease and watch under %s", e.scope)
 }
 
 // probe does once each thing that a queue needs to do.

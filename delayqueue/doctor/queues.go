@@ -15,10 +15,10 @@ const tolerableWait = time.Minute
 func (e *exam) queues(ctx context.Context) []Finding {
 	names, err := e.queueNames(ctx)
 	if err != nil {
-		return []Finding{failed(Overdue, err)}
+		return []Finding{failed(TopicOverdue, err)}
 	}
 	if len(names) == 0 {
-		return []Finding{found(Overdue, "there is no queue under %s", e.scope)}
+		return []Finding{found(TopicOverdue, "there is no queue under %s", e.scope)}
 	}
 	var findings []Finding
 	for _, name := range names {
@@ -40,12 +40,12 @@ func (e *exam) queueNames(ctx context.Context) ([]string, error) {
 func (e *exam) overdue(ctx context.Context, queue string) Finding {
 	q, err := e.open(queue)
 	if err != nil {
-		return failed(Overdue, err)
+		return failed(TopicOverdue, err)
 	}
 	defer q.Close()
 	stats, err := q.Stats(ctx)
 	if err != nil {
-		return failed(Overdue, err)
+		return failed(TopicOverdue, err)
 	}
 	return judgeOverdue(stats, time.Now())
 }
@@ -55,22 +55,22 @@ func judgeOverdue(stats delayqueue.Stats, now time.Time) Finding {
 	consume := fmt.Sprintf("Start a consumer, as with 'delayq consume -q %s'.", stats.Queue)
 	if stats.OldestReady.IsZero() {
 		if stats.Running > 0 && len(stats.Consumers) == 0 {
-			return found(Overdue, "%d claimed by a consumer that is gone, and there is no other", stats.Running).raise(Failure, consume)
+			return found(TopicOverdue, "%d claimed by a consumer that is gone, and there is no other", stats.Running).raise(LevelFailure, consume)
 		}
-		return found(Overdue, "none")
+		return found(TopicOverdue, "none")
 	}
 	wait := now.Sub(stats.OldestReady)
 	ready := max(stats.Ready, 1) // the overdue task's timer may not have fired
 	late := fmt.Sprintf("%d ready, the oldest for %v", ready, wait.Round(time.Second))
 	switch {
 	case stats.Paused:
-		return found(Overdue, "%s, and the queue is paused", late).raise(Warning, fmt.Sprintf("Run 'delayq resume -q %s'.", stats.Queue))
+		return found(TopicOverdue, "%s, and the queue is paused", late).raise(LevelWarning, fmt.Sprintf("Run 'delayq resume -q %s'.", stats.Queue))
 	case !served:
-		return found(Overdue, "%s, and there is no consumer", late).raise(Failure, consume)
+		return found(TopicOverdue, "%s, and there is no consumer", late).raise(LevelFailure, consume)
 	case wait > tolerableWait:
-		return found(Overdue, "%s, although there is a consumer", late).
-			raise(Warning, "Raise the consumer's concurrency or rate, or look for slow handlers with 'delayq list --state running'.")
+		return found(TopicOverdue, "%s, although there is a consumer", late).
+			raise(LevelWarning, "Raise the consumer's concurrency or rate, or look for slow handlers with 'delayq list --state running'.")
 	default:
-		return found(Overdue, "%s", late)
+		return found(TopicOverdue, "%s", late)
 	}
 }

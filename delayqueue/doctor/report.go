@@ -12,14 +12,14 @@ type Level string
 
 // The levels of a finding.
 const (
-	OK Level = "ok"
-	// Unknown means that the store does not tell.
-	Unknown Level = "unknown"
-	// Warning means that tasks are late or at risk.
-	Warning Level = "warning"
-	// Failure means that tasks cannot be stored or will not run, or that the check
+	LevelOK Level = "ok"
+	// LevelUnknown means that the store does not tell.
+	LevelUnknown Level = "unknown"
+	// LevelWarning means that tasks are late or at risk.
+	LevelWarning Level = "warning"
+	// LevelFailure means that tasks cannot be stored or will not run, or that the check
 	// itself could not be done.
-	Failure Level = "failure"
+	LevelFailure Level = "failure"
 )
 
 // Topic is what a finding is about.
@@ -27,16 +27,16 @@ type Topic string
 
 // The topics, in the order of a report. The last two come once or more for each queue.
 const (
-	Settings     Topic = "settings"
-	Reachability Topic = "reachability"
-	Permissions  Topic = "permissions"
-	Version      Topic = "version"
-	Alarms       Topic = "alarms"
-	Space        Topic = "space"
-	Clock        Topic = "clock"
-	History      Topic = "history"
-	Overdue      Topic = "overdue"
-	Index        Topic = "index"
+	TopicSettings     Topic = "settings"
+	TopicReachability Topic = "reachability"
+	TopicPermissions  Topic = "permissions"
+	TopicVersion      Topic = "version"
+	TopicAlarms       Topic = "alarms"
+	TopicSpace        Topic = "space"
+	TopicClock        Topic = "clock"
+	TopicHistory      Topic = "history"
+	TopicOverdue      Topic = "overdue"
+	TopicIndex        Topic = "index"
 )
 
 // Finding is the result of one check. Its texts are for people, and may change.
@@ -54,24 +54,24 @@ type Finding struct {
 // Report is what [Check] found. It is never empty.
 type Report []Finding
 
-// Failures counts the findings at level [Failure].
+// Failures counts the findings at level [LevelFailure].
 func (r Report) Failures() int {
 	n := 0
 	for _, finding := range r {
-		if finding.Level == Failure {
+		if finding.Level == LevelFailure {
 			n++
 		}
 	}
 	return n
 }
 
-// found returns a finding at level [OK], until it is raised.
+// found returns a finding at level [LevelOK], until it is raised.
 func found(topic Topic, format string, args ...any) Finding {
-	return Finding{Topic: topic, Level: OK, Summary: fmt.Sprintf(format, args...)}
+	return Finding{Topic: topic, Level: LevelOK, Summary: fmt.Sprintf(format, args...)}
 }
 
 func unknown(topic Topic, summary string) Finding {
-	return Finding{Topic: topic, Level: Unknown, Summary: summary}
+	return Finding{Topic: topic, Level: LevelUnknown, Summary: summary}
 }
 
 func (f Finding) raise(level Level, remedy string) Finding {
@@ -92,5 +92,5 @@ func failed(topic Topic, err error) Finding {
 	case errors.Is(err, backend.ErrFull):
 		remedy = "Make room in the store; see the findings on alarms and space."
 	}
-	return Finding{Topic: topic, Level: Failure, Summary: err.Error(), Remedy: remedy, Err: err}
+	return Finding{Topic: topic, Level: LevelFailure, Summary: err.Error(), Remedy: remedy, Err: err}
 }

@@ -26,11 +26,11 @@ func (e *exam) server(ctx context.Context) []Finding {
 	}
 	switch {
 	case errors.Is(err, errors.ErrUnsupported):
-		return []Finding{unknown(Version, "this kind of store does not tell its version, alarms, space or time")}
+		return []Finding{unknown(TopicVersion, "this kind of store does not tell its version, alarms, space or time")}
 	case err != nil:
-		return []Finding{failed(Version, err)}
+		return []Finding{failed(TopicVersion, err)}
 	case health.Version == "":
-		hidden := unknown(Version, health.Product+" does not tell this login its version, alarms or space")
+		hidden := unknown(TopicVersion, health.Product+" does not tell this login its version, alarms or space")
 		return []Finding{hidden, judgeClock(health.Clock)}
 	}
 	findings := append([]Finding{judgeVersion(health)}, judgeAlarms(health.Alarms)...)
@@ -39,39 +39,39 @@ func (e *exam) server(ctx context.Context) []Finding {
 
 func judgeVersion(health backend.Health) Finding {
 	if health.Unsupported != nil {
-		return fromProblem(Version, *health.Unsupported)
+		return fromProblem(TopicVersion, *health.Unsupported)
 	}
-	return found(Version, "%s %s", health.Product, health.Version)
+	return found(TopicVersion, "%s %s", health.Product, health.Version)
 }
 
 func judgeAlarms(alarms []backend.Problem) []Finding {
 	if len(alarms) == 0 {
-		return []Finding{found(Alarms, "none")}
+		return []Finding{found(TopicAlarms, "none")}
 	}
 	findings := make([]Finding, len(alarms))
 	for i, alarm := range alarms {
-		findings[i] = fromProblem(Alarms, alarm)
+		findings[i] = fromProblem(TopicAlarms, alarm)
 	}
 	return findings
 }
 
 func fromProblem(topic Topic, problem backend.Problem) Finding {
-	return Finding{Topic: topic, Level: Failure, Summary: problem.Summary, Remedy: problem.Remedy}
+	return Finding{Topic: topic, Level: LevelFailure, Summary: problem.Summary, Remedy: problem.Remedy}
 }
 
 func judgeSpace(space backend.Space, remedy string) Finding {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	usage := fmt.Sprintf("%s used, %s of it by data and history", size(space.Used), size(space.Live))
 	if space.Quota == 0 {
-		return unknown(Space, usage+"; the store has no quota, or does not tell it")
+		return unknown(TopicSpace, usage+"; the store has no quota, or does not tell it")
 	}
 	percent := 100 * space.Used / space.Quota
-	finding := found(Space, "%s; %d%% of the quota of %s", usage, percent, size(space.Quota))
+	finding := found(TopicSpace, "%s; %d%% of the quota of %s", usage, percent, size(space.Quota))
 	switch {
 	case percent >= spaceGone:
-		return finding.raise(Failure, remedy)
+		return finding.raise(LevelFailure, remedy)
 	case percent >= spaceLow:
-		return finding.raise(Warning, remedy)
+		return finding.raise(LevelWarning, remedy)
 	default:
 		return finding
 	}
@@ -79,19 +79,19 @@ func judgeSpace(space backend.Space, remedy string) Finding {
 
 func judgeClock(clock *backend.Clock) Finding {
 	if clock == nil {
-		return unknown(Clock, "the store does not tell the time")
+		return unknown(TopicClock, "the store does not tell the time")
 	}
 	skew := clock.Ahead.Abs()
 	if skew-clock.Margin < skewNoticed {
-		return found(Clock, "within %v of the store's", (skew+clock.Margin).Truncate(time.Second)+time.Second)
+		return found(TopicClock, "within %v of the store's", (skew+clock.Margin).Truncate(time.Second)+time.Second)
 	}
-	direction, level := "ahead of", Warning
+	direction, level := "ahead of", LevelWarning
 	if clock.Ahead > 0 {
 		direction = "behind"
 	}
 	if skew-clock.Margin >= skewGrave {
-		level = Failure
+		level = LevelFailure
 	}
-	return found(Clock, "this machine is %v %s the store", skew.Round(time.Second), direction).
+	return found(TopicClock, "this machine is %v %s the store", skew.Round(time.Second), direction).
 		raise(level, "Synchronise the clocks, as with NTP. A task runs early or late by the skew between its producer and its consumer.")
 }

@@ -18,17 +18,15 @@ type newTask struct {
 	ID string `json:"id,omitempty" doc:"Up to 256 bytes with no control characters; a UUID by default"`
 	field.Work
 	field.Timing
-	NotAfter string `json:"not_after,omitempty" doc:"The last time to start: a time, or a duration from now"`
-	IfExists string `json:"if_exists,omitempty" enum:"refuse_unfinished,replace,refuse_any" doc:"What to do if the ID is taken; refuse_unfinished by default"`
+	NotAfter string              `json:"not_after,omitempty" doc:"The last time to start: a time, or a duration from now"`
+	IfExists delayqueue.IfExists `json:"if_exists,omitempty" enum:"refuse_unfinished,replace,refuse_any" doc:"What to do if the ID is taken; refuse_unfinished by default"`
 }
-
-var ifExists = map[string]delayqueue.IfExists{"replace": delayqueue.Replace, "refuse_any": delayqueue.RefuseAny}
 
 func (t newTask) request(trace field.Trace) (delayqueue.Request, error) {
 	r, workErr := requestOf(t.Work)
 	due, dueErr := dueTime(t.Timing)
 	notAfter, notAfterErr := readTime("not_after", t.NotAfter, when.TimeOrAfter)
-	r.ID, r.At, r.NotAfter, r.IfExists = t.ID, due, notAfter, ifExists[t.IfExists]
+	r.ID, r.At, r.NotAfter, r.IfExists = t.ID, due, notAfter, t.IfExists
 	r.Headers = withTrace(r.Headers, trace)
 	return r, cmp.Or(workErr, dueErr, notAfterErr)
 }

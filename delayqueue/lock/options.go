@@ -23,6 +23,7 @@ type Options struct {
 	// and the process ID. Holders with the same Owner still exclude each other.
 	Owner string
 	// Wait makes [Run] wait for a held lock, where it would skip the job.
+	// [Try] never waits and [Acquire] always does.
 	Wait bool
 }
 

@@ -94,8 +94,8 @@ func (f *File) chunks(skip int) iter.Seq2[[]delayqueue.Request, error] {
 }
 
 func (e Entry) size() int {
-	size := len(e.Payload)
-	for name, value := range e.Headers {
+	size := len(e.Request.Payload)
+	for name, value := range e.Request.Headers {
 		size += len(name) + len(value)
 	}
 	return size

@@ -17,13 +17,14 @@ import (
 
 // Entry is one task of a file, with the defaults filled in.
 type Entry struct {
-	delayqueue.Request
+	Request delayqueue.Request
 	// Line is where it starts, from 1.
 	Line int
 }
 
 // MarshalJSON writes the task as a line that a task file can hold.
 func (e Entry) MarshalJSON() ([]byte, error) {
+	r := e.Request
 	out := struct {
 		ID          string            `json:"id,omitempty"`
 		Kind        string            `json:"kind,omitempty"`
@@ -35,17 +36,17 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 		NotAfter    time.Time         `json:"not_after,omitzero"`
 		MaxAttempts int               `json:"max_attempts,omitempty"`
 		Timeout     string            `json:"timeout,omitempty"`
-	}{ID: e.ID, Kind: e.Kind, Headers: e.Headers, Due: e.At.UTC(), NotAfter: e.NotAfter.UTC(), MaxAttempts: e.MaxAttempts}
-	if utf8.Valid(e.Payload) {
-		out.Payload = string(e.Payload)
+	}{ID: r.ID, Kind: r.Kind, Headers: r.Headers, Due: r.At.UTC(), NotAfter: r.NotAfter.UTC(), MaxAttempts: r.MaxAttempts}
+	if utf8.Valid(r.Payload) {
+		out.Payload = string(r.Payload)
 	} else {
-		out.Base64 = e.Payload
+		out.Base64 = r.Payload
 	}
-	if e.Delay > 0 {
-		out.Delay = e.Delay.String()
+	if r.Delay > 0 {
+		out.Delay = r.Delay.String()
 	}
-	if e.Timeout > 0 {
-		out.Timeout = e.Timeout.String()
+	if r.Timeout > 0 {
+		out.Timeout = r.Timeout.String()
 	}
 	return json.Marshal(out)
 }
@@ -58,7 +59,7 @@ func (f *File) entry(r row) (Entry, error) {
 		}
 	}
 	e := Entry{Request: f.options.Defaults, Line: r.line}
-	e.ID = ""
+	e.Request.ID = ""
 	for _, c := range r.cells {
 		if c.empty() {
 			continue
@@ -75,10 +76,11 @@ func (f *File) entry(r row) (Entry, error) {
 
 // request returns an entry with its delay counted from the file's opening.
 func (f *File) request(e Entry) delayqueue.Request {
-	if e.At.IsZero() {
-		e.At, e.Delay = f.opened.Add(e.Delay), 0
+	r := e.Request
+	if r.At.IsZero() {
+		r.At, r.Delay = f.opened.Add(r.Delay), 0
 	}
-	return e.Request
+	return r
 }
 
 func (f *File) set(r *delayqueue.Request, c cell) (err error) {

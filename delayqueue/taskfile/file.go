@@ -100,7 +100,7 @@ func (f *File) check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := ids.add(entry.ID, entry.Line); err != nil {
+		if err := ids.add(entry.Request.ID, entry.Line); err != nil {
 			return err
 		}
 		if f.count++; f.options.OnProgress != nil {

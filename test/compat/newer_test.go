@@ -95,7 +95,7 @@ func TestANewerExportIsRefusedAndNothingStored(t *testing.T) {
 	revision := put(t, store, "/other")
 	newer := bytes.Replace(read(t, "testdata/v1/export.jsonl"), []byte(`"version":1`), []byte(`"version":2`), 1)
 	_, err := openQueue(t, store, delayqueue.Options{}).Import(t.Context(), bytes.NewReader(newer), delayqueue.ImportOptions{})
-	if !errors.Is(err, delayqueue.ErrInvalid) || !strings.Contains(err.Error(), "newer") {
+	if !errors.Is(err, delayqueue.ErrNewerFormat) || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("got %v", err)
 	}
 	wantRevision(t, store, revision)

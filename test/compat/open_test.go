@@ -67,7 +67,7 @@ func testStore(t *testing.T, store backend.Store) {
 
 	finish(t, q, delayqueue.WatchOptions{Name: "audit"})
 	for _, finding := range doctor.Check(ctx, store, doctor.Options{}) {
-		if finding.Topic == doctor.Index && finding.Level != doctor.OK {
+		if finding.Topic == doctor.TopicIndex && finding.Level != doctor.LevelOK {
 			t.Errorf("%+v", finding)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/test/program"
 )
 
@@ -216,5 +217,16 @@ func TestThePythonExample(t *testing.T) {
 	}
 	if out := sh.run("get", "-q", "orders", "bad"); !strings.Contains(out, "JSONDecodeError") {
 		t.Errorf("the bad task is:\n%s", out)
+	}
+}
+
+func TestServeRefusesANewerStore(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t, etcdtest.Options{})
+	if _, err := server.Client().Put(t.Context(), "/delayq/v2/q/orders/paused", ""); err != nil {
+		t.Fatal(err)
+	}
+	if log := (shell{t: t, store: server.URL()}).start("serve", "--listen", "127.0.0.1:0").exits(1); !strings.Contains(log, "format v2") {
+		t.Errorf("it said: %s", log)
 	}
 }

@@ -31,19 +31,19 @@ const MaxDelay = 36525 * 24 * time.Hour
 type Transition func(t Task, now layout.Time) (layout.Record, error)
 
 // IfExists says what [Enqueue] does when the ID is taken.
-type IfExists int
+type IfExists string
 
-// The choices of [IfExists].
+// The choices of [IfExists]. The zero value acts as RefuseUnfinished.
 const (
-	RefuseUnfinished IfExists = iota
-	Replace
-	RefuseAny
+	RefuseUnfinished IfExists = "refuse_unfinished"
+	Replace          IfExists = "replace"
+	RefuseAny        IfExists = "refuse_any"
 )
 
 // Enqueue starts a task afresh from a request, whose ScheduledFor is set.
 func Enqueue(request layout.Record, ifExists IfExists) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
-		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists == RefuseUnfinished {
+		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists != Replace {
 			return layout.Record{}, ErrDuplicate
 		}
 		event := layout.Enqueued
