@@ -1,7 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"iter"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,8 +26,11 @@ func commands(cmd *cobra.Command) iter.Seq[*cobra.Command] {
 }
 
 func TestCommandsAndFlagsAreAsPromised(t *testing.T) {
+	root := newRoot()
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultVersionFlag()
 	var lines []string
-	for cmd := range commands(newRoot()) {
+	for cmd := range commands(root) {
 		lines = append(lines, cmd.CommandPath())
 		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 			value := map[bool]string{true: " VALUE"}[f.NoOptDefVal == ""]
@@ -34,7 +40,23 @@ func TestCommandsAndFlagsAreAsPromised(t *testing.T) {
 			}
 		})
 	}
-	promised.Check(t, "testdata/commands.txt", lines)
+	promised.Check(t, "testdata/commands.txt", append(lines, jsonFields(t)...))
+}
+
+// jsonFields describes the JSON that this package defines. The Go API's record has the rest.
+func jsonFields(t *testing.T) (lines []string) {
+	files, _ := filepath.Glob("*.go") // the pattern is well formed
+	field := regexp.MustCompile(`(\S+) +.json:"([\w,]+)"`)
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range field.FindAllStringSubmatch(string(text), -1) {
+			lines = append(lines, fmt.Sprintf("JSON of %s: %s %s", strings.TrimSuffix(file, ".go"), match[2], match[1]))
+		}
+	}
+	return lines
 }
 
 func TestCommandsInTheManualAndTheHelpParse(t *testing.T) {
@@ -42,7 +64,8 @@ func TestCommandsInTheManualAndTheHelpParse(t *testing.T) {
 	for cmd := range commands(newRoot()) {
 		blocks = append(blocks, manual.Block{Place: cmd.CommandPath(), Code: cmd.Example})
 	}
-	call := regexp.MustCompile(`(?m)(?:^|[$|*] |^ +)delayq ((?:'[^']*'|"[^"]*"|[^'"|&#<>\n])*)`)
+	blocks = append(blocks, deployed(t, "delayq.service", `ExecStart=\S+ (.*)`), deployed(t, "kubernetes.yaml", `args: \[(.*)\]`))
+	call := regexp.MustCompile(`(?m)(?:^|[$|*&;] |^ +|[$<]\()(?:\w+=\S* )*(?:/usr/local/bin/)?delayq ((?:'[^']*'|"[^"]*"|[^'"|&#<>);\n])*)`)
 	word := regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 	var count int
 	for _, block := range blocks {
@@ -59,6 +82,16 @@ func TestCommandsInTheManualAndTheHelpParse(t *testing.T) {
 	if count < len(blocks) {
 		t.Errorf("found only %d commands in %d blocks", count, len(blocks))
 	}
+}
+
+// deployed returns the command in a deployment file, given a pattern that finds its arguments.
+func deployed(t *testing.T, file, pattern string) manual.Block {
+	text, err := os.ReadFile(filepath.Join("../../examples/deploy", file))
+	match := regexp.MustCompile(pattern).FindSubmatch(text)
+	if match == nil {
+		t.Fatalf("found no command in %s: %v", file, err)
+	}
+	return manual.Block{Place: file, Code: "delayq " + strings.ReplaceAll(string(match[1]), ", ", " ")}
 }
 
 func parse(args []string) error {

@@ -5,6 +5,7 @@ package compat_test
 import (
 	"fmt"
 	"go/types"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,13 +37,7 @@ func TestTheGoAPIIsAsPromised(t *testing.T) {
 // describe returns lines that a compatible change leaves as they are. So a struct has one
 // for each field, and an interface, which cannot grow, has one for all its methods.
 func describe(object types.Object) []string {
-	short := func(other *types.Package) string {
-		if other == object.Pkg() {
-			return ""
-		}
-		return other.Name()
-	}
-	line := types.ObjectString(object, short)
+	line := declaration(object, object.Pkg())
 	if constant, ok := object.(*types.Const); ok {
 		return []string{line + " = " + constant.Val().ExactString()}
 	}
@@ -50,19 +45,48 @@ func describe(object types.Object) []string {
 		return []string{line}
 	}
 
-	name, lines := object.Name(), []string{line}
+	head, lines := "type "+object.Name(), []string{line}
 	if fields, ok := object.Type().Underlying().(*types.Struct); ok {
-		lines = []string{"type " + name + " struct"}
-		for i := range fields.NumFields() {
-			if field := fields.Field(i); field.Exported() {
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("type %s, %s %s", name, types.ObjectString(field, short), fields.Tag(i))))
-			}
+		lines = []string{head + " struct"}
+		for _, line := range describeFields(fields, object.Pkg()) {
+			lines = append(lines, head+", "+line)
 		}
 	}
 	for method := range types.NewMethodSet(types.NewPointer(object.Type())).Methods() {
 		if method.Obj().Exported() {
-			lines = append(lines, "type "+name+", "+types.ObjectString(method.Obj(), short))
+			lines = append(lines, head+", "+declaration(method.Obj(), object.Pkg()))
 		}
 	}
 	return lines
+}
+
+func describeFields(fields *types.Struct, home *types.Package) (lines []string) {
+	open := true
+	for i := range fields.NumFields() {
+		field := fields.Field(i)
+		if !field.Exported() {
+			open = false
+			continue
+		}
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s", declaration(field, home), fields.Tag(i))))
+		if field.Embedded() {
+			lines = append(lines, "embeds "+field.Name())
+		}
+	}
+	if open && types.Comparable(fields) {
+		lines = append(lines, "comparable")
+	}
+	return lines
+}
+
+// parameterName matches the name of a parameter or a result, which no caller depends on.
+var parameterName = regexp.MustCompile(`(\(|, )[\w#]+ `)
+
+func declaration(object types.Object, home *types.Package) string {
+	return parameterName.ReplaceAllString(types.ObjectString(object, func(other *types.Package) string {
+		if other == home {
+			return ""
+		}
+		return other.Name()
+	}), "$1")
 }

@@ -25,33 +25,36 @@ func TestV1OpensWhole(t *testing.T) {
 func testStores(t *testing.T, folder string) {
 	t.Run("etcd", func(t *testing.T) {
 		t.Parallel()
-		testStore(t, startEtcd(t, unzip(t, filepath.Join(folder, "etcd.zip")))())
+		testStore(t, startEtcd(t, unzip(t, filepath.Join(folder, "etcd.zip")))(), filepath.Join(folder, "etcd.seen.json"))
 	})
 	t.Run("redis", func(t *testing.T) {
 		t.Parallel()
 		client, open := startRedis(t)
 		restore(t, client, filepath.Join(folder, "redis.json"))
-		testStore(t, open())
+		testStore(t, open(), filepath.Join(folder, "redis.seen.json"))
 	})
 	t.Run("export", func(t *testing.T) {
 		store := memory.New()
 		t.Cleanup(func() { check(t, store.Close()) })
 		q := openQueue(t, store, delayqueue.Options{})
 		result, err := q.Import(t.Context(), bytes.NewReader(read(t, filepath.Join(folder, "export.jsonl"))), delayqueue.ImportOptions{})
-		if check(t, err); result != (delayqueue.ImportResult{Tasks: 6, Stored: 6, Schedules: 1}) {
+		if check(t, err); result != (delayqueue.ImportResult{Tasks: 7, Stored: 7, Schedules: 2}) {
 			t.Errorf("got %+v", result)
 		}
 		wantTasks(t, q, map[string]delayqueue.State{"scheduled": "scheduled", "retrying": "scheduled", "dead": "dead"})
+		wantDaily(t, q)
 		finish(t, q, delayqueue.WatchOptions{From: 1})
 	})
 }
 
-func testStore(t *testing.T, store backend.Store) {
+func testStore(t *testing.T, store backend.Store, seenFile string) {
+	wantSeen(t, store, seenFile)
 	ctx, q := patient(t), openQueue(t, store, delayqueue.Options{})
 	wantTasks(t, q, map[string]delayqueue.State{
 		"scheduled": "scheduled", "retrying": "scheduled", "ready": "ready", "running": "running", "received": "running",
-		"done": "done", "cancelled": "cancelled", "dead": "dead",
+		"done": "done", "cancelled": "cancelled", "aborted": "cancelled", "dead": "dead",
 	})
+	wantDaily(t, q)
 	if stats, err := q.Stats(ctx); err != nil || !stats.Paused {
 		t.Errorf("got %+v, %v, want it paused", stats, err)
 	}
@@ -76,8 +79,12 @@ func testStore(t *testing.T, store backend.Store) {
 // These are in the checked-in stores, and cannot change.
 var (
 	headers  = map[string]string{"tenant": "北京"}
-	failures = map[string]string{"dead": "no such order", "retrying": "the bank is closed"}
+	failures = map[string]string{"dead": "no such order", "retrying": "the bank is closed", openTick: "the ledger is closed"}
+	notAfter = written.Add(forever + time.Hour)
 )
+
+// openTick is the unfinished task of the schedule "daily".
+const openTick = "daily@2026-01-01T00:00:00Z"
 
 func payloadOf(id string) []byte { return []byte(id + "\n\x00\xff") }
 
@@ -93,16 +100,25 @@ func wantTasks(t *testing.T, q *delayqueue.Queue, states map[string]delayqueue.S
 			failure = attempt.Error
 		}
 		if task.State != state || task.Kind != "close" || !bytes.Equal(task.Payload, payloadOf(id)) || !maps.Equal(task.Headers, headers) ||
-			!task.ScheduledFor.Equal(at) || task.MaxAttempts != 7 || task.Timeout != time.Hour || failure != failures[id] {
+			!task.ScheduledFor.Equal(at) || !task.NotAfter.Equal(notAfter) || task.MaxAttempts != 7 || task.Timeout != time.Hour || failure != failures[id] {
 			t.Errorf("%s is %+v", id, task)
 		}
+	}
+}
+
+func wantDaily(t *testing.T, q *delayqueue.Queue) {
+	s, err := q.GetSchedule(t.Context(), "daily")
+	check(t, err)
+	if !s.Paused || s.Overlap != delayqueue.OverlapAllow || s.Task.Kind != "close" || !maps.Equal(s.Task.Headers, headers) ||
+		s.NotRun != 2 || len(s.Skips) != 1 || !s.LastTick.Equal(written.Truncate(24*time.Hour)) || s.LastTask == nil || s.LastTask.ID != openTick {
+		t.Errorf("the schedule is %+v", s)
 	}
 }
 
 // finish runs all of the queue's work, until a watcher has seen it done.
 func finish(t *testing.T, q *delayqueue.Queue, watch delayqueue.WatchOptions) {
 	ctx := patient(t)
-	for _, id := range []string{"scheduled", "retrying"} {
+	for _, id := range []string{"scheduled", "retrying", openTick} {
 		_, err := q.Reschedule(ctx, id, time.Now())
 		check(t, err)
 	}
@@ -110,14 +126,14 @@ func finish(t *testing.T, q *delayqueue.Queue, watch delayqueue.WatchOptions) {
 	check(t, errors.Join(err, q.Resume(ctx)))
 	go func() {
 		_ = q.Consume(ctx, delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
-			if name, _, _ := strings.Cut(task.ID, "@"); name == "done" || name == "cancelled" || !bytes.Equal(task.Payload, payloadOf(name)) {
+			if name, _, _ := strings.Cut(task.ID, "@"); name == "done" || name == "cancelled" || name == "aborted" || !bytes.Equal(task.Payload, payloadOf(name)) {
 				t.Errorf("ran %+v", task)
 			}
 			return nil
 		}), delayqueue.ConsumeOptions{Backoff: time.Millisecond})
 	}()
 
-	left := map[string]bool{"scheduled": true, "retrying": true, "ready": true, "running": true, "received": true, "dead": true, "nightly": true}
+	left := map[string]bool{"scheduled": true, "retrying": true, "ready": true, "running": true, "received": true, "dead": true, "nightly": true, "daily": true}
 	watch.Types = []delayqueue.EventType{delayqueue.EventDone}
 	for event, err := range q.Watch(ctx, watch) {
 		check(t, err)

@@ -25,11 +25,14 @@ func TestTheHTTPAPIIsAsPromised(t *testing.T) {
 	if string(read(t, recordedOpenAPI)) == present {
 		return
 	}
-	if report := breaks(t, present); report != "" {
-		t.Fatalf("this breaks clients:\n%s", report)
-	}
 	if !*promised.Recording {
-		t.Fatal("the HTTP API has changed compatibly; to promise that for good, run this package's tests with -record")
+		t.Error("the HTTP API has changed; to promise that for good, run this package's tests with -record")
+	}
+	if report := breaks(t, present); report != "" {
+		t.Errorf("this breaks clients:\n%s", report)
+	}
+	if t.Failed() {
+		return
 	}
 	check(t, os.WriteFile(recordedOpenAPI, []byte(present), 0o644))
 }

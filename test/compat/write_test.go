@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"os"
@@ -34,9 +33,11 @@ func TestThisReleaseOpensItsOwnStores(t *testing.T) {
 
 	t.Run("write etcd", func(t *testing.T) {
 		var export bytes.Buffer
-		_, err := fill(t, startEtcd(t, data)).Export(t.Context(), &export, delayqueue.ExportOptions{})
+		open := startEtcd(t, data)
+		_, err := fill(t, open).Export(t.Context(), &export, delayqueue.ExportOptions{})
 		check(t, err)
 		save("export.jsonl", export.Bytes())
+		save("etcd.seen.json", marshal(t, see(t, open())))
 	})
 	var zipped bytes.Buffer
 	archive := zip.NewWriter(&zipped)
@@ -49,15 +50,14 @@ func TestThisReleaseOpensItsOwnStores(t *testing.T) {
 	for _, key := range client.Keys(t.Context(), "*").Val() {
 		keys[key] = []byte(client.Dump(t.Context(), key).Val())
 	}
-	text, err := json.MarshalIndent(keys, "", " ")
-	check(t, err)
-	save("redis.json", text)
+	save("redis.json", marshal(t, keys))
+	save("redis.seen.json", marshal(t, see(t, open())))
 
 	testStores(t, folder)
 }
 
-// fill leaves a paused queue with a task in every state, each named for it, and a
-// schedule, a cursor and a lock.
+// fill leaves a paused queue with a task in every state, each named for it, and two
+// schedules, a cursor and a lock.
 func fill(t *testing.T, open opener) *delayqueue.Queue {
 	ctx, began := patient(t), time.Now()
 	options := delayqueue.Options{Retention: forever, Clock: func() time.Time { return written.Add(time.Since(began)) }}
@@ -65,7 +65,7 @@ func fill(t *testing.T, open opener) *delayqueue.Queue {
 	q := openQueue(t, store, options)
 	enqueue := func(id string, at time.Time) {
 		_, err := q.Enqueue(ctx, delayqueue.Request{
-			ID: id, Kind: "close", Payload: payloadOf(id), Headers: headers, At: at, MaxAttempts: 7, Timeout: time.Hour,
+			ID: id, Kind: "close", Payload: payloadOf(id), Headers: headers, At: at, NotAfter: notAfter, MaxAttempts: 7, Timeout: time.Hour,
 		})
 		check(t, err)
 	}
@@ -81,7 +81,7 @@ func fill(t *testing.T, open opener) *delayqueue.Queue {
 	enqueue("scheduled", written.Add(forever))
 	enqueue("cancelled", written.Add(forever))
 	check(t, q.Cancel(ctx, "cancelled"))
-	check(t, q.PutSchedule(ctx, delayqueue.Schedule{Name: "nightly", Expr: "0 2 * * *", Zone: "Asia/Shanghai", Task: delayqueue.Request{Payload: payloadOf("nightly")}}))
+	putSchedules(t, store)
 
 	crashing := open()
 	consumer := openQueue(t, crashing, options)
@@ -95,11 +95,14 @@ func fill(t *testing.T, open opener) *delayqueue.Queue {
 			}
 		}
 	}
-	for id, last := range map[string]delayqueue.EventType{"done": "done", "dead": "dead", "retrying": "retrying", "running": "started"} {
+	for id, last := range map[string]delayqueue.EventType{
+		"done": "done", "dead": "dead", "retrying": "retrying", "running": "started", "aborted": "started",
+	} {
 		enqueue(id, written)
 		await(id, last)
 	}
-	check(t, q.Pause(ctx))
+	await(openTick, delayqueue.EventRetrying)
+	check(t, errors.Join(q.Abort(ctx, "aborted"), q.PauseSchedule(ctx, "daily"), q.Pause(ctx)))
 	enqueue("ready", written)
 	await("ready", delayqueue.EventDue)
 
@@ -107,6 +110,18 @@ func fill(t *testing.T, open opener) *delayqueue.Queue {
 	check(t, err)
 	check(t, errors.Join(held.Release(ctx), crashing.Close()))
 	return q
+}
+
+// putSchedules puts one whose first tick is to come, and one that has missed three.
+func putSchedules(t *testing.T, store backend.Store) {
+	for at, s := range map[time.Time]delayqueue.Schedule{
+		written:                   {Name: "nightly", Expr: "0 2 * * *", Zone: "Asia/Shanghai", Missed: delayqueue.MissedEach},
+		written.AddDate(0, 0, -3): {Name: "daily", Expr: "@daily", Zone: "UTC", Overlap: delayqueue.OverlapAllow},
+	} {
+		s.Task = delayqueue.Request{Kind: "close", Payload: payloadOf(s.Name), Headers: headers, MaxAttempts: 7, Timeout: time.Hour}
+		q := openQueue(t, store, delayqueue.Options{Clock: func() time.Time { return at }})
+		check(t, q.PutSchedule(t.Context(), s))
+	}
 }
 
 // lasting grants leases for longer than a lock may ask.
@@ -122,9 +137,9 @@ func byID(test context.Context) delayqueue.HandlerFunc {
 		switch task.ID {
 		case "dead":
 			return delayqueue.Permanent(errors.New(failures[task.ID]))
-		case "retrying":
+		case "retrying", openTick:
 			return delayqueue.RetryAfter(forever, errors.New(failures[task.ID]))
-		case "running":
+		case "running", "aborted":
 			<-test.Done()
 		}
 		return nil
