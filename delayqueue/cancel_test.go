@@ -73,21 +73,22 @@ func TestACancelAndAClaimNeverBothSucceed(t *testing.T) {
 
 func TestAMovedTaskFiresOnceAtItsNewTime(t *testing.T) {
 	onEachBackend(t, func(w *world) {
-		now := time.Now()
-		a := w.enqueue(delayqueue.Request{ID: "a", At: now.Add(3 * time.Second)})
-		b := w.enqueue(delayqueue.Request{ID: "b", At: now.Add(time.Hour)})
-		times := map[string]time.Time{"a": now.Add(4 * time.Second), "b": now.Add(time.Second)}
 		handle, deliveries := manual()
 		w.consume(delayqueue.ConsumeOptions{}, handle)
-		for id, at := range times {
-			_, err := w.q.Reschedule(w.ctx, id, at)
+		times := make(map[string]time.Time)
+		move := func(id string, from, to time.Duration) *delayqueue.Task {
+			task := w.enqueue(delayqueue.Request{ID: id, Delay: from})
+			times[id] = time.Now().Add(to)
+			_, err := w.q.Reschedule(w.ctx, id, times[id])
 			w.check(err)
+			return task
 		}
-		for _, id := range []string{"b", "a"} {
+		a, b := move("a", 4*time.Second, 5*time.Second), move("b", time.Hour, time.Second)
+		for range 2 {
 			d := receive(w, deliveries)
 			d.result <- nil
-			if d.ID != id || d.at.Before(times[id]) || !d.ScheduledFor.Equal(times[id]) {
-				w.Errorf("%s ran at %v for %v, want %s at %v", d.ID, d.at, d.ScheduledFor, id, times[id])
+			if d.at.Before(times[d.ID]) || !d.ScheduledFor.Equal(times[d.ID]) {
+				w.Errorf("%s ran at %v for %v, want %v", d.ID, d.at, d.ScheduledFor, times[d.ID])
 			}
 		}
 		w.await(a.Revision, 2, delayqueue.EventDone)

@@ -144,7 +144,10 @@ func TestFullStoreLosesNothing(t *testing.T) {
 
 	next := receive(w, deliveries)
 	equal(w, "the next task", next.ID, "waiting")
-	equal(w, "the first task's state", w.get(first.ID).State, delayqueue.StateDone)
+	// The first result is tried again at its own pace, and may be stored after that claim.
+	done := w.await(status.Header.Revision+1, 1, delayqueue.EventDone)[0].Task
+	equal(w, "the task that is done", done.ID, first.ID)
+	equal(w, "its attempts", len(done.History), 1)
 	next.result <- nil
 	last := w.enqueueOnceThereIsRoom()
 	receive(w, deliveries).result <- nil
@@ -155,8 +158,8 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	equal(w, "the revision after idling", w.revision(), idle)
 }
 
+// It runs alone, since a server that is short of processor is late to free its pages.
 func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
-	t.Parallel()
 	member, err := embedded.Start(t.Context(), embedded.Options{Dir: t.TempDir(), Quota: smallQuota})
 	if err != nil {
 		t.Fatal(err)

@@ -21,7 +21,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	program.RunTogether(12)
+	program.RunTogether(6)
 	goleak.VerifyTestMain(m)
 }
 

@@ -39,6 +39,8 @@ type Store struct {
 
 	clock    httpClock
 	hasLogin bool
+	// timeout bounds one call.
+	timeout time.Duration
 
 	// idle holds the streams that Renew has finished with.
 	idle chan *renewals
@@ -67,6 +69,7 @@ func newStore(client *clientv3.Client, release func() error) *Store {
 	conn := client.ActiveConnection()
 	life, end := context.WithCancel(client.Ctx())
 	return &Store{
+		timeout:     callTimeout,
 		kv:          pb.NewKVClient(conn),
 		leases:      pb.NewLeaseClient(conn),
 		watches:     pb.NewWatchClient(conn),
@@ -99,7 +102,7 @@ func (s *Store) attempt(ctx context.Context, again func(error) bool, request fun
 	if err := errors.Join(s.life.Err(), ctx.Err()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), callTimeout)
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), s.timeout)
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 	if s.timedOut.Swap(false) {

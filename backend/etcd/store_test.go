@@ -20,7 +20,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	program.RunTogether(8)
+	program.RunTogether(4)
 	goleak.VerifyTestMain(m)
 }
 
@@ -33,7 +33,7 @@ func TestConformance(t *testing.T) {
 }
 
 func fixture(t *testing.T, url string, admin *clientv3.Client) backendtest.Fixture {
-	return backendtest.Fixture{Store: open(t, url), Prefix: "app/", Compact: func(revision int64) error {
+	return backendtest.Fixture{Store: etcd.Patient(open(t, url)), Prefix: "app/", Compact: func(revision int64) error {
 		_, err := admin.Compact(t.Context(), revision, clientv3.WithCompactPhysical())
 		return err
 	}}

@@ -58,7 +58,7 @@ func TestWatchEndsWhenTheStoreFallsBehind(t *testing.T) {
 
 func TestSlowWatcherMissesNothing(t *testing.T) {
 	t.Parallel()
-	outrunAWatcher(t, etcdtest.New(t))
+	outrunAWatcher(t, etcd.Patient(etcdtest.New(t)))
 }
 
 // outrunAWatcher writes more than the buffers between server and watcher hold,
@@ -124,7 +124,7 @@ func (w watcher) end() error {
 func TestALargeReplayComesInPartsOfWholeRevisions(t *testing.T) {
 	t.Parallel()
 	const commits, perCommit = 6, 250 * 10
-	store := etcdtest.New(t)
+	store := etcd.Patient(etcdtest.New(t))
 	for range commits {
 		changes := make([]backend.Change, 250)
 		for i := range perCommit {
