@@ -16,7 +16,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// DefaultPrefix, "/delayq", is where the keys go unless [Options] says otherwise.
+// DefaultPrefix is "/delayq", where the keys go unless [Options] says otherwise.
 const DefaultPrefix = limit.DefaultPrefix
 
 // Options are a queue's settings in this process. The zero value is the default.
