@@ -13,7 +13,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"-scale 0":                        "above 0",
 		"-scale NaN":                      "above 0",
 		"-scale 2":                        "at most 1",
-		"-systems nope":                   "choose from delayq,floor",
+		"-systems nope":                   "choose from delayq,delayq-redis,floor",
 		"-workloads nope":                 "choose from steady,",
 		"-systems floor -workloads batch": "add delayq",
 		"-endpoint etcd://host:1":         "host:port",
