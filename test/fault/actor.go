@@ -5,10 +5,10 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -24,8 +24,6 @@ const (
 	actorRole     = "actor"
 	consumerLease = 3 * time.Second
 	sampleEvery   = 3 * time.Second
-	// orderDisarm withdraws the order to crash. Any other order names a stage.
-	orderDisarm = "disarm"
 )
 
 type job string
@@ -121,18 +119,17 @@ func openStore(ctx context.Context, url string) (store backend.Store, err error)
 	return store, err
 }
 
-// crashWhenTold returns a hook that kills the process at the stage that the
-// latest order names.
+// crashWhenTold returns a hook that kills the process at a stage. An order is the
+// path of a file that is named for the stage. Only the process that removes it crashes.
 func crashWhenTold(orders <-chan string) func(workload.Stage) {
 	var armed atomic.Pointer[string]
-	armed.Store(new(orderDisarm))
 	go func() {
 		for order := range orders {
 			armed.Store(&order)
 		}
 	}()
 	return func(stage workload.Stage) {
-		if *armed.Load() == fmt.Sprint(stage) {
+		if ticket := armed.Load(); ticket != nil && filepath.Base(*ticket) == string(stage) && os.Remove(*ticket) == nil {
 			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // a process may always signal itself
 			select {}
 		}

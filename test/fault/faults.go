@@ -4,8 +4,9 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -82,18 +83,26 @@ func (w *world) freezeLeader(ctx context.Context, _ *rand.Rand) error {
 }
 
 // crashAt arms every consumer, since the lead may move before one reaches the stage.
+// They share one ticket, since those that spread the work can reach it together.
 func (w *world) crashAt(stage workload.Stage) injection {
 	return func(ctx context.Context, _ *rand.Rand) error {
+		folder, err := os.MkdirTemp(w.dir, "ticket")
+		if err != nil {
+			return err
+		}
+		ticket := filepath.Join(folder, string(stage))
+		if err := os.WriteFile(ticket, nil, 0o600); err != nil {
+			return err
+		}
 		for _, s := range w.seats[consumer] {
 			s.process.ExpectExit(true)
-			s.process.Tell(fmt.Sprint(stage))
+			s.process.Tell(ticket)
 		}
 		crashed, err := w.awaitConsumer(ctx, "has crashed", func(s *seat) bool { return s.process.Exited() })
 		if err != nil {
 			return err
 		}
 		for _, s := range w.seats[consumer] {
-			s.process.Tell(orderDisarm)
 			s.process.ExpectExit(false)
 		}
 		return crashed.fill(ctx, 0)
