@@ -105,7 +105,7 @@ func (s *Store) translate(ctx context.Context, err, unanswered error) error {
 	case ctx.Err() == nil:
 		return fmt.Errorf("%w: %s", unanswered, err.Error())
 	case errors.Is(err, ctx.Err()):
-		return fmt.Errorf("%w: %w", unanswered, ctx.Err())
+		return fmt.Errorf("%w: %w", unanswered, err)
 	default:
 		return fmt.Errorf("%w: %w: %s", unanswered, ctx.Err(), err.Error())
 	}
