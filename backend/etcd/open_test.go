@@ -17,6 +17,7 @@ import (
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/backend/etcd/internal/member"
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 func TestOpenUnreachable(t *testing.T) {
@@ -24,7 +25,7 @@ func TestOpenUnreachable(t *testing.T) {
 	for name, login := range map[string]string{"anonymous": "", "with a login": "me:secret@"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			first, second := freeAddress(t), freeAddress(t)
+			first, second := loopback.ForTest(t).Address(), loopback.ForTest(t).Address()
 			_, err := etcd.Open(t.Context(), "etcd://"+login+first+","+second)
 			wantError(t, err, backend.ErrUnavailable, first, second, "refused")
 			if strings.Contains(err.Error(), "secret") {
@@ -50,7 +51,7 @@ func TestOpenFollowsItsContextOnlyWhileOpening(t *testing.T) {
 
 func TestOneDeadEndpoint(t *testing.T) {
 	t.Parallel()
-	store := open(t, strings.Replace(etcdtest.Start(t, etcdtest.Options{}).URL(), "//", "//"+freeAddress(t)+",", 1))
+	store := open(t, strings.Replace(etcdtest.Start(t, etcdtest.Options{}).URL(), "//", "//"+loopback.ForTest(t).Address()+",", 1))
 	for range 10 {
 		put(t, store, "app/a")
 	}

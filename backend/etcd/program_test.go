@@ -12,6 +12,7 @@ import (
 
 	"github.com/delayq/delayq/backend/backendtest"
 	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/internal/loopback"
 	"github.com/delayq/delayq/test/program"
 )
 
@@ -50,7 +51,7 @@ func TestProgram(t *testing.T) {
 
 func runProgram(t *testing.T, path string) (url string, admin *clientv3.Client) {
 	t.Helper()
-	address, peer := freeAddress(t), "http://"+freeAddress(t)
+	address, peer := loopback.ForTest(t).Address(), "http://"+loopback.ForTest(t).Address()
 	command := exec.Command(path, "--data-dir", t.TempDir(),
 		"--listen-client-urls", "http://"+address, "--advertise-client-urls", "http://"+address,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer,

@@ -115,14 +115,6 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-// freeAddress returns a loopback address that nothing listens on.
-func freeAddress(t *testing.T) string {
-	t.Helper()
-	listener := listen(t)
-	defer listener.Close()
-	return listener.Addr().String()
-}
-
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -2,15 +2,15 @@ package main
 
 import (
 	"context"
-	"net"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
 	"go.etcd.io/etcd/server/v3/embed"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 // A memberSpec places a server in a cluster.
@@ -22,7 +22,7 @@ type memberSpec struct {
 
 // launchCluster starts the members together, since none is ready without a quorum.
 func launchCluster(ctx context.Context, spec serverSpec, size int, crashed func(error)) (string, func(), error) {
-	addresses, err := freeAddresses(2 * size)
+	addresses, err := loopback.Addresses(ctx, 2*size)
 	if err != nil {
 		return "", nil, err
 	}
@@ -49,20 +49,6 @@ func launchCluster(ctx context.Context, spec serverSpec, size int, crashed func(
 		return "", nil, err
 	}
 	return strings.Join(clients, ","), stop, nil
-}
-
-func freeAddresses(n int) ([]string, error) {
-	var addresses []string
-	for len(addresses) < n {
-		port, err := freePort()
-		if err != nil {
-			return nil, err
-		}
-		if address := net.JoinHostPort(loopback, port); !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	return addresses, nil
 }
 
 // runMember runs etcd with its own defaults, which sync every commit.

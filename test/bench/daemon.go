@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"time"
 )
-
-const loopback = "127.0.0.1"
 
 // findProgram looks on the PATH, and then where Debian keeps PostgreSQL.
 func findProgram(name string) (string, error) {
@@ -86,14 +83,4 @@ func (d daemon) start(ctx context.Context, dir string, crashed func(error)) (sto
 		return nil, err
 	}
 	return stop, nil
-}
-
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", loopback+":0")
-	if err != nil {
-		return "", err
-	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, err
 }

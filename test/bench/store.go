@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 // A store is a kind of server other than etcd.
@@ -23,17 +25,17 @@ type launcher func(ctx context.Context, dir string, crashed func(error)) (endpoi
 func redisStore(settings ...string) *store {
 	const program = "redis-server"
 	start := func(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
-		port, err := freePort()
+		port, err := loopback.Reserve(ctx)
 		if err != nil {
 			return "", nil, err
 		}
 		password := rand.Text()
 		stop, err := daemon{
 			program: program,
-			args:    append([]string{"--bind", loopback, "--port", port, "--requirepass", password}, settings...),
+			args:    append([]string{"--bind", loopback.Host, "--port", port.String(), "--requirepass", password}, settings...),
 			ready:   "Ready to accept connections",
 		}.start(ctx, dir, crashed)
-		return fmt.Sprintf("redis://:%s@%s:%s", password, loopback, port), stop, err
+		return fmt.Sprintf("redis://:%s@%s", password, port.Address()), stop, err
 	}
 	return &store{programs: []string{program}, start: start}
 }
@@ -48,16 +50,16 @@ func launchPostgres(ctx context.Context, dir string, crashed func(error)) (strin
 	if err := initPostgres(ctx, dir, password); err != nil {
 		return "", nil, fmt.Errorf("initdb (under root, every account must be able to enter -dir): %w", err)
 	}
-	port, err := freePort()
+	port, err := loopback.Reserve(ctx)
 	if err != nil {
 		return "", nil, err
 	}
 	stop, err := daemon{
 		program: "postgres",
-		args:    []string{"-D", "data", "-h", loopback, "-p", port, "-k", ""},
+		args:    []string{"-D", "data", "-h", loopback.Host, "-p", port.String(), "-k", ""},
 		ready:   "ready to accept connections",
 	}.start(ctx, dir, crashed)
-	return fmt.Sprintf("postgres://bench:%s@%s:%s/postgres?sslmode=disable", password, loopback, port), stop, err
+	return fmt.Sprintf("postgres://bench:%s@%s/postgres?sslmode=disable", password, port.Address()), stop, err
 }
 
 // initPostgres skips syncing only the empty cluster, not what the server writes.

@@ -16,7 +16,7 @@ import (
 // DependOnSources lists the product's folders. Go reuses a test's result unless something
 // that the test opened has changed, and cannot see what a command of the test reads.
 func DependOnSources(repository string) {
-	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples"} {
+	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples", "internal"} {
 		_ = filepath.WalkDir(filepath.Join(repository, dir), func(string, fs.DirEntry, error) error { return nil })
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/embedded"
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -22,11 +23,13 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestDataSurvivesAMoveToAnotherPort(t *testing.T) {
 	var logs bytes.Buffer
 	options := embedded.Options{Dir: t.TempDir(), Logger: slog.New(slog.NewTextHandler(&logs, nil))}
+	options.Listen = loopback.ForTest(t).Address()
 	first := start(t, options)
 	check(t, put(t, open(t, first), []byte("kept")))
 	check(t, first.Close())
-	start(t, embedded.Options{Dir: t.TempDir(), Listen: address(first)}) // takes the old port
+	start(t, embedded.Options{Dir: t.TempDir(), Listen: options.Listen}) // takes the old port
 
+	options.Listen = ""
 	second := start(t, options)
 	if got := get(t, open(t, second)); string(got.Value) != "kept" {
 		t.Errorf("read %q after the restart", got.Value)

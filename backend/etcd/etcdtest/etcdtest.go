@@ -15,6 +15,7 @@ import (
 
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/internal/member"
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 const startTimeout = time.Minute
@@ -54,7 +55,8 @@ type Options struct {
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	s := &Server{t: t, config: member.Config{
-		Dir: t.TempDir(), Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS, Throwaway: true,
+		Dir: t.TempDir(), Listen: loopback.ForTest(t).Address(), Throwaway: true,
+		Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS,
 	}}
 	s.start()
 	t.Cleanup(s.Stop)
@@ -138,5 +140,5 @@ func (s *Server) start() {
 	if err != nil {
 		s.t.Fatalf("etcdtest: %v", err)
 	}
-	s.member, s.config.Listen = started, started.Address()
+	s.member = started
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"bufio"
 	"io"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 // patience bounds a server's start and its stop.
@@ -63,24 +64,15 @@ func (h home) run(path string, args ...string) {
 	}
 }
 
-// serve starts a server on a free port, and returns its address once it has logged
-// ready. It tries other ports, since another process may take one first.
+// serve starts a server on a free port, and returns its address once it has logged ready.
 func (h home) serve(ready, path string, args func(port string) []string) string {
 	h.t.Helper()
-	for tries := 1; ; tries++ {
-		port := freePort(h.t)
-		log, ok := h.start(h.command(path, args(port)), ready)
-		if ok {
-			return net.JoinHostPort(loopback, port)
-		}
-		if tries == 3 || !strings.Contains(log, "already in use") {
-			h.t.Fatalf("%s did not start:\n%s", path, log)
-		}
-	}
+	port := loopback.ForTest(h.t)
+	h.start(h.command(path, args(port.String())), ready)
+	return port.Address()
 }
 
-// start reports whether cmd logged ready, and what it logged before.
-func (h home) start(cmd *exec.Cmd, ready string) (log string, ok bool) {
+func (h home) start(cmd *exec.Cmd, ready string) {
 	h.t.Helper()
 	reader, writer, err := os.Pipe()
 	if err != nil {
@@ -105,9 +97,9 @@ func (h home) start(cmd *exec.Cmd, ready string) (log string, ok bool) {
 		if strings.Contains(lines.Text(), ready) {
 			_ = reader.SetReadDeadline(time.Time{})
 			go func() { _, _ = io.Copy(io.Discard, reader) }() // a full pipe would block the server
-			return seen.String(), true
+			return
 		}
 		seen.WriteString(lines.Text() + "\n")
 	}
-	return seen.String(), false
+	h.t.Fatalf("%s did not start:\n%s", cmd.Path, seen.String())
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/delayq/delayq/internal/loopback"
 	"github.com/delayq/delayq/test/program"
 )
 
@@ -32,9 +33,9 @@ func RedisWithPassword(t testing.TB, password string, args ...string) Server {
 	t.Helper()
 	s := Server{scheme: "redis", User: "default", Password: password, Database: "0"}
 	s.Addr = newHome(t).serve("Ready to accept connections", program.Find(t, redisProgram), func(port string) []string {
-		line := []string{"--bind", loopback, "--port", port, "--requirepass", password, "--masterauth", password, "--save", ""}
+		line := []string{"--bind", loopback.Host, "--port", port, "--requirepass", password, "--masterauth", password, "--save", ""}
 		for _, arg := range args {
-			line = append(line, cmp.Or(map[string]string{"PORT": port, "SPARE": freePort(t)}[arg], arg))
+			line = append(line, cmp.Or(map[string]string{"PORT": port, "SPARE": loopback.ForTest(t).String()}[arg], arg))
 		}
 		return line
 	})
@@ -53,7 +54,7 @@ func Sentinel(t testing.TB, primary Server) Server {
 		t.Fatal(err)
 	}
 	primary.Addr = h.serve("+monitor", program.Find(t, redisProgram), func(port string) []string {
-		return []string{config, "--sentinel", "--bind", loopback, "--port", port}
+		return []string{config, "--sentinel", "--bind", loopback.Host, "--port", port}
 	})
 	return primary
 }

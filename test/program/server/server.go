@@ -5,11 +5,11 @@ package server
 
 import (
 	"crypto/rand"
-	"net"
 	"net/url"
 	"path/filepath"
 	"testing"
 
+	"github.com/delayq/delayq/internal/loopback"
 	"github.com/delayq/delayq/test/program"
 )
 
@@ -39,7 +39,7 @@ func Postgres(t testing.TB) Server {
 	h.run(initdb, "--pgdata", data, "--no-sync", "--no-locale", "--encoding=UTF8",
 		"--auth=scram-sha-256", "--username", s.User, "--pwfile", h.write("password", s.Password))
 	s.Addr = h.serve("ready to accept connections", postgres, func(port string) []string {
-		return []string{"-D", data, "-F", "-h", loopback, "-p", port, "-k", "", "-c", "shared_buffers=16MB"}
+		return []string{"-D", data, "-F", "-h", loopback.Host, "-p", port, "-k", "", "-c", "shared_buffers=16MB"}
 	})
 	return s
 }
@@ -56,22 +56,9 @@ func MariaDB(t testing.TB) Server {
 	}
 	h.run(install, append(common, "--skip-test-db")...)
 	setup := h.write("setup.sql", "CREATE DATABASE IF NOT EXISTS "+s.Database+" CHARACTER SET utf8mb4;\n"+
-		"GRANT ALL ON *.* TO "+s.User+"@'"+loopback+"' IDENTIFIED BY '"+s.Password+"';\n")
+		"GRANT ALL ON *.* TO "+s.User+"@'"+loopback.Host+"' IDENTIFIED BY '"+s.Password+"';\n")
 	s.Addr = h.serve("ready for connections", mariadbd, func(port string) []string {
-		return append(common, "--init-file="+setup, "--socket=socket", "--bind-address="+loopback, "--port="+port)
+		return append(common, "--init-file="+setup, "--socket=socket", "--bind-address="+loopback.Host, "--port="+port)
 	})
 	return s
-}
-
-const loopback = "127.0.0.1"
-
-func freePort(t testing.TB) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", loopback+":0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	return port
 }

@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"strings"
 	"time"
@@ -41,7 +40,7 @@ type member struct {
 // StartEtcd starts a cluster under dir, whose URL logs in as a user that may
 // touch only the keys under prefix. It calls onDeath if a member exits unasked.
 func StartEtcd(ctx context.Context, dir, prefix string, onDeath func(error)) (*Etcd, error) {
-	addresses, err := freeAddresses(2 * etcdMembers)
+	addresses, err := reserve(2 * etcdMembers)
 	if err != nil {
 		return nil, err
 	}
@@ -174,17 +173,4 @@ func (e *Etcd) rootConfig(ctx context.Context, m *member) clientv3.Config {
 	return clientv3.Config{
 		Context: ctx, Endpoints: []string{m.Client}, Username: rootUser, Password: e.password, Logger: zap.NewNop(),
 	}
-}
-
-func freeAddresses(count int) ([]string, error) {
-	addresses := make([]string, count)
-	for i := range addresses {
-		listener, err := net.Listen("tcp", anyPort)
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close() // held until the last is chosen, so that they differ
-		addresses[i] = listener.Addr().String()
-	}
-	return addresses, nil
 }

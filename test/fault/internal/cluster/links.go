@@ -12,8 +12,6 @@ import (
 	"github.com/rs/zerolog"
 )
 
-const anyPort = "127.0.0.1:0"
-
 // Links are the ways from clients to servers, each through a proxy. A slice of
 // them, or several joined, is Links too.
 type Links []link
@@ -25,10 +23,14 @@ type link struct {
 
 // NewLinks opens a link to each address.
 func NewLinks(addresses []string) (Links, error) {
+	entrances, err := reserve(len(addresses))
+	if err != nil {
+		return nil, err
+	}
 	owner := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	var links Links
-	for _, address := range addresses {
-		l := link{toxiproxy.NewProxy(owner, address, anyPort, address), newWeather()}
+	for i, address := range addresses {
+		l := link{toxiproxy.NewProxy(owner, address, entrances[i], address), newWeather()}
 		if err := l.start(); err != nil {
 			links.Close()
 			return nil, err

@@ -42,7 +42,7 @@ func StartRedis(ctx context.Context, dir string, onDeath func(error)) (*Redis, e
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		return nil, fmt.Errorf("install Redis: %w", err)
 	}
-	addresses, err := freeAddresses(3)
+	addresses, err := reserve(3)
 	if err != nil {
 		return nil, err
 	}

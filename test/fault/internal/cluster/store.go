@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/delayq/delayq/internal/loopback"
 )
 
 // Store is the server side of a fault run. Its methods are for one caller at a time.
@@ -62,3 +64,6 @@ func Retry(ctx context.Context, try func() error) error {
 		}
 	}
 }
+
+// reserve returns addresses that stay this process's while their servers are down.
+func reserve(count int) ([]string, error) { return loopback.Addresses(context.Background(), count) }
