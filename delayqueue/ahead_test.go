@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -109,5 +111,96 @@ func TestTasksWithOneAttemptAreNotClaimedAhead(t *testing.T) {
 		}
 		time.Sleep(4 * roundTrip)
 		equal(w, "running", w.stats().Running, handlers)
+	})
+}
+
+// jam is a consumer whose handlers are all stuck, with more tasks claimed ahead.
+type jam struct {
+	*replica
+	from int64
+	// waiting are the IDs of the tasks that are claimed and have no handler.
+	waiting []string
+	// clear frees the handlers.
+	clear func()
+	ran   sync.Map
+}
+
+const jamTasks = 120
+
+func (w *world) jam() *jam {
+	const quick, handlers = 40, 4
+	first := w.backlog(2, slices.Concat(slices.Repeat([]string{"quick"}, quick), slices.Repeat([]string{"stuck"}, jamTasks-quick))...)
+	stuck, cleared := make(chan struct{}, jamTasks), make(chan struct{})
+	j := &jam{from: first.Revision, clear: sync.OnceFunc(func() { close(cleared) })}
+	j.replica = w.consume(delayqueue.ConsumeOptions{Concurrency: handlers}, func(_ context.Context, task *delayqueue.Task) error {
+		if _, again := j.ran.LoadOrStore(task.ID, true); again {
+			w.Errorf("%s ran twice", task.ID)
+		}
+		if task.Kind == "stuck" {
+			stuck <- struct{}{}
+			<-cleared
+		}
+		return nil
+	})
+	w.Cleanup(j.clear)
+	for range handlers {
+		receive(w, stuck)
+	}
+	time.Sleep(4 * roundTrip)
+	j.waiting = slices.DeleteFunc(w.list(delayqueue.Filter{State: delayqueue.StateRunning, Kind: "stuck"}), j.hasRun)
+	if len(j.waiting) == 0 {
+		w.Fatal("no task was claimed ahead")
+	}
+	return j
+}
+
+func (j *jam) hasRun(id string) bool {
+	_, ran := j.ran.Load(id)
+	return ran
+}
+
+func TestAStoppingConsumerHandsBackWhatItClaimedAhead(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		j := w.jam()
+		j.signal()
+		synctest.Wait()
+		j.clear()
+		j.stop()
+		for _, id := range j.waiting {
+			equal(w, "whether "+id+" ran", j.hasRun(id), false)
+			equal(w, "its outcome", lastAttempt(w.get(id)).Outcome, delayqueue.OutcomeReleased)
+		}
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		for _, done := range w.await(j.from, jamTasks, delayqueue.EventDone) {
+			equal(w, "the attempts used", done.Task.Attempt, 1)
+		}
+	})
+}
+
+func TestATaskAbortedWhileClaimedAheadNeverRuns(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		j := w.jam()
+		aborted := j.waiting[0]
+		w.check(w.q.Abort(w.ctx, aborted))
+		synctest.Wait()
+		j.clear()
+		w.await(j.from, jamTasks-1, delayqueue.EventDone)
+		equal(w, "whether it ran", j.hasRun(aborted), false)
+		equal(w, "its state", w.get(aborted).State, delayqueue.StateCancelled)
+	})
+}
+
+func TestAPauseStopsClaimsAhead(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		j := w.jam()
+		w.check(w.q.Pause(w.ctx))
+		before := w.stats()
+		j.clear()
+		time.Sleep(time.Minute)
+		after := w.stats()
+		equal(w, "running, ready and done", [...]int64{after.Running, after.Ready, after.Done}, [...]int64{0, before.Ready, before.Done + before.Running})
+
+		w.check(w.q.Resume(w.ctx))
+		w.await(j.from, jamTasks, delayqueue.EventDone)
 	})
 }

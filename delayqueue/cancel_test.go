@@ -97,6 +97,24 @@ func TestAMovedTaskFiresOnceAtItsNewTime(t *testing.T) {
 	})
 }
 
+func TestMovedTasksRunInTheOrderOfTheirNewTimes(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		w.enqueue(delayqueue.Request{ID: "a", Delay: time.Second})
+		w.enqueue(delayqueue.Request{ID: "b", Delay: time.Hour})
+		for id, delay := range map[string]time.Duration{"a": 3 * time.Second, "b": 2 * time.Second} {
+			_, err := w.q.Reschedule(w.ctx, id, time.Now().Add(delay))
+			w.check(err)
+		}
+		for _, id := range []string{"b", "a"} {
+			d := receive(w, deliveries)
+			d.result <- nil
+			equal(w, "the next task", d.ID, id)
+		}
+	})
+}
+
 func TestCancelWaitsOutAShortOutage(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		w.enqueue(delayqueue.Request{ID: "a", Delay: time.Hour})

@@ -65,7 +65,7 @@ func TestCommandsInTheManualAndTheHelpParse(t *testing.T) {
 		blocks = append(blocks, manual.Block{Place: cmd.CommandPath(), Code: cmd.Example})
 	}
 	blocks = append(blocks, deployed(t, "delayq.service", `ExecStart=\S+ (.*)`), deployed(t, "kubernetes.yaml", `args: \[(.*)\]`))
-	call := regexp.MustCompile(`(?m)(?:^|[$|*&;] |^ +|[$<]\()(?:\w+=\S* )*(?:/usr/local/bin/)?delayq ((?:'[^']*'|"[^"]*"|[^'"|&#<>);\n])*)`)
+	call := regexp.MustCompile(`(?m)(?:^|[$|*&;] |^ +|[$<]\()(?:\w+=\S* )*delayq ((?:'[^']*'|"[^"]*"|[^'"|&#<>);\n])*)`)
 	word := regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 	var count int
 	for _, block := range blocks {
