@@ -3,9 +3,11 @@ package compat_test
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"context"
 	"errors"
 	"flag"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -39,10 +41,7 @@ func TestThisReleaseOpensItsOwnStores(t *testing.T) {
 		save("export.jsonl", export.Bytes())
 		save("etcd.seen.json", marshal(t, see(t, open())))
 	})
-	var zipped bytes.Buffer
-	archive := zip.NewWriter(&zipped)
-	check(t, errors.Join(archive.AddFS(os.DirFS(data)), archive.Close()))
-	save("etcd.zip", zipped.Bytes())
+	save("etcd.zip", zipped(t, data))
 
 	client, open := startRedis(t)
 	fill(t, open)
@@ -54,6 +53,17 @@ func TestThisReleaseOpensItsOwnStores(t *testing.T) {
 	save("redis.seen.json", marshal(t, see(t, open())))
 
 	testStores(t, folder)
+}
+
+// zipped compresses only what is kept: etcd's log takes 64 MB, however little it holds.
+func zipped(t *testing.T, dir string) []byte {
+	var out bytes.Buffer
+	archive := zip.NewWriter(&out)
+	if *keep == "" {
+		archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.NoCompression) })
+	}
+	check(t, errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close()))
+	return out.Bytes()
 }
 
 // fill leaves a paused queue with a task in every state, each named for it, and two
