@@ -3,6 +3,7 @@ package delayqueue_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -61,7 +62,10 @@ func TestACancelAndAClaimNeverBothSucceed(t *testing.T) {
 		callers.Wait()
 		started := make(map[string]bool)
 		for _, event := range w.history(from) {
-			started[event.Task.ID] = started[event.Task.ID] || event.Type == delayqueue.EventStarted
+			// A claim that was made ahead may be given back, and the task then cancelled.
+			i := slices.IndexFunc(requests, func(r delayqueue.Request) bool { return r.ID == event.Task.ID })
+			gaveWay := event.Type == delayqueue.EventReleased && cancelled[i]
+			started[event.Task.ID] = !gaveWay && (started[event.Task.ID] || event.Type == delayqueue.EventStarted)
 		}
 		for i, r := range requests {
 			if cancelled[i] == started[r.ID] {

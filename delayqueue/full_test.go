@@ -70,13 +70,12 @@ func (w *world) wantRefusal(err error, words ...string) {
 }
 
 // enqueueOnceThereIsRoom tries until a task is accepted.
-func (w *world) enqueueOnceThereIsRoom() *delayqueue.Task {
+func (w *world) enqueueOnceThereIsRoom() {
 	w.Helper()
 	for ; ; time.Sleep(20 * time.Millisecond) {
-		task, err := w.q.Enqueue(w.ctx, delayqueue.Request{})
-		if !errors.Is(err, delayqueue.ErrFull) {
+		if _, err := w.q.Enqueue(w.ctx, delayqueue.Request{}); !errors.Is(err, delayqueue.ErrFull) {
 			w.check(err)
-			return task
+			return
 		}
 	}
 }
@@ -149,9 +148,9 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	equal(w, "the task that is done", done.ID, first.ID)
 	equal(w, "its attempts", len(done.History), 1)
 	next.result <- nil
-	last := w.enqueueOnceThereIsRoom()
+	w.enqueueOnceThereIsRoom()
 	receive(w, deliveries).result <- nil
-	w.awaitOne(last, delayqueue.EventDone)
+	w.await(status.Header.Revision+1, 3, delayqueue.EventDone)
 
 	idle := w.revision()
 	time.Sleep(3 * time.Second) // past a renewal of the lease

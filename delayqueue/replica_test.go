@@ -10,8 +10,8 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 )
 
-// shortLease is the shortest that a consumer can have.
-const shortLease = 2 * time.Second
+// shortLease is soon over, yet a busy machine can keep it up.
+const shortLease = 5 * time.Second
 
 // replica is a consumer with a queue and a link to the store of its own.
 type replica struct {

@@ -88,7 +88,7 @@ func TestLeadersThatKeepDyingLoseAndRepeatNoTick(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		w.schedule(delayqueue.Schedule{Expr: "@every 2s", Missed: delayqueue.MissedEach})
 		for i := range 5 {
-			leader := w.consume(delayqueue.ConsumeOptions{Lease: shortLease}, succeed)
+			leader := w.consume(delayqueue.ConsumeOptions{Lease: 2 * time.Second}, succeed)
 			leader.await(delayqueue.StatusLeader)
 			time.Sleep(time.Duration(i+1) * 500 * time.Millisecond)
 			leader.link.cut()

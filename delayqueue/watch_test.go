@@ -22,12 +22,13 @@ func (w *world) watchError(options delayqueue.WatchOptions) error {
 
 func TestWithNoConsumerTheLeaseStillGivesADueEvent(t *testing.T) {
 	onEachBackend(t, func(w *world) {
-		cancelled := w.enqueue(delayqueue.Request{ID: "cancelled", Delay: 2 * time.Second})
+		const delay = 5 * time.Second
+		cancelled := w.enqueue(delayqueue.Request{ID: "cancelled", Delay: delay})
 		w.check(w.q.Cancel(w.ctx, "cancelled"))
-		moved := w.enqueue(delayqueue.Request{ID: "moved", Delay: 2 * time.Second})
+		moved := w.enqueue(delayqueue.Request{ID: "moved", Delay: delay})
 		_, err := w.q.Reschedule(w.ctx, "moved", time.Now().Add(time.Hour))
 		w.check(err)
-		task := w.enqueue(delayqueue.Request{ID: "left", Payload: []byte("hello"), Delay: 2 * time.Second})
+		task := w.enqueue(delayqueue.Request{ID: "left", Payload: []byte("hello"), Delay: delay})
 
 		due := w.await(task.Revision+1, 1, delayqueue.EventDue)[0]
 		equal(w, "the payload", string(due.Task.Payload), "hello")

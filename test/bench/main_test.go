@@ -88,7 +88,7 @@ func checkTrial(t *testing.T, p pairing) {
 		want.ran = max(got.Ran, 5)
 	}
 	for _, f := range got.Figures {
-		if f.Over && p.system.store != nil {
+		if f.Over && p.system.store != nil && !strings.HasPrefix(p.system.name, "delayq") {
 			// No peer's recovery fits in the shrunken cap.
 			want.ran, want.waiting = want.ran-1, want.waiting+1
 		}

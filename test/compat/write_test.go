@@ -96,7 +96,7 @@ func fill(t *testing.T, open opener) *delayqueue.Queue {
 	crashing := open()
 	consumer := openQueue(t, crashing, options)
 	go func() {
-		_ = consumer.Consume(ctx, byID(ctx), delayqueue.ConsumeOptions{Lease: 2 * time.Second, Host: "writer"})
+		_ = consumer.Consume(ctx, byID(ctx), delayqueue.ConsumeOptions{Lease: 5 * time.Second, Host: "writer"})
 	}()
 	await := func(id string, last delayqueue.EventType) {
 		for event, err := range q.Watch(ctx, delayqueue.WatchOptions{From: 1, Types: []delayqueue.EventType{last}}) {

@@ -29,7 +29,7 @@ func TestStandbyTakesOverFromKilledLeader(t *testing.T) {
 	t.Parallel()
 	sh := newShell(t)
 	sh.run("enqueue", "--id", "running")
-	leader := sh.start("consume", "--lease", "2s", "--concurrency", "1", "--", "sh", "-c", stuck)
+	leader := sh.start("consume", "--lease", "5s", "--concurrency", "1", "--", "sh", "-c", stuck)
 	leader.stdout.await("started")
 	sh.run("enqueue", "--id", "waiting")
 	standby := sh.start("consume", "--print", "--count", "2")

@@ -9,7 +9,7 @@ import (
 
 func TestDoctorFindsAQueueWithNoConsumer(t *testing.T) {
 	t.Parallel()
-	server := shell{t: t}.start("serve", "--data-dir", t.TempDir(), "--etcd-listen", "127.0.0.1:0", "--quota", "64MiB", "--history", "7d")
+	server := shell{t: t}.start("serve", "--data-dir", t.TempDir(), "--etcd-listen", "127.0.0.1:0", "--listen", "127.0.0.1:0", "--quota", "64MiB", "--history", "7d")
 	sh := shell{t: t, store: strings.Fields(server.stdout.await("Store:"))[1]}
 	sh.run("enqueue", "--id", "late", "hello")
 	sh.start("watch", "--from-revision", "1", "--type", "due").stdout.await("late")

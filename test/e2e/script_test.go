@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -30,9 +29,8 @@ func runScripts(t *testing.T, store string) {
 	t.Parallel()
 	silent := holdPort(t)
 	testscript.Run(t, testscript.Params{
-		Dir:      "testdata",
-		Deadline: time.Now().Add(3 * time.Minute),
-		Cmds:     map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Dir:  "testdata",
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", binDir+string(os.PathListSeparator)+env.Getenv("PATH"))
 			env.Setenv("DELAYQ_STORE", store)

@@ -5,6 +5,7 @@ package etcdtest
 import (
 	"context"
 	"crypto/tls"
+	"runtime"
 	"testing"
 	"time"
 
@@ -55,9 +56,11 @@ type Options struct {
 func Start(t testing.TB, options Options) *Server {
 	t.Helper()
 	s := &Server{t: t, config: member.Config{
-		Dir: t.TempDir(), Listen: loopback.ForTest(t).Address(), Throwaway: true,
-		Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS,
+		Dir: t.TempDir(), Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS, Throwaway: true,
 	}}
+	if runtime.GOOS == "linux" { // only there can the port be held while the server is stopped
+		s.config.Listen = loopback.ForTest(t).Address()
+	}
 	s.start()
 	t.Cleanup(s.Stop)
 
@@ -140,5 +143,5 @@ func (s *Server) start() {
 	if err != nil {
 		s.t.Fatalf("etcdtest: %v", err)
 	}
-	s.member = started
+	s.member, s.config.Listen = started, started.Address()
 }
