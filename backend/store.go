@@ -132,6 +132,8 @@ func (r Range) Contains(key string) bool { return r.Start <= key && key < r.End 
 // Query selects the entries for [Store.List]. A store may spend time on every
 // key in the range whatever the limit, so keep ranges narrow.
 type Query struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	Range Range
 	// Limit is the most entries to return. Zero means all.
 	Limit int

@@ -77,7 +77,7 @@ func (o BulkOptions) check(action Action) error {
 	switch {
 	case suited == nil:
 		return fmt.Errorf("%w: there is no such action", ErrInvalid)
-	case o.Filter == Filter{} && !o.All:
+	case o.MatchesAll() && !o.All:
 		return fmt.Errorf("%w: give a filter, or ask for all tasks", ErrInvalid)
 	case slices.Contains(states, o.State) && !slices.Contains(suited, o.State):
 		return fmt.Errorf("%w: a task that is %s cannot take this; choose a state from %v", ErrInvalid, o.State, suited)

@@ -14,11 +14,18 @@ var states = []State{StateScheduled, StateReady, StateRunning, StateDone, StateC
 
 // Filter selects the tasks that match all of its fields that are set.
 type Filter struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	State    State
 	Kind     string
 	IDPrefix string
 	// Since and Until bound the due time. Since is included and Until is not.
 	Since, Until time.Time
+}
+
+// MatchesAll reports whether none of the filter's fields is set.
+func (f Filter) MatchesAll() bool {
+	return f.State == "" && f.Kind == "" && f.IDPrefix == "" && f.Since.IsZero() && f.Until.IsZero()
 }
 
 func (f Filter) validate() error {

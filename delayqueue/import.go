@@ -61,9 +61,9 @@ func (r *ImportResult) count(err error) error {
 }
 
 // Import stores the tasks and schedules that [Queue.Export] wrote, from a queue of any name.
-// It checks the whole file first: one that is damaged, cut short or from a newer
-// version is [ErrInvalid], and nothing is stored. A reader that cannot seek is
-// copied to a temporary file.
+// It checks the whole file first, and stores nothing from one that is damaged or cut
+// short ([ErrInvalid]) or from a newer version ([ErrNewerFormat]). A reader that
+// cannot seek is copied to a temporary file.
 //
 // It never writes to an ID that the queue has, in any state. So after an error it
 // can be run again, and a task that has run meanwhile is not repeated for as long

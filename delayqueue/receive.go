@@ -20,6 +20,8 @@ const (
 
 // ReceiveOptions say what [Queue.Receive] waits for.
 type ReceiveOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Max is the most tasks to return: 1 by default, and 100 at most.
 	Max int
 	// Wait is how long to wait for the first, up to a minute.

@@ -117,7 +117,7 @@ func TestASlowerClockDoesNotFireATickAgain(t *testing.T) {
 
 func TestADeadTickDoesNotStopTheNext(t *testing.T) {
 	onFakeTime(t, func(w *world) {
-		w.schedule(delayqueue.Schedule{Expr: everySecond, Task: delayqueue.Request{MaxAttempts: 1}})
+		w.schedule(delayqueue.Schedule{Expr: everySecond, Task: delayqueue.Request{MaxAttempts: 1, IfExists: delayqueue.RefuseUnfinished}})
 		w.consume(delayqueue.ConsumeOptions{}, func(context.Context, *delayqueue.Task) error { return errors.New("no") })
 		time.Sleep(3 * time.Second)
 		w.wantTicks("[1s 2s 3s]")
@@ -295,6 +295,7 @@ func TestBadSchedulesStoreNothing(t *testing.T) {
 			{Name: "s", Expr: everySecond, Overlap: "queue"},
 			{Name: "s", Expr: everySecond, Missed: delayqueue.MissedEach, Overlap: delayqueue.OverlapSkip},
 			{Name: "s", Expr: everySecond, Task: delayqueue.Request{ID: "mine"}},
+			{Name: "s", Expr: everySecond, Task: delayqueue.Request{IfExists: delayqueue.Replace}},
 			{Name: "s", Expr: everySecond, Task: delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload+1)}},
 		} {
 			w.wantError(w.q.PutSchedule(w.ctx, s), delayqueue.ErrInvalid)

@@ -30,6 +30,8 @@ type Stats struct {
 
 // ConsumerInfo describes a consumer that holds a lease on the queue.
 type ConsumerInfo struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	ID     string         `json:"id"`
 	Host   string         `json:"host"`
 	Status ConsumerStatus `json:"status"`

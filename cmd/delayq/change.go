@@ -44,7 +44,7 @@ func (f *changeFlags) add(cmd *cobra.Command) {
 func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change) error {
 	filter, err := f.filter.resolve()
 	options := delayqueue.BulkOptions{Filter: filter, All: f.all, DryRun: f.dryRun}
-	selects := f.all || filter != delayqueue.Filter{}
+	selects := f.all || !filter.MatchesAll()
 	switch {
 	case err != nil:
 		return err

@@ -63,7 +63,7 @@ enqueues nothing twice, for as long as the copies are retained.`,
 
 func (f *replayFlags) resolve() (delayqueue.ReplayOptions, error) {
 	filter, err := f.filter.resolve()
-	filtered := f.from != 0 || f.to != 0 || len(f.types) > 0 || filter != delayqueue.Filter{}
+	filtered := f.from != 0 || f.to != 0 || len(f.types) > 0 || !filter.MatchesAll()
 	switch {
 	case err != nil:
 	case !f.enqueue && (f.dryRun || f.toQueue != ""):

@@ -69,8 +69,7 @@ const ballast = 16 << 20
 
 func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store, info serving) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
-	// Any other failure may pass, and /readyz reports it.
-	if _, err := delayqueue.Queues(cmd.Context(), store, a.queueOptions(cmd)); errors.Is(err, delayqueue.ErrNewerFormat) {
+	if err := a.checkReadable(cmd, store); err != nil {
 		return err
 	}
 	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix})
@@ -98,6 +97,21 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store,
 		return err
 	}
 	return server.Serve(cmd.Context())
+}
+
+// checkReadable reads one task, which fails on a store in a newer format. The login
+// may be confined to other queues.
+func (a *app) checkReadable(cmd *cobra.Command, store backend.Store) error {
+	q, err := a.openQueue(cmd, store, "default")
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	_, err = q.Get(cmd.Context(), "any")
+	if errors.Is(err, delayqueue.ErrNotFound) || errors.Is(err, delayqueue.ErrDenied) {
+		return nil
+	}
+	return errors.Unwrap(err) // without the name of that task
 }
 
 func (a *app) announce(cmd *cobra.Command, info serving) error {

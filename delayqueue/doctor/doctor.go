@@ -19,6 +19,8 @@ import (
 // Options say what to examine. The zero value is every queue under the default
 // prefix.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Prefix is as in [delayqueue.Options].
 	Prefix string
 	// Queue, if set, confines the checks to one queue's keys, and so suits a login

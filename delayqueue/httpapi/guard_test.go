@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -69,7 +69,7 @@ func TestTokenFiles(t *testing.T) {
 		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		fullToken + "\tfull\r" + readToken + "  Read-Only",
 	} {
-		if got, err := httpapi.ReadTokens(strings.NewReader(text)); err != nil || !slices.Equal(got, tokens) {
+		if got, err := httpapi.ReadTokens(strings.NewReader(text)); err != nil || !reflect.DeepEqual(got, tokens) {
 			t.Errorf("%q: got %#v, %v", text, got, err)
 		}
 	}

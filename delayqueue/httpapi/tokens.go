@@ -14,6 +14,8 @@ import (
 
 // Token is a secret that [Guard] accepts.
 type Token struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	Secret   string
 	ReadOnly bool
 }

@@ -30,6 +30,8 @@ const (
 
 // Options configure a [Server]. Only Dir is required.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Dir holds the data. If it is missing or empty, it is made private to its
 	// owner. One server at a time can use it.
 	Dir string

@@ -44,6 +44,8 @@ type Server struct {
 
 // Options set a server apart from etcd's defaults.
 type Options struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Quota is the most bytes that the database may take. Nothing compacts it.
 	Quota int64
 	// TokenTTL is how long an unused login lasts, in whole seconds.
