@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"net/url"
 	"sync"
@@ -118,6 +119,8 @@ func etcdConfig(config Config, address string) *embed.Config {
 	c.QuotaBackendBytes = config.Quota
 	c.AuthTokenTTL = cmp.Or(uint(config.TokenTTL/time.Second), c.AuthTokenTTL)
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newLogger(config.Logger))
+	// etcd spells out a whole slow request, which slows it further, for a warning that is dropped.
+	c.WarningApplyDuration, c.WarningUnaryRequestDuration = math.MaxInt64, math.MaxInt64
 
 	c.ListenClientUrls, c.ListenPeerUrls, c.EnableGRPCGateway = nil, nil, false
 	c.AdvertiseClientUrls = []url.URL{{Scheme: "http", Host: address}}
