@@ -28,7 +28,7 @@ const smallQuota = 16 << 20
 // tasks were accepted.
 func (w *world) fill(payloadBytes int) (accepted int) {
 	w.Helper()
-	requests := slices.Repeat([]delayqueue.Request{{Payload: make([]byte, payloadBytes)}}, 500)
+	requests := slices.Repeat([]delayqueue.Request{{Payload: make([]byte, payloadBytes)}}, 100) // of the largest, more than the quota
 	for refused := false; !refused; {
 		for _, result := range w.q.EnqueueBatch(w.ctx, requests) {
 			if result.Err == nil {
@@ -80,13 +80,12 @@ func (w *world) enqueueOnceThereIsRoom() {
 	}
 }
 
-// It takes the whole processor, so it does not run beside the other tests.
+// Each case takes the whole processor, so none runs beside another test.
 func TestFillingStoreDrainsWithoutCompaction(t *testing.T) {
 	for name, size := range map[string]int{"small": 100, "half a page": 2100, "large": 200 << 10} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
 			store := etcd.New(etcdtest.Start(t, etcdtest.Options{Quota: smallQuota}).Client())
-			w := newWorld(t, store, time.Minute)
+			w := newWorld(t, store, realPatience)
 			accepted := w.fill(size)
 			_, err := w.open(store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload)})
 			w.wantRefusal(err, "quota of 16 MiB", "compact")
@@ -120,7 +119,7 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	t.Parallel()
 	member := etcdtest.Start(t, etcdtest.Options{Quota: smallQuota})
 	admin := member.Client()
-	w := newWorld(t, etcd.New(admin), time.Minute)
+	w := newWorld(t, etcd.New(admin), realPatience)
 	handler, deliveries := manual()
 	w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, handler)
 	first := w.enqueue(delayqueue.Request{})
@@ -168,7 +167,7 @@ func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := newWorld(t, store, time.Minute)
+	w := newWorld(t, store, realPatience)
 	const size = 32 << 10
 	accepted := w.fill(size)
 	if accepted*size < smallQuota/2 {

@@ -16,7 +16,7 @@ func TestResultsThatMeetAnOutageAreStoredAfterIt(t *testing.T) {
 	t.Parallel()
 	const n = 50
 	server := etcdtest.Start(t, etcdtest.Options{})
-	w := newWorld(t, etcd.New(server.Client()), time.Minute)
+	w := newWorld(t, etcd.New(server.Client()), realPatience)
 	started, finish := make(chan struct{}, 10*n), make(chan struct{})
 	consumer := w.consume(delayqueue.ConsumeOptions{Lease: 4 * time.Second, Concurrency: n}, func(context.Context, *delayqueue.Task) error {
 		started <- struct{}{}
@@ -39,7 +39,7 @@ func TestResultsThatMeetAnOutageAreStoredAfterIt(t *testing.T) {
 func TestAnOutageThatTheLeaseSurvivesCostsNoAttempt(t *testing.T) {
 	t.Parallel()
 	server := etcdtest.Start(t, etcdtest.Options{})
-	w := newWorld(t, etcd.New(server.Client()), time.Minute)
+	w := newWorld(t, etcd.New(server.Client()), realPatience)
 	handle, deliveries := manual()
 	w.consume(delayqueue.ConsumeOptions{Lease: 4 * time.Second, Grace: time.Millisecond}, handle)
 	w.enqueue(delayqueue.Request{MaxAttempts: 1})

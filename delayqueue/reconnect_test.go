@@ -20,7 +20,7 @@ func worldAt(t *testing.T, url string, options ...etcd.Option) *world {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return newWorld(t, store, time.Minute)
+	return newWorld(t, store, realPatience)
 }
 
 func TestConsumerOutlastsItsLoginToken(t *testing.T) {

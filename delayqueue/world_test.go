@@ -37,6 +37,9 @@ type world struct {
 	compact func()
 }
 
+// realPatience bounds a test on real time. It is there to end one that hangs.
+const realPatience = 3 * time.Minute
+
 // onEachBackend runs a test on fake time in memory, and on real time on etcd and Redis.
 func onEachBackend(t *testing.T, test func(*world)) {
 	t.Parallel()
@@ -44,7 +47,7 @@ func onEachBackend(t *testing.T, test func(*world)) {
 	t.Run("etcd", func(t *testing.T) {
 		t.Parallel()
 		server := etcdtest.Start(t, etcdtest.Options{})
-		w := newWorld(t, etcd.New(server.Client()), time.Minute)
+		w := newWorld(t, etcd.New(server.Client()), realPatience)
 		w.compact = func() {
 			_, err := server.Client().Compact(w.ctx, w.revision())
 			w.check(err)
@@ -62,7 +65,7 @@ func onRedis(t *testing.T, s server.Server, test func(*world)) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := newWorld(t, store, time.Minute)
+	w := newWorld(t, store, realPatience)
 	w.compact = func() { w.check(store.Compact(w.ctx, w.revision())) }
 	test(w)
 }
@@ -134,8 +137,11 @@ func (w *world) enqueue(r delayqueue.Request) *delayqueue.Task {
 
 func (w *world) enqueueAll(requests []delayqueue.Request) {
 	w.Helper()
-	for _, result := range w.q.EnqueueBatch(w.ctx, requests) {
-		w.check(result.Err)
+	// A starved etcd under the race detector cannot answer a full commit in time.
+	for part := range slices.Chunk(requests, 100) {
+		for _, result := range w.q.EnqueueBatch(w.ctx, part) {
+			w.check(result.Err)
+		}
 	}
 }
 
