@@ -13,8 +13,12 @@ func reserve(ctx context.Context) (Port, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer context.AfterFunc(ctx, func() { _ = syscall.Close(socket) }) // deferred, since the context may have ended
+	port, err := bind(socket)
+	context.AfterFunc(ctx, func() { _ = syscall.Close(socket) })
+	return port, err
+}
 
+func bind(socket int) (Port, error) {
 	if err := syscall.SetsockoptInt(socket, syscall.SOL_SOCKET, syscall.SO_REUSEADDR, 1); err != nil {
 		return 0, err
 	}
