@@ -49,6 +49,12 @@ func serveInMemory(t *testing.T) *bufconn.Listener {
 	listener := bufconn.Listen(1 << 10)
 	s.listener = listener
 	s.Expose("/", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
-	go func() { _ = s.Serve(t.Context()) }()
+	served := make(chan error)
+	go func() { served <- s.Serve(t.Context()) }()
+	t.Cleanup(func() {
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
+	})
 	return listener
 }
