@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // tolerableWait is how long a ready task may wait for a running consumer.
@@ -22,12 +24,18 @@ func (e *exam) queues(ctx context.Context) []Finding {
 	}
 	var findings []Finding
 	for _, name := range names {
-		for _, finding := range append([]Finding{e.overdue(ctx, name)}, checkIndex(ctx, e.store, e.keys(name))...) {
+		for _, finding := range e.queue(ctx, name) {
 			finding.Queue = name
 			findings = append(findings, finding)
 		}
 	}
 	return findings
+}
+
+func (e *exam) queue(ctx context.Context, name string) []Finding {
+	l := ledger.New(e.store, e.keys(name), state.MinRetention, 0) // it finishes no task, so it retains none
+	defer l.Close()
+	return slices.Concat([]Finding{e.overdue(ctx, name)}, checkConsumers(ctx, l), checkIndex(ctx, e.store, l.Keys))
 }
 
 func (e *exam) queueNames(ctx context.Context) ([]string, error) {

@@ -25,7 +25,8 @@ const (
 // Topic is what a finding is about.
 type Topic string
 
-// The topics, in the order of a report. The last two come once or more for each queue.
+// The topics, in the order of a report. Those from TopicOverdue on come once or more for
+// each queue.
 const (
 	TopicSettings     Topic = "settings"
 	TopicReachability Topic = "reachability"
@@ -36,6 +37,7 @@ const (
 	TopicClock        Topic = "clock"
 	TopicHistory      Topic = "history"
 	TopicOverdue      Topic = "overdue"
+	TopicConsumers    Topic = "consumers"
 	TopicIndex        Topic = "index"
 )
 

@@ -9,6 +9,7 @@ import (
 // observe reads the members whenever they may have changed.
 func (s *session) observe() {
 	known := s.peers
+	s.logMissingFeatures(nil, known)
 	for range s.changes(s.alive, s.ledger.Keys.Consumer.Range()) {
 		members, err := s.ledger.Members(s.alive)
 		if err != nil {
@@ -19,7 +20,20 @@ func (s *session) observe() {
 		if slices.ContainsFunc(known, func(m ledger.Member) bool { return !members.Has(m.ID) }) {
 			s.reclaims.raise()
 		}
+		s.logMissingFeatures(known, members)
 		known = members
+	}
+}
+
+// logMissingFeatures names each member that lacks a feature of the others, unless
+// that was already so in the reading before.
+func (s *session) logMissingFeatures(before, members ledger.Members) {
+	featuresBefore, features := before.Features(), members.Features()
+	for _, m := range members {
+		missing := m.Lacks(features)
+		if len(missing) > 0 && (!before.Has(m.ID) || !slices.Equal(missing, m.Lacks(featuresBefore))) {
+			s.Logger.Warn("a consumer lacks features that the others have; upgrade it", "consumer", m.ID, "features", missing)
+		}
 	}
 }
 
@@ -27,7 +41,7 @@ func (s *session) observe() {
 // members do not come back, and nor does a draining one return to work.
 func (s *session) heed(members ledger.Members) {
 	workers := members.Workers()
-	if old := s.workers.Swap(&workers); old != nil && !slices.Equal(*old, workers) {
+	if old := s.workers.Swap(&workers); old != nil && !slices.EqualFunc(*old, workers, sameID) {
 		s.regrouped.raise()
 	}
 	switch {
@@ -38,6 +52,8 @@ func (s *session) heed(members ledger.Members) {
 		s.reclaims.raise()
 	}
 }
+
+func sameID(a, b ledger.Member) bool { return a.ID == b.ID }
 
 func (s *session) leads() bool {
 	select {

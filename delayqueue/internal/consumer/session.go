@@ -60,7 +60,7 @@ func (c *consumer) join(ctx context.Context) (*session, error) {
 		consumer: c,
 		member: ledger.Member{
 			ID:     fmt.Sprintf("%s-%010x", c.Host, rand.Uint64N(1<<40)),
-			Member: layout.Member{Host: c.Host, Concurrency: c.Concurrency, Spread: c.Spread},
+			Member: layout.Member{Host: c.Host, Concurrency: c.Concurrency, Spread: c.Spread, Features: layout.Features()},
 		},
 		granted:   time.Now(),
 		elected:   make(chan struct{}),
@@ -140,12 +140,7 @@ func (s *session) work(stop context.Context) {
 // resign marks the member as draining, which elects the next at once and
 // refuses any claim of this session that is still on its way.
 func (s *session) resign() {
-	draining := s.member
-	draining.Draining = true
-	err := retry.While(s.alive, retry.Transient, func() error {
-		_, err := s.ledger.Announce(s.alive, draining, s.lease)
-		return err
-	})
+	err := retry.While(s.alive, retry.Transient, func() error { return s.ledger.Resign(s.alive, s.member, s.joined, s.lease) })
 	if err != nil && !errors.Is(err, backend.ErrLeaseLost) {
 		s.warn(s.alive, "cannot step down", err)
 	}

@@ -1,7 +1,5 @@
 package layout
 
-import "encoding/json"
-
 // Claim says who is running a task.
 type Claim struct {
 	Consumer string `json:"by"`
@@ -11,18 +9,21 @@ type Claim struct {
 	Started Time   `json:"start"`
 	// Deadline, if set, ends the claim in place of the consumer's lease.
 	Deadline Time `json:"deadline,omitempty"`
+
+	Unknown Unknown `json:"-"`
 }
 
 // Encode returns the claim's stored bytes.
-func (c Claim) Encode() []byte { return mustMarshal(c) }
+func (c Claim) Encode() []byte { return encode(c, c.Unknown) }
 
 // DecodeClaim is the inverse of [Claim.Encode]. A damaged claim belongs to no
 // consumer, so the leader recovers its task.
 func DecodeClaim(value []byte) Claim {
-	var c Claim
-	if json.Unmarshal(value, &c) != nil {
+	c, unknown, err := decode[Claim](value)
+	if err != nil {
 		return Claim{}
 	}
+	c.Unknown = unknown
 	return c
 }
 
@@ -30,20 +31,24 @@ func DecodeClaim(value []byte) Claim {
 type Member struct {
 	Host string `json:"host"`
 	// Concurrency is zero for a receiver, which has no handlers.
-	Concurrency int  `json:"concurrency"`
-	Spread      bool `json:"spread,omitempty"`
-	Draining    bool `json:"draining,omitempty"`
+	Concurrency int       `json:"concurrency"`
+	Spread      bool      `json:"spread,omitempty"`
+	Draining    bool      `json:"draining,omitempty"`
+	Features    []Feature `json:"features,omitempty"`
+
+	Unknown Unknown `json:"-"`
 }
 
 // Encode returns the member's stored bytes.
-func (m Member) Encode() []byte { return mustMarshal(m) }
+func (m Member) Encode() []byte { return encode(m, m.Unknown) }
 
 // DecodeMember is the inverse of [Member.Encode]. A damaged member reads as
 // draining, so that it is never elected.
 func DecodeMember(value []byte) Member {
-	var m Member
-	if json.Unmarshal(value, &m) != nil {
+	m, unknown, err := decode[Member](value)
+	if err != nil {
 		return Member{Draining: true}
 	}
+	m.Unknown = unknown
 	return m
 }

@@ -39,6 +39,7 @@ func FuzzSlotHasOneSpelling(f *testing.F) {
 func FuzzRecordSurvivesRewriting(f *testing.F) {
 	f.Add([]byte(`{"event":"retrying","due":1,"max":2,"timeout":3,"headers":{"a":"\n"},"history":[{"n":1}]}` + "\n\x00\n"))
 	f.Add([]byte(`{"event":"done"}` + "\n"))
+	f.Add([]byte(`{ "new": [1e999], "EVENT": "done", "history": [{"new": "\n"}, null] } ` + "\n"))
 	f.Fuzz(func(t *testing.T, value []byte) {
 		record, err := layout.DecodeRecord(value)
 		if err != nil {

@@ -2,16 +2,15 @@ package layout
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 )
 
 // Event names a transition.
 type Event string
 
-// The events that write a record, which names them.
+// The events that write a record, which names them. Do not add one: the first release
+// makes a task dead if its record names any other.
 const (
 	Enqueued    Event = "enqueued"
 	Replaced    Event = "replaced"
@@ -73,6 +72,8 @@ type Record struct {
 	// lost looks for its token here.
 	Origin string `json:"origin,omitempty"`
 	Writer string `json:"writer,omitempty"`
+
+	Unknown Unknown `json:"-"`
 }
 
 // Attempt is one ended attempt in a record's history.
@@ -84,6 +85,8 @@ type Attempt struct {
 	Ended    Time    `json:"end"`
 	Outcome  Outcome `json:"outcome"`
 	Error    string  `json:"error,omitempty"`
+
+	Unknown Unknown `json:"-"`
 }
 
 // Finished reports whether the task will not run again by itself.
@@ -94,41 +97,27 @@ func (r Record) Retained() bool { return r.Event == Done || r.Event == Cancelled
 
 // Encode returns the record's stored bytes.
 func (r Record) Encode() []byte {
-	return append(append(mustMarshal(r), '\n'), r.Payload...)
+	return append(append(encode(r, r.Unknown), '\n'), r.Payload...)
 }
 
 // DecodeRecord is the inverse of [Record.Encode]. The payload shares value's
-// memory.
+// memory. A record with an unknown event is that of an unfinished task.
 func DecodeRecord(value []byte) (Record, error) {
 	head, payload, found := bytes.Cut(value, []byte{'\n'})
-	var r Record
-	if err := json.Unmarshal(head, &r); err != nil {
+	r, unknown, err := decode[Record](head)
+	switch {
+	case err != nil:
 		return Record{}, err
-	}
-	if !found {
+	case !found:
 		return Record{}, errors.New("no line break before the payload")
+	case r.Event == "":
+		return Record{}, errors.New("no event")
+	case !r.Finished() && (r.Due <= 0 || r.MaxAttempts <= 0 || r.Timeout <= 0):
+		return Record{}, errors.New("no due time, attempt limit or timeout")
 	}
-	switch r.Event {
-	case Enqueued, Replaced, Rescheduled, Retrying, Snoozed, Released:
-		if r.Due <= 0 || r.MaxAttempts <= 0 || r.Timeout <= 0 {
-			return Record{}, errors.New("no due time, attempt limit or timeout")
-		}
-	case Done, Dead, Cancelled:
-	default:
-		return Record{}, fmt.Errorf("unknown event %.40q", r.Event)
-	}
+	r.Unknown = unknown
 	if len(payload) > 0 {
 		r.Payload = payload
 	}
 	return r, nil
-}
-
-// mustMarshal encodes a stored type. They hold only strings, integers and
-// booleans, which always encode.
-func mustMarshal[T Record | Claim | Member | Schedule](value T) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
 }

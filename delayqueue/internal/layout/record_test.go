@@ -35,9 +35,9 @@ func TestDamagedRecords(t *testing.T) {
 	for value, want := range map[string]string{
 		"":                                "JSON",
 		"plain text\n":                    "invalid character",
-		"null\n":                          "unknown event",
+		"null\n":                          "no event",
 		`{"event":"done"}`:                "no line break",
-		`{"event":"started"}` + "\n":      "unknown event",
+		`{"event":"started"}` + "\n":      "no due time",
 		`{"event":"done","at":""}` + "\n": "cannot unmarshal",
 		`{"event":"enqueued","max":1,"timeout":1}` + "\n": "no due time",
 		`{"event":"enqueued","due":1,"timeout":1}` + "\n": "attempt limit",
@@ -61,9 +61,9 @@ func TestClaimBytes(t *testing.T) {
 }
 
 func TestMemberBytes(t *testing.T) {
-	const stored = `{"host":"h","concurrency":4,"draining":true}`
-	member := layout.Member{Host: "h", Concurrency: 4, Draining: true}
-	if got := string(member.Encode()); got != stored || layout.DecodeMember([]byte(stored)) != member {
+	const stored = `{"host":"h","concurrency":4,"draining":true,"features":["a"]}`
+	member := layout.Member{Host: "h", Concurrency: 4, Draining: true, Features: []layout.Feature{"a"}}
+	if got := string(member.Encode()); got != stored || !reflect.DeepEqual(layout.DecodeMember([]byte(stored)), member) {
 		t.Errorf("Encode = %s, want %s and the same member back", got, stored)
 	}
 	if got := layout.DecodeMember([]byte("{")); !got.Draining {

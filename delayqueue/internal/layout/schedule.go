@@ -2,7 +2,6 @@ package layout
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"time"
 )
@@ -39,6 +38,8 @@ type Schedule struct {
 	// NotRun counts every tick that made no task, and Skips describes the last.
 	NotRun int64  `json:"not_run,omitempty"`
 	Skips  []Skip `json:"skips,omitempty"`
+
+	Unknown Unknown `json:"-"`
 }
 
 // Skip is ticks in a row that made no task, for one reason.
@@ -47,25 +48,28 @@ type Skip struct {
 	Last   Time   `json:"last"`
 	Count  int64  `json:"count"`
 	Reason string `json:"reason"`
+
+	Unknown Unknown `json:"-"`
 }
 
 // TickID returns the ID of the task that a schedule makes for a tick.
 func TickID(name string, tick Time) string { return name + "@" + tick.Std().Format(time.RFC3339Nano) }
 
 // Encode returns the schedule's stored bytes.
-func (s Schedule) Encode() []byte { return append(append(mustMarshal(s), '\n'), s.Payload...) }
+func (s Schedule) Encode() []byte { return append(append(encode(s, s.Unknown), '\n'), s.Payload...) }
 
 // DecodeSchedule is the inverse of [Schedule.Encode]. The payload shares value's
 // memory.
 func DecodeSchedule(value []byte) (Schedule, error) {
 	head, payload, found := bytes.Cut(value, []byte{'\n'})
-	var s Schedule
-	if err := json.Unmarshal(head, &s); err != nil {
+	s, unknown, err := decode[Schedule](head)
+	if err != nil {
 		return Schedule{}, err
 	}
 	if !found || s.MaxAttempts <= 0 || s.Timeout <= 0 {
 		return Schedule{}, errors.New("no payload, attempt limit or timeout")
 	}
+	s.Unknown = unknown
 	if len(payload) > 0 {
 		s.Payload = payload
 	}

@@ -56,6 +56,21 @@ func (m Members) Has(id string) bool {
 	return slices.ContainsFunc(m, func(member Member) bool { return member.ID == id })
 }
 
+// Features returns every feature that any member has, in order of name.
+func (m Members) Features() []layout.Feature {
+	var all []layout.Feature
+	for _, member := range m {
+		all = append(all, member.Features...)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// Lacks returns those of some features that the member does not have.
+func (m Member) Lacks(features []layout.Feature) []layout.Feature {
+	return slices.DeleteFunc(slices.Clone(features), func(f layout.Feature) bool { return slices.Contains(m.Features, f) })
+}
+
 // Announce stores a member on its lease, and returns its key's revision.
 func (l *Ledger) Announce(ctx context.Context, m Member, lease backend.Lease) (int64, error) {
 	put := backend.Put(l.Keys.Consumer.Key(m.ID), m.Encode(), lease)
@@ -64,4 +79,25 @@ func (l *Ledger) Announce(ctx context.Context, m Member, lease backend.Lease) (i
 		return 0, err
 	}
 	return outcomes[0].Revision, nil
+}
+
+// Resign marks a member as draining. Its key had the given revision when it joined.
+// If another process has written the key since, what that one added is kept.
+func (l *Ledger) Resign(ctx context.Context, m Member, joined int64, lease backend.Lease) error {
+	key := l.Keys.Consumer.Key(m.ID)
+	for revision := joined; ; {
+		m.Draining = true
+		outcomes, err := l.Store.Commit(ctx, backend.Change{
+			Guards:        []backend.Guard{backend.Unchanged(key, revision)},
+			Writes:        []backend.Write{backend.Put(key, m.Encode(), lease)},
+			ReadIfRefused: []string{key},
+		})
+		if err != nil || outcomes[0].Applied {
+			return err
+		}
+		stored := outcomes[0].Entries[0]
+		if revision = stored.Modified; stored.Exists() {
+			m.Member = layout.DecodeMember(stored.Value)
+		}
+	}
 }

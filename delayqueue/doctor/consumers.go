@@ -1,0 +1,30 @@
+package doctor
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// checkConsumers names each consumer that lacks a feature which another has.
+func checkConsumers(ctx context.Context, l *ledger.Ledger) []Finding {
+	members, err := l.Members(ctx)
+	if err != nil {
+		return []Finding{failed(TopicConsumers, err)}
+	}
+	if len(members) == 0 {
+		return []Finding{found(TopicConsumers, "none")}
+	}
+	var findings []Finding
+	features := members.Features()
+	for _, m := range members {
+		if missing := m.Lacks(features); len(missing) > 0 {
+			findings = append(findings, found(TopicConsumers, "consumer %q lacks the features %v, which others have", m.ID, missing).
+				raise(LevelWarning, "Upgrade it. Until every process is upgraded, use nothing that the newer release adds."))
+		}
+	}
+	if len(findings) == 0 {
+		return []Finding{found(TopicConsumers, "%d, each with the features %v", len(members), features)}
+	}
+	return findings
+}
