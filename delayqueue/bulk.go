@@ -136,7 +136,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 		if _, err := state.Purge(l.Keys, t, l.Now()); err != nil || b.options.DryRun {
 			return err
 		}
-		return withinBudget(ctx, func(ctx context.Context) error { return l.Purge(ctx, t) })
+		return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.Purge(ctx, t) })
 	}
 	transition := map[Action]state.Transition{ActionCancel: state.Cancel, ActionAbort: state.Abort, ActionRetry: state.Retry}[b.action]
 	if _, err := transition(t, l.Now()); err != nil || b.options.DryRun {
@@ -148,7 +148,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 		}
 		return transition(current, now)
 	}
-	return withinBudget(ctx, func(ctx context.Context) error {
+	return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error {
 		if _, err := l.Update(ctx, t, ifStillMatched); !errors.Is(err, state.ErrNoChange) {
 			return err
 		}

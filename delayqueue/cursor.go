@@ -10,6 +10,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
 var (
@@ -92,7 +93,7 @@ func (q *Queue) DeleteCursor(ctx context.Context, name string) error {
 }
 
 // changeCursor calls change with a cursor and the store's revision, and again if
-// a running watcher's save got in first.
+// another write, such as a running watcher's save, came first.
 func (q *Queue) changeCursor(ctx context.Context, name string, change func(context.Context, ledger.Cursor, int64) error) error {
 	if err := limit.Name("cursor", name); err != nil {
 		return err
@@ -100,17 +101,16 @@ func (q *Queue) changeCursor(ctx context.Context, name string, change func(conte
 	if q.open.Err() != nil {
 		return ErrClosed
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeBudget)
-	defer cancel()
-	for {
+	return q.inTurn(ctx, q.ledger.Keys.Cursor.Key(name), func(ctx context.Context) error {
 		old, now, err := q.ledger.ReadCursor(ctx, name)
 		if err == nil {
 			err = change(ctx, old, now)
 		}
-		if !errors.Is(err, ErrCursorMoved) || errors.Is(err, ErrOutcomeUnknown) {
-			return err
+		if errors.Is(err, ErrCursorMoved) && !errors.Is(err, ErrOutcomeUnknown) {
+			return retry.ErrConflict
 		}
-	}
+		return err
+	})
 }
 
 // startAt returns from, or the revision after now if it is zero, provided that a

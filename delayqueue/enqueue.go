@@ -14,6 +14,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -122,7 +123,8 @@ func (r Request) record() layout.Record {
 //
 // While the store does not answer it keeps trying for up to 15 seconds, and then
 // fails with [ErrUnavailable] or [ErrOutcomeUnknown]. It also fails with
-// [ErrInvalid], [ErrDuplicate] or [ErrFull].
+// [ErrInvalid], [ErrDuplicate] or [ErrFull]. If other callers are writing the same
+// ID, it waits for its turn for as long as ctx lasts.
 func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
 	if err := r.Validate(); err != nil {
 		return nil, fail("enqueue", r.ID, err)
@@ -135,10 +137,11 @@ func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
 		r.At = q.ledger.Clock().Add(r.Delay)
 	}
 	record := r.record()
-	task, err := q.within(ctx, func(ctx context.Context) (state.Task, error) {
-		return q.ledger.Add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
-	})
-	return task, fail("enqueue", r.ID, err)
+	stored, err := q.add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
+	if err != nil {
+		return nil, fail("enqueue", r.ID, err)
+	}
+	return q.task(ledger.Snapshot{Task: stored}), nil
 }
 
 // EnqueueResult is what became of one request in a batch: a task or an error.

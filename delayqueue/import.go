@@ -143,11 +143,9 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 		}
 		writes.Go(func() error {
 			defer room.Release(size)
-			return tally(line.Task.ID, withinBudget(ctx, func(ctx context.Context) error {
-				record := line.record()
-				_, err := q.ledger.Add(ctx, line.Task.ID, record, state.Restore(record))
-				return err
-			}))
+			record := line.record()
+			_, err := q.add(ctx, line.Task.ID, record, state.Restore(record))
+			return tally(line.Task.ID, err)
 		})
 		return nil
 	})

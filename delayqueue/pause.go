@@ -12,5 +12,5 @@ func (q *Queue) Pause(ctx context.Context) error { return fail("pause", "", q.se
 func (q *Queue) Resume(ctx context.Context) error { return fail("resume", "", q.setPaused(ctx, false)) }
 
 func (q *Queue) setPaused(ctx context.Context, paused bool) error {
-	return withinBudget(ctx, func(ctx context.Context) error { return q.ledger.SetPaused(ctx, paused) })
+	return q.inTurn(ctx, q.ledger.Keys.Paused, func(ctx context.Context) error { return q.ledger.SetPaused(ctx, paused) })
 }

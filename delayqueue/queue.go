@@ -14,6 +14,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/turns"
 )
 
 // DefaultPrefix is "/delayq", where the keys go unless [Options] says otherwise.
@@ -42,6 +43,7 @@ type Options struct {
 type Queue struct {
 	name     string
 	ledger   *ledger.Ledger
+	turns    *turns.Turns
 	logger   *slog.Logger
 	receiver *consumer.Receiver
 
@@ -72,6 +74,7 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	q := &Queue{
 		name:   name,
 		ledger: ledger.New(store, layout.NewKeys(prefix, name), min(retention, state.MaxDelay), cmp.Or(options.MaxRetained, 200_000)),
+		turns:  turns.New(writeTimeout),
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name),
 	}
 	if options.Clock != nil {

@@ -62,15 +62,11 @@ func (q *Queue) withReceipt(ctx context.Context, op, receipt string, write taskW
 	if err != nil {
 		return t, fail(op, "", err)
 	}
-	err = withinBudget(ctx, func(ctx context.Context) (err error) {
-		if t, err = q.ledger.Current(ctx, id); err != nil {
-			return err
-		}
+	t, err = q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
 		if !t.HeldBy(call, q.ledger.Now()) {
-			return ErrStale
+			return t, ErrStale
 		}
-		t, err = write(ctx, t)
-		return err
+		return write(ctx, t)
 	})
 	return t, fail(op, id, err)
 }

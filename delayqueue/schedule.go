@@ -143,7 +143,9 @@ func (q *Queue) changeSchedule(ctx context.Context, name string, transition sche
 	if err := limit.Name("schedule", name); err != nil {
 		return err
 	}
-	err := withinBudget(ctx, func(ctx context.Context) error { return q.ledger.UpdateSchedule(ctx, name, transition) })
+	err := q.inTurn(ctx, q.ledger.Keys.Schedule.Key(name), func(ctx context.Context) error {
+		return q.ledger.UpdateSchedule(ctx, name, transition)
+	})
 	if errors.Is(err, state.ErrNoChange) {
 		return nil
 	}

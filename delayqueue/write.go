@@ -3,46 +3,38 @@ package delayqueue
 import (
 	"context"
 	"errors"
-	"fmt"
 
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// writeBudget is how long a caller's write keeps trying. It is well inside the
-// shortest retention, so a repeat always finds what an earlier try stored.
-const writeBudget = state.MinRetention / 4
+// writeTimeout is how long a caller's write waits for the store to answer. It is well
+// inside the shortest retention, so a repeat always finds what an earlier try stored.
+const writeTimeout = state.MinRetention / 4
 
 // taskWrite changes a task that was just read, and returns it as stored.
 type taskWrite func(context.Context, state.Task) (state.Task, error)
 
+// add applies a transition that stores a record as a new task.
+func (q *Queue) add(ctx context.Context, id string, record layout.Record, transition state.Transition) (stored state.Task, err error) {
+	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(id), func(ctx context.Context, contended bool) (err error) {
+		guess := state.Task{ID: id} // most IDs are free, and need no read
+		if contended {
+			if guess, err = q.ledger.Current(ctx, id); err != nil {
+				return err
+			}
+		}
+		stored, err = q.ledger.Add(ctx, guess, record, transition)
+		return err
+	})
+	return stored, err
+}
+
 // change applies a transition to the task that has an ID now.
 func (q *Queue) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
-	return q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
+	stored, err := q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
 		return q.ledger.Update(ctx, t, transition)
-	})
-}
-
-// withTask reads a task and runs a write on it, both within the budget.
-func (q *Queue) withTask(ctx context.Context, id string, write taskWrite) (*Task, error) {
-	if err := checkID(id); err != nil {
-		return nil, err
-	}
-	return q.within(ctx, func(ctx context.Context) (state.Task, error) {
-		t, err := q.ledger.Current(ctx, id)
-		if err != nil {
-			return t, err
-		}
-		return write(ctx, t)
-	})
-}
-
-// within runs a write of a task within the budget.
-func (q *Queue) within(ctx context.Context, write func(context.Context) (state.Task, error)) (*Task, error) {
-	var stored state.Task
-	err := withinBudget(ctx, func(ctx context.Context) (err error) {
-		stored, err = write(ctx)
-		return err
 	})
 	if err != nil && !errors.Is(err, state.ErrNoChange) {
 		return nil, err
@@ -50,18 +42,22 @@ func (q *Queue) within(ctx context.Context, write func(context.Context) (state.T
 	return q.task(ledger.Snapshot{Task: stored}), nil
 }
 
-// withinBudget bounds a write, and says what ended it if it fails.
-func withinBudget(ctx context.Context, write func(context.Context) error) error {
-	limited, cancel := context.WithTimeout(ctx, writeBudget)
-	defer cancel()
-	switch err := write(limited); {
-	case err == nil:
-		return nil
-	case ctx.Err() != nil && !errors.Is(err, ctx.Err()):
-		return fmt.Errorf("%w: %w", err, ctx.Err())
-	case ctx.Err() == nil && err == limited.Err(): //nolint:errorlint // only the bare error lacks a cause
-		return fmt.Errorf("%w: no answer in %v", ErrUnavailable, writeBudget)
-	default:
-		return err
+// withTask reads a task and runs a write on it.
+func (q *Queue) withTask(ctx context.Context, id string, write taskWrite) (t state.Task, err error) {
+	if err := checkID(id); err != nil {
+		return t, err
 	}
+	err = q.inTurn(ctx, q.ledger.Keys.Task.Key(id), func(ctx context.Context) (err error) {
+		if t, err = q.ledger.Current(ctx, id); err == nil {
+			t, err = write(ctx, t)
+		}
+		return err
+	})
+	return t, err
+}
+
+// inTurn runs a write after this process's earlier writes to its key, and again each
+// time that it loses to another process.
+func (q *Queue) inTurn(ctx context.Context, key string, write func(context.Context) error) error {
+	return q.turns.Do(ctx, key, func(ctx context.Context, _ bool) error { return write(ctx) })
 }

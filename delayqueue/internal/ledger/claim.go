@@ -6,6 +6,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -48,25 +49,30 @@ func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (st
 }
 
 // Extend moves the deadline of a task that was received, and returns the task as
-// stored. It fails with [state.ErrStale] if the claim has ended.
+// stored. It fails with [state.ErrStale] if the claim has ended, and with
+// [retry.ErrConflict] if another call has extended it since t was read.
 func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time) (state.Task, error) {
-	for call := t.Claim.Writer; t.HeldBy(call, l.Now()); {
-		if t.Claim.Deadline == deadline {
-			return t, nil
-		}
+	call := t.Claim.Writer
+	if t.HeldBy(call, l.Now()) && t.Claim.Deadline != deadline {
 		outcome, err := l.batcher.NewCall().Send(ctx, state.Extend(l.Keys, t, deadline))
 		if outcome.Applied {
 			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision
 			return t, nil
 		}
 		if err == nil {
-			t, err = l.Current(ctx, t.ID)
+			t, err = l.Current(ctx, t.ID) // the refusal may follow this call's own write, whose answer was lost
 		}
 		if err != nil {
 			return t, err
 		}
 	}
-	return t, state.ErrStale
+	switch {
+	case !t.HeldBy(call, l.Now()):
+		return t, state.ErrStale
+	case t.Claim.Deadline != deadline:
+		return t, retry.ErrConflict
+	}
+	return t, nil
 }
 
 // Fire deletes the timers from first to last, both included. It goes straight

@@ -27,8 +27,8 @@ const (
 // Add is [Ledger.Update] for a transition that stores r as a new task. It fails
 // with [backend.ErrFull], and writes nothing, if that would leave the store too
 // little room to run the tasks that it has.
-func (l *Ledger) Add(ctx context.Context, id string, r layout.Record, transition state.Transition) (state.Task, error) {
-	bytes := recordOverhead + len(id) + len(r.Kind) + len(r.Payload)
+func (l *Ledger) Add(ctx context.Context, t state.Task, r layout.Record, transition state.Transition) (state.Task, error) {
+	bytes := recordOverhead + len(t.ID) + len(r.Kind) + len(r.Payload)
 	for name, value := range r.Headers {
 		bytes += len(name) + len(value)
 	}
@@ -36,7 +36,7 @@ func (l *Ledger) Add(ctx context.Context, id string, r layout.Record, transition
 		return state.Task{}, err
 	}
 	defer l.gate.leave(footprint(bytes))
-	return l.Update(ctx, state.Task{ID: id}, transition)
+	return l.Update(ctx, t, transition)
 }
 
 // gate admits new tasks against the last reading of the store. Only a task that

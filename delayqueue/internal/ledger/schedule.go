@@ -13,8 +13,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-var errScheduleChanged = errors.New("the schedule changed meanwhile")
-
 // ReadSchedule returns a schedule as it is now.
 func (l *Ledger) ReadSchedule(ctx context.Context, name string) (schedule.Schedule, error) {
 	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Schedule.Key(name)})
@@ -44,14 +42,15 @@ func (l *Ledger) Schedules(ctx context.Context) iter.Seq2[schedule.Schedule, err
 	}
 }
 
-// UpdateSchedule applies a transition to a schedule, and keeps trying until ctx
-// ends. Every transition is harmless to repeat on its own result, so a lost answer
-// only takes another reading. Its error matches [backend.ErrOutcomeUnknown] if a
-// write may have been applied.
+// UpdateSchedule applies a transition to a schedule, or fails with [retry.ErrConflict].
+// While the store does not answer, it keeps trying until ctx ends. Every transition is
+// harmless to repeat on its own result, so a lost answer only takes another reading.
+// Its error matches [backend.ErrOutcomeUnknown] if a write may have been applied.
 func (l *Ledger) UpdateSchedule(ctx context.Context, name string, transition schedule.Transition) error {
 	var doubtful, deleting bool
 	again := func(err error) bool {
-		return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) || errors.Is(err, errScheduleChanged)
+		// After a lost answer, a conflict may be with this call's own write.
+		return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) || doubtful && errors.Is(err, retry.ErrConflict)
 	}
 	err := retry.While(ctx, again, func() error {
 		s, step, err := l.decide(ctx, name, transition)
@@ -125,7 +124,7 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 	switch {
 	case errors.Is(err, backend.ErrLeaseLost):
 		l.timers.Forget(lease)
-	case errors.Is(err, errScheduleChanged):
+	case errors.Is(err, retry.ErrConflict):
 		// Either guard may have failed. If the schedule's holds, it was the task's.
 		return l.commitSchedule(ctx, alone)
 	}
@@ -135,7 +134,7 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 func (l *Ledger) commitSchedule(ctx context.Context, change backend.Change) error {
 	outcome, err := l.batcher.Commit(ctx, change)
 	if err == nil && !outcome.Applied {
-		return errScheduleChanged
+		return retry.ErrConflict
 	}
 	return err
 }

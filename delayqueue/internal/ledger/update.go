@@ -16,27 +16,28 @@ import (
 
 // Update applies a transition to a task and returns the task as stored. The
 // task given is a guess: if the store holds another version, the transition is
-// asked again about that one.
+// asked again about that one. If that has changed too, it fails with [retry.ErrConflict].
 //
-// It keeps trying until ctx ends. Its error matches [backend.ErrOutcomeUnknown]
-// exactly when the write may have been applied. The proof lies in the record, so
-// a caller that creates a task must end ctx well within the shortest retention.
+// While the store does not answer, it keeps trying until ctx ends. Its error matches
+// [backend.ErrOutcomeUnknown] exactly when the write may have been applied. The proof lies in
+// the record, so a caller that creates a task must end ctx well within the shortest retention.
 func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
-	for {
-		next, err := transition(t, l.Now())
-		if err != nil {
-			return t, err
-		}
-		var written bool
-		if t, written, err = l.write(ctx, t, next); written || err != nil {
-			return t, err
-		}
+	stored, err := l.write(ctx, t, transition)
+	if !errors.Is(err, retry.ErrConflict) {
+		return stored, err
 	}
+	if t, err = l.Current(ctx, t.ID); err != nil {
+		return t, err
+	}
+	return l.write(ctx, t, transition)
 }
 
-// write tries to follow t with next. It returns what it wrote, or else the
-// version that was in the way.
-func (l *Ledger) write(ctx context.Context, t state.Task, next layout.Record) (state.Task, bool, error) {
+// write applies a transition, provided that the store still holds t.
+func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
+	next, err := transition(t, l.Now())
+	if err != nil {
+		return t, err
+	}
 	call := l.batcher.NewCall()
 	if next.Origin == "" {
 		next.Origin = call.Token
@@ -45,25 +46,24 @@ func (l *Ledger) write(ctx context.Context, t state.Task, next layout.Record) (s
 	}
 	outcome, err := l.send(ctx, call, t, next)
 	if outcome.Applied {
-		return state.Task{ID: t.ID, Record: next, Revision: outcome.Revision}, true, nil
+		return state.Task{ID: t.ID, Record: next, Revision: outcome.Revision}, nil
 	}
 	if call.Full || call.Doubtful && err == nil {
 		revision, searchErr := l.search(ctx, t, call.Token)
 		if searchErr != nil {
-			return t, false, unknown(errors.Join(err, searchErr))
+			return t, unknown(errors.Join(err, searchErr))
 		}
 		if revision != 0 {
-			return state.Task{ID: t.ID, Record: next, Revision: revision}, true, nil
+			return state.Task{ID: t.ID, Record: next, Revision: revision}, nil
 		}
 	}
 	switch {
 	case err == nil:
-		t, err = l.Current(ctx, t.ID)
-		return t, false, err
+		return t, retry.ErrConflict
 	case call.Doubtful:
-		return t, false, unknown(err)
+		return t, unknown(err)
 	default:
-		return t, false, err
+		return t, err
 	}
 }
 

@@ -15,6 +15,10 @@ const (
 	maxPause   = time.Second
 )
 
+// ErrConflict means that a write was refused because another changed its key first. It
+// was not applied, and may be decided again from a new reading.
+var ErrConflict = errors.New("other writes kept coming first")
+
 // Transient reports whether err says only that the store did not answer.
 func Transient(err error) bool {
 	return errors.Is(err, backend.ErrUnavailable) || errors.Is(err, backend.ErrOutcomeUnknown)
