@@ -125,6 +125,9 @@ func (q *Queue) PauseSchedule(ctx context.Context, name string) error {
 
 // ResumeSchedule goes on from the next tick. Those of the pause are counted as
 // not run.
+//
+// It also mends a schedule, paused or not, that has moved more than a minute into
+// the future because a clock was wrong. This process's clock must then be right.
 func (q *Queue) ResumeSchedule(ctx context.Context, name string) error {
 	return fail("resume schedule", name, q.changeSchedule(ctx, name, schedule.SetPaused(false)))
 }

@@ -17,8 +17,8 @@ func newDoctor(a *app) *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the store and its queues, and say what to mend",
 		Long: `Check the store's reachability, permissions, version, alarms, space, clock and
-history, and each queue's overdue tasks, consumers and index. Each warning and
-failure comes with its remedy, and a failure makes the exit code 1.
+history, and each queue's overdue tasks, consumers, schedules and index. Each
+warning and failure comes with its remedy, and a failure makes the exit code 1.
 
 It checks every queue, unless -q names one. It reads every task and changes none.`,
 		Example: `  delayq doctor

@@ -134,6 +134,7 @@ func TestPlantedFaults(t *testing.T) {
 			p.write(backend.Put(keys.Consumer.Key("old"), layout.Member{}.Encode(), 0),
 				backend.Put(keys.Consumer.Key("new"), layout.Member{Features: layout.Features()}.Encode(), 0))
 		}},
+		{`failure schedules: schedule "s" cannot be decoded`, func(p *patient) { p.plant(keys.Schedule.Key("s")) }},
 		{`failure index: waiting task "a"`, func(p *patient) { p.write(backend.Delete(keys.Due.At(p.slot))) }},
 		{`failure index: cancelled task "a"`, func(p *patient) {
 			p.check(p.queue.Cancel(p.t.Context(), "a"))

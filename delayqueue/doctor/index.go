@@ -13,8 +13,6 @@ const (
 	keysPerPage = 4096
 	// tasksPerRead keeps a read, at three keys a task, out of etcd's log.
 	tasksPerRead = 40
-	// maxListed is the most faults that a queue's findings name one by one.
-	maxListed = 10
 )
 
 // audit checks one queue against the rule that a task which is not done has exactly
@@ -26,8 +24,8 @@ type audit struct {
 	store backend.Store
 	keys  layout.Keys
 
-	tasks, faults int
-	listed        []Finding
+	tasks  int
+	faults faultList
 }
 
 // suspect is an index key, and the task that it is for.
@@ -40,17 +38,11 @@ type sighting struct {
 }
 
 func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) []Finding {
-	a := &audit{store: store, keys: keys}
-	switch err := a.run(ctx); {
-	case err != nil:
-		return append(a.listed, failed(TopicIndex, err))
-	case a.faults == 0:
-		return []Finding{found(TopicIndex, "every task has the right entry (%d checked)", a.tasks)}
-	case a.faults > maxListed:
-		return append(a.listed, found(TopicIndex, "%d more faults", a.faults-maxListed).raise(LevelFailure, "Mend those above, and check again."))
-	default:
-		return a.listed
+	a := &audit{store: store, keys: keys, faults: faultList{topic: TopicIndex}}
+	if err := a.run(ctx); err != nil {
+		return append(a.faults.listed, failed(TopicIndex, err))
 	}
+	return a.faults.or(found(TopicIndex, "every task has the right entry (%d checked)", a.tasks))
 }
 
 func (a *audit) run(ctx context.Context) error {
@@ -103,7 +95,7 @@ func (a *audit) findMissing(ctx context.Context, records []suspect) error {
 	var suspects []suspect
 	for _, s := range seen {
 		if s.task.Damage != nil {
-			a.fault("Enqueue it again with --replace, or cancel it.", "the record of task %q cannot be decoded", s.task.ID)
+			a.faults.add("Enqueue it again with --replace, or cancel it.", "the record of task %q cannot be decoded", s.task.ID)
 		} else if key := a.entryOf(s.task); key != "" {
 			suspects = append(suspects, suspect{id: s.task.ID, key: key})
 		}
@@ -113,9 +105,9 @@ func (a *audit) findMissing(ctx context.Context, records []suspect) error {
 		switch {
 		case s.entry.Exists() || s.entry.Key != a.entryOf(s.task): // in place, or the task has moved on
 		case s.task.Finished():
-			a.fault("Retry it or purge it by its ID.", "%s task %q has no index entry, so lists leave it out", s.task.Event, s.task.ID)
+			a.faults.add("Retry it or purge it by its ID.", "%s task %q has no index entry, so lists leave it out", s.task.Event, s.task.ID)
 		default:
-			a.fault("Reschedule it, which writes the entry again.", "waiting task %q has no index entry, and may never run", s.task.ID)
+			a.faults.add("Reschedule it, which writes the entry again.", "waiting task %q has no index entry, and may never run", s.task.ID)
 		}
 	}
 	return err
@@ -125,7 +117,7 @@ func (a *audit) findStrays(ctx context.Context, entries []suspect) error {
 	seen, err := a.sight(ctx, entries)
 	for _, s := range seen {
 		if s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.entryOf(s.task) {
-			a.fault("Delete that key from the store.", "no task's record calls for the index entry %q", s.entry.Key)
+			a.faults.add("Delete that key from the store.", "no task's record calls for the index entry %q", s.entry.Key)
 		}
 	}
 	return err
@@ -164,10 +156,4 @@ func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, erro
 		seen[i] = sighting{task: state.Load(s.id, entries[3*i], entries[3*i+1]), entry: entries[3*i+2]}
 	}
 	return seen, nil
-}
-
-func (a *audit) fault(remedy, format string, args ...any) {
-	if a.faults++; a.faults <= maxListed {
-		a.listed = append(a.listed, found(TopicIndex, format, args...).raise(LevelFailure, remedy))
-	}
 }

@@ -35,7 +35,7 @@ func (e *exam) queues(ctx context.Context) []Finding {
 func (e *exam) queue(ctx context.Context, name string) []Finding {
 	l := ledger.New(e.store, e.keys(name), state.MinRetention, 0) // it finishes no task, so it retains none
 	defer l.Close()
-	return slices.Concat([]Finding{e.overdue(ctx, name)}, checkConsumers(ctx, l), checkIndex(ctx, e.store, l.Keys))
+	return slices.Concat([]Finding{e.overdue(ctx, name)}, checkConsumers(ctx, l), checkSchedules(ctx, l, name), checkIndex(ctx, e.store, l.Keys))
 }
 
 func (e *exam) queueNames(ctx context.Context) ([]string, error) {

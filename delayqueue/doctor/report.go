@@ -38,6 +38,7 @@ const (
 	TopicHistory      Topic = "history"
 	TopicOverdue      Topic = "overdue"
 	TopicConsumers    Topic = "consumers"
+	TopicSchedules    Topic = "schedules"
 	TopicIndex        Topic = "index"
 )
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -20,7 +21,9 @@ const maxTicking = 128
 // near, so its cost does not grow with the number of schedules.
 type ticker struct {
 	*session
-	tick  schedule.Transition
+	// began is when this session began to lead. Only its monotonic reading is used,
+	// since the wall clock may have been wrong then.
+	began time.Time
 	turns *semaphore.Weighted
 	// waiting has the slots whose ticks wait for a task.
 	waiting sync.Map
@@ -30,7 +33,7 @@ type ticker struct {
 func (s *session) keepSchedules(ctx context.Context) {
 	index := s.ledger.Keys.Tick
 	ticks := s.newWindow(index, lookahead)
-	t := &ticker{session: s, tick: schedule.Tick(s.ledger.Now()), turns: semaphore.NewWeighted(maxTicking)}
+	t := &ticker{session: s, began: time.Now(), turns: semaphore.NewWeighted(maxTicking)}
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -74,7 +77,7 @@ func (t *ticker) advance(ctx context.Context, slot layout.Slot) (blocker string)
 			if s.Usable() == nil && s.Slot() != slot {
 				return schedule.Step{}, errOtherTick
 			}
-			return t.tick(s, now)
+			return schedule.Tick(time.Since(t.began))(s, now)
 		})
 		if blocked, ok := errors.AsType[*schedule.BlockedError](err); ok {
 			blocker = blocked.ID

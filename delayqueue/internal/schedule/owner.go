@@ -66,13 +66,16 @@ func Restore(saved layout.Schedule) Transition {
 }
 
 // SetPaused pauses or resumes a schedule. The ticks in between are not run, and
-// nor are those that were overdue at the pause.
+// nor are those that were overdue at the pause. Resuming also moves back a schedule
+// that is [Schedule.Ahead].
 func SetPaused(paused bool) Transition {
 	return func(s Schedule, now layout.Time) (Step, error) {
 		if err := s.Usable(); err != nil {
 			return Step{}, err
 		}
-		if s.Paused == paused {
+		if !paused && s.Ahead(now) {
+			s.rewind(now)
+		} else if s.Paused == paused {
 			return Step{}, state.ErrNoChange
 		}
 		s.passOver(now, 0, s.idleReason())

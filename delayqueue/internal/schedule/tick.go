@@ -14,11 +14,11 @@ const (
 	handover    = time.Second
 )
 
-// Tick deals with the ticks that are due, for a leader that was elected at a time.
+// Tick deals with the ticks that are due, for a leader that has led for some time.
 // It runs at most one. Under Each it leaves the later ones due.
 //
 // It fails with a [*BlockedError] if the tick is to wait.
-func Tick(elected layout.Time) Transition {
+func Tick(led time.Duration) Transition {
 	return func(s Schedule, now layout.Time) (Step, error) {
 		switch err := s.Usable(); {
 		case err != nil:
@@ -39,7 +39,7 @@ func Tick(elected layout.Time) Transition {
 		}
 		tick := due[0]
 		s.Last, s.Next = tick, s.after(tick)
-		if reason := s.objection(tick, elected, now); reason != "" {
+		if reason := s.objection(tick, now.Add(-led), now); reason != "" {
 			s.skip(layout.Skip{First: tick, Last: tick, Count: 1, Reason: reason})
 			return Step{Next: &s.Schedule}, nil
 		}

@@ -1,0 +1,28 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// checkSchedules names the schedules that will not tick when they should.
+func checkSchedules(ctx context.Context, l *ledger.Ledger, queue string) []Finding {
+	faults, checked := faultList{topic: TopicSchedules}, 0
+	for s, err := range l.Schedules(ctx) {
+		if err != nil {
+			return append(faults.listed, failed(TopicSchedules, err))
+		}
+		checked++
+		switch {
+		case s.Usable() != nil:
+			faults.add("Put it again, or delete it.", "schedule %q cannot be decoded, and does not tick", s.Name)
+		case !s.Paused && s.Ahead(l.Now()):
+			faults.add(fmt.Sprintf("Check the clocks, this machine's too. Then run 'delayq schedule resume %s -q %s'.", s.Name, queue),
+				"schedule %q does not tick until %s, because it was written by a clock that was ahead", s.Name, s.Next.Std().Format(time.RFC3339))
+		}
+	}
+	return faults.or(found(TopicSchedules, "none is stuck (%d checked)", checked))
+}
