@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -41,7 +42,7 @@ type BulkOptions struct {
 	// DryRun changes nothing, and reports what would be changed.
 	DryRun bool
 	// OnTask is called, one call at a time, with each changed task as it was
-	// before.
+	// before. If it panics, the call stops and returns that as its error.
 	OnTask func(*Task)
 }
 
@@ -165,7 +166,7 @@ func (b *bulk) tally(t *Task, err error) error {
 	case err == nil:
 		b.result.Changed++
 		if b.options.OnTask != nil {
-			b.options.OnTask(t)
+			return callback.Call("OnTask", func() { b.options.OnTask(t) })
 		}
 	case slices.ContainsFunc(refusals, func(refusal error) bool { return errors.Is(err, refusal) }):
 		b.result.Skipped++

@@ -65,7 +65,7 @@ type ConsumeOptions struct {
 	// machine's name.
 	Host string
 	// OnStatus is called with each change of status, one call at a time. The
-	// consumer waits for it to return.
+	// consumer waits for it to return. If it panics, the consumer logs that and goes on.
 	OnStatus func(ConsumerStatus)
 }
 

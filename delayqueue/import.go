@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
@@ -18,7 +19,8 @@ import (
 // importBytes bounds the payloads that an import holds at once.
 const importBytes = 16 << 20
 
-// ImportOptions are the settings of [Queue.Import].
+// ImportOptions are the settings of [Queue.Import]. If a callback panics, the import
+// stops and returns that as its error.
 type ImportOptions struct {
 	// DryRun only checks the file.
 	DryRun bool
@@ -28,6 +30,20 @@ type ImportOptions struct {
 	// OnRefused, if set, is told the ID of each refused task and the name of each
 	// refused schedule, in the same way.
 	OnRefused func(id string)
+}
+
+func (o ImportOptions) progress(r ImportResult) error {
+	if o.OnProgress == nil {
+		return nil
+	}
+	return callback.Call("OnProgress", func() { o.OnProgress(r.Stored+r.Existing+r.Refused, r.Tasks) })
+}
+
+func (o ImportOptions) refused(id string) error {
+	if o.OnRefused == nil {
+		return nil
+	}
+	return callback.Call("OnRefused", func() { o.OnRefused(id) })
 }
 
 // ImportResult counts the tasks of an import.
@@ -94,34 +110,31 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 	err = q.restoreAll(ctx, source, func(id string, err error) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if errors.Is(err, ErrDuplicate) && options.OnRefused != nil {
-			options.OnRefused(id)
+		var refusedErr error
+		if errors.Is(err, ErrDuplicate) {
+			refusedErr = options.refused(id)
 		}
-		if err = result.count(err); options.OnProgress != nil {
-			options.OnProgress(result.Stored+result.Existing+result.Refused, result.Tasks)
-		}
-		return err
+		err = result.count(err)
+		return cmp.Or(err, refusedErr, options.progress(result))
 	})
 	// After the tasks, so that no tick overtakes the task that it would overlap.
 	if err == nil && result.Schedules > 0 {
-		err = q.restoreSchedules(ctx, source, func(name string) {
-			if result.SchedulesRefused++; options.OnRefused != nil {
-				options.OnRefused(name)
-			}
+		err = q.restoreSchedules(ctx, source, func(name string) error {
+			result.SchedulesRefused++
+			return options.refused(name)
 		})
 	}
 	return result, fail("import", "", err)
 }
 
-func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, refused func(name string)) error {
+func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, refused func(name string) error) error {
 	return readExport(ctx, source, func(line exportLine) error {
 		if line.Type != lineSchedule {
 			return nil
 		}
 		err := q.changeSchedule(ctx, line.Name, schedule.Restore(line.schedule()))
 		if errors.Is(err, ErrDuplicate) {
-			refused(line.Name)
-			return nil
+			return refused(line.Name)
 		}
 		return err
 	})

@@ -113,8 +113,9 @@ func (s *session) call(ctx context.Context, task state.Task, results chan<- stat
 	result := state.Result{Outcome: layout.OutcomeFailed, Error: "the handler called runtime.Goexit"}
 	defer func() {
 		if value := recover(); value != nil {
-			s.Logger.Error("handler panicked", "task_id", task.ID, "err", value, "stack", string(debug.Stack()))
-			result.Error = fmt.Sprint("panic: ", value)
+			text := fmt.Sprint(value)
+			s.Logger.Error("handler panicked", "task_id", task.ID, "err", state.Shorten(text), "stack", string(debug.Stack()))
+			result.Error = "panic: " + text
 		}
 		results <- result
 	}()
@@ -163,9 +164,9 @@ func (s *session) settle(task state.Task, result state.Result) bool {
 	case stored.Event == layout.Dead:
 		log.Error("task is dead", "err", stored.History[len(stored.History)-1].Error)
 	case stored.Event == layout.Retrying:
-		log.Warn("attempt failed", "err", result.Error, "retry_at", stored.Due.Std())
+		log.Warn("attempt failed", "err", state.Shorten(result.Error), "retry_at", stored.Due.Std())
 	default:
-		log.Debug("task put back", "reason", result.Error, "due", stored.Due.Std())
+		log.Debug("task put back", "reason", state.Shorten(result.Error), "due", stored.Due.Std())
 	}
 	return false
 }

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -100,7 +101,9 @@ func (c *consumer) report(status Status) {
 	if status != c.status {
 		c.status = status
 		c.Logger.Info("consumer status changed", "status", status)
-		c.OnStatus(status)
+		if err := callback.Call("OnStatus", func() { c.OnStatus(status) }); err != nil {
+			c.Logger.Error("callback failed", "err", err)
+		}
 	}
 }
 

@@ -81,10 +81,6 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 
 // remember returns the record with the running attempt added to its history.
 func (t Task) remember(result Result, now layout.Time) layout.Record {
-	text := result.Error
-	if len(text) > maxErrorBytes {
-		text = strings.ToValidUTF8(text[:maxErrorBytes], "") + "…" // the cut may split a character
-	}
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
 	t.History = append(slices.Clone(kept), layout.Attempt{
 		Number:   t.Attempts + 1,
@@ -93,7 +89,15 @@ func (t Task) remember(result Result, now layout.Time) layout.Record {
 		Started:  t.Claim.Started,
 		Ended:    now,
 		Outcome:  result.Outcome,
-		Error:    strings.ToValidUTF8(text, "\uFFFD"),
+		Error:    Shorten(result.Error),
 	})
 	return t.Record
+}
+
+// Shorten returns as much of an error's text as is stored and logged, as valid UTF-8.
+func Shorten(text string) string {
+	if len(text) > maxErrorBytes {
+		return strings.ToValidUTF8(text[:maxErrorBytes], "") + "…" // the cut may split a character
+	}
+	return strings.ToValidUTF8(text, "\uFFFD")
 }
