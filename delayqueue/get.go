@@ -17,7 +17,7 @@ func (q *Queue) Get(ctx context.Context, id string) (*Task, error) {
 	}
 	task := q.task(snapshots[0])
 	if snapshots[0].Waiting() {
-		if task.Reason, err = q.reason(ctx, task); err != nil {
+		if task.Reason, err = q.reason(ctx, snapshots[0].Task); err != nil {
 			return nil, fail("get", id, err)
 		}
 	}

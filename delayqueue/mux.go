@@ -4,29 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
-
-// noHandler starts the reason that a task of an unknown kind is snoozed with.
-const noHandler = "no handler for kind"
-
-// lackedHandler reports whether an attempt found no handler for its kind.
-func lackedHandler(a Attempt) bool {
-	return a.Outcome == OutcomeSnoozed && strings.HasPrefix(a.Error, noHandler)
-}
-
-// noHandlerSnooze is short while a deployment may explain the lack, and then
-// long, so that a mistyped kind does not fill the store with rewrites.
-func noHandlerSnooze(history []Attempt) time.Duration {
-	if len(history) == state.MaxHistory && lackedHandler(history[0]) {
-		return time.Minute
-	}
-	return 5 * time.Second
-}
 
 // Middleware wraps a handler in another, to log, measure or recover.
 type Middleware func(next Handler) Handler
@@ -67,7 +49,7 @@ func (m *Mux) Handle(ctx context.Context, task *Task) error {
 	handler, middleware := m.handlers[task.Kind], m.middleware
 	m.mu.RUnlock()
 	if handler == nil {
-		return fmt.Errorf("%s %q: %w", noHandler, task.Kind, Snooze(noHandlerSnooze(task.History)))
+		return &state.VerdictError{Err: fmt.Errorf("%w %q", state.ErrNoHandler, task.Kind), Result: state.Result{Outcome: layout.OutcomeSnoozed}}
 	}
 	for _, wrap := range slices.Backward(middleware) {
 		handler = wrap(handler)

@@ -1,6 +1,11 @@
 package delayqueue
 
-import "context"
+import (
+	"context"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
 
 // Reason says why a waiting task is not running. Later releases may add reasons.
 type Reason string
@@ -31,8 +36,8 @@ const (
 )
 
 // reason explains a waiting task.
-func (q *Queue) reason(ctx context.Context, t *Task) (Reason, error) {
-	if t.Due.After(q.ledger.Clock()) {
+func (q *Queue) reason(ctx context.Context, t state.Task) (Reason, error) {
+	if t.Due > q.ledger.Now() {
 		return reasonAhead(t), nil
 	}
 	if paused, err := q.ledger.Paused(ctx); paused || err != nil {
@@ -56,14 +61,14 @@ func (q *Queue) reason(ctx context.Context, t *Task) (Reason, error) {
 	return ReasonConsumerFull, nil
 }
 
-func reasonAhead(t *Task) Reason {
-	if len(t.History) == 0 || t.Due.Equal(t.ScheduledFor) {
+func reasonAhead(t state.Task) Reason {
+	if len(t.History) == 0 || t.Due == t.ScheduledFor {
 		return ReasonNotDue
 	}
 	switch last := t.History[len(t.History)-1]; {
-	case lackedHandler(last):
+	case state.LackedHandler(last):
 		return ReasonNoHandler
-	case last.Outcome == OutcomeSnoozed:
+	case last.Outcome == layout.OutcomeSnoozed:
 		return ReasonSnoozed
 	default:
 		return ReasonBackingOff

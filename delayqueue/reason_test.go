@@ -3,6 +3,8 @@ package delayqueue_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -46,5 +48,40 @@ func TestGetSaysWhyATaskWaits(t *testing.T) {
 		w.check(w.q.Resume(w.ctx))
 		w.consume(delayqueue.ConsumeOptions{Rate: 0.1}, succeed)
 		want("00002", delayqueue.ReasonInLine)
+	})
+}
+
+// rewordedError hides the text of the error that it wraps.
+type rewordedError struct{ error }
+
+func (rewordedError) Error() string   { return "something went wrong" }
+func (e rewordedError) Unwrap() error { return e.error }
+
+func TestTheReasonIsNoHandlerHoweverTheErrorIsWrapped(t *testing.T) {
+	for name, wrap := range map[string]func(error) error{
+		"with a prefix":   func(err error) error { return fmt.Errorf("tenant 7: %w", err) },
+		"past the limit":  func(err error) error { return fmt.Errorf("%s: %w", strings.Repeat("x", 2000), err) },
+		"joined":          func(err error) error { return errors.Join(errors.New("also this"), err) },
+		"with other text": func(err error) error { return rewordedError{err} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeTime(t, func(w *world) {
+				w.consume(delayqueue.ConsumeOptions{}, func(ctx context.Context, task *delayqueue.Task) error {
+					return wrap(new(delayqueue.Mux).Handle(ctx, task))
+				})
+				snoozes := w.await(w.enqueue(delayqueue.Request{ID: "a", Kind: "typo"}).Revision, 11, delayqueue.EventSnoozed)
+				equal(w, "the reason", w.get("a").Reason, delayqueue.ReasonNoHandler)
+				equal(w, "the eleventh wait", snoozes[10].Task.Due.Sub(snoozes[10].Time), time.Minute)
+			})
+		})
+	}
+}
+
+func TestTheReasonIsNoHandlerInARecordOfRelease1(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.consume(delayqueue.ConsumeOptions{}, new(delayqueue.Mux).Handle)
+		w.awaitOne(w.enqueue(delayqueue.Request{ID: "a"}), delayqueue.EventSnoozed)
+		w.edit("task/a", `,"no_handler":true`, "")
+		equal(w, "the reason", w.get("a").Reason, delayqueue.ReasonNoHandler)
 	})
 }

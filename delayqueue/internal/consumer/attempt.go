@@ -89,11 +89,10 @@ func (s *session) run(task state.Task) state.Result {
 	results := make(chan state.Result, 1)
 	go s.call(ctx, task, results)
 
-	result := s.await(ctx, results)
+	result := s.await(ctx, results).BackedOff(task, s.Backoff, rand.Float64())
 	if result.Outcome != layout.OutcomeFailed {
 		return result
 	}
-	result = result.BackedOff(task, s.Backoff, rand.Float64())
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		result.Error = fmt.Sprintf("timed out after %v: %s", task.Timeout, result.Error)

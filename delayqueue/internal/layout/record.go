@@ -85,6 +85,8 @@ type Attempt struct {
 	Ended    Time    `json:"end"`
 	Outcome  Outcome `json:"outcome"`
 	Error    string  `json:"error,omitempty"`
+	// NoHandler says that it was snoozed because its kind had no handler.
+	NoHandler bool `json:"no_handler,omitempty"`
 
 	Unknown Unknown `json:"-"`
 }

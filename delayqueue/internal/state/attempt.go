@@ -21,12 +21,18 @@ type Result struct {
 	Delay time.Duration
 	// Permanent gives up on a failed task whatever attempts it has left.
 	Permanent bool
+	// NoHandler says that the task is snoozed because its kind has no handler.
+	NoHandler bool
 }
 
-// BackedOff returns the result with the backoff as its delay, if it is a failure
-// that names none.
+// BackedOff returns the result with a delay, if it names none and is a failure or
+// lacked a handler.
 func (r Result) BackedOff(t Task, backoff Backoff, jitter float64) Result {
-	if r.Outcome == layout.OutcomeFailed && r.Delay == 0 {
+	switch {
+	case r.Delay != 0:
+	case r.NoHandler:
+		r.Delay = t.noHandlerDelay()
+	case r.Outcome == layout.OutcomeFailed:
 		r.Delay = backoff.After(t.Attempts+1, jitter)
 	}
 	return r
@@ -83,13 +89,14 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 func (t Task) remember(result Result, now layout.Time) layout.Record {
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
 	t.History = append(slices.Clone(kept), layout.Attempt{
-		Number:   t.Attempts + 1,
-		Consumer: t.Claim.Consumer,
-		Due:      t.Due,
-		Started:  t.Claim.Started,
-		Ended:    now,
-		Outcome:  result.Outcome,
-		Error:    Shorten(result.Error),
+		Number:    t.Attempts + 1,
+		Consumer:  t.Claim.Consumer,
+		Due:       t.Due,
+		Started:   t.Claim.Started,
+		Ended:     now,
+		Outcome:   result.Outcome,
+		Error:     Shorten(result.Error),
+		NoHandler: result.NoHandler,
 	})
 	return t.Record
 }

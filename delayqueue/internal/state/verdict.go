@@ -31,5 +31,6 @@ func ResultOf(err error) Result {
 		result = verdict.Result
 	}
 	result.Error = err.Error()
+	result.NoHandler = result.Outcome == layout.OutcomeSnoozed && errors.Is(err, ErrNoHandler)
 	return result
 }
