@@ -16,7 +16,8 @@ const maxSkew = time.Minute
 // Only an operator's resume moves it back. A process cannot tell whether its own clock
 // is the wrong one, and would then run ticks twice.
 func (s Schedule) Ahead(now layout.Time) bool {
-	return s.Usable() == nil && s.Next > s.after(now.Add(maxSkew))
+	latest := now.Add(maxSkew)
+	return s.Usable() == nil && s.Next > max(latest, s.after(latest))
 }
 
 // rewind forgets what the schedule has noted about ticks that are still to come. Next
