@@ -25,7 +25,23 @@ type Filter struct {
 
 // MatchesAll reports whether none of the filter's fields is set.
 func (f Filter) MatchesAll() bool {
-	return f.State == "" && f.Kind == "" && f.IDPrefix == "" && f.Since.IsZero() && f.Until.IsZero()
+	return !slices.ContainsFunc(f.conditions(new(Task)), func(c condition) bool { return c.set })
+}
+
+func (f Filter) matches(t *Task) bool {
+	return !slices.ContainsFunc(f.conditions(t), func(c condition) bool { return c.set && !c.holds })
+}
+
+// condition is one field of a filter: whether it is set, and whether a task meets it.
+type condition struct{ set, holds bool }
+
+func (f Filter) conditions(t *Task) []condition {
+	return []condition{
+		{f.State != "", t.State == f.State},
+		{f.Kind != "", t.Kind == f.Kind},
+		{f.IDPrefix != "", strings.HasPrefix(t.ID, f.IDPrefix)},
+		{!f.Since.IsZero() || !f.Until.IsZero(), within(t.Due, f.Since, f.Until)},
+	}
 }
 
 func (f Filter) validate() error {
@@ -33,13 +49,6 @@ func (f Filter) validate() error {
 		return fmt.Errorf("%w: there is no state %.40q; choose from %v", ErrInvalid, f.State, states)
 	}
 	return cmp.Or(limit.Text("kind", f.Kind), limit.Text("ID prefix", f.IDPrefix), checkPeriod(f.Since, f.Until))
-}
-
-func (f Filter) matches(t *Task) bool {
-	return (f.State == "" || f.State == t.State) &&
-		(f.Kind == "" || f.Kind == t.Kind) &&
-		strings.HasPrefix(t.ID, f.IDPrefix) &&
-		within(t.Due, f.Since, f.Until)
 }
 
 func checkPeriod(since, until time.Time) error {
