@@ -204,3 +204,16 @@ func TestAPauseStopsClaimsAhead(t *testing.T) {
 		w.await(j.from, jamTasks, delayqueue.EventDone)
 	})
 }
+
+func TestAConsumerThatClaimsAheadHoldsAtMost21ClaimsForEachHandler(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const handlers = 4
+		w.backlog(2, slices.Repeat([]string{"quick"}, 200)...)
+		w.store = grantless{w.store}
+		w.consume(delayqueue.ConsumeOptions{Concurrency: handlers}, succeed)
+		time.Sleep(time.Minute)
+		if running := w.stats().Running; running <= 3*handlers || running > 21*handlers {
+			w.Errorf("%d tasks are running, want more than the usual 3 for each of %d handlers, and at most 21", running, handlers)
+		}
+	})
+}

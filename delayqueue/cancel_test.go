@@ -3,7 +3,6 @@ package delayqueue_test
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -43,18 +42,21 @@ func TestCancellingTwiceWritesOnce(t *testing.T) {
 	})
 }
 
+// A task that is claimed ahead may be handed back, and can then be cancelled. A consumer
+// with a rate never claims ahead, so here every claim counts.
 func TestACancelAndAClaimNeverBothSucceed(t *testing.T) {
 	onEachBackend(t, func(w *world) {
-		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		w.consume(delayqueue.ConsumeOptions{Rate: 1e6}, succeed)
 		from := w.revision() + 1
 		requests := numbered(200, delayqueue.Request{})
-		cancelled := make([]bool, len(requests))
+		var cancelled sync.Map // by ID
 		var callers sync.WaitGroup
-		for i, r := range requests {
+		for _, r := range requests {
 			callers.Go(func() {
 				_, err := w.q.Enqueue(w.ctx, r)
-				err = errors.Join(err, w.q.Cancel(w.ctx, r.ID))
-				if cancelled[i] = err == nil; err != nil && !errors.Is(err, delayqueue.ErrRunning) && !errors.Is(err, delayqueue.ErrFinished) {
+				if err = errors.Join(err, w.q.Cancel(w.ctx, r.ID)); err == nil {
+					cancelled.Store(r.ID, true)
+				} else if !errors.Is(err, delayqueue.ErrRunning) && !errors.Is(err, delayqueue.ErrFinished) {
 					w.Error(err)
 				}
 			})
@@ -62,14 +64,11 @@ func TestACancelAndAClaimNeverBothSucceed(t *testing.T) {
 		callers.Wait()
 		started := make(map[string]bool)
 		for _, event := range w.history(from) {
-			// A claim that was made ahead may be given back, and the task then cancelled.
-			i := slices.IndexFunc(requests, func(r delayqueue.Request) bool { return r.ID == event.Task.ID })
-			gaveWay := event.Type == delayqueue.EventReleased && cancelled[i]
-			started[event.Task.ID] = !gaveWay && (started[event.Task.ID] || event.Type == delayqueue.EventStarted)
+			started[event.Task.ID] = started[event.Task.ID] || event.Type == delayqueue.EventStarted
 		}
-		for i, r := range requests {
-			if cancelled[i] == started[r.ID] {
-				w.Errorf("task %s: cancelled is %v, and so is started", r.ID, cancelled[i])
+		for _, r := range requests {
+			if _, ok := cancelled.Load(r.ID); ok == started[r.ID] {
+				w.Errorf("task %s: cancelled is %v, and so is started", r.ID, ok)
 			}
 		}
 	})
@@ -168,5 +167,24 @@ func TestAnAbortThatWasMissedIsHeededLaterAndOnlyOnce(t *testing.T) {
 		second := receive(w, deliveries)
 		blip(func() {})
 		w.check(second.ctx.Err())
+	})
+}
+
+func TestAnAbortedHandlerThatIgnoresItsContextIsWrittenOffAfter3Seconds(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		release := make(chan struct{})
+		defer close(release)
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, func(_ context.Context, task *delayqueue.Task) error {
+			if task.ID == "stuck" {
+				<-release
+			}
+			return nil
+		})
+		w.awaitOne(w.enqueue(delayqueue.Request{ID: "stuck"}), delayqueue.EventStarted)
+		next := w.enqueue(delayqueue.Request{ID: "next"})
+		time.Sleep(time.Second)
+		w.check(w.q.Abort(w.ctx, "stuck"))
+		aborted := time.Now()
+		equal(w, "the wait for its handler", lastAttempt(w.awaitOne(next, delayqueue.EventDone)).Started.Sub(aborted), 3*time.Second)
 	})
 }

@@ -36,8 +36,9 @@ const (
 // ConsumeOptions are a consumer's settings. The zero value is the default.
 type ConsumeOptions struct {
 	// Concurrency is how many handlers run at once. The default is 16. While
-	// they succeed sooner than a claim returns, up to six tasks for each are claimed
-	// ahead, unless there is only one or Rate is set.
+	// they succeed sooner than a claim returns, tasks are claimed ahead, unless there
+	// is only one or Rate is set. A task stays claimed until its result is stored, so
+	// up to 3 for each handler may be running, or 21 while tasks are claimed ahead.
 	Concurrency int
 	// Lease is how long after a crash a standby takes over, and so also the
 	// longest outage that running handlers can outlast: 10 seconds by default,
@@ -53,7 +54,7 @@ type ConsumeOptions struct {
 	Backoff, MaxBackoff time.Duration
 	// Spread asks for a share of the tasks even while another consumer leads. It
 	// takes effect among the consumers that ask, if the leader is one of them. Tasks
-	// then start in due order only within each share.
+	// are then taken in due order only within each share.
 	Spread bool
 	// Rate, if set, is the most attempts that this consumer starts in a second.
 	// The other tasks wait in the store, unclaimed.

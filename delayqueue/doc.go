@@ -9,8 +9,8 @@
 // # What is promised
 //
 // An accepted task ends done, cancelled, replaced or dead. It never starts
-// before its due time by the clock of the consumer that runs it. Tasks are
-// claimed in due order. After [Queue.Cancel] succeeds, no further attempt is
+// before its due time by the clock of the consumer that runs it. A consumer
+// takes tasks in due order. After [Queue.Cancel] succeeds, no further attempt is
 // claimed.
 //
 // # What is not
@@ -19,6 +19,6 @@
 // its consumer lost its lease, even if the handler had done its work, so a
 // handler must be safe to repeat. A consumer that was frozen can wake up and
 // carry on beside its successor; the queue drops its result, and [Task.Token]
-// lets other systems refuse its writes. Handlers run concurrently, so tasks can
-// start and finish out of order unless Concurrency is 1.
+// lets other systems refuse its writes. Claims and handlers run concurrently, so
+// tasks can start and finish out of order unless Concurrency is 1.
 package delayqueue

@@ -7,8 +7,8 @@ import "context"
 // enqueued and fall due. Pausing twice is no error.
 func (q *Queue) Pause(ctx context.Context) error { return fail("pause", "", q.setPaused(ctx, true)) }
 
-// Resume ends a pause, if there is one. The tasks that fell due meanwhile run in
-// due order.
+// Resume ends a pause, if there is one. The tasks that fell due meanwhile are taken
+// oldest first.
 func (q *Queue) Resume(ctx context.Context) error { return fail("resume", "", q.setPaused(ctx, false)) }
 
 func (q *Queue) setPaused(ctx context.Context, paused bool) error {

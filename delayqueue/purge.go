@@ -6,7 +6,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Purge erases a finished task. It is the only way that a dead one goes.
+// Purge removes a finished task. It is the only way that a dead one goes. The
+// task's past events, payload included, stay until the store compacts its history.
 //
 // It fails as [Queue.Retry] does, and with [ErrTooSoon] for a minute after the
 // task finishes: until then, a producer whose answer was lost may need the

@@ -10,9 +10,12 @@ func newPurge(a *app) *cobra.Command {
 	var flags changeFlags
 	cmd := &cobra.Command{
 		Use:   "purge (ID | filters | --all)",
-		Short: "Erase finished tasks",
-		Long: `Erase a dead, done or cancelled task. It must have been finished for a minute,
-since until then its producer may need it to learn that the enqueue worked.`,
+		Short: "Remove finished tasks",
+		Long: `Remove a dead, done or cancelled task. It must have been finished for a minute,
+since until then its producer may need it to learn that the enqueue worked.
+
+'delayq replay' still shows the task and its payload, until the store compacts
+its history.`,
 		Example: `  delayq purge close-42
   delayq purge --state dead --until 7d --dry-run`,
 		RunE: func(cmd *cobra.Command, args []string) error {

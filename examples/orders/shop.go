@@ -13,7 +13,10 @@ import (
 
 const kindClose = "close-order"
 
-var errNotPayable = errors.New("the order is not awaiting payment")
+var (
+	errNotPayable = errors.New("the order is not awaiting payment")
+	errNoOrder    = errors.New("the order is not committed yet, or never will be")
+)
 
 // closeOrder is the payload of a task of kindClose.
 type closeOrder struct {
@@ -23,9 +26,8 @@ type closeOrder struct {
 // shop closes the orders that are not paid in time. The table decides what
 // becomes of an order, and the queue only says when to look.
 type shop struct {
-	queue  *delayqueue.Queue
-	orders *table
-	// payWithin must be well over the time that an insert can take.
+	queue     *delayqueue.Queue
+	orders    *table
 	payWithin time.Duration
 	logger    *slog.Logger
 }
@@ -34,7 +36,7 @@ type shop struct {
 func taskID(orderID string) string { return "close/" + orderID }
 
 // place enqueues before it commits the order. A crash in between leaves a task
-// with no order, which is harmless; the other way round, it would leave an
+// with no order, which ends dead; the other way round, it would leave an
 // order that never closes.
 func (s *shop) place(ctx context.Context, id string) error {
 	payload, err := json.Marshal(closeOrder{OrderID: id})
@@ -63,7 +65,13 @@ func (s *shop) pay(ctx context.Context, id string) error {
 
 // closeIfUnpaid is safe to repeat, and to race with a payment, because the
 // update is conditional.
+//
+// The task can fall due before its order is committed. Success would then leave the
+// order open for good, so the attempt fails and is tried again.
 func (s *shop) closeIfUnpaid(_ context.Context, _ *delayqueue.Task, payload closeOrder) error {
+	if s.orders.status(payload.OrderID) == "" {
+		return errNoOrder
+	}
 	if s.orders.settle(payload.OrderID, closed) {
 		s.logger.Info("unpaid order closed", "order", payload.OrderID)
 	}

@@ -61,6 +61,30 @@ func TestPlacingAgainAfterALostCommitKeepsTheDeadline(t *testing.T) {
 	})
 }
 
+func TestAnOrderClosesEvenIfItsCommitOutlastsTheDelay(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, s *shop) {
+		uncommitted := *s
+		uncommitted.orders, uncommitted.payWithin = newTable(), time.Millisecond
+		check(t, uncommitted.place(t.Context(), order))
+		pass(time.Minute)
+		check(t, s.orders.insert(order)) // the commit
+		pass(2 * time.Minute)
+		want(t, s, closed, delayqueue.StateDone)
+	})
+}
+
+func TestATaskWhoseOrderNeverComesEndsDead(t *testing.T) {
+	onFakeTime(t, func(t *testing.T, s *shop) {
+		crashed := *s
+		crashed.orders = newTable()
+		check(t, crashed.place(t.Context(), order))
+		pass(payWithin + 6*time.Hour)
+		want(t, s, "", delayqueue.StateScheduled)
+		pass(8 * time.Hour)
+		want(t, s, "", delayqueue.StateDead)
+	})
+}
+
 func TestNoOrderWithoutItsTask(t *testing.T) {
 	onFakeTime(t, func(t *testing.T, s *shop) {
 		check(t, s.queue.Close())

@@ -44,7 +44,7 @@ func (t *table) settle(id string, to status) bool {
 	return true
 }
 
-// status is SELECT status FROM orders WHERE id = ?.
+// status is SELECT status FROM orders WHERE id = ?. It is empty if there is no row.
 func (t *table) status(id string) status {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -127,9 +127,9 @@ func (s *session) await(ctx context.Context, results <-chan state.Result) state.
 		return result
 	case <-ctx.Done():
 	}
-	patience := timeoutPatience
-	if s.trusted.Err() != nil {
-		patience = interruptPatience
+	patience := interruptPatience
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		patience = timeoutPatience
 	}
 	select {
 	case result := <-results:
