@@ -3,8 +3,6 @@ package redis_test
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
-	"strings"
 	"testing"
 
 	goredis "github.com/redis/go-redis/v9"
@@ -36,7 +34,7 @@ func TestContractThroughACallersClient(t *testing.T) {
 
 func TestContractOnACluster(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, 3, 0)
+	nodes := server.RedisCluster(t, 3, 0)
 	runContract(t, func(t *testing.T, namespace redis.Option) *redis.Store { return open(t, nodes[0].URL(), namespace) })
 	t.Run("SeveralHosts", func(t *testing.T) {
 		put(t, open(t, fmt.Sprintf("redis://:%s@%s,%s", nodes[0].Password, nodes[1].Addr, nodes[2].Addr)), "a")
@@ -45,7 +43,7 @@ func TestContractOnACluster(t *testing.T) {
 
 func TestAnOpenStoreFollowsAClusterFailover(t *testing.T) {
 	t.Parallel()
-	nodes := startCluster(t, 1, 1)
+	nodes := server.RedisCluster(t, 1, 1)
 	primary, replica := newAdmin(t, nodes[0]), newAdmin(t, nodes[1])
 	primary.run("ACL SETUSER user" + documented)
 	replica.run("ACL SETUSER user" + documented)
@@ -60,28 +58,4 @@ func TestAnOpenStoreFollowsAClusterFailover(t *testing.T) {
 	if after := put(t, store, "after"); after <= before {
 		t.Errorf("revision %d follows %d", after, before)
 	}
-}
-
-// startCluster starts primaries that share the slots, and then spare nodes with none.
-func startCluster(t *testing.T, primaries, spares int) (nodes []server.Server) {
-	const slots = 16384
-	password := rand.Text()
-	var admins []admin
-	for i := range primaries + spares {
-		node := server.RedisWithPassword(t, password, "--appendonly", "yes", "--repl-diskless-sync-delay", "0",
-			"--cluster-enabled", "yes", "--cluster-port", "SPARE")
-		a := newAdmin(t, node)
-		if i < primaries {
-			a.run(fmt.Sprint("CLUSTER ADDSLOTSRANGE ", i*slots/primaries, (i+1)*slots/primaries-1))
-		}
-		for j, peer := range admins {
-			host, port, _ := net.SplitHostPort(nodes[j].Addr)
-			a.run(fmt.Sprintf("CLUSTER MEET %s %s %s", host, port, peer.ConfigGet(t.Context(), "cluster-port").Val()["cluster-port"]))
-		}
-		nodes, admins = append(nodes, node), append(admins, a)
-	}
-	for _, a := range admins {
-		await(t, "the cluster", func() bool { return strings.Contains(a.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
-	}
-	return nodes
 }

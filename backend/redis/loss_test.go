@@ -131,7 +131,7 @@ func TestAClientThatRetriesDoesNotRepeatACommit(t *testing.T) {
 			t.Parallel()
 			var s server.Server
 			if cluster {
-				s = startCluster(t, 3, 0)[0]
+				s = server.RedisCluster(t, 3, 0)[0]
 			} else {
 				s = server.DurableRedis(t)
 			}

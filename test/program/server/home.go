@@ -48,6 +48,16 @@ func (h home) write(name, text string) string {
 	return path
 }
 
+// writeShared makes a file that the server may rewrite, and returns its path.
+func (h home) writeShared(name, text string) string {
+	h.t.Helper()
+	path := h.write(name, text)
+	if err := os.Chmod(path, 0o666); err != nil {
+		h.t.Fatal(err)
+	}
+	return path
+}
+
 // command leaves out the caller's variables, which may point to another server or
 // translate the log.
 func (h home) command(path string, args []string) *exec.Cmd {
@@ -68,38 +78,53 @@ func (h home) run(path string, args ...string) {
 func (h home) serve(ready, path string, args func(port string) []string) string {
 	h.t.Helper()
 	port := loopback.ForTest(h.t)
-	h.start(h.command(path, args(port.String())), ready)
+	h.start(path, args(port.String())).await(ready)
 	return port.Address()
 }
 
-func (h home) start(cmd *exec.Cmd, ready string) {
+// process is a server that has been started. It is stopped when the test ends.
+type process struct {
+	t   testing.TB
+	cmd *exec.Cmd
+	log *os.File
+}
+
+func (h home) start(path string, args []string) process {
 	h.t.Helper()
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		h.t.Fatal(err)
 	}
-	defer writer.Close()
-	cmd.Stdout, cmd.Stderr = writer, writer
-	if err := cmd.Start(); err != nil {
+	defer writer.Close() // so that the log ends when the server does
+	p := process{t: h.t, cmd: h.command(path, args), log: reader}
+	p.cmd.Stdout, p.cmd.Stderr = writer, writer
+	if err := p.cmd.Start(); err != nil {
 		h.t.Fatal(err)
 	}
-	_ = writer.Close() // so that the log ends when the server does
-	h.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
-		_ = cmd.Wait()
-		_ = reader.Close()
-	})
+	h.t.Cleanup(p.stop)
+	return p
+}
 
-	_ = reader.SetReadDeadline(time.Now().Add(patience))
+// await returns once the server has logged ready. Call it once.
+func (p process) await(ready string) {
+	p.t.Helper()
+	_ = p.log.SetReadDeadline(time.Now().Add(patience))
 	var seen strings.Builder
-	for lines := bufio.NewScanner(reader); lines.Scan(); {
+	for lines := bufio.NewScanner(p.log); lines.Scan(); {
 		if strings.Contains(lines.Text(), ready) {
-			_ = reader.SetReadDeadline(time.Time{})
-			go func() { _, _ = io.Copy(io.Discard, reader) }() // a full pipe would block the server
+			_ = p.log.SetReadDeadline(time.Time{})
+			go func() { _, _ = io.Copy(io.Discard, p.log) }() // a full pipe would block the server
 			return
 		}
 		seen.WriteString(lines.Text() + "\n")
 	}
-	h.t.Fatalf("%s did not start:\n%s", cmd.Path, seen.String())
+	p.t.Fatalf("%s did not start:\n%s", p.cmd.Path, seen.String())
+}
+
+// stop shuts the server down cleanly. Calling it again does nothing.
+func (p process) stop() {
+	_ = p.cmd.Process.Signal(syscall.SIGTERM)
+	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() }).Stop()
+	_ = p.cmd.Wait()
+	_ = p.log.Close()
 }

@@ -1,18 +1,19 @@
 package server
 
 import (
-	"cmp"
 	"crypto/rand"
 	"fmt"
 	"net"
-	"os"
 	"testing"
 
 	"github.com/delayq/delayq/internal/loopback"
 	"github.com/delayq/delayq/test/program"
 )
 
-const redisProgram = "redis-server"
+const (
+	redisProgram = "redis-server"
+	redisReady   = "Ready to accept connections"
+)
 
 // Redis starts a Redis server that keeps nothing on disk, unless further arguments
 // say otherwise.
@@ -31,15 +32,46 @@ func DurableRedis(t testing.TB, args ...string) Server {
 // stands for the server's port and SPARE for another free one.
 func RedisWithPassword(t testing.TB, password string, args ...string) Server {
 	t.Helper()
-	s := Server{scheme: "redis", User: "default", Password: password, Database: "0"}
-	s.Addr = newHome(t).serve("Ready to accept connections", program.Find(t, redisProgram), func(port string) []string {
-		line := []string{"--bind", loopback.Host, "--port", port, "--requirepass", password, "--masterauth", password, "--save", ""}
+	address := newHome(t).serve(redisReady, program.Find(t, redisProgram), func(port string) []string {
+		line := redisArgs(port, password)
 		for _, arg := range args {
-			line = append(line, cmp.Or(map[string]string{"PORT": port, "SPARE": loopback.ForTest(t).String()}[arg], arg))
+			switch arg {
+			case "PORT":
+				arg = port
+			case "SPARE":
+				arg = loopback.ForTest(t).String()
+			}
+			line = append(line, arg)
 		}
 		return line
 	})
-	return s
+	return redisServer(address, password)
+}
+
+func redisArgs(port, password string) []string {
+	return []string{"--bind", loopback.Host, "--port", port, "--requirepass", password, "--masterauth", password, "--save", ""}
+}
+
+func redisServer(address, password string) Server {
+	return Server{scheme: "redis", Addr: address, User: "default", Password: password, Database: "0"}
+}
+
+// ConfiguredRedis starts a Redis server from the text of a configuration file, which
+// decides its users. The function that it returns shuts the server down cleanly, and
+// starts it from another text on the same address and data.
+func ConfiguredRedis(t testing.TB, config string) (address string, restart func(config string)) {
+	t.Helper()
+	h, path, port := newHome(t), program.Find(t, redisProgram), loopback.ForTest(t)
+	start := func(config string) process {
+		p := h.start(path, []string{h.write("redis.conf", config), "--bind", loopback.Host, "--port", port.String(), "--save", ""})
+		p.await(redisReady)
+		return p
+	}
+	running := start(config)
+	return port.Address(), func(config string) {
+		running.stop()
+		running = start(config)
+	}
 }
 
 // Sentinel starts a Sentinel that alone decides for a primary, which it calls "main".
@@ -48,11 +80,8 @@ func Sentinel(t testing.TB, primary Server) Server {
 	t.Helper()
 	host, port, _ := net.SplitHostPort(primary.Addr)
 	h := newHome(t)
-	config := h.write("sentinel.conf", fmt.Sprintf("requirepass %s\nsentinel monitor main %s %s 1\nsentinel auth-pass main %[1]s\n",
+	config := h.writeShared("sentinel.conf", fmt.Sprintf("requirepass %s\nsentinel monitor main %s %s 1\nsentinel auth-pass main %[1]s\n",
 		primary.Password, host, port))
-	if err := os.Chmod(config, 0o666); err != nil { // Sentinel rewrites it
-		t.Fatal(err)
-	}
 	primary.Addr = h.serve("+monitor", program.Find(t, redisProgram), func(port string) []string {
 		return []string{config, "--sentinel", "--bind", loopback.Host, "--port", port}
 	})
