@@ -29,7 +29,7 @@ var verdicts = map[string]error{
 }
 
 var errPermission = fmt.Errorf("%w: the Redis user needs the namespace's keys, such as ~{delayq}:*, and the commands "+
-	"+@hash +@sortedset +@stream +eval +evalsha +type +time +info +select +cluster|slots", backend.ErrDenied)
+	"+@hash +@sortedset +@stream +eval +evalsha +type +time +info +select, and in a Cluster +asking +cluster|shards +cluster|slots", backend.ErrDenied)
 
 // mistakes holds what is wrong with a URL, by a part of the answer that it gets.
 var mistakes = map[string]error{
@@ -68,6 +68,8 @@ func answerOf(err error) (word, rest string) {
 func verdictOf(err error) error {
 	word, rest := answerOf(err)
 	switch {
+	case isAskingDenied(err):
+		return nil
 	case word == "AHEAD":
 		return fmt.Errorf("%w, which is at %s", backend.ErrAhead, rest)
 	case word == "COMPACTED":
@@ -113,6 +115,9 @@ func (s *Store) translate(ctx context.Context, err, unanswered error) error {
 
 // withRemedy adds to a passing refusal what an operator can do about it.
 func withRemedy(err error) error {
+	if isAskingDenied(err) {
+		return fmt.Errorf("%w (the Cluster is moving the namespace's slot; finish the move, or give the Redis user +asking)", err)
+	}
 	if word, _ := answerOf(err); remedies[word] != "" {
 		return fmt.Errorf("%w (%s)", err, remedies[word])
 	}
@@ -124,8 +129,15 @@ func isTurnedAway(err error) bool {
 	word, _ := answerOf(err)
 	network, _ := errors.AsType[*net.OpError](err)
 	_, unsent := errors.AsType[unsentError](err)
-	return unsent || slices.Contains(passingRefusals, word) || network != nil && network.Op == "dial" ||
-		errors.Is(err, goredis.ErrPoolTimeout) || goredis.IsMaxClientsError(err)
+	return unsent || slices.Contains(passingRefusals, word) || isAskingDenied(err) ||
+		network != nil && network.Op == "dial" || errors.Is(err, goredis.ErrPoolTimeout) || goredis.IsMaxClientsError(err)
+}
+
+// isAskingDenied reports whether the login may not follow its keys to the node that is
+// importing their slot. The client then gives this error in place of the request's own.
+func isAskingDenied(err error) bool {
+	word, rest := answerOf(err)
+	return word == "NOPERM" && strings.Contains(rest, "'asking'")
 }
 
 // isTransient reports whether the same request may succeed in a moment.

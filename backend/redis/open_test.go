@@ -45,16 +45,13 @@ func TestAServerThatCouldLoseTasksIsRefusedUntouched(t *testing.T) {
 	await(t, "the end of the refusal", func() bool { return add() == nil })
 }
 
-// documented is the least that the manual tells a user to grant.
-const documented = " on >secret ~{delayq}:* +@hash +@sortedset +@stream +eval +evalsha +type +time +info +select +cluster|slots"
-
 func TestLogins(t *testing.T) {
 	t.Parallel()
 	s := server.DurableRedis(t)
 	a := newAdmin(t, s)
-	a.run("ACL SETUSER enough" + documented)
-	a.run("ACL SETUSER nearly" + documented + " -xtrim")
-	a.run("ACL SETUSER blind" + documented + " -info")
+	a.run("ACL SETUSER enough" + minimal)
+	a.run("ACL SETUSER nearly" + minimal + " -xtrim")
+	a.run("ACL SETUSER blind" + minimal + " -info")
 	for url, words := range map[string]string{
 		"redis://" + s.Addr:                                    "requires a login",
 		"redis://:secret@" + s.Addr:                            "refused the login",

@@ -29,7 +29,7 @@ var (
 	compactScript = newScript(always, "base", "epoch", "compact")
 	setupScript   = newScript(always, "base", "epoch", "setup")
 	revokeScript  = newScript(always, "base", "epoch", "write", "revoke")
-	upkeepScript  = newScript(always, "base", "epoch", "write", "upkeep")
+	upkeepScript  = newScript(always, "base", "epoch", "write", "placeholders", "upkeep")
 	commitScript  = newScript(always, "base", "epoch", "write", "commit")
 	growScript    = newScript(needsMemory, "base", "epoch", "write", "commit")
 
@@ -72,6 +72,9 @@ func (s *Store) eval(ctx context.Context, code script, args arguments) ([]string
 		}
 		cmd := goredis.NewStringSliceCmd(ctx, append(line, args...)...)
 		err := s.client.Process(ctx, sentOnce{cmd})
+		if isAskingDenied(err) && cmd.Val() != nil {
+			err = nil // the node had the slot by then, and ran the script
+		}
 		return cmd.Val(), err
 	}
 	reply, err := send("evalsha", code.digest)

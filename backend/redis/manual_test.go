@@ -1,0 +1,32 @@
+package redis_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/delayq/delayq/test/manual"
+)
+
+// minimal is the user of the first release's manual, who must keep working.
+const minimal = " on >secret ~{delayq}:* +@hash +@sortedset +@stream +eval +evalsha +type +time +info +select +cluster|slots"
+
+// documentedConfig returns the manual's redis.conf, with "secret" for each password.
+func documentedConfig(t *testing.T) string {
+	t.Helper()
+	for _, block := range manual.Blocks(t, "../..", "conf") {
+		if strings.HasPrefix(block.Place, "redis.md:") {
+			return regexp.MustCompile(`>\w+`).ReplaceAllString(block.Code, ">secret")
+		}
+	}
+	t.Fatal("the page on Redis has no configuration")
+	return ""
+}
+
+// documented returns the rules of the manual's user.
+func documented(t *testing.T) string {
+	t.Helper()
+	_, rest, _ := strings.Cut(documentedConfig(t), "user delayq")
+	rules, _, _ := strings.Cut(rest, "\n")
+	return rules
+}
