@@ -25,6 +25,7 @@ var verdicts = map[string]error{
 	"NOAUTH":    fmt.Errorf("%w: Redis requires a login; give its password, and sentinel_password if Sentinel has one", backend.ErrDenied),
 	"NOPERM":    errPermission,
 	"WRONGTYPE": invalid("another program has a key in the namespace; choose another namespace"),
+	"DROPPED":   fmt.Errorf("%w: %s", backend.ErrUnavailable, explain(droppedWrites)),
 	"FORMAT":    fmt.Errorf("%w than this release reads; nothing was changed, so upgrade delayq", backend.ErrNewerFormat),
 }
 

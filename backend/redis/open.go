@@ -53,7 +53,7 @@ func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 //
 // It fails with [backend.ErrDenied] for a wrong login, with [backend.ErrUnavailable] if the
 // server does not answer, and with [backend.ErrInvalid] if it is too old, may evict keys
-// or has no append-only file. The error names the setting to change.
+// or would lose them at a restart. The error names the setting to change.
 func New(ctx context.Context, client goredis.UniversalClient, options ...Option) (*Store, error) {
 	chosen := settings{namespace: defaultNamespace}
 	if err := chosen.apply(options); err != nil {
@@ -116,7 +116,7 @@ func start(ctx context.Context, client goredis.UniversalClient, chosen settings,
 // check refuses a server that could lose tasks, and a login that could leave a script
 // half done.
 func (s *Store) check(ctx context.Context) error {
-	server, err := s.describe(ctx)
+	server, err := s.examine(ctx)
 	if err != nil {
 		return err
 	}

@@ -49,8 +49,8 @@ func WithHistory(age time.Duration, bytes int64) Option {
 	return func(s *settings) { s.historyAge, s.historyBytes = age, bytes }
 }
 
-// WithoutPersistence accepts a server that has no append-only file, and so loses tasks
-// when it restarts.
+// WithoutPersistence accepts a server that loses tasks when it restarts, as one with no
+// append-only file does.
 func WithoutPersistence() Option { return func(s *settings) { s.withoutPersistence = true } }
 
 func (s *settings) apply(options []Option) error {

@@ -20,20 +20,21 @@ const (
 )
 
 var (
-	getScript     = newScript(always, "base", "epoch", "get")
-	listScript    = newScript(always, "base", "epoch", "list")
-	countScript   = newScript(always, "base", "epoch", "count")
-	logScript     = newScript(always, "base", "epoch", "log")
-	grantScript   = newScript(always, "base", "epoch", "grant")
-	renewScript   = newScript(always, "base", "epoch", "renew")
-	compactScript = newScript(always, "base", "epoch", "compact")
-	setupScript   = newScript(always, "base", "epoch", "setup")
-	revokeScript  = newScript(always, "base", "epoch", "write", "revoke")
-	upkeepScript  = newScript(always, "base", "epoch", "write", "placeholders", "upkeep")
-	commitScript  = newScript(always, "base", "epoch", "write", "commit")
-	growScript    = newScript(needsMemory, "base", "epoch", "write", "commit")
+	getScript     = newScript(always, "base", "load", "epoch", "get")
+	listScript    = newScript(always, "base", "load", "epoch", "list")
+	countScript   = newScript(always, "base", "load", "epoch", "count")
+	logScript     = newScript(always, "base", "load", "epoch", "log")
+	grantScript   = newScript(always, "base", "load", "epoch", "grant")
+	renewScript   = newScript(always, "base", "load", "epoch", "renew")
+	compactScript = newScript(always, "base", "load", "epoch", "compact")
+	setupScript   = newScript(always, "base", "load", "epoch", "setup")
+	revokeScript  = newScript(always, "base", "load", "epoch", "write", "revoke")
+	upkeepScript  = newScript(always, "base", "load", "epoch", "write", "placeholders", "upkeep")
+	commitScript  = newScript(always, "base", "load", "epoch", "write", "commit")
+	growScript    = newScript(needsMemory, "base", "load", "epoch", "write", "commit")
+	acceptScript  = newScript(always, "base", "load", "accept", "epoch", "setup")
 
-	describeScript = newScript("", "describe")
+	describeScript = newScript("", "load", "describe")
 	permitScript   = newScript(always, "permit")
 )
 
@@ -80,6 +81,12 @@ func (s *Store) eval(ctx context.Context, code script, args arguments) ([]string
 	reply, err := send("evalsha", code.digest)
 	if goredis.HasErrorPrefix(err, "NOSCRIPT") {
 		reply, err = send("eval", code.source)
+	}
+	if s.withoutPersistence && goredis.HasErrorPrefix(err, "DROPPED") {
+		if _, err := s.eval(ctx, acceptScript, arguments{0, 0}); err != nil {
+			return nil, unsentError{err}
+		}
+		return s.eval(ctx, code, args)
 	}
 	// A command that is sent once never makes a Cluster's client look for a new primary.
 	if cluster, ok := s.client.(*goredis.ClusterClient); ok && err != nil && isTransient(err) {

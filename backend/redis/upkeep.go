@@ -29,7 +29,7 @@ func (s *Store) keepUp(pause time.Duration) {
 // keepChecking follows the server's settings, which a restart or a failover can change.
 func (s *Store) keepChecking() {
 	for sleep(s.life, checkEvery) {
-		if server, err := s.describe(s.life); err == nil {
+		if server, err := s.examine(s.life); err == nil {
 			s.unfit.Store(server.unfit(s.settings))
 		}
 	}

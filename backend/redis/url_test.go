@@ -57,8 +57,21 @@ func TestVersionsAreJudged(t *testing.T) {
 		"redis_version:6.2.14\r\n": false, "redis_version:7.0.0\r\n": true, "redis_version:10.1.0\r\n": true,
 		"redis_version:7.2.4\r\nvalkey_version:8.1.0\r\n": true,
 	} {
-		if health := parseInfo(text).health(settings{}); (health.Unsupported == nil) != supported {
+		if health := (examination{info: parseInfo(text)}).health(settings{}); (health.Unsupported == nil) != supported {
 			t.Errorf("%q gave %+v", text, health)
+		}
+	}
+}
+
+func TestVersionsThatLoadAsTheDefaultUserAreKnown(t *testing.T) {
+	for text, want := range map[string]bool{
+		"redis_version:7.0.15": true, "redis_version:8.4.0": true, "redis_version:8.6.0": false, "redis_version:8.10.2": false,
+		"valkey_version:7.2.10": true, "valkey_version:8.0.10": true, "valkey_version:8.0.11": false,
+		"valkey_version:8.1.9": true, "valkey_version:8.1.10": false, "valkey_version:9.0.5": true, "valkey_version:9.0.6": false,
+		"valkey_version:9.1.0": true, "valkey_version:9.1.2": false, "valkey_version:9.2.0": false,
+	} {
+		if got := parseInfo(text).loadsAsDefaultUser(); got != want {
+			t.Errorf("%q gave %v", text, got)
 		}
 	}
 }

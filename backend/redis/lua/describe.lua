@@ -1,3 +1,9 @@
--- Runs on its own, and on any version.
+-- Follows load alone, and runs on any version.
+-- Returns the text of INFO, with fields of our own added.
 
-return { redis.call('INFO') }
+local info = redis.call('INFO')
+-- Asking first keeps a denial out of the server's ACL LOG.
+local known, may_dry_run = pcall(redis.acl_check_cmd, 'ACL', 'DRYRUN', 'default', 'PING')
+
+local function field(name, value) return '\n' .. name .. ':' .. (value and '1' or '0') end
+return { info .. field('delayq_dropped_writes', dropped_writes(info)) .. field('delayq_may_dry_run', known and may_dry_run) }
