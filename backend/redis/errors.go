@@ -26,7 +26,9 @@ var verdicts = map[string]error{
 	"NOPERM":    errPermission,
 	"WRONGTYPE": invalid("another program has a key in the namespace; choose another namespace"),
 	"DROPPED":   fmt.Errorf("%w: %s", backend.ErrUnavailable, explain(droppedWrites)),
-	"FORMAT":    fmt.Errorf("%w than this release reads; nothing was changed, so upgrade delayq", backend.ErrNewerFormat),
+	"NOINFO": invalid("this server does not let a script read the replication ID from INFO, which delayq needs to notice a failover; " +
+		"use Redis Open Source or Valkey with INFO enabled, or etcd. Redis Cloud and Redis Enterprise are not supported"),
+	"FORMAT": fmt.Errorf("%w than this release reads; nothing was changed, so upgrade delayq", backend.ErrNewerFormat),
 }
 
 var errPermission = fmt.Errorf("%w: the Redis user needs the namespace's keys, such as ~{delayq}:*, and the commands "+

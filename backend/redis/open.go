@@ -52,8 +52,8 @@ func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 // store leaves the client open. Its pool needs at least two connections.
 //
 // It fails with [backend.ErrDenied] for a wrong login, with [backend.ErrUnavailable] if the
-// server does not answer, and with [backend.ErrInvalid] if it is too old, may evict keys
-// or would lose them at a restart. The error names the setting to change.
+// server does not answer, and with [backend.ErrInvalid] if it is too old, forbids INFO in
+// a script, may evict keys or would lose them at a restart. The error names the remedy.
 func New(ctx context.Context, client goredis.UniversalClient, options ...Option) (*Store, error) {
 	chosen := settings{namespace: defaultNamespace}
 	if err := chosen.apply(options); err != nil {

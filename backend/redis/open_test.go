@@ -45,6 +45,17 @@ func TestAServerThatCouldLoseTasksIsRefusedUntouched(t *testing.T) {
 	await(t, "the end of the refusal", func() bool { return add() == nil })
 }
 
+// Redis Cloud and Redis Enterprise hide INFO from scripts only. This server hides it from all.
+func TestAServerThatHidesINFOIsRefusedUntouched(t *testing.T) {
+	t.Parallel()
+	s := server.DurableRedis(t, "--rename-command", "INFO", "HIDDEN")
+	_, err := redis.Open(t.Context(), s.URL())
+	wantError(t, err, backend.ErrInvalid, "Redis Cloud")
+	if keys := newAdmin(t, s).DBSize(t.Context()).Val(); keys != 0 {
+		t.Errorf("%d keys were written", keys)
+	}
+}
+
 func TestLogins(t *testing.T) {
 	t.Parallel()
 	s := server.DurableRedis(t)

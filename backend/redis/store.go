@@ -1,5 +1,6 @@
 // Package redis keeps delayq's data in Redis 7 or later, or in Valkey: on one server,
-// behind Sentinel, or in one slot of a Cluster.
+// behind Sentinel, or in one slot of a Cluster. Redis Cloud and Redis Enterprise are
+// refused, because they forbid INFO in a script.
 //
 // Redis replicates after it answers, so a failover can lose the latest writes. Revisions
 // still rise, and watchers are told that history broke. The manual's page on Redis says

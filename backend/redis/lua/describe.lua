@@ -1,7 +1,13 @@
 -- Follows load alone, and runs on any version.
 -- Returns the text of INFO, with fields of our own added.
 
-local info = redis.call('INFO')
+local info = redis.pcall('INFO')
+if type(info) ~= 'string' then
+  return redis.error_reply('NOINFO ' .. info.err)
+elseif not info:find('master_replid:%x') then
+  return redis.error_reply('NOINFO no replication ID')
+end
+
 -- Asking first keeps a denial out of the server's ACL LOG.
 local known, may_dry_run = pcall(redis.acl_check_cmd, 'ACL', 'DRYRUN', 'default', 'PING')
 
