@@ -30,10 +30,14 @@ func connectPostgres(t *testing.T, s server.Server) (shedlock.Store, java) {
 
 // connectMariaDB counts found rows as affected, which must not pass for a win.
 func connectMariaDB(t *testing.T, s server.Server) (shedlock.Store, java) {
-	dsn := fmt.Sprintf("%s:%s@tcp(%s)/%s", s.User, s.Password, s.Addr, s.Database)
+	dsn := mysqlDSN(s)
 	store, err := shedlock.MySQL(openDB(t, "mysql", dsn+"?clientFoundRows=true"), shedlock.TableOptions{})
 	check(t, err)
 	return store, mysqlJDBC(openDB(t, "mysql", dsn))
+}
+
+func mysqlDSN(s server.Server) string {
+	return fmt.Sprintf("%s:%s@tcp(%s)/%s", s.User, s.Password, s.Addr, s.Database)
 }
 
 func connectRedis(t *testing.T, s server.Server) (shedlock.Store, java) {

@@ -128,12 +128,16 @@ var cases = map[string]func(scene){
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()
-	runCases(t, server.Postgres(t), connectPostgres)
+	s := server.Postgres(t)
+	runCases(t, s, connectPostgres)
+	postgresTables(t, s)
 }
 
 func TestMariaDB(t *testing.T) {
 	t.Parallel()
-	runCases(t, server.MariaDB(t), connectMariaDB)
+	s := server.MariaDB(t)
+	runCases(t, s, connectMariaDB)
+	mariaDBTables(t, s)
 }
 
 func TestRedis(t *testing.T) {
