@@ -1,11 +1,10 @@
 package redis_test
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/manual"
+	"github.com/delayq/delayq/test/program/server"
 )
 
 // minimal is the user of the first release's manual, who must keep working.
@@ -14,13 +13,7 @@ const minimal = " on >secret ~{delayq}:* +@hash +@sortedset +@stream +eval +eval
 // documentedConfig returns the manual's redis.conf, with "secret" for each password.
 func documentedConfig(t *testing.T) string {
 	t.Helper()
-	for _, block := range manual.Blocks(t, "../..", "conf") {
-		if strings.HasPrefix(block.Place, "redis.md:") {
-			return regexp.MustCompile(`>\w+`).ReplaceAllString(block.Code, ">secret")
-		}
-	}
-	t.Fatal("the page on Redis has no configuration")
-	return ""
+	return server.DocumentedRedisConfig(t, "../..", "redis.md")
 }
 
 // documented returns the rules of the manual's user.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -44,17 +43,14 @@ func (f *shedlockFlags) run(ctx context.Context, name string, options lock.Optio
 	if err := options.Validate(name); err != nil {
 		return err
 	}
-	server, err := f.open()
+	reaching, cancel := context.WithTimeout(ctx, shedlockPatience)
+	defer cancel()
+	server, err := f.open(reaching)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 
-	reaching, cancel := context.WithTimeout(ctx, shedlockPatience)
-	defer cancel()
-	if err := server.ping(reaching); err != nil {
-		return fmt.Errorf("cannot connect to ShedLock's server; check --shedlock or DELAYQ_SHEDLOCK: %w", err)
-	}
 	err = shedlock.Run(ctx, server.store, name, options, job)
 	if errors.Is(err, delayqueue.ErrUnavailable) {
 		return errors.New(err.Error()) // the advice for that cause is about --store

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -19,15 +20,14 @@ import (
 	"github.com/delayq/delayq/delayqueue/lock/shedlock"
 )
 
-// shedlockServer is a server that has not been dialled yet.
+// shedlockServer is a server that has answered.
 type shedlockServer struct {
 	io.Closer
 	store shedlock.Store
-	ping  func(context.Context) error
 }
 
-// open reads the URL. It passes on no parser's error, which may quote a password.
-func (f *shedlockFlags) open() (shedlockServer, error) {
+// open connects to the URL. It passes on no parser's error, which may quote a password.
+func (f *shedlockFlags) open(ctx context.Context) (shedlockServer, error) {
 	if f.address() == "" {
 		return shedlockServer{}, invalid("name ShedLock's server with --shedlock or DELAYQ_SHEDLOCK")
 	}
@@ -38,18 +38,19 @@ func (f *shedlockFlags) open() (shedlockServer, error) {
 	}
 	switch u.Scheme {
 	case "postgres", "postgresql":
-		return f.openTable(u, openPostgres, shedlock.Postgres)
+		return f.openTable(ctx, u, openPostgres, shedlock.Postgres)
 	case "mysql", "mariadb":
-		return f.openTable(u, openMySQL, shedlock.MySQL)
+		return f.openTable(ctx, u, openMySQL, shedlock.MySQL)
 	case "redis", "rediss":
-		return f.openRedis(u)
+		return f.openRedis(ctx, u)
 	default:
 		return shedlockServer{}, invalid("ShedLock's URL must begin with postgres://, mysql://, mariadb://, redis:// or rediss://")
 	}
 }
 
 func (f *shedlockFlags) openTable(
-	u *url.URL, open func(*url.URL) (*sql.DB, error), newStore func(*sql.DB, shedlock.TableOptions) (shedlock.Store, error),
+	ctx context.Context, u *url.URL,
+	open func(*url.URL) (*sql.DB, error), newStore func(*sql.DB, shedlock.TableOptions) (shedlock.Store, error),
 ) (shedlockServer, error) {
 	if f.keys != (shedlock.RedisOptions{}) {
 		return shedlockServer{}, invalid("--shedlock-prefix and --shedlock-environment go with a Redis URL")
@@ -59,25 +60,58 @@ func (f *shedlockFlags) openTable(
 		return shedlockServer{}, err
 	}
 	store, err := newStore(db, f.table)
+	if err == nil {
+		err = unreachable(db.PingContext(ctx))
+	}
 	if err != nil {
 		_ = db.Close()
 	}
-	return shedlockServer{db, store, db.PingContext}, err
+	return shedlockServer{db, store}, err
 }
 
-func (f *shedlockFlags) openRedis(u *url.URL) (shedlockServer, error) {
+func (f *shedlockFlags) openRedis(ctx context.Context, u *url.URL) (shedlockServer, error) {
 	if f.table != (shedlock.TableOptions{}) {
 		return shedlockServer{}, invalid("--shedlock-table goes with a PostgreSQL or MySQL URL")
 	}
+	client, err := connectRedis(ctx, u)
+	if err != nil {
+		return shedlockServer{}, err
+	}
+	store, err := shedlock.Redis(client, f.keys)
+	return shedlockServer{client, store}, err
+}
+
+// connectRedis returns a client of the whole Cluster if the server is a node of one.
+func connectRedis(ctx context.Context, u *url.URL) (redis.UniversalClient, error) {
 	options, err := redis.ParseURL(u.String())
 	if err != nil || u.Hostname() == "" {
-		return shedlockServer{}, invalid("write ShedLock's URL as redis://USER:PASSWORD@HOST:PORT/NUMBER")
+		return nil, invalid("write ShedLock's URL as redis://USER:PASSWORD@HOST:PORT/NUMBER")
 	}
 	options.ContextTimeoutEnabled = true
 	logging.Disable()
-	client := redis.NewClient(options)
-	store, err := shedlock.Redis(client, f.keys)
-	return shedlockServer{client, store, func(ctx context.Context) error { return client.Ping(ctx).Err() }}, err
+	node := redis.NewClient(options)
+	if err := node.Ping(ctx).Err(); err != nil {
+		_ = node.Close()
+		return nil, unreachable(err)
+	}
+	// An error means that there is no Cluster, or that this user may not list its nodes.
+	if node.ClusterSlots(ctx).Err() != nil { //nolint:staticcheck // Redis 6 does not have CLUSTER SHARDS
+		return node, nil
+	}
+	_ = node.Close()
+	cluster, err := redis.ParseClusterURL(u.String())
+	if err != nil {
+		return nil, invalid("ShedLock's server is a Redis Cluster; remove db, and other parameters of a single server, from its URL")
+	}
+	cluster.ContextTimeoutEnabled = true
+	return redis.NewClusterClient(cluster), nil
+}
+
+func unreachable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot connect to ShedLock's server; check --shedlock or DELAYQ_SHEDLOCK: %w", err)
 }
 
 func openPostgres(u *url.URL) (*sql.DB, error) {

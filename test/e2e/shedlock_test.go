@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -30,6 +31,40 @@ func TestLockRunSharesShedLocksKey(t *testing.T) {
 		t.Error("want Java to win only the lock that delayq has not taken")
 	}
 	sh.start("lock", "run", "invoices", "--shedlock-environment", "prod", "--", "true").exits(4)
+}
+
+// The manual's user takes a lock through each node, and then while the lock's slot moves.
+func TestLockRunWorksThroughAnyNodeOfACluster(t *testing.T) {
+	t.Parallel()
+	const key = "job-lock:default:report"
+	nodes := server.RedisCluster(t, 1, 1)
+	var admins []*redis.Client
+	run := func(node int, line string) {
+		var words []any
+		for word := range strings.FieldsSeq(line) {
+			words = append(words, word)
+		}
+		if err := admins[node].Do(t.Context(), words...).Err(); err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+	}
+	for i, node := range nodes {
+		admins = append(admins, redis.NewClient(&redis.Options{Addr: node.Addr, Password: node.Password}))
+		defer admins[i].Close()
+		run(i, "ACL SET"+server.DocumentedRedisConfig(t, repository, "shedlock.md"))
+	}
+	lockRun := func(node int, args ...string) *process {
+		return shell{t: t}.start(append([]string{"lock", "run", "report", "--shedlock", "redis://locks:secret@" + nodes[node].Addr}, args...)...)
+	}
+	lockRun(0, "--", "true").exits(0)
+	lockRun(1, "--", "true").exits(0)
+
+	slot := admins[0].ClusterKeySlot(t.Context(), key).Val()
+	run(1, fmt.Sprintf("CLUSTER SETSLOT %d IMPORTING %s", slot, admins[0].ClusterMyID(t.Context()).Val()))
+	run(0, fmt.Sprintf("CLUSTER SETSLOT %d MIGRATING %s", slot, admins[1].ClusterMyID(t.Context()).Val()))
+	lockRun(0, "--", "true").exits(0)
+	lockRun(0, "--at-least", "1h", "--", "true").exits(0)
+	lockRun(1, "--", "true").exits(4)
 }
 
 func TestLockRunReachesShedLocksDatabase(t *testing.T) {

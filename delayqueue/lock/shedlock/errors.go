@@ -18,7 +18,7 @@ var (
 	// shutdown on PostgreSQL.
 	passingState = regexp.MustCompile(`^(08|40|53|57)`)
 	// passingText matches the same on MySQL, and a Redis that cannot serve yet.
-	passingText = regexp.MustCompile(`^(invalid connection|Error (1040|1053|1205|1213|1927)|LOADING|BUSY|READONLY|MASTERDOWN|CLUSTERDOWN|TRYAGAIN)\b`)
+	passingText = regexp.MustCompile(`^(invalid connection|Error (1040|1053|1205|1213|1927)|LOADING|BUSY|READONLY|MASTERDOWN|CLUSTERDOWN|TRYAGAIN|MOVED|ASK)\b`)
 )
 
 // classify marks an error that may pass as [delayqueue.ErrUnavailable].

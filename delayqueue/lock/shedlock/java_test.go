@@ -84,7 +84,7 @@ func (j jdbc) exec(t *testing.T, statement, name string) bool {
 }
 
 // jedis is the Redis provider with safeUpdate.
-type jedis struct{ client *redis.Client }
+type jedis struct{ client redis.UniversalClient }
 
 const (
 	javaPrefix = "job-lock:default:"

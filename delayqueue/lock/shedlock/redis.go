@@ -20,9 +20,11 @@ type RedisOptions struct {
 	Environment string
 }
 
-// Redis returns the locks in a Redis server, which must not evict keys. The client
-// may retry commands. Without ContextTimeoutEnabled, a call can outlast its context
-// by the client's own timeouts.
+// Redis returns the locks in a Redis server or Cluster, which must not evict keys. A
+// Cluster needs a [redis.ClusterClient], made from the address of any node.
+//
+// The client may retry commands. Without ContextTimeoutEnabled, a call can outlast its
+// context by the client's own timeouts.
 func Redis(client redis.UniversalClient, options RedisOptions) (Store, error) {
 	if client == nil {
 		return nil, invalid("the Redis client is nil")
@@ -53,7 +55,7 @@ func (k keys) take(ctx context.Context, name, holder string, ttl time.Duration) 
 	if errors.Is(err, redis.Nil) {
 		return k.holds(ctx, name, holder)
 	}
-	return err == nil, err
+	return err == nil, k.explain(err)
 }
 
 func (k keys) holds(ctx context.Context, name, holder string) (bool, error) {
@@ -61,9 +63,22 @@ func (k keys) holds(ctx context.Context, name, holder string) (bool, error) {
 	if errors.Is(err, redis.Nil) {
 		return false, nil
 	}
-	return value == holder, err
+	return value == holder, k.explain(err)
 }
 
 func (k keys) expire(ctx context.Context, name, holder string, ttl time.Duration) (bool, error) {
-	return expireScript.Run(ctx, k.client, []string{k.prefix + name}, holder, milliseconds(ttl)).Bool()
+	held, err := expireScript.Run(ctx, k.client, []string{k.prefix + name}, holder, milliseconds(ttl)).Bool()
+	return held, k.explain(err)
+}
+
+// explain gives the remedy for a redirection that the client cannot follow.
+func (k keys) explain(err error) error {
+	_, follows := k.client.(*redis.ClusterClient)
+	_, moved := redis.IsMovedError(err)
+	_, moving := redis.IsAskError(err)
+	if follows || !moved && !moving {
+		return err
+	}
+	return invalid("this Redis is a Cluster, and another node has the lock; " +
+		"give the Redis user +asking +cluster|shards +cluster|slots, and in Go use a client from NewClusterClient")
 }
