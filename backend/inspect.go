@@ -46,6 +46,8 @@ type Health struct {
 
 	// Alarms are the faults that keep the server from doing its work.
 	Alarms []Problem
+	// Warnings are risks that do not keep the server from doing its work.
+	Warnings []Problem
 	// Clock is nil if the server does not tell the time.
 	Clock *Clock
 }

@@ -76,6 +76,9 @@ func (s *Store) Inspect(ctx context.Context) (backend.Health, error) {
 		server.defaultUser = s.askWithoutLogin(ctx, server.info) // too noisy in the server's logs for every opening
 	}
 	health := server.health(s.settings)
+	if server.defaultUser == permissionUnknown {
+		health.Warnings = append(health.Warnings, mayDropWrites)
+	}
 	if server.info["aof_last_write_status"] == "err" {
 		health.Alarms = append(health.Alarms, backend.Problem{Summary: "Redis cannot write its append-only file", Remedy: "Free some of its disk, and read its log."})
 	}

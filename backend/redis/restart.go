@@ -21,6 +21,10 @@ var (
 		Summary: "a restart would lose tasks, because this server loads its append-only file as the default user, who may not write delayq's keys",
 		Remedy:  defaultUserRemedy + `. To apply it without a restart, also run "ACL SETUSER default off ~* +@all".`,
 	}
+	mayDropWrites = backend.Problem{
+		Summary: "this server loses tasks at a restart if its default user may not write, and this login cannot check that",
+		Remedy:  `Give this login +acl|dryrun. If the default user is off, its rule must be "user default off ~* +@all".`,
+	}
 	droppedWrites = backend.Problem{
 		Summary: "the server dropped writes when it loaded its append-only file, because its default user may not make them",
 		Remedy: defaultUserRemedy + ". Then restart the server, which brings the tasks back unless it has rewritten the file. " +

@@ -43,14 +43,14 @@ func wantStored(t *testing.T, store backend.Store, key string) {
 	}
 }
 
-func alarmsOf(t *testing.T, store *redis.Store) (text string) {
+func alarmsOf(t *testing.T, store *redis.Store) (text string, warned bool) {
 	t.Helper()
 	health, err := store.Inspect(t.Context())
 	check(t, err)
 	for _, alarm := range health.Alarms {
 		text += alarm.Summary + alarm.Remedy
 	}
-	return text
+	return text, len(health.Warnings) > 0
 }
 
 func TestTheManualsServerKeepsItsDataThroughARestart(t *testing.T) {
@@ -90,7 +90,8 @@ func TestAServerIsRefusedIfAndOnlyIfARestartLosesWrites(t *testing.T) {
 			changes := func() string {
 				return c.InfoMap(t.Context(), "persistence").Item("Persistence", "rdb_changes_since_last_save")
 			}
-			before, alarms := changes(), alarmsOf(t, store)
+			before := changes()
+			alarms, warned := alarmsOf(t, store)
 			if after := changes(); after != before || before == "" {
 				t.Errorf("inspecting took the count of writes from %q to %q", before, after)
 			}
@@ -103,6 +104,9 @@ func TestAServerIsRefusedIfAndOnlyIfARestartLosesWrites(t *testing.T) {
 			} else {
 				check(t, refusal)
 				wantStored(t, open(t, c.url("minimal")), "task")
+			}
+			if lost && alarms == "" && !warned || toldWithoutLogin && warned {
+				t.Errorf("writes were lost: %v; the alarms are %q; there is a warning: %v", lost, alarms, warned)
 			}
 			if want := lost && toldWithoutLogin; strings.Contains(alarms, safeDefaultUser) != want {
 				t.Errorf("the alarms are %q; want one about the default user: %v", alarms, want)

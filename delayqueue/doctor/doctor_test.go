@@ -111,6 +111,7 @@ func TestPlantedFaults(t *testing.T) {
 		{"failure permissions: cannot write", func(p *patient) { p.refuseWrites = backend.ErrDenied }},
 		{"failure version: old", func(p *patient) { p.health.Unsupported = &backend.Problem{Summary: "old", Remedy: "Upgrade."} }},
 		{"unknown version: etcd does not tell", func(p *patient) { p.health.Version = "" }},
+		{"warning alarms: risky", func(p *patient) { p.health.Warnings = []backend.Problem{{Summary: "risky", Remedy: "Look."}} }},
 		{"failure alarms: full", func(p *patient) { p.health.Alarms = []backend.Problem{{Summary: "full", Remedy: "Disarm."}} }},
 		{"warning space: 80 B used", func(p *patient) { p.health.Space.Used = 80 }},
 		{"failure space: 95 B used", func(p *patient) { p.health.Space.Used = 95 }},

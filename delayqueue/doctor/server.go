@@ -34,6 +34,9 @@ func (e *exam) server(ctx context.Context) []Finding {
 		return []Finding{hidden, judgeClock(health.Clock)}
 	}
 	findings := append([]Finding{judgeVersion(health)}, judgeAlarms(health.Alarms)...)
+	for _, warning := range health.Warnings {
+		findings = append(findings, found(TopicAlarms, "%s", warning.Summary).raise(LevelWarning, warning.Remedy))
+	}
 	return append(findings, judgeSpace(health.Space, health.SpaceRemedy), judgeClock(health.Clock))
 }
 
