@@ -12,6 +12,7 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/dashboard"
 	"github.com/delayq/delayq/delayqueue/httpapi"
+	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 )
 
 func TestANewUserWorksByKeyboard(t *testing.T) {
@@ -79,6 +80,19 @@ func TestMarkupShowsAsTextAndTheDeadCanBeRetried(t *testing.T) {
 	b.sees("will run again", "No task matches.")
 	if task := must(q.Get(t.Context(), markup)); task.State == delayqueue.StateDead {
 		t.Error("the task is still dead")
+	}
+}
+
+func TestAJSONPayloadIsShownAsStored(t *testing.T) {
+	b := openBrowser(t)
+	q := b.queue("orders")
+	for name, payload := range wiretest.Payloads() {
+		must(q.Enqueue(t.Context(), delayqueue.Request{ID: name, Payload: []byte(payload)}))
+		b.visit("task?q=orders&id=" + url.QueryEscape(name))
+		b.until(`document.querySelector('h1')?.textContent === %q`, name)
+		if got := evaluate[string](b, `document.querySelector('pre').textContent`); got != payload {
+			t.Errorf("%s: the page shows %.100q, want %.100q", name, got, payload)
+		}
 	}
 }
 

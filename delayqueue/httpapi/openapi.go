@@ -1,15 +1,11 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"reflect"
-	"regexp"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -95,22 +91,6 @@ func schemaName(t reflect.Type, hint string) string {
 		return name
 	}
 	return huma.DefaultSchemaNamer(t, hint)
-}
-
-var (
-	surrogate   = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
-	wholeEscape = regexp.MustCompile(`\\[^u]|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
-)
-
-// unmarshal allows a byte-order mark, and refuses text that decoding would garble.
-func unmarshal(body []byte, into any) error {
-	if !utf8.Valid(body) {
-		return errors.New("the JSON is not UTF-8; send other bytes as payload_base64")
-	}
-	if surrogate.Match(body) && surrogate.Match(wholeEscape.ReplaceAll(body, nil)) {
-		return errors.New("the JSON has half of a surrogate pair; send other bytes as payload_base64")
-	}
-	return json.Unmarshal(bytes.TrimPrefix(body, []byte("\uFEFF")), into)
 }
 
 func responseWriter(ctx huma.Context) http.ResponseWriter {

@@ -1,15 +1,14 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"maps"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+	"github.com/delayq/delayq/delayqueue/internal/wire"
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
@@ -44,14 +43,8 @@ func payloadOf(w field.Work) ([]byte, error) {
 		return w.PayloadBase64, nil
 	case w.PayloadBase64 != nil:
 		return nil, invalid("payload", errors.New("give payload or payload_base64, not both"))
-	case w.Payload[0] == '"':
-		var text string
-		err := json.Unmarshal(w.Payload, &text)
-		return []byte(text), err
 	default:
-		var compact bytes.Buffer
-		err := json.Compact(&compact, w.Payload)
-		return compact.Bytes(), err
+		return wire.TextOf(w.Payload)
 	}
 }
 

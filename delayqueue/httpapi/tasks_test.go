@@ -65,7 +65,7 @@ func TestPayloadsAndTracesAreStoredAsMeant(t *testing.T) {
 	onFakeTime(t, func(c client) {
 		for body, want := range map[string]string{
 			`{"payload":"a\n\u00e9"}`:                     "a\né",
-			`{"payload": {"n": 9007199254740993, "a":1}}`: `{"n":9007199254740993,"a":1}`,
+			`{"payload": {"n": 9007199254740993, "a":1}}`: `{"n": 9007199254740993, "a":1}`,
 			`{"payload":"\ud83d\ude00\\ud800"}`:           `😀\ud800`,
 			`{"payload_base64":"/wA="}`:                   "\xff\x00",
 			"\uFEFF" + `{"payload":null}`:                 "",
@@ -147,6 +147,12 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 			{422, "POST /tasks/a/retry", `{"delay":"1h"}`, "takes none"},
 			{422, "GET /events?type=done&type=dead", "", "commas"},
 			{400, "POST /tasks", `{"id":"a\ud800"}`, "surrogate"},
+			{400, "POST /tasks", `{"payload":"a\ud800"}`, "surrogate"},
+			{400, "POST /tasks/batch", `{"tasks":[{"payload":["\ud800"]},{"kind":"\udc00"}]}`, "surrogate"},
+			{400, "POST /tasks", `{"payload":` + strings.Repeat("[", 10_000) + strings.Repeat("]", 10_000) + `}`, "max depth"},
+			{422, "POST /tasks", `{"max_attempts":1e999}`, "max_attempts"},
+			{422, "POST /tasks", `{"payload":1e999,"dealy":"1m"}`, "dealy"},
+			{422, "POST /tasks", `1e999`, "object"},
 			{422, "POST /receive", `{"max":101}`, "100"},
 			{422, "POST /receive", `{"wait":"2m"}`, "1m"},
 			{422, "POST /ack", `{"receipt":"x"}`, "no receipt"},

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 	"github.com/delayq/delayq/delayqueue/taskfile"
 )
 
@@ -54,7 +55,7 @@ func TestEverySpellingReadsTheSame(t *testing.T) {
 		"JSON Lines": want,
 		"array": `[
 			{"ID": "007", "payload": "Zoë", "due": 1898845200, "maxAttempts": "3", "kind": null, "state": "dead"},
-			{"id": 8, "payload": { "n": 1 }, "delay": "90m"}]`,
+			{"id": 8, "payload": {"n":1}, "delay": "90m"}]`,
 		"CSV":             table,
 		"BOM and CRLF":    "\uFEFF" + strings.ReplaceAll(table, "\n", "\r\n"),
 		"CR":              strings.ReplaceAll(table, "\n", "\r"),
@@ -66,6 +67,24 @@ func TestEverySpellingReadsTheSame(t *testing.T) {
 	} {
 		if got := read(t, text, taskfile.Options{}); got != want {
 			t.Errorf("%s reads as\n%s", name, got)
+		}
+	}
+}
+
+func TestAJSONPayloadIsReadAsWritten(t *testing.T) {
+	t.Parallel()
+	for name, payload := range wiretest.Payloads() {
+		for _, text := range []string{`{"payload": ` + payload + " }\n", `[{"payload":` + payload + `}]`} {
+			var got []string
+			for entry, err := range open(t, text, taskfile.Options{}).Entries() {
+				if err != nil {
+					t.Fatal(err)
+				}
+				got = append(got, string(entry.Request.Payload))
+			}
+			if len(got) != 1 || got[0] != payload {
+				t.Errorf("%s: got %.100q, want %.100q", name, got, payload)
+			}
 		}
 	}
 }
@@ -102,6 +121,7 @@ func TestProblemsNameTheirLineAndCause(t *testing.T) {
 		"i\x00d\x00\n\x00":                      "line 1: the text is not UTF-8",
 		"id\na\nb\na\n":                         `line 4: the ID "a" is also on line 2`,
 		"{}\n{\"payload\":\"\xff\"}":            "line 2: the text is not UTF-8",
+		`{"payload":"a\ud800"}`:                 "line 1: the JSON has half of a surrogate pair",
 		"{}\n\n{\"id\":}\n{}":                   "line 3: the JSON is not valid",
 		"[{},\n{\n\"delay\":5}]":                `line 2: delay "5"`,
 		"[{},\n{}":                              "line 2: the JSON is not closed",

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
+	"github.com/delayq/delayq/delayqueue/internal/wire"
 )
 
 // jsonReader reads tasks from JSON, however it is laid out in lines.
@@ -118,32 +119,22 @@ func (r *row) addMembers(object []byte) error {
 			return err
 		}
 	}
-	return nil
+	return wire.CheckSurrogates(object)
 }
 
-// addMember takes a string as its content, null as nothing, and any other value
-// as it is written, so that no number is rounded.
+// addMember adds a member's value as text, so that no number is rounded.
 func (r *row) addMember(name string, value json.RawMessage) error {
-	var text string
-	switch value[0] {
-	case '"', 'n':
-		if err := json.Unmarshal(value, &text); err != nil {
-			return err
-		}
-	case '{', '[':
+	if value[0] == '{' || value[0] == '[' {
 		if f := fieldsByKey[keyOf(name)]; f == fieldID || f == fieldKind {
 			return fmt.Errorf("the %s must be a string", f)
 		}
-		var compact bytes.Buffer // so that the file's indentation is no part of a payload
-		if err := json.Compact(&compact, value); err != nil {
-			return err
-		}
-		text = compact.String()
-	default:
-		text = string(value)
 	}
-	if name == "type" && text == "delayq-export" {
+	text, err := wire.TextOf(value)
+	if err != nil {
+		return err
+	}
+	if name == "type" && string(text) == "delayq-export" {
 		return errors.New("this is an export, which is imported and not enqueued")
 	}
-	return r.add(name, text)
+	return r.add(name, string(text))
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 	"github.com/delayq/delayq/delayqueue/webhook"
 )
 
@@ -34,6 +35,25 @@ func serve(t *testing.T, answer http.HandlerFunc) delayqueue.Handler {
 		t.Fatal(err)
 	}
 	return handler
+}
+
+func TestAJSONPayloadIsPostedUnchanged(t *testing.T) {
+	posted := make(chan string, 1)
+	handler := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		var body struct{ Payload string }
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+			t.Error(err)
+		}
+		posted <- body.Payload
+	})
+	for name, payload := range wiretest.Payloads() {
+		if err := handler.Handle(t.Context(), &delayqueue.Task{Payload: []byte(payload)}); err != nil {
+			t.Fatal(err)
+		}
+		if got := <-posted; got != payload {
+			t.Errorf("%s: got %.100q, want %.100q", name, got, payload)
+		}
+	}
 }
 
 func TestTheStandardLibraryVerifiesEachAttempt(t *testing.T) {

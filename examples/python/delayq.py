@@ -27,6 +27,7 @@ class Queue:
             self.headers["Authorization"] = f"Bearer {token}"
 
     def enqueue(self, **task):
+        """A payload that is a str is stored as it is, and any other as json.dumps writes it."""
         return self.call("POST", "/tasks", task)
 
     def cancel(self, task_id):

@@ -1,6 +1,8 @@
 // Package wire is the JSON form of tasks and schedules, which the command line
 // prints and the HTTP API describes. The type parameters stand for public types,
 // which this package cannot import.
+//
+// It also has the rules for reading a payload from the JSON that users write.
 package wire
 
 import (

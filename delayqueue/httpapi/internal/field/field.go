@@ -10,7 +10,7 @@ import (
 // Work is what a task carries, and what a schedule gives each of its tasks.
 type Work struct {
 	Kind          string            `json:"kind,omitempty"`
-	Payload       json.RawMessage   `json:"payload,omitempty" doc:"A string is stored as its text, and any other value as its JSON. Up to 512 KiB"`
+	Payload       json.RawMessage   `json:"payload,omitempty" doc:"A string is stored as its text, and any other value as its JSON text, exactly as sent. Up to 512 KiB"`
 	PayloadBase64 []byte            `json:"payload_base64,omitempty" doc:"In place of payload, for any bytes"`
 	Headers       map[string]string `json:"headers,omitempty"`
 	MaxAttempts   int               `json:"max_attempts,omitempty" minimum:"1" doc:"25 by default, or 3 for a schedule"`
