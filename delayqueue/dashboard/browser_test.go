@@ -7,12 +7,14 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/dashboard"
@@ -22,25 +24,30 @@ import (
 
 // browser is Chromium, on a dashboard that is mounted under a path.
 type browser struct {
-	t     *testing.T
-	ctx   context.Context
-	url   string
-	store backend.Store
-	api   *httpapi.Handler
+	t      *testing.T
+	ctx    context.Context
+	url    string
+	store  backend.Store
+	etcd   *etcdtest.Server
+	server *httptest.Server
+	api    atomic.Pointer[httpapi.Handler]
 }
 
 func openBrowser(t *testing.T, tokens ...httpapi.Token) *browser {
 	t.Helper()
 	chromium := program.Find(t, "chromium")
-	b := &browser{t: t, store: etcdtest.New(t)}
-	b.api = must(httpapi.New(b.store, httpapi.Options{}))
+	b := &browser{t: t, etcd: etcdtest.Start(t, etcdtest.Options{})}
+	b.store = etcd.New(b.etcd.Client())
+	t.Cleanup(func() { _ = b.store.Close() })
+	b.startAPI()
+	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { b.api.Load().ServeHTTP(w, r) })
 	mux := http.NewServeMux()
-	mux.Handle("/admin/v1/", http.StripPrefix("/admin", httpapi.Guard(b.api, tokens)))
+	mux.Handle("/admin/v1/", http.StripPrefix("/admin", httpapi.Guard(api, tokens)))
 	mux.Handle("/admin/", http.StripPrefix("/admin", dashboard.Handler()))
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	t.Cleanup(func() { _ = b.api.Close() })
-	b.url = server.URL + "/admin/"
+	b.server = httptest.NewServer(mux)
+	t.Cleanup(b.server.Close)
+	t.Cleanup(b.stopAPI)
+	b.url = b.server.URL + "/admin/"
 
 	// The limit bounds every wait. No test depends on its length.
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
@@ -56,6 +63,11 @@ func openBrowser(t *testing.T, tokens ...httpapi.Token) *browser {
 	b.do(chromedp.EmulateViewport(1200, 860), chromedp.Navigate(b.url))
 	return b
 }
+
+func (b *browser) startAPI() { b.api.Store(must(httpapi.New(b.store, httpapi.Options{}))) }
+
+// stopAPI leaves the port open, as a server does while it shuts down.
+func (b *browser) stopAPI() { _ = b.api.Load().Close() }
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -50,7 +50,7 @@ func TestANewUserWorksByKeyboard(t *testing.T) {
 	b.visit("task?q=default&id=just")
 	b.press("Look for IDs that start with that")
 	b.sees("just-now")
-	_ = b.api.Close()
+	b.stopAPI()
 	b.sees("the server is stopping")
 }
 
@@ -84,6 +84,7 @@ func TestMarkupShowsAsTextAndTheDeadCanBeRetried(t *testing.T) {
 }
 
 func TestAJSONPayloadIsShownAsStored(t *testing.T) {
+	t.Parallel()
 	b := openBrowser(t)
 	q := b.queue("orders")
 	for name, payload := range wiretest.Payloads() {

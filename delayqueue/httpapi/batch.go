@@ -3,7 +3,6 @@ package httpapi
 import (
 	"context"
 	"fmt"
-	"net/http"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
@@ -58,7 +57,7 @@ func storeFault(results []batchResult) error {
 	var whole problem
 	var ids []string
 	for _, result := range results {
-		if result.Error == nil || result.Error.Status < http.StatusInternalServerError {
+		if result.Error == nil || !result.Error.mayPass() {
 			return nil
 		}
 		if ids = append(ids, result.Error.ID); whole.Code != "outcome_unknown" {

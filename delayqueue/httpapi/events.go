@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"net/http"
 	"reflect"
 	"strconv"
 	"strings"
@@ -20,10 +21,14 @@ func (h *Handler) addEventRoutes() {
 	event := h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[delayqueue.Event](), true, "")
 	add(h, operation{
 		route: "GET /events", id: "watch", summary: "Follow the queue's events",
-		responses: map[string]*huma.Response{"200": {
-			Description: `Server-sent events. The data of each message is an event, and one named "problem" ends the stream.`,
-			Content:     map[string]*huma.MediaType{eventStreamType: {Schema: event}},
-		}},
+		refuse: refuseStream,
+		responses: map[string]*huma.Response{
+			"200": {
+				Description: `Server-sent events. The data of each message is an event, and one named "problem" ends the stream.`,
+				Content:     map[string]*huma.MediaType{eventStreamType: {Schema: event}},
+			},
+			"204": {Description: "Only for a browser's EventSource, to stop it from reconnecting after the end of its stream."},
+		},
 	}, h.watch)
 }
 
@@ -44,17 +49,26 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 	if err := (delayqueue.ReplayOptions{Types: options.Types}).Validate(); err != nil {
 		return nil, err
 	}
-	start, err := h.startOf(ctx, q, in)
-	if err != nil {
-		return nil, err
-	}
-	options.From = start.revision
 	return &huma.StreamResponse{Body: func(request huma.Context) {
+		if in.LastEventID == endID {
+			request.SetStatus(http.StatusNoContent)
+			return
+		}
 		ctx, cancel := h.whileOpen(ctx)
 		defer cancel()
-		stream := openStream(responseWriter(request), start.String(), cancel)
+		start, err := h.startOf(ctx, q, in)
+		if err != nil {
+			refuseStream(request, problemOf(err))
+			return
+		}
+		options.From = start.revision
+		stream := openStream(request, start.String(), cancel)
 		defer stream.close()
-		relay(q.Watch(ctx, options), start, stream)
+		if err := relay(q.Watch(ctx, options), start, stream); err != nil {
+			stream.fail(problemOf(err))
+		} else if in.NoFollow {
+			stream.finish()
+		}
 	}}, nil
 }
 
@@ -78,18 +92,18 @@ func (h *Handler) startOf(ctx context.Context, q *delayqueue.Queue, in *watchReq
 }
 
 // relay sends the events after a position.
-func relay(events iter.Seq2[delayqueue.Event, error], start position, stream *eventStream) {
+func relay(events iter.Seq2[delayqueue.Event, error], start position, stream *eventStream) error {
 	at := position{revision: start.revision}
 	for event, err := range events {
 		if err != nil {
-			stream.send("event: problem", problemOf(err))
-			return
+			return err
 		}
 		at = at.after(event)
 		if handled := at.revision == start.revision && at.handled > 0 && at.handled <= start.handled; !handled {
 			stream.send("id: "+at.String(), event)
 		}
 	}
+	return nil
 }
 
 // position is a message's id: a revision to go on from, and how many of its events
@@ -123,7 +137,7 @@ func parsePosition(id string) (p position, err error) {
 		p.handled, err = strconv.ParseUint(handled, 10, 32)
 	}
 	if err != nil || p.revision < 1 {
-		return p, invalid("Last-Event-ID", errors.New("send the id of a message, unchanged"))
+		return p, invalid(lastEventID, errors.New("send the id of a message, unchanged"))
 	}
 	return p, nil
 }

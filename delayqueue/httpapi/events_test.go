@@ -2,7 +2,9 @@ package httpapi_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -11,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/backend/memory"
 )
@@ -49,6 +52,85 @@ func TestAStreamNeverHidesAGap(t *testing.T) {
 		c.call(200, "GET /events?from=1&rebuild=true&no_follow=true", "").has(`"type":"gap"`, `"id":"old"`)
 		c.call(409, "GET /events?from=1000", "").has(`"code":"ahead"`)
 		c.call(422, "GET /events", "", "Last-Event-ID", "x").has("Last-Event-ID")
+	})
+}
+
+// asEventSource returns the headers of a browser's request for events.
+func asEventSource(lastID string) []string {
+	return []string{"Accept", "text/event-stream", "Cache-Control", "no-cache", "Last-Event-ID", lastID}
+}
+
+func TestOnlyAnEventSourceIsToldToStopAfterNoFollow(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		c.call(201, "POST /tasks", `{"delay":"1h"}`)
+		c.call(200, "GET /events?from=1&no_follow=true", "", asEventSource("")...).has(`"enqueued"`, "event: end\nid: end\n")
+		c.call(204, "GET /events?from=1&no_follow=true", "", asEventSource("end")...)
+
+		// Any other client can ask again with the last id that it got.
+		var lastID string
+		for _, id := range []string{"a", "b"} {
+			c.call(201, "POST /tasks", `{"delay":"1h","id":"`+id+`"}`)
+			stream := c.call(200, "GET /events?from=1&no_follow=true", "", "Accept", "text/event-stream", "Last-Event-ID", lastID).has(`"id":"` + id + `"`).Body.String()
+			lastID, _, _ = strings.Cut(stream[strings.LastIndex(stream, "id: ")+len("id: "):], "\n")
+		}
+	})
+}
+
+// breakingStore ends each watch with an error, after its first few updates.
+type breakingStore struct {
+	backend.Store
+	updates int
+	err     error
+}
+
+func (s breakingStore) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
+	return func(yield func(backend.Update, error) bool) {
+		left := s.updates
+		for update, err := range s.Store.Watch(ctx, keys, from) {
+			if left--; left < 0 {
+				yield(backend.Update{}, s.err)
+				return
+			}
+			if !yield(update, err) {
+				return
+			}
+		}
+	}
+}
+
+func TestAnEventSourceStopsOnlyForAFaultThatCannotPass(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		const route = "GET /events?from=1&no_follow=true"
+		c.call(201, "POST /tasks", `{"delay":"1h"}`)
+		compacted := &backend.CompactedError{Oldest: 9}
+		for _, fault := range []struct {
+			err     error
+			updates int
+			code    string
+			// status is what other clients get, and browserStatus what an EventSource gets.
+			status, browserStatus int
+			stopped               bool
+		}{
+			{backend.ErrUnavailable, 0, "unavailable", 503, 200, false},
+			{backend.ErrDenied, 0, "store_denied", 502, 200, false},
+			{compacted, 0, "compacted", 410, 410, true},
+			{backend.ErrClosed, 1, "unavailable", 200, 200, false},
+			{compacted, 1, "compacted", 200, 200, true},
+			{backend.ErrAhead, 1, "ahead", 200, 200, true},
+		} {
+			broken := newReplica(c.t, breakingStore{c.store, fault.updates, fault.err})
+			code := `"code":"` + fault.code + `"`
+			if other := broken.call(fault.status, route, "", "Accept", "text/event-stream").has(code); strings.Contains(other.Body.String(), "id: end") {
+				c.t.Errorf("%v: a client that is no EventSource got %s", fault.err, other.Body)
+			}
+			browser := broken.call(fault.browserStatus, route, "", asEventSource("1.1")...).has(code)
+			if !fault.stopped {
+				browser.has("id: 1.1\n")
+			}
+			if stopped := browser.Code != http.StatusOK || strings.Contains(browser.Body.String(), "id: end"); stopped != fault.stopped {
+				c.t.Errorf("%v after %d updates: an EventSource got %s", fault.err, fault.updates, browser.Body)
+			}
+		}
 	})
 }
 

@@ -73,7 +73,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // Close ends long polls and event streams, waits for the other requests, and leaves
-// the store open. Later requests get 503, and closing twice is safe.
+// the store open. Later requests get 503, except that a browser's EventSource is told to
+// try again. Closing twice is safe.
 //
 // [http.Server.Shutdown] would wait for those streams, so also call Close from
 // [http.Server.RegisterOnShutdown].

@@ -31,7 +31,11 @@ type operation struct {
 	// maxBody defaults to what the largest task needs.
 	maxBody   int64
 	responses map[string]*huma.Response
+	// refuse answers if the queue cannot be opened. It defaults to the function of that name.
+	refuse func(huma.Context, *problem)
 }
+
+func refuse(ctx huma.Context, p *problem) { p.write(responseWriter(ctx)) }
 
 // reply is a response that is only a body.
 type reply[T any] struct{ Body T }
@@ -44,12 +48,15 @@ type noReply struct{}
 // add serves an operation by a function of the queue that its path names.
 func add[In, Out any](h *Handler, o operation, serve func(context.Context, *delayqueue.Queue, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(o.route, " ")
+	if o.refuse == nil {
+		o.refuse = refuse
+	}
 	op := huma.Operation{
 		Method: method, Path: queuesPath + "/{queue}" + path, OperationID: o.id, Summary: o.summary,
 		Parameters:    []*huma.Param{{Name: "queue", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
 		DefaultStatus: o.status, Responses: o.responses,
 		MaxBodyBytes: max(o.maxBody, textfile.MaxRecord), BodyReadTimeout: bodyTimeout,
-		Middlewares: huma.Middlewares{refuseUnread, h.lendQueue},
+		Middlewares: huma.Middlewares{refuseUnread, h.lendQueue(o.refuse)},
 	}
 	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := serve(ctx, ctx.Value(queueKey{}).(*delayqueue.Queue), in)
@@ -83,14 +90,16 @@ func refuseUnread(ctx huma.Context, next func(huma.Context)) {
 type queueKey struct{}
 
 // lendQueue keeps a request's queue open until its response has been written.
-func (h *Handler) lendQueue(ctx huma.Context, next func(huma.Context)) {
-	q, err := h.queues.borrow(ctx.Param("queue"))
-	if err != nil {
-		problemOf(err).write(responseWriter(ctx))
-		return
+func (h *Handler) lendQueue(refuse func(huma.Context, *problem)) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		q, err := h.queues.borrow(ctx.Param("queue"))
+		if err != nil {
+			refuse(ctx, problemOf(err))
+			return
+		}
+		defer h.queues.giveBack(q)
+		next(huma.WithValue(ctx, queueKey{}, q.Queue))
 	}
-	defer h.queues.giveBack(q)
-	next(huma.WithValue(ctx, queueKey{}, q.Queue))
 }
 
 // addFallbackRoutes answers what matches no operation, where the mux would in plain text.

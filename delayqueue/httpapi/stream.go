@@ -7,10 +7,13 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/danielgtaylor/huma/v2"
 )
 
 const (
 	eventStreamType = "text/event-stream"
+	lastEventID     = "Last-Event-ID"
 	// heartbeat keeps proxies from closing a quiet stream.
 	heartbeat = 15 * time.Second
 	// sendTimeout drops a client that has stopped reading.
@@ -21,23 +24,49 @@ const (
 type eventStream struct {
 	// broken is called when a write fails.
 	broken func()
+	// toEventSource says that the client must be told when not to reconnect.
+	toEventSource bool
 
 	mu    sync.Mutex
 	w     http.ResponseWriter // nil once the stream is closed
 	quiet *time.Timer
 }
 
-// openStream sends an id at once, so that a client which reconnects before the
-// first event misses nothing.
-func openStream(w http.ResponseWriter, id string, broken func()) *eventStream {
+// openStream sends the id at once, if there is one, so that a client which reconnects
+// before the first event misses nothing.
+func openStream(request huma.Context, id string, broken func()) *eventStream {
+	w := responseWriter(request)
 	w.Header().Set("Content-Type", eventStreamType)
 	w.Header().Set("X-Accel-Buffering", "no")
-	s := &eventStream{broken: broken, w: w}
+	s := &eventStream{broken: broken, toEventSource: fromEventSource(request), w: w}
 	s.mu.Lock()
 	s.quiet = time.AfterFunc(heartbeat, func() { s.write(":\n\n") })
 	s.mu.Unlock()
-	s.write("id: " + id + "\n\n")
+	var first string
+	if s.toEventSource {
+		first = fmt.Sprintf("retry: %d\n", reconnectDelay.Milliseconds())
+	}
+	if id != "" {
+		first += "id: " + id + "\n"
+	}
+	s.write(first + "\n")
 	return s
+}
+
+// fail tells the client why the stream ends early.
+func (s *eventStream) fail(p *problem) {
+	s.send("event: problem", p)
+	if s.toEventSource && !p.mayPass() {
+		s.write("id: " + endID + "\n\n")
+	}
+}
+
+// finish tells an EventSource that it has every event that it asked for. Other clients
+// keep their last id, from which they can ask again later.
+func (s *eventStream) finish() {
+	if s.toEventSource {
+		s.write("event: end\nid: " + endID + "\ndata:\n\n")
+	}
 }
 
 // send writes a message with one more line. JSON has no line break that could end
