@@ -8,11 +8,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/orphans"
 )
 
 func main() {
-	cmd, err := newRoot().ExecuteContextC(untilSignal())
-	os.Exit(report(cmd, err))
+	var code int
+	orphans.ReapDuring(func() { code = report(newRoot().ExecuteContextC(untilSignal())) })
+	os.Exit(code)
 }
 
 // untilSignal returns a context that ends at the first SIGINT or SIGTERM. The

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,6 +27,8 @@ type shell struct {
 	t     testing.TB
 	store string
 	env   []string
+	// attributes are for each process that it starts.
+	attributes *syscall.SysProcAttr
 }
 
 func newShell(t *testing.T) shell {
@@ -50,6 +53,7 @@ func (s shell) startProgram(path string, args ...string) *process {
 	s.t.Helper()
 	cmd := exec.CommandContext(s.t.Context(), path, args...)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE"), "DELAYQ_STORE=" + s.store}, s.env...)
+	cmd.SysProcAttr = s.attributes
 	p := &process{t: s.t, cmd: cmd, stdout: newStream(s.t), stderr: newStream(s.t)}
 	cmd.Stdout, cmd.Stderr = p.stdout.writer, p.stderr.writer
 	if err := errors.Join(cmd.Start(), p.stdout.writer.Close(), p.stderr.writer.Close()); err != nil {
