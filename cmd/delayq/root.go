@@ -18,6 +18,7 @@ import (
 const (
 	defaultAddress = "127.0.0.1:2379"
 	defaultStore   = "etcd://" + defaultAddress
+	defaultQueue   = "default"
 )
 
 // app holds the global flags, and opens what they name.
@@ -49,7 +50,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 	// The variables are not the flags' defaults, since help would print a password.
 	flags := root.PersistentFlags()
 	flags.String("store", "", "the store's `URL` (default $DELAYQ_STORE, or "+defaultStore+")")
-	flags.StringP("queue", "q", "", "the queue's `NAME` (default $DELAYQ_QUEUE, or \"default\")")
+	flags.StringP("queue", "q", "", "the queue's `NAME` (default $DELAYQ_QUEUE, or \""+defaultQueue+"\")")
 	flags.Var(parsed(&a.prefix, nonEmpty), "prefix", "the `PREFIX` of every key in the store (default "+delayqueue.DefaultPrefix+")")
 	flags.BoolVar(&a.json, "json", false, "print one JSON object a line")
 
@@ -103,7 +104,9 @@ func (a *app) queueOptions(cmd *cobra.Command) delayqueue.Options {
 	return delayqueue.Options{Prefix: a.prefix, Logger: newLogger(cmd)}
 }
 
-func queueName(cmd *cobra.Command) string { return setting(cmd, "queue", "DELAYQ_QUEUE", "default") }
+func queueName(cmd *cobra.Command) string {
+	return setting(cmd, "queue", "DELAYQ_QUEUE", defaultQueue)
+}
 
 func (a *app) printer(cmd *cobra.Command) *output.Printer {
 	return output.New(cmd.OutOrStdout(), a.json)

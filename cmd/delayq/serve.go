@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -69,7 +71,8 @@ const ballast = 16 << 20
 
 func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store, info serving) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
-	if err := a.checkReadable(cmd, store); err != nil {
+	// Being told to stop during the wait is no failure.
+	if err := a.awaitReadable(cmd, store); err != nil || cmd.Context().Err() != nil {
 		return err
 	}
 	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix})
@@ -99,19 +102,33 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store,
 	return server.Serve(cmd.Context())
 }
 
-// checkReadable reads one task, which fails on a store in a newer format. The login
-// may be confined to other queues.
-func (a *app) checkReadable(cmd *cobra.Command, store backend.Store) error {
-	q, err := a.openQueue(cmd, store, "default")
+// awaitReadable reads one task, which fails on a store in a newer format. The store has
+// answered once already, so an outage is waited out as any later one would be. It
+// returns nil if the command is told to stop.
+func (a *app) awaitReadable(cmd *cobra.Command, store backend.Store) error {
+	q, err := a.openQueue(cmd, store, defaultQueue)
 	if err != nil {
 		return err
 	}
 	defer q.Close()
-	_, err = q.Get(cmd.Context(), "any")
-	if errors.Is(err, delayqueue.ErrNotFound) || errors.Is(err, delayqueue.ErrDenied) {
-		return nil
+	var warn sync.Once
+	for ctx := cmd.Context(); ; {
+		_, err := q.Get(ctx, "any")
+		cause := errors.Unwrap(err) // without the name of that task
+		switch {
+		case ctx.Err() != nil, errors.Is(cause, delayqueue.ErrNotFound):
+			return nil
+		case errors.Is(cause, delayqueue.ErrDenied): // the login may be confined to other queues
+			return nil
+		case !errors.Is(cause, delayqueue.ErrUnavailable):
+			return cause
+		}
+		warn.Do(func() { newLogger(cmd).Warn("waiting for the store before serving", "err", cause) })
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Second):
+		}
 	}
-	return errors.Unwrap(err) // without the name of that task
 }
 
 func (a *app) announce(cmd *cobra.Command, info serving) error {
