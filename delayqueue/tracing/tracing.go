@@ -4,21 +4,22 @@ package tracing
 
 import (
 	"context"
-	"errors"
 	"maps"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/propagation"
+	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-const scope = "github.com/delayq/delayq/delayqueue/tracing"
+const (
+	scope     = "github.com/delayq/delayq/delayqueue/tracing"
+	system    = "delayq"
+	operation = "process"
+)
 
 // Inject returns a request with the span of ctx in its headers, if there is one. It
 // leaves the map that it was given alone.
@@ -38,20 +39,21 @@ func Inject(ctx context.Context, r delayqueue.Request) delayqueue.Request {
 //
 // The span starts a trace of its own, with a link to the enqueuer's. As a child it
 // would make that trace last as long as the delay.
+//
+// It follows OpenTelemetry's conventions for messaging. A failed attempt has the
+// attribute error.type, as [semconv.ErrorType] gives it or "panic", and the first
+// 1,024 bytes of the error's text. A snooze is no failure.
 func Middleware(provider trace.TracerProvider) delayqueue.Middleware {
 	if provider == nil {
 		provider = otel.GetTracerProvider()
 	}
-	tracer := provider.Tracer(scope)
+	tracer := provider.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL))
 	return func(next delayqueue.Handler) delayqueue.Handler {
 		return delayqueue.HandlerFunc(func(ctx context.Context, task *delayqueue.Task) (err error) {
-			ctx, span := tracer.Start(ctx, "process "+task.Queue, spanOptions(task)...)
-			err = errPanicked // unless the handler returns
+			ctx, span := tracer.Start(ctx, operation+" "+task.Queue, spanOptions(task)...)
+			err = panicError{} // unless the handler returns
 			defer func() {
-				if err != nil && state.ResultOf(err).Outcome != layout.OutcomeSnoozed {
-					span.RecordError(err)
-					span.SetStatus(codes.Error, err.Error())
-				}
+				recordFailure(span, err)
 				span.End()
 			}()
 			return next.Handle(ctx, task)
@@ -59,14 +61,15 @@ func Middleware(provider trace.TracerProvider) delayqueue.Middleware {
 	}
 }
 
-var errPanicked = errors.New("the handler panicked")
-
 func spanOptions(task *delayqueue.Task) []trace.SpanStartOption {
 	options := []trace.SpanStartOption{trace.WithNewRoot(), trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(
-		attribute.String("messaging.system", "delayq"),
-		attribute.String("messaging.operation.type", "process"),
-		attribute.String("messaging.destination.name", task.Queue),
-		attribute.String("messaging.message.id", task.ID),
+		semconv.MessagingSystemNameKey.String(system),
+		attribute.String("messaging.system", system), // its name before v1.45, which users' queries may have
+		semconv.MessagingOperationName(operation),
+		semconv.MessagingOperationTypeProcess,
+		semconv.MessagingDestinationName(task.Queue),
+		semconv.MessagingMessageID(task.ID),
+		semconv.MessagingClientID(task.Consumer),
 		attribute.String("delayq.kind", task.Kind),
 		attribute.Int("delayq.attempt", task.Attempt),
 		attribute.Float64("delayq.lateness_seconds", task.Started.Sub(task.Due).Seconds()),
