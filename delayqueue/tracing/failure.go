@@ -2,7 +2,6 @@ package tracing
 
 import (
 	"errors"
-	"strings"
 
 	"go.opentelemetry.io/otel/codes"
 	semconv "go.opentelemetry.io/otel/semconv/v1.45.0"
@@ -22,22 +21,12 @@ func recordFailure(span trace.Span, err error) {
 	if verdict, ok := errors.AsType[*state.VerdictError](err); ok {
 		err = verdict.Err // the type that Permanent and RetryAfter add is no cause
 	}
-	errorType, text := semconv.ErrorType(err), shortError(result.Error)
+	errorType, text := semconv.ErrorType(err), state.Shorten(result.Error)
 	span.SetAttributes(errorType)
 	span.SetStatus(codes.Error, text)
 	span.AddEvent(semconv.ExceptionEventName, trace.WithAttributes(
 		semconv.ExceptionType(errorType.Value.AsString()), semconv.ExceptionMessage(text),
 	))
-}
-
-const maxErrorBytes = 1024
-
-// shortError returns as much of an error's text as a task's history keeps, in valid UTF-8.
-func shortError(text string) string {
-	if len(text) > maxErrorBytes {
-		text = strings.ToValidUTF8(text[:maxErrorBytes], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "\uFFFD")
 }
 
 // panicError stands for a handler that did not return.
