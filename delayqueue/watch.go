@@ -37,6 +37,10 @@ type WatchOptions struct {
 	// [EventGap], then each retained task's last write in the gap as a Rebuilt
 	// event, in order of ID, and then the events after the gap.
 	Rebuild bool
+	// OnProgress, if set, is told the revision from which another watch would miss and
+	// repeat nothing. It is called between events, and also while the queue is quiet,
+	// when the last event's Next grows old and may be compacted.
+	OnProgress func(next int64)
 }
 
 // Watch yields the queue's events in order, with no gap, until the loop is left,
@@ -168,12 +172,20 @@ func (w *watcher) follow(ctx context.Context) error {
 		}
 		w.next = update.Revision + 1
 		if w.last != 0 && w.next > w.last {
-			w.bookmark.pass(w.last + 1) // the update's later events were left out
+			w.pass(w.last + 1) // the update's later events were left out
 			break
 		}
-		w.bookmark.pass(w.next)
+		w.pass(w.next)
 	}
 	return nil
+}
+
+// pass notes that every event before a revision has been delivered.
+func (w *watcher) pass(next int64) {
+	w.bookmark.pass(next)
+	if w.options.OnProgress != nil {
+		w.options.OnProgress(next)
+	}
 }
 
 func (w *watcher) unwanted(e ledger.Event) bool {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"net/http"
 	"reflect"
 	"strconv"
@@ -61,10 +60,9 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 			refuseStream(request, problemOf(err))
 			return
 		}
-		options.From = start.revision
 		stream := openStream(request, start.String(), cancel)
 		defer stream.close()
-		if err := relay(q.Watch(ctx, options), start, stream); err != nil {
+		if err := relay(ctx, q, options, start, stream); err != nil {
 			stream.fail(problemOf(err))
 		} else if in.NoFollow {
 			stream.finish()
@@ -92,9 +90,17 @@ func (h *Handler) startOf(ctx context.Context, q *delayqueue.Queue, in *watchReq
 }
 
 // relay sends the events after a position.
-func relay(events iter.Seq2[delayqueue.Event, error], start position, stream *eventStream) error {
+func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOptions, start position, stream *eventStream) error {
 	at := position{revision: start.revision}
-	for event, err := range events {
+	options.From = start.revision
+	options.OnProgress = func(next int64) {
+		if next > at.revision {
+			at = position{revision: next}
+			stream.advance(at.String())
+		}
+	}
+	defer stream.write("") // sends the last such id
+	for event, err := range q.Watch(ctx, options) {
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -55,9 +56,41 @@ func TestAStreamNeverHidesAGap(t *testing.T) {
 	})
 }
 
+// lastID returns what a client would send as Last-Event-ID after a stream.
+func lastID(stream string) string {
+	id, _, _ := strings.Cut(stream[strings.LastIndex(stream, "id: ")+len("id: "):], "\n")
+	return id
+}
+
+func TestAQuietStreamResumesAfterCompaction(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		ctx, disconnect := context.WithCancel(c.t.Context())
+		defer disconnect()
+		stream := httptest.NewRecorder()
+		go c.handler.ServeHTTP(stream, httptest.NewRequestWithContext(ctx, http.MethodGet, orders+"/events", nil))
+		synctest.Wait()
+		now := decode[struct{ Revision int64 }](c.call(201, "POST /v1/queues/other/tasks", `{"delay":"1h"}`)).Revision
+		time.Sleep(time.Minute)
+		synctest.Wait()
+		c.store.(*memory.Store).Compact(now)
+		c.call(200, "GET /events?no_follow=true", "", "Last-Event-ID", lastID(stream.Body.String()))
+	})
+}
+
+func TestAGapThatWasRebuiltWholeDoesNotComeAgain(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		const route = "GET /events?from=1&rebuild=true&no_follow=true"
+		c.store.(*memory.Store).Compact(decode[struct{ Revision int64 }](c.call(201, "POST /tasks", `{"delay":"1h"}`)).Revision)
+		first := c.call(200, route, "").has(`"rebuilt":true`).Body.String()
+		if second := c.call(200, route, "", "Last-Event-ID", lastID(first)).Body.String(); message.MatchString(second) {
+			c.t.Errorf("after %s came %s", first, second)
+		}
+	})
+}
+
 // asEventSource returns the headers of a browser's request for events.
-func asEventSource(lastID string) []string {
-	return []string{"Accept", "text/event-stream", "Cache-Control", "no-cache", "Last-Event-ID", lastID}
+func asEventSource(last string) []string {
+	return []string{"Accept", "text/event-stream", "Cache-Control", "no-cache", "Last-Event-ID", last}
 }
 
 func TestOnlyAnEventSourceIsToldToStopAfterNoFollow(t *testing.T) {
@@ -67,11 +100,11 @@ func TestOnlyAnEventSourceIsToldToStopAfterNoFollow(t *testing.T) {
 		c.call(204, "GET /events?from=1&no_follow=true", "", asEventSource("end")...)
 
 		// Any other client can ask again with the last id that it got.
-		var lastID string
+		var last string
 		for _, id := range []string{"a", "b"} {
 			c.call(201, "POST /tasks", `{"delay":"1h","id":"`+id+`"}`)
-			stream := c.call(200, "GET /events?from=1&no_follow=true", "", "Accept", "text/event-stream", "Last-Event-ID", lastID).has(`"id":"` + id + `"`).Body.String()
-			lastID, _, _ = strings.Cut(stream[strings.LastIndex(stream, "id: ")+len("id: "):], "\n")
+			stream := c.call(200, "GET /events?from=1&no_follow=true", "", "Accept", "text/event-stream", "Last-Event-ID", last).has(`"id":"` + id + `"`).Body.String()
+			last = lastID(stream)
 		}
 	})
 }

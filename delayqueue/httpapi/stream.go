@@ -30,6 +30,8 @@ type eventStream struct {
 	mu    sync.Mutex
 	w     http.ResponseWriter // nil once the stream is closed
 	quiet *time.Timer
+	// unsent is a message with only an id, which goes out before the next write.
+	unsent string
 }
 
 // openStream sends the id at once, if there is one, so that a client which reconnects
@@ -51,6 +53,14 @@ func openStream(request huma.Context, id string, broken func()) *eventStream {
 	}
 	s.write(first + "\n")
 	return s
+}
+
+// advance gives the client a later id with no event, so that it can resume after the
+// store has compacted its last event. It is sent by the next heartbeat at the latest.
+func (s *eventStream) advance(id string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unsent = "id: " + id + "\n\n"
 }
 
 // fail tells the client why the stream ends early.
@@ -86,6 +96,7 @@ func (s *eventStream) write(text string) {
 	if s.w == nil {
 		return
 	}
+	text, s.unsent = s.unsent+text, ""
 	s.quiet.Reset(heartbeat)
 	control := http.NewResponseController(s.w)
 	// It outlasts the next heartbeat, since HTTP/2 ends even an idle stream at its deadline.
