@@ -4,6 +4,7 @@ package e2e_test
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -27,6 +28,8 @@ type shell struct {
 	t     testing.TB
 	store string
 	env   []string
+	// program, if set, is another build of delayq.
+	program string
 	// attributes are for each process that it starts.
 	attributes *syscall.SysProcAttr
 }
@@ -46,7 +49,7 @@ type process struct {
 func (s shell) start(args ...string) *process {
 	s.t.Helper()
 	dependOnSources()
-	return s.startProgram(filepath.Join(binDir, "delayq"), args...)
+	return s.startProgram(cmp.Or(s.program, filepath.Join(binDir, "delayq")), args...)
 }
 
 func (s shell) startProgram(path string, args ...string) *process {
