@@ -116,9 +116,9 @@ func newSchedulePause(a *app) *cobra.Command {
 
 func newScheduleResume(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:     "resume NAME",
-		Short:   "Let a paused schedule tick again",
-		Long:    `Let a paused schedule tick again. The ticks of the pause are counted, and not run.
+		Use:   "resume NAME",
+		Short: "Let a paused schedule tick again",
+		Long: `Let a paused schedule tick again. The ticks of the pause are counted, and not run.
 This also brings back a schedule that a wrong clock has moved into the future.`,
 		Example: "  delayq schedule resume report",
 		Args:    oneSchedule,
