@@ -15,6 +15,10 @@ import (
 // Host is the address that every [Port] is on.
 const Host = "127.0.0.1"
 
+// HoldsPorts says whether a reserved port is kept from other programs, as it is
+// on Linux. If not, [Reserve] only finds a port that is free at the moment.
+const HoldsPorts = holdsPorts
+
 // Port is a TCP port on [Host].
 type Port int
 
@@ -25,7 +29,7 @@ func (p Port) String() string { return strconv.Itoa(int(p)) }
 func (p Port) Address() string { return net.JoinHostPort(Host, p.String()) }
 
 // Reserve returns a port that refuses connections until a server listens on it.
-// On Linux, the system picks it for no other socket until the context ends.
+// If [HoldsPorts], the system picks it for no other socket until the context ends.
 func Reserve(ctx context.Context) (Port, error) {
 	port, err := reserve(ctx)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"syscall"
 )
 
+const holdsPorts = true
+
 // reserve binds a socket that never listens. Linux lets a server bind the same
 // port by number if both set SO_REUSEADDR, as Go and the databases do.
 func reserve(ctx context.Context) (Port, error) {

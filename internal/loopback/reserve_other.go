@@ -7,6 +7,8 @@ import (
 	"net"
 )
 
+const holdsPorts = false
+
 // reserve only finds a free port: here a socket that held it would keep the server out.
 func reserve(ctx context.Context) (Port, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", Port(0).Address())

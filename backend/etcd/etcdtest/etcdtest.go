@@ -5,7 +5,6 @@ package etcdtest
 import (
 	"context"
 	"crypto/tls"
-	"runtime"
 	"testing"
 	"time"
 
@@ -60,7 +59,7 @@ func Start(t testing.TB, options Options) *Server {
 	s := &Server{t: t, config: member.Config{
 		Dir: t.TempDir(), Quota: options.Quota, TokenTTL: options.TokenTTL, TLS: options.TLS, Throwaway: true,
 	}}
-	if runtime.GOOS == "linux" { // only there can the port be held while the server is stopped
+	if loopback.HoldsPorts { // otherwise it is safer to let the server pick one
 		s.config.Listen = loopback.ForTest(t).Address()
 	}
 	s.start()
