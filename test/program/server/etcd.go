@@ -1,0 +1,63 @@
+package server
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/delayq/delayq/internal/loopback"
+	"github.com/delayq/delayq/test/program"
+)
+
+// EtcdProgram is an installed etcd that runs as a cluster of one member. Call its
+// methods from the test's own goroutine.
+type EtcdProgram struct {
+	Addr string // host and port
+
+	home    home
+	path    string
+	args    []string
+	running process
+}
+
+// Etcd starts the installed etcd, with any further arguments. It has no login.
+func Etcd(t testing.TB, args ...string) *EtcdProgram {
+	t.Helper()
+	e := &EtcdProgram{path: program.Find(t, "etcd"), home: newHome(t), Addr: loopback.ForTest(t).Address()}
+	clients, peers := "http://"+e.Addr, "http://"+loopback.ForTest(t).Address()
+	e.args = slices.Concat([]string{
+		"--data-dir", filepath.Join(e.home.dir, "data"), "--listen-client-urls", clients, "--advertise-client-urls", clients,
+		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default=" + peers,
+		"--heartbeat-interval", "10", "--election-timeout", "100", "--bcrypt-cost", "4",
+	}, args)
+	e.start()
+	return e
+}
+
+// URL returns the server's address as delayq takes it.
+func (e *EtcdProgram) URL() string { return "etcd://" + e.Addr }
+
+// Restart kills the server, and starts it on the same ports and data.
+func (e *EtcdProgram) Restart() {
+	e.home.t.Helper()
+	if err := e.running.cmd.Process.Kill(); err != nil {
+		e.home.t.Fatal(err)
+	}
+	_ = e.running.cmd.Wait() // it reports the kill
+	e.start()
+}
+
+// Proxy starts etcd's gRPC proxy in front of the server, and returns its host and port.
+func (e *EtcdProgram) Proxy() string {
+	e.home.t.Helper()
+	return e.home.serve("listening for gRPC proxy client requests", e.path, func(port string) []string {
+		address := loopback.Host + ":" + port
+		return []string{"grpc-proxy", "start", "--endpoints", e.Addr, "--listen-addr", address, "--advertise-client-url", address}
+	})
+}
+
+func (e *EtcdProgram) start() {
+	e.home.t.Helper()
+	e.running = e.home.start(e.path, e.args)
+	e.running.await("ready to serve client requests")
+}
