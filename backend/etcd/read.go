@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"context"
+	"errors"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 
@@ -109,7 +110,9 @@ func (s *Store) readAll(ctx context.Context, requests []*pb.RangeRequest) ([]*pb
 		reply, err = s.kv.Txn(ctx, nest(ops), callOptions...)
 		return err
 	})
-	if err != nil {
+	if errors.Is(err, backend.ErrFull) {
+		return s.readSeparately(ctx, requests)
+	} else if err != nil {
 		return nil, 0, err
 	}
 	answers := make([]*pb.RangeResponse, len(requests))

@@ -55,10 +55,13 @@ func rangeOp(request *pb.RangeRequest) *pb.RequestOp {
 	return &pb.RequestOp{Request: &pb.RequestOp_RequestRange{RequestRange: request}}
 }
 
+// firstKey is the lowest key that etcd allows.
+const firstKey = "\x00"
+
 // bounds returns a range as etcd takes it, and whether it can hold a key. An
 // empty range must not be sent: etcd gives some of them other meanings.
 func bounds(keys backend.Range) (start, end string, ok bool) {
-	start = max(keys.Start, "\x00") // the first key that etcd allows
+	start = max(keys.Start, firstKey)
 	return start, keys.End, start < keys.End
 }
 
