@@ -57,7 +57,8 @@ type Server struct {
 
 // Start returns once the server takes requests, and has made room if it was full.
 // The context bounds only the wait for etcd. It fails at once if the port or the
-// folder is in use, and with [backend.ErrInvalid] for a bad option.
+// folder is in use, or if the folder's data is not that of a cluster of one member,
+// and with [backend.ErrInvalid] for a bad option.
 func Start(ctx context.Context, options Options) (*Server, error) {
 	rules := policy{history: cmp.Or(options.History, defaultHistory), quota: cmp.Or(options.Quota, defaultQuota)}
 	if rules.quota < minQuota || rules.quota > maxQuota {
@@ -72,6 +73,10 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if started.Server().AuthStore().IsAuthEnabled() {
+		logger.Warn("the data folder comes from an etcd with logins, so clients without one are refused; "+
+			"to end that, run etcdctl --user root auth disable", "endpoint", started.Address())
 	}
 	keeper := &upkeep{server: started.Server(), policy: rules, marksFile: filepath.Join(options.Dir, marksName), logger: logger}
 	return &Server{member: started, stopUpkeep: keeper.start(context.WithoutCancel(ctx))}, nil

@@ -62,8 +62,10 @@ func makePrivate(dir string) error {
 }
 
 // checkDatabase finds what etcd cannot report: it waits for a database that a
-// stand-alone etcd has open, and panics in another goroutine over a damaged one.
-func checkDatabase(dir string) error {
+// stand-alone etcd has open, panics in another goroutine over a damaged one, and never
+// becomes ready on another member's. It changes nothing.
+func checkDatabase(dir string) (err error) {
+	defer reportDamage(&err)
 	path := datadir.ToBackendFileName(dir)
 	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
 		return nil // etcd makes one, or says why it cannot
@@ -77,5 +79,14 @@ func checkDatabase(dir string) error {
 	case err != nil:
 		return fmt.Errorf("%w; %s", err, damageRemedy)
 	}
-	return db.Close()
+	defer db.Close()
+	return checkMembership(dir, db)
+}
+
+// reportDamage, when deferred, turns a panic into an error. etcd and its database
+// panic on data that they cannot read.
+func reportDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v; %s", cause, damageRemedy)
+	}
 }

@@ -137,12 +137,7 @@ func etcdConfig(config Config, address string) *embed.Config {
 }
 
 func launch(ctx context.Context, config *embed.Config) (_ *embed.Etcd, err error) {
-	defer func() {
-		// etcd panics on data that it cannot read.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v; %s", cause, damageRemedy)
-		}
-	}()
+	defer reportDamage(&err)
 	if err := config.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(leaseCheckpoints); err != nil {
 		return nil, err
 	}
