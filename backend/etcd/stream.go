@@ -22,8 +22,8 @@ type watchStream struct {
 	grpc pb.Watch_WatchClient
 }
 
-// openStream starts a stream that lasts as long as ctx. The client logs in again
-// for each stream, so an expired token does no harm.
+// openStream starts a stream that lasts as long as ctx. Each stream begins with a
+// new login, so an expired token does no harm.
 func (s *Store) openStream(ctx context.Context) (watchStream, error) {
 	stream, err := s.watches.Watch(clientv3.WithRequireLeader(ctx), callOptions...)
 	return watchStream{stream}, err
@@ -46,6 +46,10 @@ func (s watchStream) create(id int64, keys backend.Range, from int64) {
 		// etcd refuses an empty range, so watch one key for no kind of event.
 		request.Filters = []pb.WatchCreateRequest_FilterType{pb.WatchCreateRequest_NOPUT, pb.WatchCreateRequest_NODELETE}
 	}
+	s.sendCreate(request)
+}
+
+func (s watchStream) sendCreate(request *pb.WatchCreateRequest) {
 	s.send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_CreateRequest{CreateRequest: request}})
 }
 
@@ -59,20 +63,37 @@ func (s watchStream) requestProgress() {
 
 func (s watchStream) receive() (*pb.WatchResponse, error) { return s.grpc.Recv() }
 
+// revisionsPerResponse is the most revisions that etcd replays in one response.
+const revisionsPerResponse = 1000
+
+// reportedProgress returns a progress report if a response proves one. Unless etcd
+// has cut a response short, it holds every event up to the revision in its header.
+func reportedProgress(response *pb.WatchResponse) *pb.WatchResponse {
+	count := len(response.Events)
+	if count == 0 || count >= revisionsPerResponse || response.Events[count-1].Kv.ModRevision >= response.Header.GetRevision() {
+		return nil
+	}
+	return &pb.WatchResponse{Header: response.Header, WatchId: response.WatchId}
+}
+
 // eventsPerPart is about how many events a watch works on at a time.
 const eventsPerPart = 4096
 
-// split yields a response in parts of whole revisions, and lets go of each. etcd
-// replays a thousand revisions in one response, however many keys they hold.
+// split yields a response in parts of whole revisions, and lets go of each. A
+// replayed response can be huge, since its revisions may hold any number of keys.
+// If the response proves progress beyond its events, a last part reports that.
 func split(response *pb.WatchResponse) iter.Seq[*pb.WatchResponse] {
 	return func(yield func(*pb.WatchResponse) bool) {
+		report := reportedProgress(response)
 		for events := response.Events; ; events = response.Events {
 			end := eventsPerPart
 			for end < len(events) && events[end].Kv.ModRevision == events[end-1].Kv.ModRevision {
 				end++
 			}
 			if end >= len(events) {
-				yield(response)
+				if yield(response) && report != nil {
+					yield(report)
+				}
 				return
 			}
 			part := &pb.WatchResponse{Header: response.Header, WatchId: response.WatchId, Events: slices.Clone(events[:end])}

@@ -51,6 +51,8 @@ type watch struct {
 
 	// opened is the store's revision when the watch began.
 	opened int64
+	// lastEvent is the revision of the last event delivered, or else the one before the start.
+	lastEvent int64
 	// cursor is the revision up to which everything has been delivered.
 	cursor atomic.Int64
 }
@@ -66,7 +68,7 @@ func (w *watch) run(ctx context.Context, from int64, deliver func(backend.Update
 	defer fail(nil)
 	defer context.AfterFunc(w.store.life, func() { fail(backend.ErrClosed) })()
 
-	timeout := time.AfterFunc(callTimeout, func() { fail(errNoWatch) })
+	timeout := time.AfterFunc(w.store.timeout, func() { fail(errNoWatch) })
 	err := w.start(ctx, from)
 	timeout.Stop()
 	if err != nil {
@@ -108,7 +110,8 @@ func (w *watch) start(ctx context.Context, from int64) (err error) {
 	default:
 		w.cursor.Store(from - 1)
 	}
-	w.progress = progress{stream: w.stream, keys: w.keys}
+	w.lastEvent = w.cursor.Load()
+	w.progress = newProgress(w.stream, w.keys)
 	w.progress.ask()
 	return nil
 }
@@ -185,7 +188,7 @@ func (w *watch) pace() time.Duration {
 }
 
 // interpret returns what a response adds to the watch, which may be nothing.
-// The revision in its header is no guide: it can be ahead of the events.
+// The revision in the header of events is no guide: it can be ahead of them.
 func (w *watch) interpret(ctx context.Context, response *pb.WatchResponse) (update backend.Update, err error) {
 	cursor := w.cursor.Load()
 	late := w.replaying()
@@ -194,20 +197,33 @@ func (w *watch) interpret(ctx context.Context, response *pb.WatchResponse) (upda
 		update.Revision, err = w.progress.hear(response)
 	case response.Canceled:
 		err = cancellation(response)
+	case len(response.Events) == 0:
+		update.Revision = w.progress.sawReport(response.Header.GetRevision())
 	default:
 		w.progress.sawEvents()
-		update.Entries = make([]backend.Entry, 0, len(response.Events))
-		for _, event := range response.Events {
-			if revision := event.Kv.ModRevision; revision > cursor {
-				update.Entries, update.Revision = append(update.Entries, toEntry(event.Kv)), revision
-				late = late || revision < response.Header.GetRevision()
-			}
-		}
+		update, err = w.newEvents(response, cursor)
+		late = late || len(update.Entries) > 0 && update.Entries[0].Modified < response.Header.GetRevision()
 	}
 	// If an old server compacts at the very revision that a late watcher needs
 	// next, it drops that revision's deletes and carries on.
-	if err == nil && late && update.Revision > cursor && !w.progress.recent {
+	if err == nil && late && update.Revision > cursor && w.progress.age != ageRecent {
 		_, err = w.checkHistory(ctx, cursor)
 	}
 	return update, err
+}
+
+// newEvents returns the events after the cursor. An old server may send some twice.
+func (w *watch) newEvents(response *pb.WatchResponse, cursor int64) (backend.Update, error) {
+	update := backend.Update{Entries: make([]backend.Entry, 0, len(response.Events))}
+	for _, event := range response.Events {
+		switch revision := event.Kv.ModRevision; {
+		case revision > cursor:
+			update.Entries, update.Revision = append(update.Entries, toEntry(event.Kv)), revision
+		case revision > w.lastEvent:
+			return backend.Update{}, invalid("etcd sent revision %d after the watch had passed it; "+
+				"upgrade etcd to 3.4.38, 3.5.24, 3.6.6 or later, and watch again from that revision", revision)
+		}
+	}
+	w.lastEvent = max(w.lastEvent, update.Revision)
+	return update, nil
 }
