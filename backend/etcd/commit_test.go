@@ -32,6 +32,13 @@ func (kv *faultyKV) Txn(_ context.Context, txn *pb.TxnRequest) (*pb.TxnResponse,
 	return &pb.TxnResponse{Succeeded: true}, nil
 }
 
+// namedMember answers the first request of a watch stream as a member does, which is all that Open needs.
+type namedMember struct{ pb.UnimplementedWatchServer }
+
+func (namedMember) Watch(stream pb.Watch_WatchServer) error {
+	return stream.Send(&pb.WatchResponse{Header: &pb.ResponseHeader{MemberId: 1}, Created: true, Canceled: true})
+}
+
 func TestCommitIsRepeatedOnlyIfTurnedAway(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
@@ -50,6 +57,7 @@ func TestCommitIsRepeatedOnlyIfTurnedAway(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			kv, server, listener := &faultyKV{fault: test.fault}, grpc.NewServer(), listen(t)
 			pb.RegisterKVServer(server, kv)
+			pb.RegisterWatchServer(server, namedMember{})
 			go func() { _ = server.Serve(listener) }()
 			defer server.Stop()
 

@@ -57,8 +57,8 @@ func (s *Store) translate(ctx context.Context, err error) error {
 // classify returns etcd's verdict if err holds one, and otherwise wraps
 // unanswered. A context's error is wrapped only if it is the caller's.
 func classify(ctx context.Context, err, unanswered error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, backend.ErrInvalid) || errors.Is(err, backend.ErrDenied) {
+		return err // this package's own refusals need no translation
 	}
 	if answer, ok := errors.AsType[rpctypes.EtcdError](rpctypes.Error(err)); ok && verdicts[answer] != nil {
 		return verdicts[answer]

@@ -61,7 +61,7 @@ func (s *Store) Renew(ctx context.Context, lease backend.Lease) error {
 }
 
 // renewals is a stream that renews leases, for one caller at a time. It is kept
-// between calls because the client logs in again for each new stream, and
+// between calls because each new stream begins with a login, and
 // checking a password costs the server far more than a renewal.
 type renewals struct {
 	life   context.Context

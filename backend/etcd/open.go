@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync/atomic"
 	"time"
 
-	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -53,9 +51,9 @@ func WithLogin(user, password string) Option {
 // or etcds:// for TLS. The default port is 2379. The context bounds only the
 // opening, which takes at most three seconds.
 //
-// It fails with [backend.ErrInvalid] for a bad URL, [backend.ErrDenied] for a
-// wrong login, and [backend.ErrUnavailable] if no member answers. No error shows
-// the password.
+// It fails with [backend.ErrInvalid] for a bad URL or one that leads to etcd's gRPC
+// proxy, [backend.ErrDenied] for a wrong login, and [backend.ErrUnavailable] if no
+// member answers. No error shows the password.
 func Open(ctx context.Context, url string, options ...Option) (*Store, error) {
 	cluster, err := parseURL(url)
 	if err != nil {
@@ -83,7 +81,6 @@ func clientConfig(cluster target) clientv3.Config {
 		Username:             cluster.user,
 		Password:             cluster.password,
 		Logger:               zap.NewNop(),
-		DialTimeout:          openTimeout,
 		DialKeepAliveTime:    10 * time.Second, // the least that gRPC allows
 		DialKeepAliveTimeout: 3 * time.Second,
 		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
@@ -97,62 +94,31 @@ func clientConfig(cluster target) clientv3.Config {
 	return config
 }
 
-// connect makes a client, logs in and waits for the cluster to answer. Its error
-// is untranslated.
+// connect makes a client, logs in and waits for a member to answer. Its error is
+// untranslated.
 func connect(ctx context.Context, config clientv3.Config) (*Store, error) {
-	ctx, cancel := context.WithTimeout(ctx, openTimeout)
-	defer cancel()
-
-	// The client logs in under the context that it keeps for life, so that one
-	// follows ctx only until the client is made.
-	life, end := context.WithCancel(context.Background())
-	var login loginFailure
-	config.Context = life
-	config.DialOptions = append(config.DialOptions, grpc.WithChainUnaryInterceptor(login.record))
-	detach := context.AfterFunc(ctx, end)
-	client, err := clientv3.New(config)
-	detach()
-	if err != nil {
-		end()
-		return nil, login.or(err)
+	hasLogin := config.Username != ""
+	if hasLogin {
+		config.DialOptions = append(config.DialOptions, loginOptions(config.Username, config.Password)...)
+		config.Username, config.Password = "", ""
 	}
-
-	store := newStore(client, func() error {
-		defer end()
+	client, err := clientv3.New(config)
+	if err != nil {
+		return nil, err
+	}
+	store := newStore(client.Ctx(), client.ActiveConnection(), func() error {
 		if err := client.Close(); !errors.Is(err, context.Canceled) {
 			return err
 		}
 		return nil
 	})
-	err = store.attempt(ctx, isTransient, func(ctx context.Context) error {
-		_, err := store.kv.Txn(ctx, nest(nil), callOptions...)
-		return err
-	})
-	// A full store has answered, and can still be read.
-	if err != nil && !errors.Is(store.translate(ctx, err), backend.ErrFull) {
+	store.hasLogin = hasLogin
+
+	ctx, cancel := context.WithTimeout(ctx, openTimeout)
+	defer cancel()
+	if err := store.attempt(ctx, isTransient, store.refuseProxy); err != nil {
 		_ = store.Close() // err says what went wrong
 		return nil, err
 	}
 	return store, nil
-}
-
-// loginFailure keeps gRPC's account of a failed login, which names the cause,
-// such as a bad certificate. The client reduces it to "deadline exceeded".
-type loginFailure struct{ last atomic.Pointer[error] }
-
-func (f *loginFailure) record(ctx context.Context, method string, request, reply any,
-	conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
-) error {
-	err := invoke(ctx, method, request, reply, conn, options...)
-	if err != nil && method == pb.Auth_Authenticate_FullMethodName {
-		f.last.Store(new(err))
-	}
-	return err
-}
-
-func (f *loginFailure) or(fallback error) error {
-	if err := f.last.Load(); err != nil {
-		return *err
-	}
-	return fallback
 }

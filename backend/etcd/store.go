@@ -15,6 +15,7 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/grpc"
 
 	"github.com/delayq/delayq/backend"
@@ -38,7 +39,10 @@ type Store struct {
 	maintenance pb.MaintenanceClient
 
 	clock    httpClock
+	proxy    proxyCheck
 	hasLogin bool
+	// checkLogin, if set, fails when the connection cannot log in again.
+	checkLogin func(context.Context) error
 	// timeout bounds one call.
 	timeout time.Duration
 
@@ -56,25 +60,16 @@ type Store struct {
 
 var _ backend.Store = (*Store)(nil)
 
-// New returns a store on the client's connection, with its login. Closing the
-// store leaves the client open. Wrappers that were put on the client's KV, Lease
-// or Watcher, such as a namespace, do not apply.
-//
-// Set the client's DialKeepAliveTime, so that it notices a dead connection.
-func New(client *clientv3.Client) *Store {
-	return newStore(client, func() error { return nil })
-}
-
-func newStore(client *clientv3.Client, release func() error) *Store {
-	conn := client.ActiveConnection()
-	life, end := context.WithCancel(client.Ctx())
+// newStore returns a store that ends with ctx. Closing it calls release.
+func newStore(ctx context.Context, conn grpc.ClientConnInterface, release func() error) *Store {
+	life, end := context.WithCancel(ctx)
 	return &Store{
 		timeout:     callTimeout,
 		kv:          pb.NewKVClient(conn),
 		leases:      pb.NewLeaseClient(conn),
 		watches:     pb.NewWatchClient(conn),
 		maintenance: pb.NewMaintenanceClient(conn),
-		hasLogin:    client.Username != "",
+		proxy:       proxyCheck{checking: semaphore.NewWeighted(1)},
 		idle:        make(chan *renewals, maxIdleRenewals),
 		life:        life,
 		end:         end,
@@ -106,14 +101,22 @@ func (s *Store) attempt(ctx context.Context, again func(error) bool, request fun
 	defer cancel()
 	defer context.AfterFunc(s.life, cancel)()
 	if s.timedOut.Swap(false) {
-		s.logInAgain(ctx)
+		if err := s.logInAgain(ctx); err != nil {
+			s.timedOut.Store(true)
+			return err
+		}
 	}
 	for {
-		err := request(ctx)
+		err := s.refuseProxy(ctx)
+		repeat := isTransient(err)
+		if err == nil {
+			err = request(ctx)
+			repeat = err != nil && again(err)
+		}
 		if err != nil && errors.Is(contextError(ctx), context.DeadlineExceeded) {
 			s.timedOut.Store(true)
 		}
-		if err == nil || !again(err) {
+		if !repeat {
 			return err
 		}
 		select {
@@ -124,11 +127,17 @@ func (s *Store) attempt(ctx context.Context, again func(error) bool, request fun
 	}
 }
 
-// logInAgain gets a new token, if the client has a login, as it does for any new
-// stream. A cluster that was restored from a backup does not refuse an old token:
+// logInAgain gets a new token, if there is a login, as opening any stream
+// does. A cluster that was restored from a backup does not refuse an old token:
 // it holds each call until its log is as long as when the token was made.
-func (s *Store) logInAgain(ctx context.Context) {
+func (s *Store) logInAgain(ctx context.Context) error {
+	if s.checkLogin != nil {
+		if err := s.checkLogin(ctx); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	_, _ = s.openStream(ctx) // the call that follows meets any fault too
+	return nil
 }

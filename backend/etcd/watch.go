@@ -102,6 +102,9 @@ func (w *watch) start(ctx context.Context, from int64) (err error) {
 	switch {
 	case err != nil:
 		return w.store.translate(ctx, err)
+	case isFromProxy(created):
+		w.store.proxy.passed.Store(false) // so that callers who wait out a broken watch are told too
+		return errProxy
 	case created.Canceled:
 		return cancellation(created)
 	case from == 0:

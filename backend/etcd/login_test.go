@@ -1,0 +1,79 @@
+package etcd_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd"
+)
+
+func TestEveryCallReplacesALostToken(t *testing.T) {
+	t.Parallel()
+	installed, admin := runProgram(t)
+	requireLogin(t, admin)
+	store := open(t, installed.URL(), etcd.WithLogin("me", "secret"))
+	lease, err := store.Grant(t.Context(), time.Hour)
+	check(t, err)
+	check(t, store.Renew(t.Context(), lease))
+
+	root := loggedIn(t, installed.Addr, "root")
+	for name, call := range everyCall(t.Context(), store, lease) {
+		// Setting a password drops the user's tokens, as their expiry does.
+		_, err := root.UserChangePassword(t.Context(), "me", "secret")
+		check(t, err)
+		if err := call(); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+	}
+
+	installed.Restart()
+	check(t, store.Renew(t.Context(), lease))
+	usePrefixOnly(t, store)
+
+	_, err = loggedIn(t, installed.Addr, "root").UserChangePassword(t.Context(), "me", "another")
+	check(t, err)
+	_, err = store.Commit(t.Context(), putting("app/a"))
+	wantError(t, err, backend.ErrDenied, "password")
+}
+
+func TestALoginIsUsedOnceEtcdRequiresOne(t *testing.T) {
+	t.Parallel()
+	installed, admin := runProgram(t)
+	store := open(t, installed.URL(), etcd.WithLogin("me", "secret"))
+	put(t, store, "app/a")
+	requireLogin(t, admin)
+	put(t, store, "app/a")
+}
+
+func TestACallersClientLogsInAgainOrNamesTheRemedy(t *testing.T) {
+	t.Parallel()
+	installed, admin := runProgram(t)
+	requireLogin(t, admin)
+	store := etcd.New(loggedIn(t, installed.Addr, "me"))
+	put(t, store, "app/a")
+	_, err := loggedIn(t, installed.Addr, "root").UserChangePassword(t.Context(), "me", "secret")
+	check(t, err)
+
+	// On an old etcd the client keeps trying until the first call runs out of time.
+	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	_, _, _ = store.Get(ctx)
+	for range 2 {
+		if _, _, err := store.Get(t.Context()); err != nil {
+			wantError(t, err, backend.ErrDenied, "3.4.28", "etcd.Open")
+		}
+	}
+}
+
+func loggedIn(t *testing.T, address, user string) *clientv3.Client {
+	t.Helper()
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{address}, Username: user, Password: "secret", Logger: zap.NewNop()})
+	check(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	return client
+}
