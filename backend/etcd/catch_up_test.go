@@ -16,8 +16,9 @@ import (
 
 // etcd lets 512 watchers catch up at a time. The only key is deleted again, so no
 // read of the store would show that a watch has missed it.
+//
+// It runs alone, since its thousands of goroutines would starve the other tests.
 func TestAThousandWatchesCatchUpWithoutAGap(t *testing.T) {
-	t.Parallel()
 	installed, admin := runProgram(t)
 	store := etcd.Patient(open(t, installed.URL()))
 	first := put(t, store, "app/a")
