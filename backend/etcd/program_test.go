@@ -42,8 +42,8 @@ func TestProgram(t *testing.T) {
 }
 
 // runProgram starts the installed etcd, and returns it with a client that has no login.
-func runProgram(t *testing.T, args ...string) (*server.EtcdProgram, *clientv3.Client) {
+func runProgram(t *testing.T) (*server.EtcdProgram, *clientv3.Client) {
 	t.Helper()
-	installed := server.Etcd(t, args...)
+	installed := server.Etcd(t)
 	return installed, dial(t, installed.Addr)
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/delayq/delayq/internal/loopback"
@@ -20,16 +19,16 @@ type EtcdProgram struct {
 	running process
 }
 
-// Etcd starts the installed etcd, with any further arguments. It has no login.
-func Etcd(t testing.TB, args ...string) *EtcdProgram {
+// Etcd starts the installed etcd. It has no login.
+func Etcd(t testing.TB) *EtcdProgram {
 	t.Helper()
 	e := &EtcdProgram{path: program.Find(t, "etcd"), home: newHome(t), Addr: loopback.ForTest(t).Address()}
 	clients, peers := "http://"+e.Addr, "http://"+loopback.ForTest(t).Address()
-	e.args = slices.Concat([]string{
+	e.args = []string{
 		"--data-dir", filepath.Join(e.home.dir, "data"), "--listen-client-urls", clients, "--advertise-client-urls", clients,
 		"--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers, "--initial-cluster", "default=" + peers,
 		"--heartbeat-interval", "10", "--election-timeout", "100", "--bcrypt-cost", "4",
-	}, args)
+	}
 	e.start()
 	return e
 }
