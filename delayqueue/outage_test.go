@@ -2,6 +2,8 @@ package delayqueue_test
 
 import (
 	"context"
+	"iter"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -89,5 +91,21 @@ func TestAClaimThatAFullStoreAppliedIsRun(t *testing.T) {
 		done := w.awaitOne(task, delayqueue.EventDone)
 		equal(w, "its lateness", lastAttempt(done).Started.Sub(task.Due), 0)
 		equal(w, "the attempts used", done.Attempt, 1)
+	})
+}
+
+// watchless refuses every watch, as a store that is set up wrongly does.
+type watchless struct{ backend.Store }
+
+func (watchless) Watch(context.Context, backend.Range, int64) iter.Seq2[backend.Update, error] {
+	return func(yield func(backend.Update, error) bool) { yield(backend.Update{}, backend.ErrDenied) }
+}
+
+func TestAConsumerThatMayNotWatchSaysSoAndStillRunsTasks(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.store = watchless{w.store}
+		log := w.consumeWithLog(delayqueue.ConsumeOptions{}, succeed)
+		w.awaitOne(w.enqueue(delayqueue.Request{}), delayqueue.EventDone)
+		equal(w, "whether it warned", strings.Contains(log.String(), `level=WARN msg="the store refuses a watch`), true)
 	})
 }

@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/delayq/delayq/backend"
@@ -17,6 +18,8 @@ func (c *consumer) follow(ctx context.Context, keys backend.Range, reload func()
 		opened := false
 		for update, err := range c.ledger.Store.Watch(ctx, keys, 0) {
 			switch {
+			case errors.Is(err, backend.ErrInvalid), errors.Is(err, backend.ErrDenied):
+				c.warn(ctx, "the store refuses a watch, so tasks may start late", err)
 			case err != nil:
 				c.Logger.Debug("watch ended", "err", err)
 			case !opened:
