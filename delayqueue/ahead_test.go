@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -74,6 +75,24 @@ func TestTasksClaimedAheadGoBackWhenHandlersTurnSlow(t *testing.T) {
 		equal(w, "running", w.stats().Running, handlers)
 		for _, done := range w.await(first.Revision, quick+slow, delayqueue.EventDone) {
 			equal(w, "the attempts used", done.Task.Attempt, 1)
+		}
+	})
+}
+
+// Each task that is handed back is written twice more, which a filling store has no room for.
+func TestOnASlowStoreNoTaskIsHandedBackWhileTheHandlersAreIdle(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const tasks = 400
+		first := w.backlog(2, slices.Repeat([]string{"quick"}, tasks)...)
+		w.store = &slowStore{Store: w.store, delay: 300 * time.Millisecond}
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 4}, func(_ context.Context, task *delayqueue.Task) error {
+			if strings.HasSuffix(task.ID, "00") || strings.HasSuffix(task.ID, "50") {
+				time.Sleep(10 * time.Millisecond) // which ends the streak of quick ones
+			}
+			return nil
+		})
+		for _, done := range w.await(first.Revision, tasks, delayqueue.EventDone) {
+			equal(w, "the number of claims of "+done.Task.ID, len(done.Task.History), 1)
 		}
 	})
 }

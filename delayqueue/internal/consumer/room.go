@@ -43,10 +43,22 @@ type room struct {
 // lane bounds the attempts that have a place, which lasts until the handler
 // returns, and a claim, which lasts until the result is stored. There are more
 // claims than places, so that a result and the next claim can share a commit.
-type lane struct{ places, claims *semaphore.Weighted }
+type lane struct {
+	size           int64
+	places, claims *semaphore.Weighted
+}
 
 func newLane(places int64) lane {
-	return lane{places: semaphore.NewWeighted(places), claims: semaphore.NewWeighted(3 * places)}
+	return lane{size: places, places: semaphore.NewWeighted(places), claims: semaphore.NewWeighted(3 * places)}
+}
+
+// awaitEmpty returns once no attempt has a place in the lane, or false if ctx ends first.
+func (l lane) awaitEmpty(ctx context.Context) bool {
+	if l.places.Acquire(ctx, l.size) != nil {
+		return false
+	}
+	l.places.Release(l.size)
+	return true
 }
 
 // newRoom calls enough once the configured count of tasks is done.
@@ -73,6 +85,10 @@ func (r *room) reserve(ctx context.Context) *reservation {
 	chosen := r.usual
 	if r.streak.Load() >= r.enoughStreak && time.Since(*r.lastQuick.Load()) < aheadPatience {
 		chosen = r.ahead
+	} else if !r.ahead.awaitEmpty(ctx) {
+		// A new claim would reserve a handler that a task claimed ahead is about to need.
+		// On a slow store, that task would then be handed back although no handler is busy.
+		return nil
 	}
 	units := [...]*semaphore.Weighted{r.wanted, chosen.claims, chosen.places}
 	for i, unit := range units {
