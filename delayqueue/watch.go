@@ -172,16 +172,16 @@ func (w *watcher) follow(ctx context.Context) error {
 		}
 		w.next = update.Revision + 1
 		if w.last != 0 && w.next > w.last {
-			w.pass(w.last + 1) // the update's later events were left out
+			w.advance(w.last + 1) // the update's later events were left out
 			break
 		}
-		w.pass(w.next)
+		w.advance(w.next)
 	}
 	return nil
 }
 
-// pass notes that every event before a revision has been delivered.
-func (w *watcher) pass(next int64) {
+// advance notes that every event before a revision has been delivered.
+func (w *watcher) advance(next int64) {
 	w.bookmark.pass(next)
 	if w.options.OnProgress != nil {
 		w.options.OnProgress(next)

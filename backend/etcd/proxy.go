@@ -16,8 +16,8 @@ var errProxy = invalid("the address leads to etcd's gRPC proxy (etcd grpc-proxy)
 // ahead of it, and reports no progress. It renews leases at its own pace, and its
 // client repeats commits whose outcome is unknown.
 type proxyCheck struct {
-	// passed says that a member has answered, and no watch has met the proxy since.
-	passed atomic.Bool
+	// checked says that a member has answered, and no watch has met the proxy since.
+	checked atomic.Bool
 	// checking lets one caller check at a time, since a new stream may need a login.
 	checking *semaphore.Weighted
 }
@@ -25,14 +25,14 @@ type proxyCheck struct {
 // refuseProxy returns errProxy, or a request's untranslated error, until it has
 // reached a member.
 func (s *Store) refuseProxy(ctx context.Context) error {
-	if s.proxy.passed.Load() {
+	if s.proxy.checked.Load() {
 		return nil
 	}
 	if err := s.proxy.checking.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer s.proxy.checking.Release(1)
-	if s.proxy.passed.Load() {
+	if s.proxy.checked.Load() {
 		return nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -50,7 +50,7 @@ func (s *Store) refuseProxy(ctx context.Context) error {
 	if isFromProxy(answer) {
 		return errProxy
 	}
-	s.proxy.passed.Store(true)
+	s.proxy.checked.Store(true)
 	return nil
 }
 

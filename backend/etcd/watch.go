@@ -103,7 +103,7 @@ func (w *watch) start(ctx context.Context, from int64) (err error) {
 	case err != nil:
 		return w.store.translate(ctx, err)
 	case isFromProxy(created):
-		w.store.proxy.passed.Store(false) // so that callers who wait out a broken watch are told too
+		w.store.proxy.checked.Store(false) // so that callers who wait out a broken watch are told too
 		return errProxy
 	case created.Canceled:
 		return cancellation(created)

@@ -57,7 +57,7 @@ func storeFault(results []batchResult) error {
 	var whole problem
 	var ids []string
 	for _, result := range results {
-		if result.Error == nil || !result.Error.mayPass() {
+		if result.Error == nil || !result.Error.temporary() {
 			return nil
 		}
 		if ids = append(ids, result.Error.ID); whole.Code != "outcome_unknown" {

@@ -26,8 +26,8 @@ func fromEventSource(request huma.Context) bool {
 
 // refuseStream answers a request for events whose stream cannot start.
 func refuseStream(request huma.Context, p *problem) {
-	if !fromEventSource(request) || !p.mayPass() {
-		refuse(request, p)
+	if !fromEventSource(request) || !p.temporary() {
+		writeProblem(request, p)
 		return
 	}
 	stream := openStream(request, request.Header(lastEventID), func() {})

@@ -34,9 +34,9 @@ func (p *problem) Error() string             { return p.Detail }
 func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
-// mayPass reports whether the server or its store is at fault, so that the same request
+// temporary reports whether the server or its store is at fault, so that the same request
 // may succeed later.
-func (p *problem) mayPass() bool { return p.Status >= http.StatusInternalServerError }
+func (p *problem) temporary() bool { return p.Status >= http.StatusInternalServerError }
 
 func (p *problem) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", problemType)

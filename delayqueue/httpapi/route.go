@@ -31,11 +31,11 @@ type operation struct {
 	// maxBody defaults to what the largest task needs.
 	maxBody   int64
 	responses map[string]*huma.Response
-	// refuse answers if the queue cannot be opened. It defaults to the function of that name.
+	// refuse answers if the queue cannot be opened. The default is writeProblem.
 	refuse func(huma.Context, *problem)
 }
 
-func refuse(ctx huma.Context, p *problem) { p.write(responseWriter(ctx)) }
+func writeProblem(ctx huma.Context, p *problem) { p.write(responseWriter(ctx)) }
 
 // reply is a response that is only a body.
 type reply[T any] struct{ Body T }
@@ -49,7 +49,7 @@ type noReply struct{}
 func add[In, Out any](h *Handler, o operation, serve func(context.Context, *delayqueue.Queue, *In) (*Out, error)) {
 	method, path, _ := strings.Cut(o.route, " ")
 	if o.refuse == nil {
-		o.refuse = refuse
+		o.refuse = writeProblem
 	}
 	op := huma.Operation{
 		Method: method, Path: queuesPath + "/{queue}" + path, OperationID: o.id, Summary: o.summary,

@@ -66,7 +66,7 @@ func (s *eventStream) advance(id string) {
 // fail tells the client why the stream ends early.
 func (s *eventStream) fail(p *problem) {
 	s.send("event: problem", p)
-	if s.toEventSource && !p.mayPass() {
+	if s.toEventSource && !p.temporary() {
 		s.write("id: " + endID + "\n\n")
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -30,8 +31,8 @@ func (t *table) checkColumns(ctx context.Context) (rounds bool, _ error) {
 				"stop the jobs, give Java usingDbTime(), and then run: %s", t.name, column, types[column], t.statement(t.dialect.alter)))
 		}
 	}
-	digits := cmp.Or(t.dialect.timeType.FindStringSubmatch(types["lock_until"])[1], t.dialect.defaultDigits)
-	return digits < "3", nil
+	digits, err := strconv.Atoi(cmp.Or(t.dialect.timeType.FindStringSubmatch(types["lock_until"])[1], t.dialect.defaultDigits))
+	return digits < 3, err
 }
 
 // columnTypes returns the server's name for each column's type.
@@ -68,7 +69,7 @@ func (t *table) checkRows(ctx context.Context, name string) error {
 	case err != nil:
 		return err
 	case rows > 1:
-		return invalid(t.name + " has several rows for this lock; keep one, and make name the table's primary key")
+		return invalid(t.name + " has several rows for this lock; stop the jobs, keep one row, and make name the table's primary key")
 	case future > 0:
 		return invalid("its locked_at in " + t.name + " is in the future, so another program writes local times and could hold the lock " +
 			"together with delayq; give Java usingDbTime(), and on MySQL the same time_zone as delayq")
