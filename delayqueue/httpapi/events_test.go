@@ -90,7 +90,7 @@ func TestAGapThatWasRebuiltWholeDoesNotComeAgain(t *testing.T) {
 
 // asEventSource returns the headers of a browser's request for events.
 func asEventSource(last string) []string {
-	return []string{"Accept", "text/event-stream", "Cache-Control", "no-cache", "Last-Event-ID", last}
+	return []string{"Accept", "text/event-stream", "Cache-Control", "no-cache", "User-Agent", "Mozilla/5.0", "Last-Event-ID", last}
 }
 
 func TestOnlyAnEventSourceIsToldToStopAfterNoFollow(t *testing.T) {
@@ -103,7 +103,8 @@ func TestOnlyAnEventSourceIsToldToStopAfterNoFollow(t *testing.T) {
 		var last string
 		for _, id := range []string{"a", "b"} {
 			c.call(201, "POST /tasks", `{"delay":"1h","id":"`+id+`"}`)
-			stream := c.call(200, "GET /events?from=1&no_follow=true", "", "Accept", "text/event-stream", "Last-Event-ID", last).has(`"id":"` + id + `"`).Body.String()
+			stream := c.call(200, "GET /events?from=1&no_follow=true", "", "Accept", "text/event-stream", "Cache-Control", "no-cache", "Last-Event-ID", last).
+				has(`"id":"` + id + `"`).Body.String()
 			last = lastID(stream)
 		}
 	})

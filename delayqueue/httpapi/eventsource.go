@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"strings"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -18,10 +19,12 @@ const endID = "end"
 // reconnectDelay is how long an EventSource waits before it reconnects.
 const reconnectDelay = time.Second
 
-// fromEventSource looks for two headers that an EventSource always sends. The first alone
-// would not do, since many other clients send it too.
+// fromEventSource looks for the headers that an EventSource always sends, and for a sign
+// of a browser. Libraries for other languages send the same two headers, and may poll
+// with their last id. A browser sends Sec-Fetch-Mode only over HTTPS or to localhost.
 func fromEventSource(request huma.Context) bool {
-	return request.Header("Accept") == eventStreamType && request.Header("Cache-Control") == "no-cache"
+	browser := request.Header("Sec-Fetch-Mode") != "" || strings.HasPrefix(request.Header("User-Agent"), "Mozilla/")
+	return browser && request.Header("Accept") == eventStreamType && request.Header("Cache-Control") == "no-cache"
 }
 
 // refuseStream answers a request for events whose stream cannot start.
