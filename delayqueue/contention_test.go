@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -132,6 +134,7 @@ func TestACallThatKeepsLosingEndsWithItsContextAndNotAsAnOutage(t *testing.T) {
 				call, store := setup(w), &slowStore{Store: w.store, delay: 50 * time.Millisecond}
 				ctx, cancel := context.WithCancel(w.ctx)
 				defer cancel()
+				var log logBuffer
 				began := time.Now()
 				store.beforeCommit = func() {
 					if err := call(w.ctx, w.q, int(store.commits.Load())); err != nil {
@@ -141,9 +144,10 @@ func TestACallThatKeepsLosingEndsWithItsContextAndNotAsAnOutage(t *testing.T) {
 						time.AfterFunc(time.Millisecond, cancel) // once this commit is answered
 					}
 				}
-				if err := call(ctx, w.open(store, delayqueue.Options{}), 0); !errors.Is(err, context.Canceled) || errors.Is(err, delayqueue.ErrUnavailable) {
+				if err := call(ctx, w.open(store, delayqueue.Options{Logger: slog.New(slog.NewTextHandler(&log, nil))}), 0); !errors.Is(err, context.Canceled) || errors.Is(err, delayqueue.ErrUnavailable) {
 					w.Errorf("got %v, want only the context's error", err)
 				}
+				equal(w, "whether it warned", strings.Contains(log.String(), "other processes keep writing"), true)
 			})
 		})
 	}
@@ -161,5 +165,27 @@ func TestInAnOutageTheCallersOfOneIDAllFailTogether(t *testing.T) {
 			return nil
 		})
 		equal(w, "the wait", time.Since(began), 15*time.Second)
+	})
+}
+
+func TestAnOutageThatBeginsDuringContentionIsStillAnOutage(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		link := newLink(w.store)
+		time.AfterFunc(time.Second, link.cut)
+		q := w.open(&slowStore{Store: link, delay: 10 * time.Millisecond}, delayqueue.Options{})
+		ctx, cancel := context.WithTimeout(w.ctx, 10*time.Second)
+		defer cancel()
+		var failures atomic.Int64
+		w.together(func(i int) error {
+			err := replace(ctx, q, i)
+			if errors.Is(err, delayqueue.ErrUnavailable) || errors.Is(err, delayqueue.ErrOutcomeUnknown) {
+				failures.Add(1)
+				return nil
+			}
+			return err
+		})
+		if n := failures.Load(); n == 0 || n == manyCallers {
+			w.Errorf("%d calls met the outage, want those after the first second", n)
+		}
 	})
 }

@@ -31,7 +31,7 @@ type Options struct {
 	// MaxRetained ends the retention of the oldest early, though never in under a
 	// minute, once this process has finished more tasks. The default is 200,000.
 	MaxRetained int
-	// Logger takes the consumer's logs, which hold no payloads. Nil is silent.
+	// Logger takes the queue's logs, which hold no payloads. Nil is silent.
 	Logger *slog.Logger
 	// Clock is the wall clock that due times are set and judged by. The default is
 	// [time.Now]. It is for tests of skew and jumps; for fake time use synctest.
@@ -74,9 +74,9 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	q := &Queue{
 		name:   name,
 		ledger: ledger.New(store, layout.NewKeys(prefix, name), min(retention, state.MaxDelay), cmp.Or(options.MaxRetained, 200_000)),
-		turns:  turns.New(writeTimeout),
 		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name),
 	}
+	q.turns = turns.New(writeTimeout, q.logger)
 	if options.Clock != nil {
 		q.ledger.Clock = options.Clock
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -213,4 +214,25 @@ func TestForecastCountsEachStep(t *testing.T) {
 		_, err = w.q.Forecast(w.ctx, 0, 1)
 		w.wantError(err, delayqueue.ErrInvalid)
 	})
+}
+
+func TestAnExtensionWhoseAnswerIsLostInAnOutageHasAnUnknownOutcome(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueue(delayqueue.Request{})
+		deliveries, err := w.q.Receive(w.ctx, delayqueue.ReceiveOptions{Wait: time.Second, Visibility: time.Minute})
+		w.check(err)
+		_, err = w.open(cutAfterCommit{newLink(w.store)}, delayqueue.Options{}).Extend(w.ctx, deliveries[0].Receipt, 2*time.Minute)
+		w.wantError(err, delayqueue.ErrOutcomeUnknown)
+	})
+}
+
+// cutAfterCommit applies one commit, and is cut before it can answer.
+type cutAfterCommit struct{ *link }
+
+func (l cutAfterCommit) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	if _, err := l.link.Commit(ctx, changes...); err != nil {
+		return nil, err
+	}
+	l.cut()
+	return nil, backend.ErrOutcomeUnknown
 }

@@ -107,9 +107,10 @@ func (c *consumer) report(status Status) {
 	}
 }
 
-// warn logs a fault that will be retried, unless stopping caused it.
+// warn logs a fault that will be retried, unless stopping caused it. Losing to another
+// write is no fault.
 func (c *consumer) warn(ctx context.Context, what string, err error) {
-	if ctx.Err() == nil {
+	if ctx.Err() == nil && !errors.Is(err, retry.ErrConflict) {
 		c.Logger.Warn(what, "err", err)
 	}
 }

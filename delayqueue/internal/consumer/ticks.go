@@ -91,7 +91,7 @@ func (t *ticker) advance(ctx context.Context, slot layout.Slot) (blocker string)
 			return t.ledger.DropTick(ctx, slot)
 		case errors.Is(err, state.ErrNoChange): // the clock has stepped back, and a sweep will bring the slot again
 			return nil
-		case err != nil && !errors.Is(err, retry.ErrConflict):
+		case err != nil:
 			t.warn(ctx, "cannot store a tick yet", err)
 		}
 		return err

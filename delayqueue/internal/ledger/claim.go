@@ -52,9 +52,10 @@ func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (st
 // stored. It fails with [state.ErrStale] if the claim has ended, and with
 // [retry.ErrConflict] if another call has extended it since t was read.
 func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time) (state.Task, error) {
-	call := t.Claim.Writer
-	if t.HeldBy(call, l.Now()) && t.Claim.Deadline != deadline {
-		outcome, err := l.batcher.NewCall().Send(ctx, state.Extend(l.Keys, t, deadline))
+	receipt := t.Claim.Writer
+	if t.HeldBy(receipt, l.Now()) && t.Claim.Deadline != deadline {
+		call := l.batcher.NewCall()
+		outcome, err := call.Send(ctx, state.Extend(l.Keys, t, deadline))
 		if outcome.Applied {
 			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision
 			return t, nil
@@ -63,11 +64,11 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time)
 			t, err = l.Current(ctx, t.ID) // the refusal may follow this call's own write, whose answer was lost
 		}
 		if err != nil {
-			return t, err
+			return t, doubted(call, err)
 		}
 	}
 	switch {
-	case !t.HeldBy(call, l.Now()):
+	case !t.HeldBy(receipt, l.Now()):
 		return t, state.ErrStale
 	case t.Claim.Deadline != deadline:
 		return t, retry.ErrConflict

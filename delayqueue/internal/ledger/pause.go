@@ -23,8 +23,5 @@ func (l *Ledger) SetPaused(ctx context.Context, paused bool) error {
 	}
 	call := l.batcher.NewCall()
 	_, err := call.Send(ctx, change)
-	if err != nil && (call.Doubtful || call.Full) {
-		return unknown(err)
-	}
-	return err
+	return doubted(call, err)
 }

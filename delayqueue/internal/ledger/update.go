@@ -67,6 +67,14 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	}
 }
 
+// doubted marks the error of a call as an unknown outcome, if it may have been applied.
+func doubted(call *commit.Call, err error) error {
+	if err != nil && (call.Doubtful || call.Full) {
+		return unknown(err)
+	}
+	return err
+}
+
 func unknown(err error) error {
 	if errors.Is(err, backend.ErrOutcomeUnknown) {
 		return err

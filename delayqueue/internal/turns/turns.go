@@ -9,12 +9,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
+
+// maxSilence is the longest that a key goes without an answer while the store is up.
+// It is twice the longest pause after a conflict.
+const maxSilence = 2 * time.Second
 
 // Write is one try. It fails with [retry.ErrConflict] if it lost to another write and
 // changed nothing. Contended says that the key has probably just been written.
@@ -23,6 +28,7 @@ type Write func(ctx context.Context, contended bool) error
 // Turns orders one process's writes. It is safe for concurrent use.
 type Turns struct {
 	timeout time.Duration
+	logger  *slog.Logger
 
 	mu    sync.Mutex
 	lines map[string]*line // only for the keys that have callers
@@ -42,12 +48,13 @@ type line struct {
 
 // New returns turns in which a write fails once the store has not answered for timeout.
 // No try takes longer than that.
-func New(timeout time.Duration) *Turns {
-	return &Turns{timeout: timeout, lines: make(map[string]*line)}
+func New(timeout time.Duration, logger *slog.Logger) *Turns {
+	return &Turns{timeout: timeout, logger: logger, lines: make(map[string]*line)}
 }
 
 // Do runs a write in its turn, and again after each conflict. Waiting for other writes
-// does not count towards the timeout, so only ctx limits that.
+// does not count towards the timeout, so only ctx limits that. Processes take no turns
+// with each other: one that writes a key without a pause can keep a slower one waiting.
 func (t *Turns) Do(ctx context.Context, key string, write Write) error {
 	c := t.join(key)
 	defer t.leave(key)
@@ -55,7 +62,14 @@ func (t *Turns) Do(ctx context.Context, key string, write Write) error {
 		return c.explain(ctx, err)
 	}
 	defer func() { <-c.line.turn }()
-	return c.explain(ctx, retry.While(ctx, isConflict, func() error { return c.try(ctx, write) }))
+	warnAt := time.Now().Add(t.timeout)
+	return c.explain(ctx, retry.While(ctx, isConflict, func() error {
+		if time.Now().After(warnAt) {
+			t.logger.Warn("a write is still waiting, because other processes keep writing the same key", "key", key)
+			warnAt = time.Now().Add(t.timeout)
+		}
+		return c.try(ctx, write)
+	}))
 }
 
 func (t *Turns) join(key string) call {
@@ -97,6 +111,12 @@ func (c call) progress() (deadline time.Time, contended bool) {
 	return c.line.answered.Add(c.timeout), true
 }
 
+// silence returns how long the call has seen no answer on its key.
+func (c call) silence() time.Duration {
+	deadline, _ := c.progress()
+	return c.timeout - time.Until(deadline)
+}
+
 func (c call) awaitTurn(ctx context.Context) error {
 	select {
 	case c.line.turn <- struct{}{}: // the usual case, which needs no timer
@@ -108,11 +128,14 @@ func (c call) awaitTurn(ctx context.Context) error {
 		case c.line.turn <- struct{}{}:
 			return nil
 		case <-ctx.Done():
+			if silence := c.silence(); silence >= maxSilence {
+				return noAnswer(silence)
+			}
 			return ctx.Err()
 		case <-time.After(time.Until(deadline)):
 		}
 	}
-	return c.noAnswer()
+	return noAnswer(c.timeout)
 }
 
 func (c call) try(ctx context.Context, write Write) error {
@@ -126,13 +149,13 @@ func (c call) try(ctx context.Context, write Write) error {
 		defer c.mu.Unlock()
 		c.line.answers, c.line.answered = c.line.answers+1, time.Now()
 	case ctx.Err() == nil && err == limited.Err(): //nolint:errorlint // only the bare error lacks a cause
-		return c.noAnswer()
+		return noAnswer(c.timeout)
 	}
 	return err
 }
 
-func (c call) noAnswer() error {
-	return fmt.Errorf("%w: no answer in %v", backend.ErrUnavailable, c.timeout)
+func noAnswer(silence time.Duration) error {
+	return fmt.Errorf("%w: no answer in %v", backend.ErrUnavailable, silence.Round(time.Second))
 }
 
 // isConflict reports whether a try lost to another write, and surely changed nothing.
@@ -151,8 +174,9 @@ func (c call) explain(ctx context.Context, err error) error {
 		return err
 	}
 	// A store calls itself unavailable when a context cuts a read short. If it was
-	// answering, the time went to other writes.
-	if _, contended := c.progress(); contended && !answered(err) && !errors.Is(err, backend.ErrOutcomeUnknown) {
+	// answering until just now, the time went to other writes.
+	_, contended := c.progress()
+	if contended && c.silence() < maxSilence && !answered(err) && !errors.Is(err, backend.ErrOutcomeUnknown) {
 		err = retry.ErrConflict
 	}
 	if errors.Is(err, ctx.Err()) {
