@@ -42,6 +42,9 @@ func missingTable(err error) bool {
 	return err != nil && (sqlState(err) == "42P01" || strings.HasPrefix(err.Error(), "Error 1146"))
 }
 
+// missingKey reports whether PostgreSQL refused an upsert for lack of a unique key.
+func missingKey(err error) bool { return sqlState(err) == "42P10" }
+
 // sqlState returns the code of an error from a PostgreSQL driver, or "".
 func sqlState(err error) string {
 	var coded interface{ SQLState() string }

@@ -64,7 +64,9 @@ func (t *table) take(ctx context.Context, name, holder string, ttl time.Duration
 	}
 	t.rounds.Store(rounds)
 	changed, err := affected(t.db.ExecContext(ctx, t.statement(t.dialect.take), name, t.lifetime(ttl), holder))
-	if err != nil {
+	if missingKey(err) {
+		return false, invalid(t.name + " could have several rows for a lock; make name the table's primary key")
+	} else if err != nil {
 		return false, err
 	}
 	if err := t.checkRows(ctx, name); err != nil || !changed {

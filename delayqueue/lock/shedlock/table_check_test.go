@@ -81,11 +81,6 @@ func mariaDBTables(t *testing.T, s server.Server) {
 	d.runCases(t, []string{"TIMESTAMP(3)", "TIMESTAMP", "DATETIME(6)", "DATETIME"}, map[string]string{
 		"DATE": "date", "TIME(3)": "time(3)", "BIGINT": "bigint", "VARCHAR(30)": "varchar(30)",
 	})
-	t.Run("a_table_with_no_key_has_one_holder", func(t *testing.T) {
-		name, store := d.table(t, "name VARCHAR(64), lock_until DATETIME(3), locked_at DATETIME(3)")
-		d.exec(t, "INSERT INTO %s VALUES ('report', %s + INTERVAL '1' HOUR, %[2]s, 'jvm')", name, d.now)
-		wantRefusal(t, store, "primary key")
-	})
 	t.Run("the_advised_table_ignores_the_connections_zone", func(t *testing.T) {
 		east, west := openDB(t, "mysql", mysqlDSN(s)+"?time_zone='%2B02:00'"), openDB(t, "mysql", mysqlDSN(s)+"?time_zone='-05:00'")
 		store, err := shedlock.MySQL(west, shedlock.TableOptions{})
@@ -126,6 +121,11 @@ func (d database) runCases(t *testing.T, accepted []string, refused map[string]s
 			})
 		}
 	}
+	t.Run("a_table_with_no_key_has_one_holder", func(t *testing.T) {
+		name, store := d.table(t, "name VARCHAR(64), lock_until "+d.good+", locked_at "+d.good)
+		d.exec(t, "INSERT INTO %s VALUES ('report', %s + INTERVAL '1' HOUR, %[2]s, 'jvm')", name, d.now)
+		wantRefusal(t, store, "primary key")
+	})
 	t.Run("a_renamed_column_is_named_and_works_through_a_view", func(t *testing.T) {
 		name, store := d.table(t, "name VARCHAR(64) PRIMARY KEY, ends "+d.good+", locked_at "+d.good)
 		wantRefusal(t, store, "no column lock_until")
