@@ -28,7 +28,7 @@ var (
 	droppedWrites = backend.Problem{
 		Summary: "the server dropped writes when it loaded its append-only file, because its default user may not make them",
 		Remedy: defaultUserRemedy + ". Then restart the server, which brings the tasks back unless it has rewritten the file. " +
-			"To go on without them, run CONFIG RESETSTAT.",
+			"To give them up instead, run BGREWRITEAOF, wait for it to finish, and run CONFIG RESETSTAT.",
 	}
 )
 

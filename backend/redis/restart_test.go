@@ -156,7 +156,7 @@ func TestDroppedWritesCanBeAccepted(t *testing.T) {
 	}
 
 	_, err := redis.Open(t.Context(), c.url("delayq"))
-	wantError(t, err, backend.ErrInvalid, "CONFIG RESETSTAT")
+	wantError(t, err, backend.ErrInvalid, "BGREWRITEAOF, wait for it to finish, and run CONFIG RESETSTAT")
 	c.run("ACL SETUSER default off ~* +@all")
 	c.run("CONFIG RESETSTAT")
 	put(t, open(t, c.url("delayq")), "task")

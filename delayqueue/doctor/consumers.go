@@ -23,8 +23,12 @@ func checkConsumers(ctx context.Context, l *ledger.Ledger) []Finding {
 				raise(LevelWarning, "Upgrade it. Until every process is upgraded, use nothing that the newer release adds."))
 		}
 	}
-	if len(findings) == 0 {
+	switch {
+	case len(features) == 0:
+		return []Finding{found(TopicConsumers, "%d, all of release 1, which has no features", len(members))}
+	case len(findings) == 0:
 		return []Finding{found(TopicConsumers, "%d, each with the features %v", len(members), features)}
+	default:
+		return findings
 	}
-	return findings
 }

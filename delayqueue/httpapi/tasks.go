@@ -20,7 +20,7 @@ func (h *Handler) addTaskRoutes() {
 	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", summary: "Move a waiting task to another time"}, reschedule)
 	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
 	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retry)
-	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Erase a finished task"}, purge)
+	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Remove a finished task"}, purge)
 	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, retry or purge the tasks that match a filter"}, bulk)
 }
 
