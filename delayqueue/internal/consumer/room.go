@@ -30,6 +30,7 @@ type room struct {
 	wanted *semaphore.Weighted
 	// The usual lane's places are the handlers.
 	usual, ahead lane
+	placeFreed   signal
 
 	// streak counts the latest handlers that were quick, and must reach enoughStreak.
 	streak       atomic.Int64
@@ -52,9 +53,9 @@ func newLane(places int64) lane {
 	return lane{size: places, places: semaphore.NewWeighted(places), claims: semaphore.NewWeighted(3 * places)}
 }
 
-// awaitEmpty returns once no attempt has a place in the lane, or false if ctx ends first.
-func (l lane) awaitEmpty(ctx context.Context) bool {
-	if l.places.Acquire(ctx, l.size) != nil {
+// empty reports whether no attempt has a place in the lane.
+func (l lane) empty() bool {
+	if !l.places.TryAcquire(l.size) {
 		return false
 	}
 	l.places.Release(l.size)
@@ -68,7 +69,7 @@ func newRoom(config Config, enough func()) *room {
 	r := &room{
 		wanted: semaphore.NewWeighted(count),
 		usual:  newLane(concurrency), ahead: newLane(aheadFactor * concurrency),
-		enoughStreak: concurrency, enough: enough,
+		enoughStreak: concurrency, enough: enough, placeFreed: newSignal(),
 	}
 	// Claims that are made ahead would break a lone handler's order, and bunch up
 	// the starts that a rate spaces out.
@@ -82,12 +83,8 @@ func newRoom(config Config, enough func()) *room {
 // reserve waits until there is room for one more attempt. It returns nil once ctx
 // has ended.
 func (r *room) reserve(ctx context.Context) *reservation {
-	chosen := r.usual
-	if r.streak.Load() >= r.enoughStreak && time.Since(*r.lastQuick.Load()) < aheadPatience {
-		chosen = r.ahead
-	} else if !r.ahead.awaitEmpty(ctx) {
-		// A new claim would reserve a handler that a task claimed ahead is about to need.
-		// On a slow store, that task would then be handed back although no handler is busy.
+	chosen, ok := r.chooseLane(ctx)
+	if !ok {
 		return nil
 	}
 	units := [...]*semaphore.Weighted{r.wanted, chosen.claims, chosen.places}
@@ -100,6 +97,25 @@ func (r *room) reserve(ctx context.Context) *reservation {
 		}
 	}
 	return &reservation{room: r, claim: chosen.claims, place: chosen.places}
+}
+
+// chooseLane returns the lane for the next attempt, or false once ctx has ended.
+//
+// It does not return to the usual lane while tasks are claimed ahead. A new claim would
+// reserve the handler that one of them is about to need. On a slow store, that task would
+// then be handed back although no handler is busy.
+func (r *room) chooseLane(ctx context.Context) (lane, bool) {
+	for r.streak.Load() < r.enoughStreak || time.Since(*r.lastQuick.Load()) >= aheadPatience {
+		if r.ahead.empty() {
+			return r.usual, true
+		}
+		select {
+		case <-r.placeFreed:
+		case <-ctx.Done():
+			return lane{}, false
+		}
+	}
+	return r.ahead, true
 }
 
 // observe extends the streak if an attempt was quick, and otherwise ends it.
@@ -137,7 +153,10 @@ func (r *reservation) takeHandler(ctx context.Context, patience time.Duration) b
 }
 
 // freePlace gives back the first part of the reservation.
-func (r *reservation) freePlace() { r.place.Release(1) }
+func (r *reservation) freePlace() {
+	r.place.Release(1)
+	r.room.placeFreed.raise()
+}
 
 // free gives back the rest, and says whether its task is done.
 func (r *reservation) free(done bool) {
