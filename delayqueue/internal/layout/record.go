@@ -3,6 +3,7 @@ package layout
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 )
 
@@ -99,8 +100,11 @@ func (r Record) Retained() bool { return r.Event == Done || r.Event == Cancelled
 
 // Encode returns the record's stored bytes.
 func (r Record) Encode() []byte {
-	return append(append(encode(r, r.Unknown), '\n'), r.Payload...)
+	return withPayload(encode(r, r.Unknown), r.Payload)
 }
+
+// withPayload joins a line of JSON and a payload.
+func withPayload(head, payload []byte) []byte { return slices.Concat(head, []byte{'\n'}, payload) }
 
 // DecodeRecord is the inverse of [Record.Encode]. The payload shares value's
 // memory. A record with an unknown event is that of an unfinished task.

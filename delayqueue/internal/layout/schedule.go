@@ -56,7 +56,7 @@ type Skip struct {
 func TickID(name string, tick Time) string { return name + "@" + tick.Std().Format(time.RFC3339Nano) }
 
 // Encode returns the schedule's stored bytes.
-func (s Schedule) Encode() []byte { return append(append(encode(s, s.Unknown), '\n'), s.Payload...) }
+func (s Schedule) Encode() []byte { return withPayload(encode(s, s.Unknown), s.Payload) }
 
 // DecodeSchedule is the inverse of [Schedule.Encode]. The payload shares value's
 // memory.
