@@ -94,7 +94,7 @@ func (p *progress) ask() {
 // filled the stream's queue, the watcher is behind again.
 func (p *progress) sawEvents() { p.caughtUp, p.inquiry = false, nil }
 
-// sawReport takes a revision from [reportedProgress], and returns it if it can be
+// sawReport takes a revision from [splitter.split], and returns it if it can be
 // trusted yet. It rests on revisionsPerResponse, which only old versions are sure to keep.
 func (p *progress) sawReport(revision int64) int64 {
 	if p.reported = revision; p.age != ageOld {

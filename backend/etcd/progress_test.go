@@ -51,7 +51,7 @@ func (s *oldServer) inquire(t *testing.T, p *progress, partialPasses bool) int {
 
 func TestAWatcherThatMayBeBehindWaitsForMoreMarkers(t *testing.T) {
 	server := &oldServer{markers: map[int64]bool{}}
-	p := newProgress(watchStream{server}, backend.Prefix("app/"))
+	p := newProgress(watchStream{grpc: server}, backend.Prefix("app/"))
 	for _, step := range []struct {
 		name                  string
 		events, partialPasses bool

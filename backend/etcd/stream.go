@@ -3,13 +3,14 @@ package etcd
 import (
 	"context"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/delayq/delayq/backend"
 )
@@ -19,25 +20,30 @@ import (
 // saying so, which can skip events. This one makes the server wait for a slow
 // reader, and ends at the first break.
 type watchStream struct {
-	grpc pb.Watch_WatchClient
+	grpc    pb.Watch_WatchClient
+	mode    responseMode
+	decoder *responseDecoder
 }
 
 // openStream starts a stream that lasts as long as ctx. Each stream begins with a
 // new login, so an expired token does no harm.
 func (s *Store) openStream(ctx context.Context) (watchStream, error) {
-	stream, err := s.watches.Watch(clientv3.WithRequireLeader(ctx), callOptions...)
-	return watchStream{stream}, err
+	return s.openStreamWith(ctx, wholeResponses)
+}
+
+func (s *Store) openStreamWith(ctx context.Context, mode responseMode) (watchStream, error) {
+	decoder := new(responseDecoder)
+	stream, err := s.watches.Watch(clientv3.WithRequireLeader(ctx),
+		grpc.WaitForReady(true), grpc.MaxCallRecvMsgSize(mode.limit), grpc.ForceCodecV2(decoder))
+	return watchStream{grpc: stream, mode: mode, decoder: decoder}, err
 }
 
 // send drops its error, which ends the stream: receive reports the cause.
 func (s watchStream) send(request *pb.WatchRequest) { _ = s.grpc.Send(request) }
 
 // create adds a watcher, with an id above zero.
-//
-// It does not ask for fragments. The stream takes a response of any size, and the
-// time that etcd needs to split one grows with the square of its events.
 func (s watchStream) create(id int64, keys backend.Range, from int64) {
-	request := &pb.WatchCreateRequest{WatchId: id, StartRevision: from}
+	request := &pb.WatchCreateRequest{WatchId: id, StartRevision: from, Fragment: s.mode.fragments}
 	start, end, ok := bounds(keys)
 	request.Key = []byte(start)
 	if ok {
@@ -61,48 +67,18 @@ func (s watchStream) requestProgress() {
 	s.send(&pb.WatchRequest{RequestUnion: &pb.WatchRequest_ProgressRequest{ProgressRequest: &pb.WatchProgressRequest{}}})
 }
 
-func (s watchStream) receive() (*pb.WatchResponse, error) { return s.grpc.Recv() }
-
-// revisionsPerResponse is the most revisions that etcd replays in one response.
-const revisionsPerResponse = 1000
-
-// reportedProgress returns a progress report if a response proves one. Unless etcd
-// has cut a response short, it holds every event up to the revision in its header.
-func reportedProgress(response *pb.WatchResponse) *pb.WatchResponse {
-	count := len(response.Events)
-	if count == 0 || count >= revisionsPerResponse || response.Events[count-1].Kv.ModRevision >= response.Header.GetRevision() {
-		return nil
+// receive returns the next response, or the next fragment of one.
+func (s watchStream) receive() (*pb.WatchResponse, error) {
+	if s.decoder.hasMore() {
+		return s.decoder.next()
 	}
-	return &pb.WatchResponse{Header: response.Header, WatchId: response.WatchId}
+	return s.grpc.Recv()
 }
 
-// eventsPerPart is about how many events a watch works on at a time.
-const eventsPerPart = 4096
-
-// split yields a response in parts of whole revisions, and lets go of each. A
-// replayed response can be huge, since its revisions may hold any number of keys.
-// If the response proves progress beyond its events, a last part reports that.
-func split(response *pb.WatchResponse) iter.Seq[*pb.WatchResponse] {
-	return func(yield func(*pb.WatchResponse) bool) {
-		report := reportedProgress(response)
-		for events := response.Events; ; events = response.Events {
-			end := eventsPerPart
-			for end < len(events) && events[end].Kv.ModRevision == events[end-1].Kv.ModRevision {
-				end++
-			}
-			if end >= len(events) {
-				if yield(response) && report != nil {
-					yield(report)
-				}
-				return
-			}
-			part := &pb.WatchResponse{Header: response.Header, WatchId: response.WatchId, Events: slices.Clone(events[:end])}
-			clear(events[:end])
-			if response.Events = events[end:]; !yield(part) {
-				return
-			}
-		}
-	}
+// isTooLarge reports whether gRPC has ended a stream at a message over its limit. It has
+// not read that message.
+func isTooLarge(err error) bool {
+	return status.Code(err) == codes.ResourceExhausted && !isTurnedAway(err)
 }
 
 // cancellation returns the error for a response that ends a watcher.

@@ -21,12 +21,16 @@ const (
 	pulse = time.Second
 	// replayPulse is how often it asks until it has replayed the past.
 	replayPulse = 25 * time.Millisecond
+	// reopenTimeout is how long etcd may take to create a watcher in place of one whose
+	// response was too large. It creates none while it loads history for the old one.
+	reopenTimeout = time.Minute
 )
 
-var errNoWatch = fmt.Errorf("%w: etcd did not answer a watch within %v", backend.ErrUnavailable, callTimeout)
+var errNoWatch = fmt.Errorf("%w: etcd did not answer a watch in time", backend.ErrUnavailable)
 
 // Watch implements [backend.Store]. It never resumes by itself: a broken
-// connection ends it with [backend.ErrUnavailable].
+// connection ends it with [backend.ErrUnavailable]. An update holds about 1 MiB,
+// or one revision if that is more.
 func (s *Store) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
 	return func(yield func(backend.Update, error) bool) {
 		w := &watch{store: s, keys: keys, responses: make(chan *pb.WatchResponse)}
@@ -55,12 +59,31 @@ type watch struct {
 	lastEvent int64
 	// cursor is the revision up to which everything has been delivered.
 	cursor atomic.Int64
+	// announced says that the caller has had the first update.
+	announced bool
 }
 
 // run returns nil only if deliver asked it to stop.
 func (w *watch) run(ctx context.Context, from int64, deliver func(backend.Update) bool) error {
+	for mode := wholeResponses; ; from = w.cursor.Load() + 1 {
+		err := w.runStream(ctx, mode, from, deliver)
+		next, ok := mode.after(err)
+		if !ok {
+			return err
+		}
+		mode = next
+	}
+}
+
+// runStream serves the watch from one stream, until that ends.
+func (w *watch) runStream(ctx context.Context, mode responseMode, from int64, deliver func(backend.Update) bool) error {
 	if err := w.admit(ctx, from); err != nil {
 		return err
+	}
+	// A caller may only want to know that history reaches this far back. A watcher would
+	// make etcd load all of that history, and block its writes meanwhile.
+	if 0 < from && from <= w.opened && !w.announce(from-1, deliver) {
+		return nil
 	}
 	var workers sync.WaitGroup
 	defer workers.Wait()
@@ -68,18 +91,31 @@ func (w *watch) run(ctx context.Context, from int64, deliver func(backend.Update
 	defer fail(nil)
 	defer context.AfterFunc(w.store.life, func() { fail(backend.ErrClosed) })()
 
-	timeout := time.AfterFunc(w.store.timeout, func() { fail(errNoWatch) })
-	err := w.start(ctx, from)
+	patience := w.store.timeout
+	if mode != wholeResponses {
+		patience = reopenTimeout
+	}
+	timeout := time.AfterFunc(patience, func() { fail(errNoWatch) })
+	err := w.start(ctx, mode, from)
 	timeout.Stop()
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	workers.Go(func() { fail(w.forward(ctx)) })
 	workers.Go(func() { fail(w.supervise(ctx)) })
-	if !deliver(backend.Update{Revision: w.cursor.Load()}) {
+	if !w.announce(w.cursor.Load(), deliver) {
 		return nil
 	}
 	return w.follow(ctx, deliver)
+}
+
+// announce delivers the first update, unless that has been done. It reports whether to go on.
+func (w *watch) announce(revision int64, deliver func(backend.Update) bool) bool {
+	if w.announced {
+		return true
+	}
+	w.announced = true
+	return deliver(backend.Update{Revision: revision})
 }
 
 // admit refuses a start that etcd would accept and then serve with a gap: one
@@ -93,8 +129,8 @@ func (w *watch) admit(ctx context.Context, from int64) (err error) {
 }
 
 // start creates the watcher and sets the cursor.
-func (w *watch) start(ctx context.Context, from int64) (err error) {
-	if w.stream, err = w.store.openStream(ctx); err != nil {
+func (w *watch) start(ctx context.Context, mode responseMode, from int64) (err error) {
+	if w.stream, err = w.store.openStreamWith(ctx, mode); err != nil {
 		return w.store.translate(ctx, err)
 	}
 	w.stream.create(watcherID, w.keys, from)
@@ -119,14 +155,24 @@ func (w *watch) start(ctx context.Context, from int64) (err error) {
 	return nil
 }
 
-// forward hands over responses one at a time, until the stream ends.
+// forward hands over the parts of responses one at a time, until the stream ends
+// or needs another mode. While it waits, gRPC's flow control holds etcd back.
 func (w *watch) forward(ctx context.Context) error {
-	for {
+	var parts splitter
+	// In the last mode, the response that every other mode failed on is let through, however slow.
+	for mayBeSlow := w.stream.mode == lastResort; ; {
 		response, err := w.stream.receive()
-		if err != nil {
+		switch {
+		case isTooLarge(err):
+			return errResponseTooLarge
+		case err != nil:
 			return w.store.translate(ctx, err)
+		case w.stream.mode.fragments && response.Fragment && len(response.Events) > maxFragmentEvents && !mayBeSlow:
+			return errFragmentsTooSlow
+		case !response.Fragment && len(response.Events) > 0:
+			mayBeSlow = false
 		}
-		for part := range split(response) {
+		for part := range parts.split(response) {
 			select {
 			case w.responses <- part:
 			case <-ctx.Done():

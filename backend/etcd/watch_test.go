@@ -144,3 +144,24 @@ func TestALargeReplayComesInPartsOfWholeRevisions(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFirstUpdateFromThePastNeedsNoWatcher(t *testing.T) {
+	t.Parallel()
+	var streams atomic.Int32
+	count := func(ctx context.Context, kind *grpc.StreamDesc, conn *grpc.ClientConn, method string,
+		open grpc.Streamer, options ...grpc.CallOption,
+	) (grpc.ClientStream, error) {
+		streams.Add(1)
+		return open(ctx, kind, conn, method, options...)
+	}
+	store := etcd.New(dial(t, etcdtest.Start(t, etcdtest.Options{}).Client().Endpoints()[0], grpc.WithChainStreamInterceptor(count)))
+	revision := put(t, store, "app/a")
+	streams.Store(0)
+	w := watch(t, store, "app/", revision)
+	if w.reach(revision - 1); streams.Load() != 0 {
+		t.Errorf("the first update took %d streams", streams.Load())
+	}
+	if entries := w.reach(revision); len(entries) != 1 {
+		t.Errorf("got %v, want app/a", entries)
+	}
+}

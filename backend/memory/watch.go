@@ -8,9 +8,12 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
-// replayEntries is roughly the most entries that one update takes from the
-// past, so that a long replay does not copy the whole log at once.
-const replayEntries = 1024
+// An update from the past ends with the revision that takes it to either of these
+// sizes. So a slow caller keeps little alive after a compaction.
+const (
+	replayEntries = 1024
+	replayBytes   = 1 << 20
+)
 
 // watcher is one watch's place in the history.
 type watcher struct {
@@ -112,14 +115,15 @@ func (w *watcher) checkPlace(h *history) error {
 
 // advance adds at least one whole revision to the pending update.
 func (w *watcher) advance(h *history) {
-	limit := len(w.pending.Entries) + replayEntries
+	count, bytes := 0, 0
 	for _, entry := range h.after(w.pending.Revision) {
-		if entry.Modified > w.pending.Revision && len(w.pending.Entries) >= limit {
+		if entry.Modified > w.pending.Revision && (count >= replayEntries || bytes >= replayBytes) {
 			return
 		}
 		w.pending.Revision = entry.Modified
 		if w.keys.Contains(entry.Key) {
 			w.pending.Entries = append(w.pending.Entries, *entry)
+			count, bytes = count+1, bytes+len(entry.Key)+len(entry.Value)
 		}
 	}
 	w.pending.Revision = h.revision

@@ -97,3 +97,19 @@ func TestCloseEndsAWaitingWatcher(t *testing.T) {
 		}
 	})
 }
+
+func TestAnUpdateFromThePastIsLimitedInBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := memory.New()
+		defer store.Close()
+		for _, key := range []string{"k/a", "k/b", "k/c"} {
+			if _, err := store.Commit(t.Context(), backend.Change{Writes: []backend.Write{backend.Put(key, make([]byte, 512<<10), 0)}}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		steps := follow(t, store, backend.Prefix("k/"), 2)
+		wantUpdate(t, steps, 1)
+		wantUpdate(t, steps, 3, "k/a", "k/b")
+		wantUpdate(t, steps, 4, "k/c")
+	})
+}

@@ -16,13 +16,15 @@ const (
 // feed shares the end of the log among a store's watches. It reads only while one of
 // them waits.
 type feed struct {
-	read func(position int64) (revisions []revision, ok bool)
+	read func(position int64, behind bool) (revisions []revision, ok bool)
 
 	mu sync.Mutex
-	// recent are the latest revisions up to last. Its elements never change.
+	// recent are the latest revisions up to last.
 	recent []revision
 	last   int64
 	bytes  int
+	// behind says that the last read may have left revisions unread.
+	behind bool
 	// readAt is when the last read ended. It is zero if that failed.
 	readAt  time.Time
 	reading *reading
@@ -62,24 +64,27 @@ func (f *feed) take(position int64) ([]revision, *reading) {
 	}
 	if position < f.last {
 		if i := slices.IndexFunc(f.recent, func(r revision) bool { return r.previous == position }); i >= 0 {
-			return f.recent[i:], nil
+			return slices.Clone(f.recent[i:]), nil
 		}
 		return nil, nil
 	}
 	if f.reading == nil {
 		f.reading = &reading{done: make(chan struct{})}
-		go f.extend(f.last)
+		go f.extend(f.last, f.behind)
 	}
 	return nil, f.reading
 }
 
-func (f *feed) extend(position int64) {
-	revisions, ok := f.read(position)
+func (f *feed) extend(position int64, behind bool) {
+	revisions, ok := f.read(position, behind)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for len(f.recent) > feedRevisions || f.bytes > feedBytes {
-		f.recent, f.bytes = f.recent[1:], f.bytes-f.recent[0].bytes
+		f.bytes -= f.recent[0].bytes
+		f.recent[0] = revision{} // or the array would keep its entries alive
+		f.recent = f.recent[1:]
 	}
+	f.behind = len(revisions) >= revisionsPerWait
 	for _, r := range revisions {
 		f.recent, f.last, f.bytes = append(f.recent, r), r.number, f.bytes+r.bytes
 	}

@@ -18,8 +18,9 @@ const (
 	blockFor = time.Second
 	// blockTimeout gives up on a connection that has gone silent.
 	blockTimeout = blockFor + 2*time.Second
-	// revisionsPerRead is small, since a revision can be megabytes.
-	revisionsPerRead = 32
+	// revisionsPerWait is small, since a revision can be over a megabyte and a read
+	// that waits cannot be limited in bytes.
+	revisionsPerWait = 4
 )
 
 // revision is an entry of the log.
@@ -37,7 +38,7 @@ func parseRevision(id, previous, packed string) (revision, error) {
 }
 
 // readLog returns a position, which is the present if it is given as -1, and the first
-// revisions after it. It fails if the log does not go on from there.
+// revisions after it, up to about 1 MiB. It fails if the log does not go on from there.
 func (s *Store) readLog(ctx context.Context, position int64) (int64, []revision, error) {
 	reply, err := s.call(ctx, logScript, arguments{position})
 	if err != nil {
@@ -56,12 +57,18 @@ func (s *Store) readLog(ctx context.Context, position int64) (int64, []revision,
 
 // awaitLog is readLog with a wait for the log to grow. It reports false if it cannot be
 // sure that the revisions go on from the position, as a blocked read skips what is gone.
-func (s *Store) awaitLog(position int64) (revisions []revision, ok bool) {
+//
+// A caller that may be behind gets no wait, and so can get many more revisions.
+func (s *Store) awaitLog(position int64, behind bool) (revisions []revision, ok bool) {
 	ctx, cancel := s.within(context.Background(), blockTimeout)
 	defer cancel()
+	if behind {
+		_, revisions, err := s.readLog(ctx, position)
+		return revisions, err == nil
+	}
 	read := &goredis.XReadArgs{
 		Streams: []string{keyName(s.namespace, "log"), strconv.FormatInt(position, 10) + "-0"},
-		Count:   revisionsPerRead, Block: blockFor,
+		Count:   revisionsPerWait, Block: blockFor,
 	}
 	streams, err := await(ctx, func() ([]goredis.XStream, error) { return s.client.XRead(ctx, read).Result() })
 	if errors.Is(err, goredis.Nil) { // a server that has lost writes would be silent too
