@@ -7,10 +7,12 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd/internal/header"
 )
 
 // Commit implements [backend.Store]. Each change is an etcd transaction, and
@@ -18,6 +20,9 @@ import (
 func (s *Store) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
 	if err := backend.Check(changes); err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(changes, func(c backend.Change) bool { return c.NeedsSpace }) {
+		ctx = metadata.AppendToOutgoingContext(ctx, header.NeedsSpace, "true")
 	}
 	// A change of nothing but guards is nested even when alone, or a member would
 	// judge it by its own state, which may be stale.

@@ -14,8 +14,9 @@ import (
 	"github.com/delayq/delayq/backend/etcd/internal/header"
 )
 
-const spaceRemedy = "Purge finished tasks, or raise the quota (delayq serve --quota, or etcd's --quota-backend-bytes). " +
-	"On a cluster of your own, also run etcdctl compact and defrag, and set --auto-compaction-retention."
+const spaceRemedy = "Raise the quota (delayq serve --quota, or etcd's --quota-backend-bytes), or purge finished tasks that you no longer need. " +
+	"On a cluster of your own, also run etcdctl compact and defrag, and set --auto-compaction-retention. " +
+	"Shrinking the file needs free disk space for a copy of the data."
 
 var _ backend.Inspector = (*Store)(nil)
 
@@ -81,7 +82,8 @@ func toProblem(complaint string) backend.Problem {
 	case strings.Contains(complaint, pb.AlarmType_CORRUPT.String()):
 		return backend.Problem{
 			Summary: "a member's data differs from the others' (CORRUPT)",
-			Remedy:  "Find the member with etcdctl alarm list, replace it or restore a backup, and run etcdctl alarm disarm.",
+			Remedy: "Find the member with etcdctl alarm list, keep a copy of its data folder, replace it, and run etcdctl alarm disarm. " +
+				"Restore a backup only if no member is sound, because that undoes every later write.",
 		}
 	default:
 		return backend.Problem{Summary: complaint, Remedy: "Run etcdctl endpoint health --cluster, and read the members' logs."}

@@ -6,7 +6,8 @@
 // port and no HTTP endpoints.
 //
 // It looks after itself: it compacts its history by age and by size, defragments
-// when that pays, and lifts etcd's out-of-space alarm once there is room.
+// when that pays and the disk has room, keeps its write-ahead log short, and lifts
+// etcd's out-of-space alarm once there is room.
 package embedded
 
 import (
@@ -78,7 +79,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		logger.Warn("the data folder comes from an etcd with logins, so clients without one are refused; "+
 			"to end that, run etcdctl --user root auth disable", "endpoint", started.Address())
 	}
-	keeper := &upkeep{server: started.Server(), policy: rules, marksFile: filepath.Join(options.Dir, marksName), logger: logger}
+	keeper := &upkeep{member: started, policy: rules, marksFile: filepath.Join(options.Dir, marksName), logger: logger}
 	return &Server{member: started, stopUpkeep: keeper.start(context.WithoutCancel(ctx))}, nil
 }
 

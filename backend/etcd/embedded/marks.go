@@ -51,6 +51,12 @@ func (m marks) with(present mark, compacted int64, history time.Duration) (marks
 	return append(m, present), true
 }
 
+// since drops the marks that expired will not need for this cutoff or a later one.
+func (m marks) since(cutoff time.Time) marks {
+	expired := m.expired(cutoff)
+	return slices.DeleteFunc(m, func(old mark) bool { return old.Revision < expired })
+}
+
 func loadMarks(path string) (marks, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {

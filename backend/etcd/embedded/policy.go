@@ -6,6 +6,10 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
+// tightHistory is how much history a store keeps while space is tight. It lets a
+// watcher that is only a moment behind go on.
+const tightHistory = time.Second
+
 // policy decides on upkeep. It does no I/O and reads no clock.
 type policy struct {
 	history time.Duration
@@ -19,12 +23,17 @@ type reading struct {
 	compacted, revision int64
 	// expired is the last revision that is known to be too old to keep.
 	expired int64
+	// expiredIfTight is the last revision that is known to be older than tightHistory.
+	expiredIfTight int64
+	// spaceNeededAt is the last revision at which a client was short of space.
+	spaceNeededAt int64
 	// full says that etcd's out-of-space alarm is raised.
 	full bool
 
-	// lastLive is what the last compaction left, and rested is the time since.
-	lastLive int64
-	rested   time.Duration
+	// lastLive is what the last compaction left, lastTook is how long it ran, and
+	// rested is the time since.
+	lastLive         int64
+	lastTook, rested time.Duration
 }
 
 // compactTo returns the last revision to drop, or zero if none should go.
@@ -35,6 +44,9 @@ func (p policy) compactTo(r reading) int64 {
 		// from a half at half of the quota to nothing at seven eighths.
 		share := max(0, 7.0/8-float64(r.Live)/float64(p.quota)) * 4 / 3
 		target = max(target, r.revision-int64(share*float64(r.revision-r.compacted)))
+	}
+	if p.tight(r) {
+		target = max(target, r.expiredIfTight)
 	}
 	if target <= r.compacted {
 		return 0
@@ -51,6 +63,15 @@ func (p policy) crowded(r reading) bool {
 	}
 	grown := r.Live-r.lastLive > max(0, p.quota-r.lastLive)/8
 	return grown || r.rested >= time.Minute || r.full && r.rested >= time.Second
+}
+
+// tight reports whether all but the last moment of history should go now. New tasks
+// are refused at two thirds of the quota, or sooner if many small ones wait, and the
+// space of a deleted task returns only with a compaction. The rest after each one keeps this rule to a fifth of the
+// time, however large the store is.
+func (p policy) tight(r reading) bool {
+	needed := r.Live > p.quota/8*5 || r.spaceNeededAt > r.compacted
+	return needed && r.rested >= max(tightHistory/2, 4*r.lastTook)
 }
 
 // shouldDefragment reports whether shrinking the file is worth stopping the server

@@ -43,6 +43,29 @@ func TestCompactTo(t *testing.T) {
 	}
 }
 
+func TestCompactToWhenSpaceIsTight(t *testing.T) {
+	for name, row := range map[string]struct {
+		live, expiredIfTight int64
+		lastTook, rested     time.Duration
+		want                 int64
+	}{
+		"not tight":               {640, 1990, 0, time.Second, 0},
+		"tight":                   {641, 1990, 0, time.Second, 1990},
+		"only young history":      {641, 1000, 0, time.Second, 0},
+		"just compacted":          {641, 1990, 0, time.Second / 4, 0},
+		"after a slow compaction": {641, 1990, 5 * time.Second, 19 * time.Second, 0},
+		"rested after a slow one": {641, 1990, 5 * time.Second, 20 * time.Second, 1990},
+	} {
+		got := rules.compactTo(reading{
+			Space: space(700, row.live), compacted: 1000, revision: 2000, expiredIfTight: row.expiredIfTight,
+			lastLive: row.live * mib, lastTook: row.lastTook, rested: row.rested,
+		})
+		if got != row.want {
+			t.Errorf("%s: compact to %d, want %d", name, got, row.want)
+		}
+	}
+}
+
 func TestDefragmentAndDisarm(t *testing.T) {
 	for name, row := range map[string]struct {
 		reading
@@ -86,5 +109,8 @@ func TestMarks(t *testing.T) {
 		if got := (marks{first, second}).expired(time.Unix(60*minute, 0)); got != want {
 			t.Errorf("by minute %d: revision %d has expired, want %d", minute, got, want)
 		}
+	}
+	if got := (marks{first, second, at(120, 30)}).since(time.Unix(60*61, 0)); !slices.Equal(got, marks{second, at(120, 30)}) {
+		t.Errorf("since minute 61: got %v", got)
 	}
 }

@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -9,9 +10,9 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/server/v3/etcdserver"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd/internal/member"
 )
 
 const (
@@ -20,7 +21,9 @@ const (
 	upkeepPause = 50 * time.Millisecond
 	// failurePause spares the log and the disk while a fault lasts.
 	failurePause = 5 * time.Second
-	warningPause = time.Hour
+	// defragmentFailurePause is longer, because requests wait during each try.
+	defragmentFailurePause = time.Minute
+	warningPause           = time.Hour
 	// readerPatience bounds the wait for a store that is never without readers.
 	// Its own commits keep its size current.
 	readerPatience = 2 * time.Second
@@ -28,15 +31,19 @@ const (
 
 // upkeep carries out a [policy] on a server. Nothing that it does takes a revision.
 type upkeep struct {
-	server    *etcdserver.EtcdServer
+	member    *member.Member
 	policy    policy
 	marksFile string
 	logger    *slog.Logger
 
-	marks       marks
-	compactedAt time.Time
-	lastLive    int64
-	warnedAt    time.Time
+	marks           marks
+	recentMarks     marks // finer, for tightHistory, and not saved
+	compactedAt     time.Time
+	lastLive        int64
+	lastTook        time.Duration
+	defragmentAfter time.Time
+
+	warnedOfHistory, warnedOfDisk time.Time
 }
 
 // start does one round, and then more in the background until stop is called.
@@ -76,9 +83,11 @@ func (u *upkeep) round(ctx context.Context) time.Duration {
 
 func (u *upkeep) mark() {
 	r := u.read()
-	var added bool
 	// The time is taken after the revision, which is thus never newer than its mark.
-	if u.marks, added = u.marks.with(mark{At: wallClock(), Revision: r.revision}, r.compacted, u.policy.history); !added {
+	present := mark{At: wallClock(), Revision: r.revision}
+	u.recentMarks, _ = u.recentMarks.since(present.At.Add(-tightHistory)).with(present, r.compacted, tightHistory)
+	var added bool
+	if u.marks, added = u.marks.with(present, r.compacted, u.policy.history); !added {
 		return
 	}
 	if err := u.marks.save(u.marksFile); err != nil {
@@ -92,20 +101,18 @@ func (u *upkeep) makeRoom(ctx context.Context) error {
 		if err := u.compact(ctx, target); err != nil {
 			return fmt.Errorf("compact: %w", err)
 		}
-		if target > r.expired && time.Since(u.warnedAt) >= warningPause {
-			u.warnedAt = time.Now()
-			u.logger.Warn("the store passed half of its quota, and keeps less history than asked", "oldest_revision", target+1)
+		if target > r.expired && time.Since(u.warnedOfHistory) >= warningPause {
+			u.warnedOfHistory = time.Now()
+			u.logger.Warn("the store is filling, and keeps less history than asked", "oldest_revision", target+1)
 		}
 	}
-	if u.policy.shouldDefragment(u.read()) {
-		if err := u.server.Defragment(); err != nil {
-			return fmt.Errorf("defragment: %w", err)
-		}
-		u.lastLive = min(u.lastLive, u.read().Live)
+	if u.policy.shouldDefragment(u.read()) && time.Now().After(u.defragmentAfter) {
+		u.defragment()
 	}
 	if u.policy.shouldDisarm(u.read()) {
-		disarm := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: uint64(u.server.MemberID()), Alarm: pb.AlarmType_NOSPACE}
-		if _, err := u.server.Alarm(ctx, disarm); err != nil {
+		server := u.member.Server()
+		disarm := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: uint64(server.MemberID()), Alarm: pb.AlarmType_NOSPACE}
+		if _, err := server.Alarm(ctx, disarm); err != nil {
 			return fmt.Errorf("disarm the alarm: %w", err)
 		}
 		u.logger.Warn("the store was full, and takes writes again")
@@ -114,12 +121,31 @@ func (u *upkeep) makeRoom(ctx context.Context) error {
 }
 
 func (u *upkeep) compact(ctx context.Context, revision int64) error {
-	if _, err := u.server.Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil {
+	began := time.Now()
+	if _, err := u.member.Server().Compact(ctx, &pb.CompactionRequest{Revision: revision, Physical: true}); err != nil {
 		return err
 	}
 	u.countFreedPages()
-	u.compactedAt, u.lastLive = time.Now(), u.read().Live
+	u.compactedAt, u.lastTook, u.lastLive = time.Now(), time.Since(began), u.read().Live
 	return nil
+}
+
+// defragment keeps a failure to itself, so that compaction goes on at its usual pace.
+// The file then stays large, but its free pages are used again.
+func (u *upkeep) defragment() {
+	switch err := u.member.Defragment(); {
+	case err == nil:
+		u.lastLive = min(u.lastLive, u.read().Live)
+	case errors.Is(err, member.ErrNoRoomToDefragment):
+		u.defragmentAfter = time.Now().Add(failurePause)
+		if time.Since(u.warnedOfDisk) >= warningPause {
+			u.warnedOfDisk = time.Now()
+			u.logger.Warn("the store's file stays larger than it need be", "err", err)
+		}
+	default:
+		u.defragmentAfter = time.Now().Add(defragmentFailurePause)
+		u.logger.Error("cannot defragment the store, and will try again; check its disk, and any limit on the size of files", "err", err)
+	}
 }
 
 // countFreedPages makes the commits that bring the live size up to date, which an
@@ -127,7 +153,7 @@ func (u *upkeep) compact(ctx context.Context, revision int64) error {
 // reader has gone, and counted by the second. etcd closes readers in the
 // background, and always has one open on the newest commit.
 func (u *upkeep) countFreedPages() {
-	database := u.server.Backend()
+	database := u.member.Server().Backend()
 	database.ForceCommit()
 	for deadline := time.Now().Add(readerPatience); database.OpenReadTxN() > 1 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
@@ -138,15 +164,19 @@ func (u *upkeep) countFreedPages() {
 }
 
 func (u *upkeep) read() reading {
-	database, keys := u.server.Backend(), u.server.KV()
+	server := u.member.Server()
+	database, keys := server.Backend(), server.KV()
 	return reading{
-		Space:     backend.Space{Used: database.Size(), Live: database.SizeInUse()},
-		compacted: max(keys.FirstRev(), 1), // the first revision is the empty store
-		revision:  keys.Rev(),
-		expired:   u.marks.expired(wallClock().Add(-u.policy.history)),
-		full:      slices.ContainsFunc(u.server.Alarms(), func(a *pb.AlarmMember) bool { return a.Alarm == pb.AlarmType_NOSPACE }),
-		lastLive:  u.lastLive,
-		rested:    time.Since(u.compactedAt),
+		Space:          backend.Space{Used: database.Size(), Live: database.SizeInUse()},
+		compacted:      max(keys.FirstRev(), 1), // the first revision is the empty store
+		revision:       keys.Rev(),
+		expired:        u.marks.expired(wallClock().Add(-u.policy.history)),
+		expiredIfTight: u.recentMarks.expired(wallClock().Add(-tightHistory)),
+		full:           slices.ContainsFunc(server.Alarms(), func(a *pb.AlarmMember) bool { return a.Alarm == pb.AlarmType_NOSPACE }),
+		spaceNeededAt:  u.member.SpaceNeededAt(),
+		lastLive:       u.lastLive,
+		lastTook:       u.lastTook,
+		rested:         time.Since(u.compactedAt),
 	}
 }
 

@@ -26,6 +26,16 @@ func TestOldHistoryGoesAndAnIdleStoreStaysIdle(t *testing.T) {
 	}
 }
 
+func TestHistoryGoesWhenAClientNeedsSpace(t *testing.T) {
+	t.Parallel()
+	store := open(t, start(t, embedded.Options{Dir: t.TempDir()}))
+	first := overwrite(t, store)
+	overwrite(t, store)
+	_, err := store.Commit(t.Context(), backend.Change{Writes: []backend.Write{backend.Put("note", nil, 0)}, NeedsSpace: true})
+	check(t, err)
+	await(t, "compaction", func() bool { return dropped(t, store, first) })
+}
+
 func TestHistoryAgesAcrossRestarts(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
@@ -72,6 +82,26 @@ func TestWritesOutlastTheQuota(t *testing.T) {
 			return true
 		})
 	}
+}
+
+func TestDeletesFreeSpaceInATightStoreWithNoFurtherWrite(t *testing.T) {
+	t.Parallel()
+	const quota, size, keys = 16 << 20, 512 << 10, 22
+	store := open(t, start(t, embedded.Options{Dir: t.TempDir(), Quota: quota}))
+	var deletes []backend.Write
+	for i := range keys {
+		key := fmt.Sprint("key", i)
+		_, err := store.Commit(t.Context(), backend.Change{Writes: []backend.Write{backend.Put(key, make([]byte, size), 0)}})
+		check(t, err)
+		deletes = append(deletes, backend.Delete(key))
+	}
+	_, err := store.Commit(t.Context(), backend.Change{Writes: deletes})
+	check(t, err)
+	await(t, "the space", func() bool {
+		space, err := store.Space(t.Context())
+		check(t, err)
+		return space.Live < quota/8
+	})
 }
 
 func TestFullStoreRecoversAtStart(t *testing.T) {
@@ -121,7 +151,8 @@ func dropped(t *testing.T, store *etcd.Store, revision int64) bool {
 
 func await(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !happened(); time.Sleep(10 * time.Millisecond) {
+	// Less than the minute after which a crowded store is compacted in any case.
+	for deadline := time.Now().Add(50 * time.Second); !happened(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

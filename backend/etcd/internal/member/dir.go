@@ -17,8 +17,6 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
-const damageRemedy = "restore the folder from a backup, or choose another"
-
 // claimDir prepares the data folder and locks it until the result is closed.
 // Left to itself, etcd would wait for ever for a folder that is in use.
 func claimDir(dir string) (io.Closer, error) {
@@ -42,7 +40,14 @@ func lockDir(dir string) (io.Closer, error) {
 	if err := checkDatabase(dir); err != nil {
 		return nil, err
 	}
-	return fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	lock, err := fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	if err := removeUnfinishedCopies(dir); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
 }
 
 // makePrivate creates the folder for its owner alone. One that already holds
@@ -65,7 +70,11 @@ func makePrivate(dir string) error {
 // stand-alone etcd has open, panics in another goroutine over a damaged one, and never
 // becomes ready on another member's. It changes nothing.
 func checkDatabase(dir string) (err error) {
-	defer reportDamage(&err)
+	defer func() {
+		if cause := recover(); cause != nil { // the database panics on pages that it cannot read
+			err = fmt.Errorf("%v; %s", cause, damageRemedy)
+		}
+	}()
 	path := datadir.ToBackendFileName(dir)
 	if info, err := os.Stat(path); err != nil || info.Size() == 0 {
 		return nil // etcd makes one, or says why it cannot
@@ -81,12 +90,4 @@ func checkDatabase(dir string) (err error) {
 	}
 	defer db.Close()
 	return checkMembership(dir, db)
-}
-
-// reportDamage, when deferred, turns a panic into an error. etcd and its database
-// panic on data that they cannot read.
-func reportDamage(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%v; %s", cause, damageRemedy)
-	}
 }

@@ -1,7 +1,6 @@
 package member
 
 import (
-	"cmp"
 	"log/slog"
 	"slices"
 
@@ -16,7 +15,7 @@ const firstStartNoise = "failed to update storage version"
 // newLogger passes etcd's errors to a logger and drops the rest. A fatal error
 // panics, where etcd would end the process with no word of why.
 func newLogger(logger *slog.Logger) *zap.Logger {
-	core := logBridge{LevelEnabler: zapcore.ErrorLevel, logger: cmp.Or(logger, slog.New(slog.DiscardHandler))}
+	core := logBridge{LevelEnabler: zapcore.ErrorLevel, logger: logger}
 	return zap.New(core, zap.WithFatalHook(zapcore.WriteThenPanic))
 }
 

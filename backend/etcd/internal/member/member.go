@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -23,6 +24,7 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/metadata"
 
+	"github.com/delayq/delayq/backend/etcd/internal/disk"
 	"github.com/delayq/delayq/backend/etcd/internal/header"
 )
 
@@ -39,7 +41,7 @@ type Config struct {
 	Listen string
 	// Quota is the most bytes that the database may take. Zero is etcd's default.
 	Quota int64
-	// Logger receives etcd's errors, unless it is nil.
+	// Logger receives etcd's errors and warnings of a full disk, unless it is nil.
 	Logger *slog.Logger
 	// TLS, if set, secures the port.
 	TLS *tls.Config
@@ -47,19 +49,30 @@ type Config struct {
 	TokenTTL time.Duration
 	// SelfCompacting tells clients that the caller compacts the member as it fills.
 	SelfCompacting bool
+	// FreeSpace tells the room on a folder's disk. Nil means [disk.Free].
+	FreeSpace func(dir string) (int64, error)
 	// Throwaway gives up durability and strong password hashes for speed.
 	Throwaway bool
 }
 
 // Member is a running server.
 type Member struct {
+	config  Config
 	address string
 	server  *etcdserver.EtcdServer
 	close   func() error
+
+	// defragmenting keeps one defragmentation from removing the copy of another.
+	defragmenting sync.Mutex
+	spaceNeededAt atomic.Int64
 }
 
 // Start returns once the member serves clients. The context bounds only that wait.
 func Start(ctx context.Context, config Config) (*Member, error) {
+	config.Logger = cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	if config.FreeSpace == nil {
+		config.FreeSpace = disk.Free
+	}
 	listener, err := listen(ctx, config.Listen)
 	if err != nil {
 		return nil, err
@@ -68,21 +81,26 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	config.warnOfFullDisk()
 	address := listener.Addr().String()
 	etcd, err := launch(ctx, etcdConfig(config, address))
 	if err != nil {
-		err = fmt.Errorf("start etcd in %q: %w", config.Dir, err)
+		err = fmt.Errorf("start etcd in %q: %w", config.Dir, config.withRemedy(err))
 		return nil, errors.Join(err, listener.Close(), lock.Close())
 	}
 
+	m := &Member{config: config, address: address, server: etcd.Server}
+
 	// Serving gRPC here, and not through etcd's own listeners, leaves no HTTP
 	// endpoint that a web page could post to, and lets Close cut open watches.
-	server := v3rpc.Server(etcd.Server, config.TLS, config.announce, grpc.WaitForHandlers(true),
+	server := v3rpc.Server(etcd.Server, config.TLS, m.intercept, grpc.ChainStreamInterceptor(splitWatchResponses), grpc.WaitForHandlers(true),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
+	stopTrimming := (&logTrimmer{server: etcd.Server, config: config}).start(context.WithoutCancel(ctx))
 
-	return &Member{address: address, server: etcd.Server, close: sync.OnceValue(func() error {
+	m.close = sync.OnceValue(func() error {
+		stopTrimming()
 		server.Stop()
 		err := <-served
 		if errors.Is(err, grpc.ErrServerStopped) { // stopped before it began
@@ -90,7 +108,8 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 		}
 		etcd.Close()
 		return errors.Join(err, lock.Close())
-	})}, nil
+	})
+	return m, nil
 }
 
 // Address returns the host and port that the member listens on.
@@ -102,9 +121,18 @@ func (m *Member) Server() *etcdserver.EtcdServer { return m.server }
 // Close stops the member and waits for it. Closing twice is safe.
 func (m *Member) Close() error { return m.close() }
 
-// announce adds to a status what etcd has no field for.
-func (c Config) announce(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
-	if c.SelfCompacting && call.FullMethod == pb.Maintenance_Status_FullMethodName {
+// SpaceNeededAt returns the revision of the last commit whose client was short of space, or zero.
+func (m *Member) SpaceNeededAt() int64 { return m.spaceNeededAt.Load() }
+
+// intercept adds to etcd's handling of some requests.
+func (m *Member) intercept(ctx context.Context, request any, call *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+	switch {
+	case call.FullMethod == pb.Maintenance_Defragment_FullMethodName:
+		return m.defragmentForClient(ctx, request, handle)
+	case call.FullMethod == pb.KV_Txn_FullMethodName && len(metadata.ValueFromIncomingContext(ctx, header.NeedsSpace)) > 0:
+		defer func() { m.spaceNeededAt.Store(m.server.KV().Rev()) }()
+	case call.FullMethod == pb.Maintenance_Status_FullMethodName && m.config.SelfCompacting:
+		// A status has no field for this.
 		if err := grpc.SetHeader(ctx, metadata.Pairs(header.SelfCompacting, "true")); err != nil {
 			return nil, err
 		}
@@ -128,6 +156,9 @@ func etcdConfig(config Config, address string) *embed.Config {
 	c.AdvertisePeerUrls = []url.URL{{Scheme: "http", Host: net.JoinHostPort(loopback, "0")}}
 	c.InitialCluster = c.InitialClusterFromName(c.Name)
 
+	c.SnapshotCount, c.SnapshotCatchUpEntries = entriesPerSnapshot, entriesInMemory
+	c.MaxWalFiles = 0 // the logTrimmer removes them; etcd would look only twice a minute
+
 	// A lone member cannot lose an election, so a short one only starts it sooner.
 	c.TickMs, c.ElectionMs = 10, 50
 	if config.Throwaway {
@@ -137,7 +168,7 @@ func etcdConfig(config Config, address string) *embed.Config {
 }
 
 func launch(ctx context.Context, config *embed.Config) (_ *embed.Etcd, err error) {
-	defer reportDamage(&err)
+	defer recoverAsError(&err)
 	if err := config.ServerFeatureGate.(featuregate.MutableFeatureGate).Set(leaseCheckpoints); err != nil {
 		return nil, err
 	}

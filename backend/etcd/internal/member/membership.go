@@ -19,8 +19,6 @@ import (
 	"go.etcd.io/etcd/server/v3/storage/wal/walpb"
 )
 
-const restoreRemedy = "restore a snapshot into a new folder with etcdutl 3.7 (etcdutl snapshot restore FILE --data-dir NEW)"
-
 // checkMembership refuses data on which a lone member would never become the leader.
 // etcd takes the member's ID from the write-ahead log and the cluster's members from
 // the database, and would wait without a word for their votes.
@@ -67,7 +65,7 @@ func readMembers(db *bbolt.DB) (members []string, applied bool, err error) {
 // readMemberID reads the start of one file of the log. Each begins with a checksum
 // and the member's ID.
 func readMemberID(logDir string) (types.ID, error) {
-	names, err := fileutil.ReadDir(logDir, fileutil.WithExt(".wal"))
+	names, err := logFiles(logDir)
 	if err != nil {
 		return 0, err
 	}
