@@ -26,6 +26,8 @@ const (
 	maxRetryAfter = 24 * time.Hour
 	// maxDrained is how much of a response is read so that its connection can be used again.
 	maxDrained = 64 << 10
+	// maxHeaderBytes bounds a response's headers, of which net/http would read 10 MiB.
+	maxHeaderBytes = 256 << 10
 )
 
 // Options say where tasks go, and how they are signed.
@@ -35,7 +37,8 @@ type Options struct {
 	// Secrets each sign every request, so that one can replace another. At least one
 	// is needed. A secret is "whsec_" and the base64 of 24 or more random bytes.
 	Secrets []string
-	// Transport sends the requests. The default is like [http.DefaultTransport].
+	// Transport sends the requests. The default is like [http.DefaultTransport], and reads
+	// up to 256 KiB of a response's headers.
 	Transport http.RoundTripper
 }
 
@@ -66,6 +69,7 @@ func defaultTransport() http.RoundTripper {
 	}
 	transport := standard.Clone()
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
+	transport.MaxResponseHeaderBytes = maxHeaderBytes
 	return transport
 }
 

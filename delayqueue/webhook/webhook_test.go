@@ -167,3 +167,10 @@ func TestAStalledBodyDoesNotHoldTheHandler(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAResponseWithHugeHeadersFailsTheAttempt(t *testing.T) {
+	handler := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Filler", strings.Repeat("x", 1<<20)) })
+	if err := handler.Handle(t.Context(), new(delayqueue.Task)); err == nil || !strings.Contains(err.Error(), "262144") {
+		t.Errorf("got %v, want an error that names the limit", err)
+	}
+}
