@@ -9,8 +9,10 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -105,14 +107,23 @@ func (b *bulk) run(ctx context.Context) error {
 	// Only the scan stops at a fault, so that the writes under way get their answers.
 	writes, scanning := errgroup.WithContext(ctx)
 	writes.SetLimit(bulkWidth)
+	bytesInFlight := semaphore.NewWeighted(chunk.Bytes) // each write holds its task until it is answered
 	for row, err := range l.Scan(scanning, b.queue.selection(b.options.Filter, "")) {
 		if err != nil {
 			return cmp.Or(writes.Wait(), err)
 		}
 		task := b.queue.task(row.Snapshot)
-		if (row.Revision <= began || b.chases(row.Task)) && b.options.matches(task) && b.concerns(task) {
-			writes.Go(func() error { return b.tally(task, b.apply(ctx, row.Task)) })
+		if row.Revision > began && !b.chases(row.Task) || !b.options.matches(task) || !b.concerns(task) {
+			continue
 		}
+		bytes := int64(min(row.StoredBytes, chunk.Bytes))
+		if err := bytesInFlight.Acquire(scanning, bytes); err != nil {
+			return cmp.Or(writes.Wait(), err)
+		}
+		writes.Go(func() error {
+			defer bytesInFlight.Release(bytes)
+			return b.tally(task, b.apply(ctx, row.Task))
+		})
 	}
 	return writes.Wait()
 }

@@ -3,19 +3,18 @@ package delayqueue
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -40,7 +39,8 @@ const (
 	// to its end, and its result is dropped.
 	Replace IfExists = "replace"
 	// RefuseAny also refuses the request if the task has finished and is still
-	// retained. Use it to make a request safe to repeat.
+	// retained. Use it to make a request safe to repeat. In a store that is short of
+	// space, a finished task may be retained for only a minute.
 	RefuseAny IfExists = "refuse_any"
 )
 
@@ -152,7 +152,8 @@ type EnqueueResult struct {
 
 // EnqueueBatch enqueues many tasks in few commits, and returns what
 // [Queue.Enqueue] would for each, in order. It is not atomic. Requests with one
-// ID take effect in their order.
+// ID take effect in their order. Each result has its own copy of the payload, and
+// beyond that the call works on a few megabytes of requests at a time.
 //
 // Once the store has failed a request, those not yet started fail too.
 func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueResult {
@@ -163,38 +164,28 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 			return EnqueueResult{Err: fail("enqueue", r.ID, fmt.Errorf("not tried: %w", *cause))}
 		}
 		task, err := q.Enqueue(ctx, r)
-		if cause := storeFault(err); cause != nil {
+		if cause := retry.StoreFault(err); cause != nil {
 			outage.Store(&cause)
 		}
 		return EnqueueResult{Task: task, Err: err}
 	}
 
-	var writes errgroup.Group
-	writes.SetLimit(bulkWidth)
+	// Every request gets a result, which holds its error. So the group itself never fails.
+	writes := newWriteGroup(context.WithoutCancel(ctx))
 	for _, turns := range groupByID(requests) {
-		writes.Go(func() error {
+		size := 0
+		for _, i := range turns {
+			size = max(size, limit.Memory(requests[i].Payload, requests[i].Headers))
+		}
+		_ = writes.start(size, func() error {
 			for _, i := range turns {
 				results[i] = enqueue(requests[i])
 			}
 			return nil
 		})
 	}
-	_ = writes.Wait() // the errors are in the results
+	_ = writes.wait()
 	return results
-}
-
-// storeFault returns the error that later writes can expect after one has
-// failed with err, or nil if err was that write's own.
-func storeFault(err error) error {
-	for _, fault := range []error{ErrFull, ErrDenied, ErrUnavailable} {
-		if errors.Is(err, fault) {
-			return fault
-		}
-	}
-	if errors.Is(err, ErrOutcomeUnknown) && !errors.Is(err, context.Canceled) {
-		return ErrUnavailable
-	}
-	return nil
 }
 
 // groupByID returns the positions of the requests, with those of one ID together.

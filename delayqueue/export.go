@@ -74,7 +74,7 @@ func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptio
 }
 
 func (q *Queue) exportSchedules(ctx context.Context, write func(exportLine) error) (count int, err error) {
-	for s, err := range q.ledger.Schedules(ctx) {
+	for s, err := range q.ledger.Schedules(ctx, "") {
 		if err != nil {
 			return count, err
 		}

@@ -12,8 +12,14 @@ import (
 	"hash"
 	"strings"
 
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
+	"github.com/delayq/delayq/delayqueue/internal/wire"
 )
+
+// maxLineValues keeps a line of tiny values from taking far more memory than its text. Apart
+// from its headers, a task or a schedule has about a hundred.
+const maxLineValues = limit.MaxHeaders + 1024
 
 var errNotExport = errors.New("this is not the first line of an export; a file of new tasks is enqueued, not imported")
 
@@ -79,7 +85,11 @@ func (r *exportReader) read(text []byte) (line exportLine, err error) {
 		return line, errors.New("there is more after the export's last line; import one export at a time")
 	}
 	defer r.digest.Write(text)
-	err = json.Unmarshal(text, &line)
+	if wire.Count(text) > maxLineValues {
+		err = fmt.Errorf("it is over the limit of %d JSON values", maxLineValues)
+	} else {
+		err = json.Unmarshal(text, &line)
+	}
 	switch {
 	case !r.begun:
 		r.begun = true

@@ -1,7 +1,6 @@
 package delayqueue_test
 
 import (
-	"context"
 	"errors"
 	"log/slog"
 	"strings"
@@ -136,7 +135,7 @@ func TestADrainingMemberKeepsItsFeaturesAndUnknownFields(t *testing.T) {
 		consumer.signal()
 		synctest.Wait()
 		w.wantLaterField(key, "stepping down")
-		if value := string(w.stored(key).Value); !strings.Contains(value, `"draining":true,"features":["keeps_unknown"]`) {
+		if value := string(w.stored(key).Value); !strings.Contains(value, `"draining":true,"features":["keeps_unknown","trims_retention"]`) {
 			w.Errorf("the member is %s, want it draining and with its features", value)
 		}
 	})
@@ -164,12 +163,7 @@ func (b *logBuffer) String() string {
 func (w *world) consumeWithLog(options delayqueue.ConsumeOptions, handle delayqueue.HandlerFunc) *logBuffer {
 	log := new(logBuffer)
 	q := w.open(w.store, delayqueue.Options{Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
-	go func() {
-		if err := q.Consume(context.WithoutCancel(w.ctx), handle, options); err != nil {
-			w.Error(err)
-		}
-	}()
-	synctest.Wait()
+	w.keepConsuming(q, options, handle)
 	return log
 }
 
@@ -180,7 +174,7 @@ func TestTheLogNamesEachConsumerThatLacksAFeatureOnce(t *testing.T) {
 		w.put("consumer/second", `{"host":"h","concurrency":1}`)
 		time.Sleep(time.Minute)
 		for _, id := range []string{"first", "second"} {
-			equal(w, "the warnings about "+id, strings.Count(log.String(), "consumer="+id+" features=[keeps_unknown]"), 1)
+			equal(w, "the warnings about "+id, strings.Count(log.String(), "consumer="+id+" features=\"[keeps_unknown trims_retention]\""), 1)
 		}
 		equal(w, "the warnings in all", strings.Count(log.String(), "lacks features"), 2)
 	})

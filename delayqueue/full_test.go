@@ -70,10 +70,10 @@ func (w *world) wantRefusal(err error, words ...string) {
 }
 
 // enqueueOnceThereIsRoom tries until a task is accepted.
-func (w *world) enqueueOnceThereIsRoom() {
+func (w *world) enqueueOnceThereIsRoom(payloadBytes int) {
 	w.Helper()
 	for ; ; time.Sleep(20 * time.Millisecond) {
-		if _, err := w.q.Enqueue(w.ctx, delayqueue.Request{}); !errors.Is(err, delayqueue.ErrFull) {
+		if _, err := w.q.Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, payloadBytes)}); !errors.Is(err, delayqueue.ErrFull) {
 			w.check(err)
 			return
 		}
@@ -147,7 +147,7 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	equal(w, "the task that is done", done.ID, first.ID)
 	equal(w, "its attempts", len(done.History), 1)
 	next.result <- nil
-	w.enqueueOnceThereIsRoom()
+	w.enqueueOnceThereIsRoom(0)
 	receive(w, deliveries).result <- nil
 	w.await(status.Header.Revision+1, 3, delayqueue.EventDone)
 
@@ -156,8 +156,7 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	equal(w, "the revision after idling", w.revision(), idle)
 }
 
-// It runs alone, since a server that is short of processor is late to free its pages.
-func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
+func onSmallEmbedded(t *testing.T) *world {
 	member, err := embedded.Start(t.Context(), embedded.Options{Dir: t.TempDir(), Quota: smallQuota})
 	if err != nil {
 		t.Fatal(err)
@@ -167,7 +166,36 @@ func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	w := newWorld(t, store, realPatience)
+	return newWorld(t, store, realPatience)
+}
+
+func TestFinishedTasksGiveWayOnRealStores(t *testing.T) {
+	test := func(w *world) {
+		// With a slow clock, its tasks are old as soon as they finish.
+		w.q = w.open(w.store, delayqueue.Options{Clock: ahead(-2 * time.Minute)})
+		const size = 32 << 10
+		accepted := w.fill(size)
+		w.drain(accepted)
+		w.check(w.q.Close())
+
+		w.q = w.open(w.store, delayqueue.Options{})
+		for int(w.stats().Done) == accepted { // the store may have dropped history since it refused
+			w.enqueueOnceThereIsRoom(size)
+		}
+		for range accepted / 8 { // more than was left when the first tasks went
+			w.enqueueOnceThereIsRoom(size)
+		}
+		if w.stats().Done == 0 {
+			w.Errorf("all %d finished tasks went for a few new ones", accepted)
+		}
+	}
+	t.Run("embedded", func(t *testing.T) { test(onSmallEmbedded(t)) })
+	t.Run("redis", func(t *testing.T) { onRedis(t, server.DurableRedis(t, "--maxmemory", "16mb"), test) })
+}
+
+// It runs alone, since a server that is short of processor is late to free its pages.
+func TestEmbeddedServerMakesRoomUnderAQueue(t *testing.T) {
+	w := onSmallEmbedded(t)
 	const size = 32 << 10
 	accepted := w.fill(size)
 	if accepted*size < smallQuota/2 {

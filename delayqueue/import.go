@@ -7,17 +7,13 @@ import (
 	"io"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
-
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
-
-// importBytes bounds the payloads that an import holds at once.
-const importBytes = 16 << 20
 
 // ImportOptions are the settings of [Queue.Import]. If a callback panics, the import
 // stops and returns that as its error.
@@ -143,24 +139,25 @@ func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, r
 // restoreAll writes many tasks at once, and tells tally of each. Once that returns
 // an error it starts no more.
 func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
-	writes, healthy := errgroup.WithContext(ctx)
-	writes.SetLimit(bulkWidth)
-	room := semaphore.NewWeighted(importBytes)
-	err := readExport(healthy, source, func(line exportLine) error {
+	writes := newWriteGroup(ctx)
+	err := readExport(writes.healthy, source, func(line exportLine) error {
 		if line.Type != lineTask {
 			return nil
 		}
-		size := int64(len(line.Task.Payload))
-		if err := room.Acquire(healthy, size); err != nil {
-			return err
-		}
-		writes.Go(func() error {
-			defer room.Release(size)
-			record := line.record()
-			_, err := q.add(ctx, line.Task.ID, record, state.Restore(record))
-			return tally(line.Task.ID, err)
+		id, record := line.Task.ID, line.record()
+		return writes.start(memoryOf(record), func() error {
+			_, err := q.add(ctx, id, record, state.Restore(record))
+			return tally(id, err)
 		})
-		return nil
 	})
-	return cmp.Or(writes.Wait(), err)
+	return cmp.Or(writes.wait(), err)
+}
+
+// memoryOf estimates the bytes that a decoded record takes.
+func memoryOf(r layout.Record) int {
+	size := limit.Memory(r.Payload, r.Headers)
+	for _, a := range r.History {
+		size += len(a.Consumer) + len(a.Outcome) + len(a.Error)
+	}
+	return size
 }

@@ -12,8 +12,6 @@ import (
 // MaxPayload is the size limit of a task's payload, in bytes.
 const MaxPayload = 512 << 10
 
-const maxHeaderBytes = 16 << 10
-
 func checkID(id string) error {
 	if id == "" {
 		return fmt.Errorf("%w: the ID is empty", ErrInvalid)
@@ -37,8 +35,8 @@ func checkHeaders(headers map[string]string) error {
 		}
 		size += len(name) + len(value)
 	}
-	if size > maxHeaderBytes {
-		return fmt.Errorf("%w: the headers are %d bytes, and the limit is %d (16 KiB)", ErrInvalid, size, maxHeaderBytes)
+	if size > limit.MaxHeaderBytes {
+		return fmt.Errorf("%w: the headers are %d bytes, and the limit is %d (16 KiB)", ErrInvalid, size, limit.MaxHeaderBytes)
 	}
 	return nil
 }

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -25,18 +27,34 @@ type ListOptions struct {
 	Limit int
 	// After is the Next of the page before, with the same filter.
 	After string
+	// LimitWork ends the page after a fixed amount of reading, even if no task has
+	// matched yet. Without it, a filter that few tasks match can make one call read
+	// the whole queue.
+	LimitWork bool
+}
+
+// pageBytes is the size at which a page ends early. A server has many pages under way.
+func (o ListOptions) pageBytes() int {
+	if o.LimitWork {
+		return chunk.Bytes
+	}
+	return 4 * chunk.Bytes
 }
 
 // TaskPage is some of the tasks that match a filter.
 type TaskPage struct {
 	Tasks []*Task `json:"tasks"`
-	// Next is empty on the last page, which may have no tasks.
+	// Next is empty on the last page, which may have no tasks. Nothing else marks the
+	// last page: an earlier one may have fewer tasks than the limit.
 	Next string `json:"next,omitempty"`
 }
 
 // List returns a page of tasks. Scheduled and ready tasks come in due order,
 // dead and cancelled ones in the order that they finished, and any other
 // selection in order of ID.
+//
+// A page ends early once its tasks take 16 MiB, or 4 MiB with LimitWork. It has at least one task if any is
+// left that matches, unless [ListOptions.LimitWork] is set.
 //
 // Pages are not one snapshot, but a task that does not change while they are
 // read is in exactly one of them.
@@ -58,23 +76,38 @@ func (q *Queue) list(ctx context.Context, options ListOptions) (TaskPage, error)
 		return TaskPage{}, err
 	}
 
-	page := TaskPage{Tasks: []*Task{}}
-	for row, err := range q.ledger.Scan(ctx, q.selection(options.Filter, string(after))) {
+	selection := q.selection(options.Filter, string(after))
+	selection.LimitWork = options.LimitWork
+	return q.fillPage(ctx, selection, options, size)
+}
+
+// fillPage scans until it has a number of tasks that match a filter, or meets another limit.
+func (q *Queue) fillPage(ctx context.Context, selection ledger.Selection, options ListOptions, size int) (TaskPage, error) {
+	page, bytes := TaskPage{Tasks: []*Task{}}, 0
+	for row, err := range q.ledger.Scan(ctx, selection) {
+		if stop, ok := errors.AsType[*ledger.WorkLimitError](err); ok {
+			page.Next = nextAfter(stop.Name)
+			break
+		}
 		if err != nil {
 			return TaskPage{}, err
 		}
 		if task := q.task(row.Snapshot); options.matches(task) {
 			page.Tasks = append(page.Tasks, task)
+			bytes += row.StoredBytes
 		}
-		if len(page.Tasks) == size {
+		if len(page.Tasks) == size || bytes >= options.pageBytes() {
 			if row.More {
-				page.Next = base64.RawURLEncoding.EncodeToString([]byte(row.Name))
+				page.Next = nextAfter(row.Name)
 			}
 			break
 		}
 	}
 	return page, nil
 }
+
+// nextAfter returns the Next of a page that ends with a name in the scanned folder.
+func nextAfter(name string) string { return base64.RawURLEncoding.EncodeToString([]byte(name)) }
 
 // selection picks the narrowest keys that lead to every task that matches f.
 func (q *Queue) selection(f Filter, after string) ledger.Selection {

@@ -26,10 +26,13 @@ type Options struct {
 	Prefix string
 	// Retention is how long a task that this process finishes as done or
 	// cancelled can still be read: 24 hours by default, and a minute at least.
-	// Dead tasks are kept until they are purged.
+	// It ends sooner if the store runs short of space. Dead tasks are kept until
+	// they are purged.
 	Retention time.Duration
-	// MaxRetained ends the retention of the oldest early, though never in under a
-	// minute, once this process has finished more tasks. The default is 200,000.
+	// MaxRetained is the most done and cancelled tasks that the queue keeps. Past it
+	// the oldest go early, though never in under a minute. It is stored in the queue
+	// when this process first leads or finishes a task, and then holds for all
+	// processes. Zero leaves the stored value, which is 200,000 at first.
 	MaxRetained int
 	// Logger takes the queue's logs, which hold no payloads. Nil is silent.
 	Logger *slog.Logger
@@ -71,11 +74,10 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	if err != nil {
 		return nil, fail("open queue", "", err)
 	}
-	q := &Queue{
-		name:   name,
-		ledger: ledger.New(store, layout.NewKeys(prefix, name), min(retention, state.MaxDelay), cmp.Or(options.MaxRetained, 200_000)),
-		logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name),
-	}
+	q := &Queue{name: name, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name)}
+	q.ledger = ledger.New(store, layout.NewKeys(prefix, name), ledger.Options{
+		Retention: min(retention, state.MaxDelay), MaxRetained: options.MaxRetained, Logger: q.logger,
+	})
 	q.turns = turns.New(writeTimeout, q.logger)
 	if options.Clock != nil {
 		q.ledger.Clock = options.Clock

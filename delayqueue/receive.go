@@ -45,6 +45,9 @@ type Delivery struct {
 // a [Handler], as an HTTP server does. It returns as soon as it has any, and with
 // none and no error once the wait is over. Go code should prefer [Queue.Consume].
 //
+// It claims fewer than Max tasks if they are large: about 4 MiB of them, and never
+// more than 16 MiB.
+//
 // While it is being called, and for five seconds after, the queue is a consumer
 // with [ConsumeOptions.Spread]. So it gets nothing while one without leads. A
 // delivery outlasts this process, and whichever consumer leads fails it at its

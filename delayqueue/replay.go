@@ -15,9 +15,14 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
-// seekMargin is how far the writers' clocks may differ without the search for a
-// time passing over an event.
-const seekMargin = 5 * time.Minute
+const (
+	// clockMargin is how far the writers' clocks may differ without a replay
+	// passing over an event at either end of its period.
+	clockMargin = 5 * time.Minute
+	// revisionsPastUntil is how many revisions in a row must be past the period and its
+	// margin to end a replay. It takes many, as one writer's clock may be far ahead.
+	revisionsPastUntil = 64
+)
 
 // ReplayOptions select the past events that match all of the fields that are set.
 type ReplayOptions struct {
@@ -25,7 +30,9 @@ type ReplayOptions struct {
 	// nor Since, the replay starts at [Queue.OldestRevision].
 	From, To int64
 	// Since and Until bound an event's Time. Since is included and Until is not.
-	// A purge counts as being at the time of the event before it.
+	// A purge counts as being at the time of the event before it. The replay ends
+	// once events were written five minutes after Until, so it leaves out a timer
+	// that was due in the period and fired later than that.
 	Since, Until time.Time
 	// Kind also lets through a Partial event, whose kind is not known.
 	Kind     string
@@ -56,6 +63,27 @@ func (o ReplayOptions) selector() func(ledger.Event) bool {
 	}
 }
 
+// endFinder returns a test for the event after which history is past Until, or nil if
+// there is no Until. It must be shown every event, in order. A time that is later than
+// now comes from a wrong clock, and shows nothing.
+func (o ReplayOptions) endFinder(now time.Time) func(ledger.Event) bool {
+	if o.Until.IsZero() {
+		return nil
+	}
+	end := o.Until.Add(clockMargin)
+	var past, counted int64
+	return func(e ledger.Event) bool {
+		switch {
+		case !e.HasWriteTime() || e.At.Std().After(now):
+		case e.At.Std().Before(end):
+			past = 0
+		case e.Revision != counted:
+			past, counted = past+1, e.Revision
+		}
+		return past >= revisionsPastUntil
+	}
+}
+
 // OldestRevision returns the oldest revision, from one on, that a watch or replay can
 // start from. That is from itself unless the store has compacted or skipped it; give 1
 // to learn how far back history goes. It fails with [ErrAhead] if from is past the next.
@@ -65,8 +93,7 @@ func (q *Queue) OldestRevision(ctx context.Context, from int64) (int64, error) {
 }
 
 // Replay yields the selected events in order, up to the revision that the store
-// had when it began. It holds as much as the store sends at once: on etcd, a
-// thousand revisions.
+// had when it began. Its memory does not grow with the length of the history.
 //
 // An error is the last thing that it yields. It is [ErrCompacted] if From has been
 // dropped, or if From is not set and no event that is left shows that history
@@ -75,7 +102,7 @@ func (q *Queue) Replay(ctx context.Context, options ReplayOptions) iter.Seq2[Eve
 	return func(yield func(Event, error) bool) {
 		ctx, cancel := q.whileOpen(ctx)
 		defer cancel()
-		w := watcher{queue: q, options: WatchOptions{Types: options.Types}, selects: options.selector()}
+		w := watcher{queue: q, options: WatchOptions{Types: options.Types}, selects: options.selector(), endsAt: options.endFinder(q.ledger.Clock())}
 		w.yield = func(e Event, _ error) bool {
 			otherKind := options.Kind != "" && !e.Partial && e.Task.Kind != options.Kind
 			return otherKind || yield(e, nil)
@@ -107,7 +134,7 @@ func (q *Queue) replayRange(ctx context.Context, o ReplayOptions) (from, last in
 	}
 	if err == nil && o.Since.Unix() > 0 {
 		// No event is far ahead, and a stored time cannot hold every year.
-		from, err = q.ledger.Seek(ctx, from, last, q.ledger.Now().Add(min(time.Until(o.Since), 0)-seekMargin))
+		from, err = q.ledger.Seek(ctx, from, last, q.ledger.Now().Add(min(time.Until(o.Since), 0)-clockMargin))
 	}
 	return from, last, err
 }

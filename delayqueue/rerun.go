@@ -11,14 +11,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 const (
-	// A batch of copies is stored once it has this many tasks or payload bytes.
+	// A batch of copies is stored once it has this many tasks, or [chunk.Bytes] of
+	// payloads and headers.
 	rerunBatchTasks = 4 * bulkWidth
-	rerunBatchBytes = 16 << 20
 	// rerunMemory is how many runs are remembered. Past that the store still
 	// refuses a second copy, and the run is reported again.
 	rerunMemory = 1 << 18
@@ -119,7 +120,7 @@ func (r *rerun) run(ctx context.Context, events iter.Seq2[Event, error]) error {
 		if err != nil {
 			return err
 		}
-		if r.add(event); len(r.results) >= rerunBatchTasks || r.bytes >= rerunBatchBytes {
+		if r.add(event); len(r.results) >= rerunBatchTasks || r.bytes >= chunk.Bytes {
 			if err := r.flush(ctx); err != nil {
 				return err
 			}
@@ -145,7 +146,7 @@ func (r *rerun) add(e Event) {
 		result.Outcome = RerunPartial
 	default:
 		result.Outcome, result.CopyID = RerunEnqueued, copyID(t.ID, digest)
-		r.bytes += len(t.Payload)
+		r.bytes += limit.Memory(t.Payload, t.Headers)
 		r.requests = append(r.requests, Request{
 			ID: result.CopyID, Kind: t.Kind, Payload: t.Payload, Headers: t.Headers,
 			MaxAttempts: t.MaxAttempts, Timeout: t.Timeout, IfExists: RefuseAny,
@@ -186,8 +187,9 @@ func (r *rerun) store(ctx context.Context) ([]EnqueueResult, error) {
 		ids[i] = request.ID
 	}
 	var results []EnqueueResult
-	for chunk := range slices.Chunk(ids, ledger.MaxRead) {
-		tasks, _, err := r.target.ledger.Read(ctx, chunk...)
+	// A copy is as large as its original, so the batch's limit also bounds these reads.
+	for part := range slices.Chunk(ids, ledger.MaxRead) {
+		tasks, _, err := r.target.ledger.Read(ctx, part...)
 		if err != nil {
 			return nil, fail("rerun", "", err)
 		}

@@ -84,8 +84,14 @@ func (q *Queue) getSchedule(ctx context.Context, name string) (*ScheduleInfo, er
 // Schedules yields the queue's schedules in order of name. A damaged one has only
 // its name. An error is the last thing that it yields.
 func (q *Queue) Schedules(ctx context.Context) iter.Seq2[*ScheduleInfo, error] {
+	return q.SchedulesAfter(ctx, "")
+}
+
+// SchedulesAfter is like [Queue.Schedules], but starts after a name. It does not read
+// the schedules that it leaves out, so use it to go on from an earlier page.
+func (q *Queue) SchedulesAfter(ctx context.Context, name string) iter.Seq2[*ScheduleInfo, error] {
 	return func(yield func(*ScheduleInfo, error) bool) {
-		for s, err := range q.ledger.Schedules(ctx) {
+		for s, err := range q.ledger.Schedules(ctx, name) {
 			if err != nil {
 				yield(nil, fail("list schedules", "", err))
 				return

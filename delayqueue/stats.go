@@ -1,7 +1,6 @@
 package delayqueue
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -44,40 +43,50 @@ type ConsumerInfo struct {
 // Stats counts the tasks in each state, and lists the consumers. It reads no
 // task, but the store spends time on every key.
 func (q *Queue) Stats(ctx context.Context) (Stats, error) {
-	s, err := q.count(ctx)
-	if err != nil {
-		return Stats{}, fail("stats", "", err)
-	}
-	members, membersErr := q.ledger.Members(ctx)
-	paused, pausedErr := q.ledger.Paused(ctx)
-	oldest, oldestErr := q.firstOverdue(ctx, q.ledger.Keys.Due, q.ledger.Keys.Deadline)
-	if err := cmp.Or(membersErr, pausedErr, oldestErr); err != nil {
-		return Stats{}, fail("stats", "", err)
-	}
-	s.Consumers, s.Paused, s.OldestReady = consumers(members), paused, oldest
-	return s, nil
+	s, err := q.stats(ctx)
+	return s, fail("stats", "", err)
 }
 
-func (q *Queue) count(ctx context.Context) (Stats, error) {
-	keys := q.ledger.Keys
-	n, err := q.ledger.Store.Count(ctx, keys.Task.Range(), keys.Due.Range(), keys.Timer.Range(),
-		keys.Run.Range(), keys.Cancelled.Range(), keys.Dead.Range())
+// stats counts everything in one call, and makes another only for what is there to read.
+func (q *Queue) stats(ctx context.Context) (Stats, error) {
+	keys, now := q.ledger.Keys, q.ledger.Now()
+	n, err := q.ledger.Store.Count(ctx,
+		keys.Task.Range(), keys.Due.Range(), keys.Timer.Range(), keys.Run.Range(), keys.Cancelled.Range(), keys.Dead.Range(),
+		backend.Range{Start: keys.Paused, End: backend.Successor(keys.Paused)}, keys.Consumer.Range(),
+		overdue(keys.Due, now), overdue(keys.Deadline, now))
 	if err != nil {
 		return Stats{}, err
 	}
-	all, waiting := n[0], n[1]
-	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5]}
+	all, waiting, hasMembers, hasOverdue := n[0], n[1], n[7] > 0, n[8]+n[9] > 0
+	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5], Paused: n[6] > 0}
 	s.Ready = waiting - s.Scheduled
 	s.Done = max(0, all-waiting-s.Running-s.Cancelled-s.Dead)
+
+	var members ledger.Members
+	if hasMembers {
+		if members, err = q.ledger.Members(ctx); err != nil {
+			return Stats{}, err
+		}
+	}
+	s.Consumers = consumers(members)
+	if hasOverdue {
+		if s.OldestReady, err = q.firstOverdue(ctx, now, keys.Due, keys.Deadline); err != nil {
+			return Stats{}, err
+		}
+	}
 	return s, nil
 }
 
-// firstOverdue returns the earliest past time in some indexes, or zero.
-func (q *Queue) firstOverdue(ctx context.Context, indexes ...layout.Index) (first time.Time, _ error) {
-	until := q.ledger.Now() + 1
+// overdue returns the keys of an index up to and including a time.
+func overdue(index layout.Index, now layout.Time) backend.Range {
+	return index.Between(layout.Edge(1), layout.Edge(now+1))
+}
+
+// firstOverdue returns the earliest time up to now in some indexes, or zero.
+func (q *Queue) firstOverdue(ctx context.Context, now layout.Time, indexes ...layout.Index) (first time.Time, _ error) {
+	until := now
 	for _, index := range indexes {
-		overdue := index.Between(layout.Edge(1), layout.Edge(until))
-		page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue, Limit: 1, KeysOnly: true, Wide: true})
+		page, err := q.ledger.Store.List(ctx, backend.Query{Range: overdue(index, until), Limit: 1, KeysOnly: true, Wide: true})
 		if err != nil {
 			return time.Time{}, err
 		}

@@ -66,7 +66,8 @@ type Task struct {
 	// Revision is the store's revision when the task was last written. A watch
 	// from there starts with that event.
 	Revision int64
-	// History is the last ten attempts that have ended, oldest first.
+	// History is the last ten attempts that have ended, oldest first. While the store
+	// is short of space it is only the last one.
 	History []Attempt
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -45,7 +46,8 @@ type WatchOptions struct {
 
 // Watch yields the queue's events in order, with no gap, until the loop is left,
 // ctx ends or the queue is closed. It needs no consumer, and any number of
-// watchers see the same events.
+// watchers see the same events. A slow loop holds a fixed amount of memory, however
+// far behind it is.
 //
 // It resumes by itself after an outage of the store. An error is the last thing
 // that it yields: [ErrCompacted] if the store has dropped the next revision,
@@ -72,8 +74,12 @@ type watcher struct {
 	yield   func(Event, error) bool
 	// selects, if set, narrows the events before their records are read.
 	selects func(ledger.Event) bool
+	// endsAt, if set, is shown the events in order, and says at which one to end.
+	endsAt func(ledger.Event) bool
 	// bookmark is nil unless the watcher has a name.
 	bookmark *bookmark
+	// sizer says for how many events to read the records at a time.
+	sizer chunk.Sizer
 
 	// next is the first revision that has not been delivered whole.
 	next int64
@@ -167,7 +173,13 @@ func (w *watcher) follow(ctx context.Context) error {
 		if err := w.bookmark.notice(update.Entries); err != nil {
 			return err
 		}
-		if err := w.deliver(ctx, slices.DeleteFunc(l.Events(update.Entries), w.unwanted)); err != nil {
+		events := l.Events(update.Entries)
+		if w.endsAt != nil {
+			if i := slices.IndexFunc(events, w.endsAt); i >= 0 {
+				w.last = min(w.last, events[i].Revision)
+			}
+		}
+		if err := w.deliver(ctx, slices.DeleteFunc(events, w.unwanted)); err != nil {
 			return err
 		}
 		w.next = update.Revision + 1
@@ -197,13 +209,15 @@ func (w *watcher) unwanted(e ledger.Event) bool {
 // deliver yields the events of whole revisions. It waits out an outage rather
 // than return, so that no part of a revision is yielded twice.
 func (w *watcher) deliver(ctx context.Context, events []ledger.Event) error {
+	completed := 0
 	for i := range events {
-		if i%ledger.MaxComplete == 0 {
-			chunk := events[i:min(i+ledger.MaxComplete, len(events))]
-			if err := retry.While(ctx, retry.Transient, func() error { return w.queue.ledger.Complete(ctx, chunk) }); err != nil {
+		if i == completed {
+			completed = min(i+w.sizer.Next(), len(events))
+			if err := retry.While(ctx, retry.Transient, func() error { return w.queue.ledger.Complete(ctx, events[i:completed]) }); err != nil {
 				return err
 			}
 		}
+		w.sizer.Saw(limit.Memory(events[i].Task.Payload, events[i].Task.Headers))
 		event := w.queue.event(events[i])
 		if i+1 < len(events) && events[i+1].Revision == event.Revision {
 			event.Next = event.Revision

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	// listPageSize is the most tasks in one page, and the most rows that a table holds back to align them.
 	listPageSize     = 500
 	listPayloadWidth = 40
 )
@@ -54,19 +55,28 @@ func printTasks(ctx context.Context, p *output.Printer, q *delayqueue.Queue, fil
 	for {
 		page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: min(limit-count, listPageSize), After: after})
 		if err != nil {
-			return count, err
+			return count, cmp.Or(p.Flush(), err)
 		}
 		for _, task := range page.Tasks {
-			if err := p.Add(task, listRows(task, count == 0)...); err != nil {
+			if err := addListed(p, count, task, listRows(task, count == 0)); err != nil {
 				return count, err
 			}
 			count++
 		}
-		if err := p.Flush(); err != nil || page.Next == "" || count == limit {
-			return count, err
+		if page.Next == "" || count == limit {
+			return count, p.Flush()
 		}
 		after = page.Next
 	}
+}
+
+// addListed adds the record that has an index in a long list. The rows are aligned in
+// blocks of a fixed size, however short the pages that they came in.
+func addListed(p *output.Printer, index int, record any, rows []output.Row) error {
+	if err := p.Add(record, rows...); err != nil || (index+1)%listPageSize != 0 {
+		return err
+	}
+	return p.Flush()
 }
 
 func listRows(t *delayqueue.Task, first bool) []output.Row {

@@ -128,7 +128,7 @@ func printSchedules(ctx context.Context, p *output.Printer, q *delayqueue.Queue)
 			return count, err
 		}
 		row := output.Row{s.Name, s.Expr, cmp.Or(s.Zone, blank), nextCell(s), tickCell(s, s.LastTick), fmt.Sprint(s.NotRun)}
-		if err := p.Add(s, append(rows, row)...); err != nil {
+		if err := addListed(p, count, s, append(rows, row)); err != nil {
 			return count, err
 		}
 		rows = nil

@@ -131,9 +131,16 @@ func TestPlantedFaults(t *testing.T) {
 		{"failure overdue: 1 claimed", func(p *patient) {
 			p.write(backend.Delete(keys.Due.At(p.slot)), backend.Delete(keys.Timer.At(p.slot)), backend.Put(keys.Run.Key("a"), nil, 0))
 		}},
-		{`warning consumers: consumer "old" lacks the features [keeps_unknown]`, func(p *patient) {
+		{`warning consumers: consumer "old" lacks the features [keeps_unknown trims_retention]`, func(p *patient) {
 			p.write(backend.Put(keys.Consumer.Key("old"), layout.Member{}.Encode(), 0),
 				backend.Put(keys.Consumer.Key("new"), layout.Member{Features: layout.Features()}.Encode(), 0))
+		}},
+		{"warning space: 70 B used, 70 B of it by data and history; 70% of the quota of 100 B; there is little or no room", func(p *patient) {
+			p.health.Space = backend.Space{Used: 70, Live: 70, Quota: 100, SelfCompacting: true}
+		}},
+		{"warning retention: 7 done or cancelled tasks were deleted early for lack of space; the last at 2000-01-01T00:00:00Z, 5m0s after", func(p *patient) {
+			now := layout.TimeOf(time.Now())
+			p.write(backend.Put(keys.Dropped, layout.Dropped{Tasks: 7, At: now, Finished: now.Add(-5 * time.Minute)}.Encode(), 0))
 		}},
 		{`failure schedules: schedule "s" cannot be decoded`, func(p *patient) { p.plant(keys.Schedule.Key("s")) }},
 		{`failure index: waiting task "a"`, func(p *patient) { p.write(backend.Delete(keys.Due.At(p.slot))) }},

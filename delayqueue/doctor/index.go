@@ -2,18 +2,15 @@ package doctor
 
 import (
 	"context"
-	"slices"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-const (
-	keysPerPage = 4096
-	// tasksPerRead keeps a read, at three keys a task, out of etcd's log.
-	tasksPerRead = 40
-)
+// maxSuspects keeps a read, at three keys a task, out of etcd's log.
+const maxSuspects = 40
 
 // audit checks one queue against the rule that a task which is not done has exactly
 // one index entry, the one that its record calls for, and a done task has none.
@@ -24,11 +21,12 @@ type audit struct {
 	store backend.Store
 	keys  layout.Keys
 
+	pager  *chunk.KeyPager // of the folder that is being walked
 	tasks  int
 	faults faultList
 }
 
-// suspect is an index key, and the task that it is for.
+// suspect is an index key, and the task that it is for. The key is empty until it is known.
 type suspect struct{ id, key string }
 
 // sighting is a task and one index key, read at one revision.
@@ -46,42 +44,61 @@ func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) []Fi
 }
 
 func (a *audit) run(ctx context.Context) error {
-	if err := a.walk(ctx, a.keys.Task, a.findMissing); err != nil {
+	folders := []layout.Folder{a.keys.Task, a.keys.Due.Folder, a.keys.Run, a.keys.Dead.Folder, a.keys.Cancelled.Folder}
+	ranges := make([]backend.Range, len(folders))
+	for i, folder := range folders {
+		ranges[i] = folder.Range()
+	}
+	counts, err := a.store.Count(ctx, ranges...) // which spares a small queue most of the listings
+	if err != nil {
 		return err
 	}
-	for _, folder := range []layout.Folder{a.keys.Due.Folder, a.keys.Run, a.keys.Dead.Folder, a.keys.Cancelled.Folder} {
-		if err := a.walk(ctx, folder, a.findStrays); err != nil {
+	for i, folder := range folders {
+		if counts[i] == 0 {
+			continue
+		}
+		visit := a.findStrays
+		if folder == a.keys.Task {
+			visit = a.findMissing
+		}
+		if err := a.walk(ctx, folder, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// walk visits the keys of a folder, a few at a time.
+// walk visits the keys of a folder, a few at a time, and fewer if their tasks are large.
 func (a *audit) walk(ctx context.Context, folder layout.Folder, visit func(context.Context, []suspect) error) error {
-	query := backend.Query{Range: folder.Range(), Limit: keysPerPage, KeysOnly: true, Wide: true}
-	for {
-		page, err := a.store.List(ctx, query)
+	for a.pager = chunk.NewKeyPager(a.store, folder.Range()); a.pager.More(); {
+		page, err := a.pager.Next(ctx)
 		if err != nil {
 			return err
 		}
-		suspects := make([]suspect, len(page.Entries))
-		for i, entry := range page.Entries {
-			id, _ := folder.Name(entry.Key)
-			if folder != a.keys.Task && folder != a.keys.Run {
-				id = layout.Slot(id).ID()
-			}
-			suspects[i] = suspect{id: id, key: entry.Key}
+		suspects := make([]suspect, len(page))
+		for i, entry := range page {
+			suspects[i] = a.suspectOf(folder, entry.Key)
 		}
-		for few := range slices.Chunk(suspects, tasksPerRead) {
-			if err := visit(ctx, few); err != nil {
+		for len(suspects) > 0 {
+			n := min(a.pager.Reads.Next(), maxSuspects, len(suspects))
+			if err := visit(ctx, suspects[:n]); err != nil {
 				return err
 			}
+			suspects = suspects[n:]
 		}
-		if !page.More {
-			return nil
-		}
-		query.Range.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
+	}
+	return nil
+}
+
+func (a *audit) suspectOf(folder layout.Folder, key string) suspect {
+	name, _ := folder.Name(key)
+	switch folder {
+	case a.keys.Task:
+		return suspect{id: name}
+	case a.keys.Run:
+		return suspect{id: name, key: key}
+	default:
+		return suspect{id: layout.Slot(name).ID(), key: key}
 	}
 }
 
@@ -145,7 +162,10 @@ func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, erro
 	}
 	var refs []backend.Ref
 	for _, s := range suspects {
-		refs = append(refs, backend.Ref{Key: a.keys.Task.Key(s.id)}, backend.Ref{Key: a.keys.Run.Key(s.id)}, backend.Ref{Key: s.key})
+		refs = append(refs, backend.Ref{Key: a.keys.Task.Key(s.id)}, backend.Ref{Key: a.keys.Run.Key(s.id)})
+		if s.key != "" {
+			refs = append(refs, backend.Ref{Key: s.key})
+		}
 	}
 	entries, _, err := a.store.Get(ctx, refs...)
 	if err != nil {
@@ -153,7 +173,11 @@ func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, erro
 	}
 	seen := make([]sighting, len(suspects))
 	for i, s := range suspects {
-		seen[i] = sighting{task: state.Load(s.id, entries[3*i], entries[3*i+1]), entry: entries[3*i+2]}
+		a.pager.Saw(len(entries[0].Value))
+		seen[i].task, entries = state.Load(s.id, entries[0], entries[1]), entries[2:]
+		if s.key != "" {
+			seen[i].entry, entries = entries[0], entries[1:]
+		}
 	}
 	return seen, nil
 }

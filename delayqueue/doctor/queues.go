@@ -8,7 +8,6 @@ import (
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // tolerableWait is how long a ready task may wait for a running consumer.
@@ -33,9 +32,10 @@ func (e *exam) queues(ctx context.Context) []Finding {
 }
 
 func (e *exam) queue(ctx context.Context, name string) []Finding {
-	l := ledger.New(e.store, e.keys(name), state.MinRetention, 0) // it finishes no task, so it retains none
+	l := ledger.New(e.store, e.keys(name), ledger.Options{})
 	defer l.Close()
-	return slices.Concat([]Finding{e.overdue(ctx, name)}, checkConsumers(ctx, l), checkSchedules(ctx, l, name), checkIndex(ctx, e.store, l.Keys))
+	return slices.Concat([]Finding{e.overdue(ctx, name)}, checkConsumers(ctx, l), checkSchedules(ctx, l, name),
+		checkLeases(ctx, e.store, l.Keys), checkIndex(ctx, e.store, l.Keys), checkRetention(ctx, l))
 }
 
 func (e *exam) queueNames(ctx context.Context) ([]string, error) {

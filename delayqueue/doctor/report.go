@@ -39,7 +39,9 @@ const (
 	TopicOverdue      Topic = "overdue"
 	TopicConsumers    Topic = "consumers"
 	TopicSchedules    Topic = "schedules"
+	TopicLeases       Topic = "leases"
 	TopicIndex        Topic = "index"
+	TopicRetention    Topic = "retention"
 )
 
 // Finding is the result of one check. Its texts are for people, and may change.

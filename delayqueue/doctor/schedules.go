@@ -11,7 +11,7 @@ import (
 // checkSchedules names the schedules that will not tick when they should.
 func checkSchedules(ctx context.Context, l *ledger.Ledger, queue string) []Finding {
 	faults, checked := faultList{topic: TopicSchedules}, 0
-	for s, err := range l.Schedules(ctx) {
+	for s, err := range l.Schedules(ctx, "") {
 		if err != nil {
 			return append(faults.listed, failed(TopicSchedules, err))
 		}

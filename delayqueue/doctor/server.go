@@ -37,7 +37,7 @@ func (e *exam) server(ctx context.Context) []Finding {
 	for _, warning := range health.Warnings {
 		findings = append(findings, found(TopicAlarms, "%s", warning.Summary).raise(LevelWarning, warning.Remedy))
 	}
-	return append(findings, judgeSpace(health.Space, health.SpaceRemedy), judgeClock(health.Clock))
+	return append(findings, e.withRoom(ctx, judgeSpace(health.Space, health.SpaceRemedy), health.SpaceRemedy), judgeClock(health.Clock))
 }
 
 func judgeVersion(health backend.Health) Finding {

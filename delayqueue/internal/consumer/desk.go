@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -20,6 +21,8 @@ type desk struct {
 	offers offers
 	// working lasts while the session claims.
 	working context.Context
+	// largest is the memory of the largest task in the last round of claims, or zero.
+	largest atomic.Int64
 }
 
 // take waits for offers until a time, and looks at least once. A sweep is not cut

@@ -48,6 +48,7 @@ func (s *session) lead(ctx context.Context) {
 	roles.Go(func() { s.alarm(ctx, timers) })
 	roles.Go(func() { s.keepSchedules(ctx) })
 	roles.Go(func() { s.keepDeadlines(ctx) })
+	roles.Go(func() { s.ledger.Trim(ctx) })
 	if !s.Spread {
 		s.dispatch(ctx, fired)
 	}

@@ -71,7 +71,7 @@ func (r *Receiver) Receive(ctx context.Context, ask Ask) ([]state.Task, error) {
 		}
 		due, lookErr := d.take(ctx, ask.Max, until)
 		s.turn <- d
-		if tasks, err := d.claim(ctx, due, ask.Visibility); len(tasks) > 0 || err != nil {
+		if tasks, err := d.claimWithinLimit(ctx, due, ask.Visibility); len(tasks) > 0 || err != nil {
 			return tasks, err
 		}
 		if len(due) == 0 && (ctx.Err() != nil || !time.Now().Before(until)) {

@@ -8,5 +8,9 @@ type Feature string
 // record has an unknown event.
 const KeepsUnknown Feature = "keeps_unknown"
 
+// TrimsRetention is the feature of holding the whole queue to its cap of finished tasks
+// while leading, and of keeping its records small while the store is short of space.
+const TrimsRetention Feature = "trims_retention"
+
 // Features returns the features of this release.
-func Features() []Feature { return []Feature{KeepsUnknown} }
+func Features() []Feature { return []Feature{KeepsUnknown, TrimsRetention} }

@@ -78,6 +78,10 @@ type Keys struct {
 	Tick Index
 	// Paused is one empty key, which is present while nothing may be claimed.
 	Paused string
+	// Settings is one key, which holds [Settings] if any differ from the defaults.
+	Settings string
+	// Dropped is one key, which holds [Dropped] for a day after the last such task.
+	Dropped string
 }
 
 // Aborts returns the part of Abort that is for one consumer.
@@ -106,5 +110,7 @@ func NewKeys(prefix, queue string) Keys {
 		Schedule:  root + "schedule/",
 		Tick:      Index{root + "tick/"},
 		Paused:    root.Key("paused"),
+		Settings:  root.Key("settings"),
+		Dropped:   root.Key("dropped"),
 	}
 }

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -126,4 +127,14 @@ func DecodeRecord(value []byte) (Record, error) {
 		r.Payload = payload
 	}
 	return r, nil
+}
+
+// StoredSize returns the bytes that a text takes in a record. JSON needs six for some
+// characters, such as "<".
+func StoredSize(text string) int {
+	if text == "" {
+		return 0
+	}
+	quoted, _ := json.Marshal(text) // which cannot fail for a string
+	return len(quoted) - len(`""`)
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// MaxComplete is how many events [Ledger.Complete] fills with one read.
-const MaxComplete = maxRefs
-
 // Event is one transition of one task.
 type Event struct {
 	Type     layout.Event
@@ -30,6 +27,9 @@ type Event struct {
 func writeOf(t state.Task) Event {
 	return Event{Type: t.Event, Revision: t.Revision, At: t.At, Task: t}
 }
+
+// HasWriteTime reports whether At says when the event was written.
+func (e Event) HasWriteTime() bool { return e.Type != layout.Fired && e.At != 0 }
 
 // recordRevision is the revision at which the event's record can be read.
 func (e *Event) recordRevision() int64 {
@@ -100,7 +100,8 @@ func withRecord(t, reading state.Task) state.Task {
 }
 
 // Complete reads the records that events lack, each as of its revision. One
-// whose record the store no longer has is left as it is.
+// whose record the store no longer has is left as it is. The events then hold all
+// of those records, so give it only as many as a chunk.Sizer allows.
 func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 	var lacking []*Event
 	for i := range events {
@@ -109,7 +110,7 @@ func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 		}
 	}
 	slices.SortStableFunc(lacking, func(a, b *Event) int { return cmp.Compare(a.recordRevision(), b.recordRevision()) })
-	for chunk := range slices.Chunk(lacking, MaxComplete) {
+	for chunk := range slices.Chunk(lacking, maxRefs) {
 		refs := make([]backend.Ref, len(chunk))
 		for i, event := range chunk {
 			refs[i] = backend.Ref{Key: l.Keys.Task.Key(event.Task.ID), Revision: event.recordRevision()}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -34,7 +35,7 @@ func (l *Ledger) WriteTimes(ctx context.Context, from, last int64) (times []layo
 			return nil, err
 		}
 		for _, event := range l.Events(update.Entries) {
-			if event.Type != layout.Fired && event.At != 0 && event.Revision <= last {
+			if event.HasWriteTime() && event.Revision <= last {
 				times = append(times, event.At)
 			}
 		}
@@ -73,19 +74,15 @@ func (l *Ledger) Seek(ctx context.Context, low, high int64, at layout.Time) (int
 // before last.
 func (l *Ledger) Rebuild(ctx context.Context, from, last int64) iter.Seq2[[]Event, error] {
 	return func(yield func([]Event, error) bool) {
-		keys := l.Keys.Task.Range()
-		for more := true; more; {
-			page, err := l.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerPage, KeysOnly: true, Wide: true})
+		for pager := chunk.NewKeyPager(l.Store, l.Keys.Task.Range()); pager.More(); {
+			page, err := pager.Next(ctx)
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if more = page.More; more {
-				keys.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
-			}
-			written := slices.DeleteFunc(page.Entries, func(e backend.Entry) bool { return e.Modified < from })
-			for entries := range slices.Chunk(written, MaxComplete) {
-				if events, err := l.lastWrites(ctx, entries, from, last); !yield(events, err) || err != nil {
+			written := slices.DeleteFunc(page, func(e backend.Entry) bool { return e.Modified < from })
+			for entries := range chunk.Split(&pager.Reads, written) {
+				if events, err := l.lastWrites(ctx, pager, entries, from, last); !yield(events, err) || err != nil {
 					return
 				}
 			}
@@ -95,7 +92,7 @@ func (l *Ledger) Rebuild(ctx context.Context, from, last int64) iter.Seq2[[]Even
 
 // lastWrites reads records as of last, so that a later write does not hide one
 // that was made in the period.
-func (l *Ledger) lastWrites(ctx context.Context, records []backend.Entry, from, last int64) ([]Event, error) {
+func (l *Ledger) lastWrites(ctx context.Context, pager *chunk.KeyPager, records []backend.Entry, from, last int64) ([]Event, error) {
 	refs := make([]backend.Ref, len(records))
 	for i, record := range records {
 		refs[i] = backend.Ref{Key: record.Key, Revision: last}
@@ -103,6 +100,7 @@ func (l *Ledger) lastWrites(ctx context.Context, records []backend.Entry, from, 
 	entries, err := l.readPast(ctx, refs)
 	var events []Event
 	for _, entry := range entries {
+		pager.Saw(len(entry.Value))
 		id, _ := l.Keys.Task.Name(entry.Key)
 		if t := state.Load(id, entry, backend.Entry{}); t.Revision >= from && t.Damage == nil {
 			events = append(events, writeOf(t))

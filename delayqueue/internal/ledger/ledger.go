@@ -3,15 +3,21 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
+	"log/slog"
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
 	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retention"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/space"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/wheel"
 )
@@ -20,8 +26,7 @@ const (
 	// maxRefs is the most keys that one Get should ask for. etcd passes a larger
 	// read through its log, as if it were a write.
 	maxRefs = 128
-	// MaxRead is the most tasks that one read should ask for, at two keys each. It
-	// also bounds the memory that their payloads take.
+	// MaxRead is the most tasks that one read should ask for, at two keys each.
 	MaxRead = maxRefs / 2
 )
 
@@ -33,15 +38,27 @@ type Ledger struct {
 	Clock func() time.Time
 
 	inspector backend.Inspector // nil if the store is not one
-	gate      *gate
+	logger    *slog.Logger
 	batcher   *commit.Batcher
-	timers    *wheel.Wheel
-	retention *wheel.Retention
+	admission *space.Admission
+	// timers and retained are the leases of waiting tasks, and of done and cancelled ones.
+	timers, retained *wheel.Wheel
+	retention        time.Duration
+	cap              *retention.Cap
+	trimming         ownTrimming
 }
 
-// New returns a ledger that keeps finished tasks for a period, or the last
-// maxRetained that it finished if that is less.
-func New(store backend.Store, keys layout.Keys, retention time.Duration, maxRetained int) *Ledger {
+// Options are a ledger's settings. One that only reads needs none.
+type Options struct {
+	// Retention is how long the tasks that it finishes are kept.
+	Retention time.Duration
+	// MaxRetained, unless it is zero, becomes the queue's cap of finished tasks.
+	MaxRetained int
+	Logger      *slog.Logger
+}
+
+// New returns a ledger that has not touched the store yet.
+func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 	inspector, _ := store.(backend.Inspector)
 	store = format.Checked(store, keys.Prefix)
 	l := &Ledger{
@@ -49,11 +66,16 @@ func New(store backend.Store, keys layout.Keys, retention time.Duration, maxReta
 		Store:     store,
 		Keys:      keys,
 		Clock:     time.Now,
+		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		batcher:   commit.NewBatcher(store),
 		timers:    wheel.New(store),
-		retention: wheel.NewRetention(store, retention, maxRetained),
+		retained:  wheel.New(store),
+		retention: options.Retention,
 	}
-	l.gate = newGate(l.headroom)
+	trimmer := &retention.Trimmer{Store: store, Keys: keys, Now: l.Now, Logger: l.logger}
+	l.admission = space.NewAdmission(l.NewMeter(), retention.NewCleaner(trimmer).CleanUp)
+	l.cap = retention.NewCap(trimmer, options.MaxRetained)
+	l.trimming.open, l.trimming.cancel = context.WithCancel(context.Background())
 	return l
 }
 
@@ -62,18 +84,15 @@ func (l *Ledger) Now() layout.Time { return layout.TimeOf(l.Clock()) }
 
 // Close stops the ledger's background work. It leaves the store open.
 func (l *Ledger) Close() {
-	l.gate.close()
+	l.admission.Close()
 	l.batcher.Close()
-	l.retention.Close()
+	l.trimming.close()
 }
 
-// Read returns tasks as they are now, and the revision that it saw.
+// Read returns tasks as they are now, and the revision that it saw. It makes one
+// read, however large they are. For more than a few tasks, use [Ledger.ReadEach].
 func (l *Ledger) Read(ctx context.Context, ids ...string) ([]state.Task, int64, error) {
-	refs := make([]backend.Ref, 0, 2*len(ids))
-	for _, id := range ids {
-		refs = append(refs, backend.Ref{Key: l.Keys.Task.Key(id)}, backend.Ref{Key: l.Keys.Run.Key(id)})
-	}
-	entries, revision, err := l.Store.Get(ctx, refs...)
+	entries, revision, err := l.readEntries(ctx, ids)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -82,6 +101,36 @@ func (l *Ledger) Read(ctx context.Context, ids ...string) ([]state.Task, int64, 
 		tasks[i] = state.Load(id, entries[2*i], entries[2*i+1])
 	}
 	return tasks, revision, nil
+}
+
+// ReadEach yields a task for each ID, in order. It reads about [chunk.Bytes] of them
+// at a time, so they are not of one revision. An error is the last thing that it yields.
+func (l *Ledger) ReadEach(ctx context.Context, ids []string) iter.Seq2[state.Task, error] {
+	return func(yield func(state.Task, error) bool) {
+		var sizer chunk.Sizer
+		for some := range chunk.Split(&sizer, ids) {
+			entries, _, err := l.readEntries(ctx, some)
+			if err != nil {
+				yield(state.Task{}, err)
+				return
+			}
+			for i, id := range some {
+				sizer.Saw(len(entries[2*i].Value))
+				if !yield(state.Load(id, entries[2*i], entries[2*i+1]), nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// readEntries returns two entries for each ID: its record, and then its claim.
+func (l *Ledger) readEntries(ctx context.Context, ids []string) ([]backend.Entry, int64, error) {
+	refs := make([]backend.Ref, 0, 2*len(ids))
+	for _, id := range ids {
+		refs = append(refs, backend.Ref{Key: l.Keys.Task.Key(id)}, backend.Ref{Key: l.Keys.Run.Key(id)})
+	}
+	return l.Store.Get(ctx, refs...)
 }
 
 // Current returns one task as it is now, and waits out the store's passing faults.
@@ -107,28 +156,32 @@ func (l *Ledger) Revision(ctx context.Context) (int64, error) {
 type Snapshot struct {
 	state.Task
 	Fired bool
+	// StoredBytes is the size of the record. Only [Ledger.Inspect] sets it.
+	StoredBytes int
 }
 
 // Inspect is Read with a look at each waiting task's timer.
 func (l *Ledger) Inspect(ctx context.Context, ids ...string) ([]Snapshot, error) {
 	for {
-		tasks, revision, err := l.Read(ctx, ids...)
+		entries, revision, err := l.readEntries(ctx, ids)
 		if err != nil {
 			return nil, err
 		}
-		snapshots, err := l.withTimers(ctx, tasks, revision)
+		snapshots := make([]Snapshot, len(ids))
+		for i, id := range ids {
+			snapshots[i] = Snapshot{Task: state.Load(id, entries[2*i], entries[2*i+1]), StoredBytes: len(entries[2*i].Value)}
+		}
+		snapshots, err = l.withTimers(ctx, snapshots, revision)
 		if !errors.Is(err, backend.ErrCompacted) {
 			return snapshots, err
 		}
 	}
 }
 
-func (l *Ledger) withTimers(ctx context.Context, tasks []state.Task, revision int64) ([]Snapshot, error) {
-	snapshots := make([]Snapshot, len(tasks))
+func (l *Ledger) withTimers(ctx context.Context, snapshots []Snapshot, revision int64) ([]Snapshot, error) {
 	var waiting []*Snapshot
 	var refs []backend.Ref
-	for i, t := range tasks {
-		snapshots[i].Task = t
+	for i, t := range snapshots {
 		if t.Waiting() {
 			waiting = append(waiting, &snapshots[i])
 			refs = append(refs, backend.Ref{Key: l.Keys.Timer.At(t.Slot()), Revision: revision})

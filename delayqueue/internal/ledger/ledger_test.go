@@ -65,7 +65,8 @@ func inBubble(t *testing.T, name string, test func(*fixture)) {
 			store, keys := &faultyStore{Store: memory.New()}, layout.NewKeys("", "q")
 			defer store.Close()
 			f := &fixture{T: t, store: store}
-			f.ledger, f.other = ledger.New(store, keys, time.Hour, 1000), ledger.New(store.Store, keys, time.Hour, 1000)
+			options := ledger.Options{Retention: time.Hour}
+			f.ledger, f.other = ledger.New(store, keys, options), ledger.New(store.Store, keys, options)
 			defer f.ledger.Close()
 			defer f.other.Close()
 			f.joined = f.announce("c", false)

@@ -66,9 +66,12 @@ func (m Members) Features() []layout.Feature {
 	return slices.Compact(all)
 }
 
+// Has reports whether the member has a feature.
+func (m Member) Has(feature layout.Feature) bool { return slices.Contains(m.Features, feature) }
+
 // Lacks returns those of some features that the member does not have.
 func (m Member) Lacks(features []layout.Feature) []layout.Feature {
-	return slices.DeleteFunc(slices.Clone(features), func(f layout.Feature) bool { return slices.Contains(m.Features, f) })
+	return slices.DeleteFunc(slices.Clone(features), m.Has)
 }
 
 // Announce stores a member on its lease, and returns its key's revision.

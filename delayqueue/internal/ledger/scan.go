@@ -2,17 +2,21 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// keysPerPage is how many keys a scan lists at a time. A store may spend time on
-// the whole rest of the range for each page, so pages are few and large.
-const keysPerPage = 4096
+// A scan with LimitWork starts no further read once it has reached one of these.
+const (
+	maxScanKeys  = 2 * chunk.MaxKeys
+	maxScanTasks = 2000
+	maxScanBytes = 4 * chunk.Bytes
+)
 
 // Selection is a range of keys in one folder, each of which names a task.
 type Selection struct {
@@ -25,7 +29,17 @@ type Selection struct {
 	// FiredOnly, on the Due index, lets the scan end once every task that is
 	// left has a timer.
 	FiredOnly bool
+	// LimitWork ends the scan with a [*WorkLimitError] after a fixed amount of work.
+	LimitWork bool
 }
+
+// WorkLimitError ends a scan that reached its limit of work before its last key.
+type WorkLimitError struct {
+	// Name is the last name in the folder that the scan has dealt with.
+	Name string
+}
+
+func (*WorkLimitError) Error() string { return "the scan reached its limit of work" }
 
 // Row is a task that a scan found.
 type Row struct {
@@ -36,45 +50,85 @@ type Row struct {
 	More bool
 }
 
-// Scan yields the selected tasks in the order of their keys, in flat memory.
+// errStopped means that the caller of an iterator wants no more.
+var errStopped = errors.New("stopped by the caller")
+
+// Scan yields the selected tasks in the order of their keys. It reads about
+// [chunk.Bytes] of them at a time. An error is the last thing that it yields.
 func (l *Ledger) Scan(ctx context.Context, s Selection) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		for more := true; more; {
-			page, err := l.nextKeys(ctx, s)
-			if err != nil {
-				yield(Row{}, err)
-				return
-			}
-			if more = page.More; more {
-				s.Range.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
-			}
-			for rows := range slices.Chunk(s.rows(page), MaxRead) {
-				if !l.yieldRows(ctx, s, rows, yield) {
-					return
-				}
-			}
+		scan := &scan{Selection: s, ledger: l, pager: chunk.NewKeyPager(l.Store, s.Range), yield: yield}
+		if err := scan.run(ctx); err != nil && !errors.Is(err, errStopped) {
+			yield(Row{}, err)
 		}
 	}
 }
 
-func (l *Ledger) nextKeys(ctx context.Context, s Selection) (backend.Page, error) {
-	if s.FiredOnly {
-		from, _ := l.Keys.Due.Slot(s.Range.Start)
-		due, timers := l.Keys.Due.Range(), l.Keys.Timer.Range()
-		due.Start, timers.Start = s.Range.Start, l.Keys.Timer.At(from)
-		counts, err := l.Store.Count(ctx, due, timers)
-		if err != nil || counts[0] == counts[1] {
-			return backend.Page{}, err
+// scan is one run of [Ledger.Scan].
+type scan struct {
+	Selection
+	ledger *Ledger
+	pager  *chunk.KeyPager
+	yield  func(Row, error) bool
+
+	keys, tasks, bytes int    // the work so far
+	last               string // the last name that has been dealt with
+}
+
+func (s *scan) run(ctx context.Context) error {
+	for s.pager.More() {
+		if s.FiredOnly {
+			if left, err := s.anyFiredLeft(ctx); err != nil || !left {
+				return err
+			}
+		}
+		if s.LimitWork && (s.keys >= maxScanKeys || s.hasReadEnough()) {
+			return &WorkLimitError{Name: s.last}
+		}
+		if err := s.nextPage(ctx); err != nil {
+			return err
 		}
 	}
-	return l.Store.List(ctx, backend.Query{Range: s.Range, Limit: keysPerPage, KeysOnly: true, Wide: true})
+	return nil
+}
+
+func (s *scan) hasReadEnough() bool { return s.tasks >= maxScanTasks || s.bytes >= maxScanBytes }
+
+// anyFiredLeft reports whether the rest of the Due index has a task with no timer.
+func (s *scan) anyFiredLeft(ctx context.Context) (bool, error) {
+	keys := s.ledger.Keys
+	from, _ := keys.Due.Slot(s.pager.Rest.Start)
+	due, timers := keys.Due.Range(), keys.Timer.Range()
+	due.Start, timers.Start = s.pager.Rest.Start, keys.Timer.At(from)
+	counts, err := s.ledger.Store.Count(ctx, due, timers)
+	return err == nil && counts[0] != counts[1], err
+}
+
+// nextPage lists a page of keys, and yields their tasks.
+func (s *scan) nextPage(ctx context.Context) error {
+	page, err := s.pager.Next(ctx)
+	if err != nil || len(page) == 0 {
+		return err
+	}
+	s.keys += len(page)
+	for rows := range chunk.Split(&s.pager.Reads, s.rows(page)) {
+		if s.LimitWork && s.hasReadEnough() {
+			return &WorkLimitError{Name: s.last}
+		}
+		if err := s.yieldRows(ctx, rows); err != nil {
+			return err
+		}
+		s.last = rows[len(rows)-1].Name
+	}
+	s.last, _ = s.Folder.Name(page[len(page)-1].Key)
+	return nil
 }
 
 // rows returns a row, with nothing of its task but the ID, for each wanted key.
-func (s Selection) rows(page backend.Page) []Row {
+func (s *scan) rows(page []backend.Entry) []Row {
 	var rows []Row
-	for i, entry := range page.Entries {
-		row := Row{More: page.More || i < len(page.Entries)-1}
+	for i, entry := range page {
+		row := Row{More: s.pager.More() || i < len(page)-1}
 		row.Name, _ = s.Folder.Name(entry.Key)
 		if row.ID = row.Name; s.Slots {
 			row.ID = layout.Slot(row.Name).ID()
@@ -87,23 +141,25 @@ func (s Selection) rows(page backend.Page) []Row {
 }
 
 // yieldRows reads the rows' tasks, and yields those that are still where their
-// keys said. It reports whether to go on.
-func (l *Ledger) yieldRows(ctx context.Context, s Selection, rows []Row, yield func(Row, error) bool) bool {
+// keys said. It stores no task in rows, which live as long as their page of keys.
+func (s *scan) yieldRows(ctx context.Context, rows []Row) error {
 	ids := make([]string, len(rows))
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
-	snapshots, err := l.Inspect(ctx, ids...)
+	snapshots, err := s.ledger.Inspect(ctx, ids...)
 	if err != nil {
-		yield(Row{}, err)
-		return false
+		return err
 	}
 	for i, row := range rows {
 		row.Snapshot = snapshots[i]
+		s.pager.Saw(row.StoredBytes)
+		s.tasks++
+		s.bytes += row.StoredBytes
 		moved := s.Slots && row.Damage == nil && row.Slot() != layout.Slot(row.Name)
-		if row.Exists() && !moved && !yield(row, nil) {
-			return false
+		if row.Exists() && !moved && !s.yield(row, nil) {
+			return errStopped
 		}
 	}
-	return true
+	return nil
 }

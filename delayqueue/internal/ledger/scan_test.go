@@ -81,6 +81,7 @@ func TestScan(t *testing.T) {
 		if found != tasks {
 			f.Errorf("found %d tasks, want %d", found, tasks)
 		}
-		f.wantSmallGets(2 * (tasks/ledger.MaxRead + 1))
+		const shortReads = 2 // the first reads, made before the size of the tasks is known
+		f.wantSmallGets(2 * (tasks/ledger.MaxRead + 1 + shortReads))
 	})
 }

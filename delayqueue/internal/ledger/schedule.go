@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
@@ -22,16 +23,23 @@ func (l *Ledger) ReadSchedule(ctx context.Context, name string) (schedule.Schedu
 	return schedule.Load(name, entries[0]), nil
 }
 
-// Schedules yields the schedules in order of name, in flat memory.
-func (l *Ledger) Schedules(ctx context.Context) iter.Seq2[schedule.Schedule, error] {
+// Schedules yields the schedules whose names come after a name, which may be empty, in
+// order of name. It reads about [chunk.Bytes] of them at a time.
+func (l *Ledger) Schedules(ctx context.Context, after string) iter.Seq2[schedule.Schedule, error] {
 	return func(yield func(schedule.Schedule, error) bool) {
-		for rest, more := l.Keys.Schedule.Range(), true; more; {
-			page, err := l.Store.List(ctx, backend.Query{Range: rest, Limit: MaxRead})
+		rest := l.Keys.Schedule.Range()
+		if after != "" {
+			rest.Start = backend.Successor(l.Keys.Schedule.Key(after))
+		}
+		var sizer chunk.Sizer
+		for more := true; more; {
+			page, err := l.Store.List(ctx, backend.Query{Range: rest, Limit: sizer.Next()})
 			if err != nil {
 				yield(schedule.Schedule{}, err)
 				return
 			}
 			for _, entry := range page.Entries {
+				sizer.Saw(len(entry.Value))
 				name, _ := l.Keys.Schedule.Name(entry.Key)
 				if rest.Start = backend.Successor(entry.Key); !yield(schedule.Load(name, entry), nil) {
 					return
@@ -78,20 +86,17 @@ func (l *Ledger) decide(ctx context.Context, name string, transition schedule.Tr
 	if err != nil {
 		return s, schedule.Step{}, err
 	}
+	ids := make([]string, len(s.Open))
+	for i, tick := range s.Open {
+		ids[i] = layout.TickID(name, tick)
+	}
 	var unfinished []layout.Time
-	for ticks := range slices.Chunk(s.Open, MaxRead) {
-		ids := make([]string, len(ticks))
-		for i, tick := range ticks {
-			ids[i] = layout.TickID(name, tick)
-		}
-		tasks, _, err := l.Read(ctx, ids...)
+	for t, err := range l.ReadEach(ctx, ids) {
 		if err != nil {
 			return s, schedule.Step{}, err
 		}
-		for i, t := range tasks {
-			if t.Unfinished() {
-				unfinished = append(unfinished, ticks[i])
-			}
+		if t.Unfinished() {
+			unfinished = append(unfinished, s.Open[slices.Index(ids, t.ID)])
 		}
 	}
 	s.Open = unfinished

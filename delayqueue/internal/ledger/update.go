@@ -38,6 +38,12 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	if err != nil {
 		return t, err
 	}
+	if t.Running() {
+		next = l.admitResult(t.ID, next)
+	}
+	if next.Retained() {
+		defer l.noteFinished()
+	}
 	call := l.batcher.NewCall()
 	if next.Origin == "" {
 		next.Origin = call.Token
@@ -94,7 +100,7 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t state.Task, next
 		outcome, err = call.Send(ctx, state.Write(l.Keys, t, next, lease))
 		if errors.Is(err, backend.ErrLeaseLost) {
 			l.timers.Forget(lease)
-			l.retention.Forget(lease)
+			l.retained.Forget(lease)
 		}
 		return err
 	})
@@ -106,9 +112,9 @@ func (l *Ledger) leaseFor(ctx context.Context, r layout.Record) (backend.Lease, 
 	case layout.Dead:
 		return 0, nil
 	case layout.Done:
-		return l.retention.Lease(ctx, 1)
+		return l.retained.Lease(ctx, time.Now().Add(l.retention), 1)
 	case layout.Cancelled:
-		return l.retention.Lease(ctx, 3) // with its index entry, and perhaps an abort
+		return l.retained.Lease(ctx, time.Now().Add(l.retention), 3) // with its index entry, and perhaps an abort
 	default:
 		return l.timers.Lease(ctx, time.Now().Add(r.Due.Sub(l.Now())), 1)
 	}

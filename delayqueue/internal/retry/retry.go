@@ -29,6 +29,20 @@ func Curable(err error) bool {
 	return !errors.Is(err, backend.ErrClosed) && !errors.Is(err, backend.ErrInvalid) && !errors.Is(err, backend.ErrNewerFormat)
 }
 
+// StoreFault returns the error that later writes can expect after one has failed with
+// err, or nil if err was that write's own.
+func StoreFault(err error) error {
+	for _, fault := range []error{backend.ErrFull, backend.ErrDenied, backend.ErrUnavailable} {
+		if errors.Is(err, fault) {
+			return fault
+		}
+	}
+	if errors.Is(err, backend.ErrOutcomeUnknown) && !errors.Is(err, context.Canceled) {
+		return backend.ErrUnavailable
+	}
+	return nil
+}
+
 // While calls try until it succeeds, fails with an error that again rejects, or
 // ctx ends. It returns the last error of try.
 func While(ctx context.Context, again func(error) bool, try func() error) error {
@@ -55,6 +69,10 @@ func (p *Pause) Wait(ctx context.Context) bool {
 
 // Sleep waits for d, and reports false if ctx ended first.
 func Sleep(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		// Timers that are due at once can crash the race detector on fake time (Go issue 78156).
+		return ctx.Err() == nil
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {

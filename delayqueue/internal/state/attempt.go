@@ -11,7 +11,8 @@ import (
 // MaxHistory is how many attempts a record remembers.
 const MaxHistory = 10
 
-const maxErrorBytes = 1024
+// How much of an attempt's error is stored: as a rule, and while space is short.
+const maxErrorBytes, shortErrorBytes = 1024, 256
 
 // Result is how an attempt ended.
 type Result struct {
@@ -101,10 +102,29 @@ func (t Task) remember(result Result, now layout.Time) layout.Record {
 	return t.Record
 }
 
+// WithShortHistory returns the record with only its last attempt, and less of that
+// one's error.
+func WithShortHistory(r layout.Record) layout.Record {
+	if len(r.History) == 0 {
+		return r
+	}
+	last := r.History[len(r.History)-1]
+	for text, keep := last.Error, shortErrorBytes; layout.StoredSize(last.Error) > shortErrorBytes; keep = keep * 7 / 8 {
+		last.Error = cut(text, keep-len("…"))
+	}
+	r.History = []layout.Attempt{last}
+	if r.Event == layout.Snoozed && last.NoHandler {
+		r.Due = max(r.Due, last.Ended.Add(longNoHandlerDelay)) // no history will show for how long it has lacked one
+	}
+	return r
+}
+
 // Shorten returns as much of an error's text as is stored and logged, as valid UTF-8.
-func Shorten(text string) string {
-	if len(text) > maxErrorBytes {
-		return strings.ToValidUTF8(text[:maxErrorBytes], "") + "…" // the cut may split a character
+func Shorten(text string) string { return cut(text, maxErrorBytes) }
+
+func cut(text string, bytes int) string {
+	if len(text) > bytes {
+		return strings.ToValidUTF8(text[:bytes], "") + "…" // the cut may split a character
 	}
 	return strings.ToValidUTF8(text, "\uFFFD")
 }

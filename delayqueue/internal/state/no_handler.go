@@ -17,11 +17,13 @@ func LackedHandler(a layout.Attempt) bool {
 	return a.NoHandler || a.Outcome == layout.OutcomeSnoozed && strings.HasPrefix(a.Error, ErrNoHandler.Error())
 }
 
+const longNoHandlerDelay = time.Minute
+
 // noHandlerDelay is short while a deployment may explain the lack of a handler, and
 // then long, so that a mistyped kind does not fill the store with rewrites.
 func (t Task) noHandlerDelay() time.Duration {
 	if len(t.History) == MaxHistory && LackedHandler(t.History[0]) {
-		return time.Minute
+		return longNoHandlerDelay
 	}
 	return 5 * time.Second
 }

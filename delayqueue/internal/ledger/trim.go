@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retention"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Trim holds the queue to its cap of finished tasks until ctx ends. It is a duty of the leader.
+func (l *Ledger) Trim(ctx context.Context) {
+	for retry.Sleep(ctx, l.enforceCap(ctx).Pause) {
+		continue
+	}
+}
+
+// Dropped tells of the finished tasks that were lately deleted for lack of space.
+func (l *Ledger) Dropped(ctx context.Context) (layout.Dropped, error) {
+	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Dropped})
+	if err != nil {
+		return layout.Dropped{}, err
+	}
+	return layout.DecodeDropped(entries[0].Value), nil
+}
+
+func (l *Ledger) enforceCap(ctx context.Context) retention.Check {
+	check, err := l.cap.Enforce(ctx)
+	if err != nil && ctx.Err() == nil {
+		l.logger.Warn("cannot hold the queue to its limit of finished tasks", "err", err)
+	}
+	return check
+}
+
+// ownTrimming is how a process that finishes tasks holds the queue to its cap while no
+// leader does. A queue's tasks may all be cancelled, or its consumers may be short-lived.
+type ownTrimming struct {
+	open    context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	active  bool
+	pending bool // a task has finished since the last check began
+}
+
+func (o *ownTrimming) close() {
+	o.mu.Lock()
+	o.cancel()
+	o.mu.Unlock()
+	o.running.Wait()
+}
+
+// noteFinished is told of each task that this process stores as done or cancelled.
+func (l *Ledger) noteFinished() {
+	o := &l.trimming
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.pending = true; !o.active && o.open.Err() == nil {
+		o.active = true
+		o.running.Go(func() { l.trimWithoutLeader(o.open) })
+	}
+}
+
+func (l *Ledger) trimWithoutLeader(ctx context.Context) {
+	_ = l.cap.Save(ctx) // the next check tries again, and logs a fault
+	for pause := state.MinRetention; retry.Sleep(ctx, pause); {
+		l.trimming.beginCheck()
+		check := retention.Check{Within: true, Pause: time.Minute}
+		if !l.leaderTrims(ctx) {
+			check = l.enforceCap(ctx)
+		}
+		if check.Within && l.trimming.endIfIdle() {
+			return
+		}
+		pause = check.Pause
+	}
+}
+
+func (l *Ledger) leaderTrims(ctx context.Context) bool {
+	members, err := l.Members(ctx)
+	return err == nil && l.cap.Save(ctx) == nil && members.Leader().Has(layout.TrimsRetention)
+}
+
+func (o *ownTrimming) beginCheck() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.pending = false
+}
+
+// endIfIdle reports true, and ends the trimming, if no task has finished during the check.
+func (o *ownTrimming) endIfIdle() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.active = o.pending
+	return !o.active
+}

@@ -1,0 +1,195 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+)
+
+const (
+	// sizeLag is how long a write may take to show in the store's size.
+	sizeLag = 250 * time.Millisecond
+	// readingLife is the age at which a write has the store measured again.
+	readingLife = 5 * time.Second
+	// readingTimeout is how long a store has to tell its size.
+	readingTimeout = 2 * time.Second
+	// creditShare is the part of the quota, as a divisor, that a process writes on
+	// one reading. Other processes are using the same room.
+	creditShare = 32
+	// roomPatience is how long a new task waits for room that is being made.
+	roomPatience = 8 * time.Second
+)
+
+// Admission decides whether a store has room for a new task, and has room made when it
+// runs low. It is safe for concurrent use.
+//
+// The store's size is cached, and only a write has it measured again. A new task waits
+// for a measurement only when the cached free space is too small.
+type Admission struct {
+	meter    *Meter // used by the one reading that is under way
+	cleanups cleanups
+	open     context.Context
+	cancel   context.CancelFunc
+	reading  sync.WaitGroup
+	waiting  atomic.Int64 // the size of the new tasks that wait for room
+
+	mu     sync.Mutex
+	usage  Usage
+	readAt time.Time
+	next   chan struct{} // closed when the reading under way ends; nil if none is
+	// sinceReading is the size of the writes that began after the last reading.
+	sinceReading int64
+	// Running totals of the sizes of new tasks: of those that were admitted, of those
+	// whose writes have ended, and of those that the last reading is sure to include.
+	admitted, ended, included int64
+	// earlier is what had ended at a moment. A reading sizeLag later includes it.
+	earlier   int64
+	earlierAt time.Time
+}
+
+// NewAdmission returns an Admission that has not measured the store yet.
+func NewAdmission(meter *Meter, cleanUp CleanUp) *Admission {
+	open, cancel := context.WithCancel(context.Background())
+	return &Admission{meter: meter, cleanups: cleanups{cleanUp: cleanUp, open: open}, open: open, cancel: cancel}
+}
+
+// Close stops the background work, and waits for it.
+func (a *Admission) Close() {
+	a.mu.Lock()
+	a.cancel()
+	a.mu.Unlock()
+	a.reading.Wait()
+	a.cleanups.wait()
+}
+
+// Admit takes room for a new task whose record has some bytes, or fails with
+// [backend.ErrFull]. Call done once the task's write has ended.
+func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), err error) {
+	size := writeSize(recordBytes)
+	usage, err := a.take(ctx, size)
+	if errors.Is(err, backend.ErrFull) && usage.need(size) <= usage.capacity() {
+		err = a.takeOnceThereIsRoom(ctx, usage, size)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func() { a.end(size) }, nil
+}
+
+// takeOnceThereIsRoom has room made for all the tasks that are waiting for it.
+func (a *Admission) takeOnceThereIsRoom(ctx context.Context, usage Usage, size int64) (err error) {
+	a.waiting.Add(size)
+	defer a.waiting.Add(-size)
+	giveUp := time.Now().Add(roomPatience)
+	for time.Now().Before(giveUp) && a.cleanups.awaitRoom(ctx, usage, usage.need(a.waiting.Load())) {
+		if usage, err = a.take(ctx, size); !errors.Is(err, backend.ErrFull) {
+			return err
+		}
+	}
+	return usage.Refusal()
+}
+
+// Rewrite is told of a write to a task that was admitted before. It never blocks, and
+// reports whether the store was short of space at the last reading.
+func (a *Admission) Rewrite(recordBytes int) (short bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.sinceReading += writeSize(recordBytes)
+	if time.Since(a.readAt) >= readingLife || a.spentCreditLocked() {
+		a.readLocked(0)
+	}
+	return a.usage.Short()
+}
+
+func (a *Admission) spentCreditLocked() bool {
+	return a.usage.Quota > 0 && a.sinceReading > a.usage.Quota/creditShare
+}
+
+// take admits or refuses a task, and returns the usage that it went by.
+func (a *Admission) take(ctx context.Context, size int64) (Usage, error) {
+	for waited := false; ; waited = true {
+		a.mu.Lock()
+		reading, err := a.tryLocked(size, waited)
+		usage := a.usage
+		a.mu.Unlock()
+		if reading == nil {
+			return usage, err
+		}
+		select {
+		case <-reading:
+		case <-ctx.Done():
+			return usage, ctx.Err()
+		}
+	}
+}
+
+func (a *Admission) end(size int64) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.ended += size
+}
+
+// tryLocked admits or refuses a task, or else returns a reading to wait for. A reading that
+// the task has waited for is new enough, however long a busy process took to get here.
+func (a *Admission) tryLocked(size int64, waited bool) (<-chan struct{}, error) {
+	usage, age := a.usage, time.Since(a.readAt)
+	switch {
+	case a.open.Err() != nil: // the write will say so
+	case a.readAt.IsZero():
+		return a.readLocked(0), nil
+	case usage.Quota == 0:
+	case usage.need(size) > usage.Free():
+		if waited || age < sizeLag {
+			return nil, usage.Refusal()
+		}
+		return a.readLocked(0), nil
+	case usage.need(size+a.admitted-a.included) > usage.Free():
+		// It fits unless this process's latest tasks took the room. Let them show.
+		return a.readLocked(sizeLag - age), nil
+	case a.spentCreditLocked():
+		return a.readLocked(0), nil
+	}
+	if age >= readingLife {
+		a.readLocked(0)
+	}
+	a.admitted += size
+	a.sinceReading += size
+	return nil, nil
+}
+
+// readLocked starts a reading after a pause, unless one is under way.
+func (a *Admission) readLocked(pause time.Duration) <-chan struct{} {
+	if a.next == nil && a.open.Err() == nil {
+		a.next = make(chan struct{})
+		a.reading.Go(func() { a.read(pause) })
+	}
+	return a.next
+}
+
+func (a *Admission) read(pause time.Duration) {
+	retry.Sleep(a.open, pause)
+	began := time.Now()
+	ctx, cancel := context.WithTimeout(a.open, readingTimeout)
+	defer cancel()
+	usage, err := a.meter.Measure(ctx)
+	if err == nil {
+		a.cleanups.start(usage, usage.need(a.waiting.Load()))
+	}
+
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	defer close(a.next)
+	a.next, a.readAt, a.sinceReading = nil, time.Now(), 0
+	if err != nil {
+		a.usage.outdated = true
+		return // the last reading stands, with all that was admitted since
+	}
+	if a.usage = usage; began.Sub(a.earlierAt) >= sizeLag {
+		a.included, a.earlier, a.earlierAt = a.earlier, a.ended, a.readAt
+	}
+}

@@ -1,0 +1,140 @@
+package space
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+const (
+	// reservePerTask is for the one attempt that a record remembers when space is short,
+	// and for the timer of its retry.
+	reservePerTask = 700
+	// countedQueues is how many queues have their tasks counted, all in four calls. Those
+	// of any further queues are estimated from the number of keys.
+	countedQueues = 48
+	// keysPerTask is the fewest keys that an unfinished task has.
+	keysPerTask = 2
+	// backlogSample is how many waiting tasks stand for the size of all.
+	backlogSample = 8
+	// countPause, times the time that counting took, is how long the counts are reused.
+	countPause = 20
+)
+
+// Meter measures a store for one queue. It is not safe for concurrent use.
+type Meter struct {
+	Store backend.Store
+	// Inspector is nil if the store is not one.
+	Inspector backend.Inspector
+	Keys      layout.Keys
+	// Queues yields the names of the queues under the prefix, in the order of their keys.
+	Queues func(context.Context) iter.Seq2[string, error]
+
+	reserved   int64
+	countAgain time.Time
+}
+
+// Measure returns the store's usage. An error means only that the store did not tell
+// it this time.
+func (m *Meter) Measure(ctx context.Context) (Usage, error) {
+	if m.Inspector == nil {
+		return Usage{}, nil
+	}
+	space, err := m.Inspector.Space(ctx)
+	if errors.Is(err, backend.ErrDenied) || errors.Is(err, errors.ErrUnsupported) {
+		return Usage{}, nil
+	}
+	// At worst, all that is in use is small waiting tasks. Counting them costs by
+	// their number, so it is left until that would matter.
+	u := Usage{Space: space, Reserved: 2 * space.Live}
+	if err != nil || u.Quota == 0 || u.Free() > u.Quota/8 {
+		return u, err
+	}
+	if began := time.Now(); !began.Before(m.countAgain) {
+		// If counting fails or takes too long, the size is still worth having.
+		if reserved, err := m.reserve(ctx, space); err == nil {
+			m.reserved = reserved
+		}
+		m.countAgain = began.Add(countPause * time.Since(began))
+	}
+	u.Reserved = min(u.Reserved, m.reserved)
+	return u, nil
+}
+
+func (m *Meter) reserve(ctx context.Context, space backend.Space) (int64, error) {
+	tasks, err := m.unfinishedInAllQueues(ctx)
+	if errors.Is(err, backend.ErrDenied) {
+		tasks, err = m.count(ctx, m.Keys.Due.Range(), m.Keys.Run.Range())
+	}
+	if err != nil || space.SelfCompacting {
+		return tasks * reservePerTask, err
+	}
+	attempt, err := m.attemptSize(ctx)
+	if err != nil {
+		return 0, err
+	}
+	waiting, err := m.count(ctx, m.Keys.Due.Range())
+	return max(tasks*reservePerTask, waiting*attempt), err
+}
+
+func (m *Meter) unfinishedInAllQueues(ctx context.Context) (int64, error) {
+	var indexes, rest []backend.Range
+	for name, err := range m.Queues(ctx) {
+		if err != nil {
+			return 0, err
+		}
+		keys := layout.NewKeys(m.Keys.Prefix, name)
+		if len(indexes) == 2*countedQueues {
+			rest = append(rest, backend.Range{Start: string(keys.Root), End: m.Keys.AllQueues().Range.End})
+			break
+		}
+		indexes = append(indexes, keys.Due.Range(), keys.Run.Range())
+	}
+	tasks, err := m.count(ctx, indexes...)
+	if err != nil {
+		return 0, err
+	}
+	keys, err := m.count(ctx, rest...)
+	return tasks + keys/keysPerTask, err
+}
+
+// count returns the number of keys in some ranges together.
+func (m *Meter) count(ctx context.Context, ranges ...backend.Range) (total int64, err error) {
+	for some := range slices.Chunk(ranges, backend.MaxOperations) {
+		counts, err := m.Store.Count(ctx, some...)
+		if err != nil {
+			return 0, err
+		}
+		for _, n := range counts {
+			total += n
+		}
+	}
+	return total, nil
+}
+
+// attemptSize estimates the history that one attempt at a waiting task will write.
+func (m *Meter) attemptSize(ctx context.Context) (int64, error) {
+	page, err := m.Store.List(ctx, backend.Query{Range: m.Keys.Due.Range(), Limit: backlogSample, KeysOnly: true, Wide: true})
+	if err != nil || len(page.Entries) == 0 {
+		return 0, err
+	}
+	refs := make([]backend.Ref, len(page.Entries))
+	for i, entry := range page.Entries {
+		slot, _ := m.Keys.Due.Slot(entry.Key)
+		refs[i].Key = m.Keys.Task.Key(slot.ID())
+	}
+	records, _, err := m.Store.Get(ctx, refs...)
+	if err != nil {
+		return 0, err
+	}
+	var bytes int
+	for _, record := range records {
+		bytes += len(record.Value)
+	}
+	return writeSize(bytes / len(records)), nil
+}

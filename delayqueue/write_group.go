@@ -1,0 +1,43 @@
+package delayqueue
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+)
+
+// bulkBytes bounds the tasks that a batch or an import is writing at one time. Like
+// bulkWidth, it fills the commits that are in flight and the next.
+const bulkBytes = 8 << 20
+
+// writeGroup runs many writes at once, up to bulkWidth of them and bulkBytes of tasks.
+type writeGroup struct {
+	// healthy ends when a write has failed, or the group's context has ended.
+	healthy context.Context
+	running *errgroup.Group
+	free    *semaphore.Weighted
+}
+
+func newWriteGroup(ctx context.Context) *writeGroup {
+	running, healthy := errgroup.WithContext(ctx)
+	running.SetLimit(bulkWidth)
+	return &writeGroup{healthy, running, semaphore.NewWeighted(bulkBytes)}
+}
+
+// start waits until a write of size bytes fits within the limits, and runs it in a
+// goroutine. It fails if the group is no longer healthy.
+func (g *writeGroup) start(size int, write func() error) error {
+	weight := int64(min(size, bulkBytes))
+	if err := g.free.Acquire(g.healthy, weight); err != nil {
+		return err
+	}
+	g.running.Go(func() error {
+		defer g.free.Release(weight)
+		return write()
+	})
+	return nil
+}
+
+// wait returns the first error of a write, once all have ended.
+func (g *writeGroup) wait() error { return g.running.Wait() }
