@@ -1,50 +1,152 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-const maxBatchBytes = 16 << 20
+const (
+	maxBatchBytes = 16 << 20
+	// maxRunBytes bounds the tasks of a batch that are decoded at one time. Small headers take
+	// many times more memory than their JSON. Most other batches are a single run.
+	maxRunBytes = maxBatchBytes
+)
 
 type batch struct {
-	Tasks []newTask `json:"tasks" maxItems:"1000" nullable:"false"`
+	Tasks []encodedTask `json:"tasks" maxItems:"1000" nullable:"false"`
 }
 
-type batchResults struct {
-	Results []batchResult `json:"results" nullable:"false" doc:"One for each task, in order"`
+// encodedTask is the JSON of a [newTask].
+type encodedTask struct{ json.RawMessage }
+
+func (e encodedTask) request(trace field.Trace) (delayqueue.Request, error) {
+	var task newTask
+	if err := json.Unmarshal(e.RawMessage, &task); err != nil {
+		return delayqueue.Request{}, fmt.Errorf("%w: %.200s", delayqueue.ErrInvalid, err.Error())
+	}
+	return task.request(trace)
 }
 
-type batchResult struct {
-	Task  *delayqueue.Task `json:"task,omitempty"`
-	Error *problem         `json:"error,omitempty"`
-}
-
-// enqueueBatch stores nothing unless every task is valid.
-func enqueueBatch(ctx context.Context, q *delayqueue.Queue, in *struct {
-	field.Trace
-	Body batch
-},
-) (*reply[batchResults], error) {
-	requests := make([]delayqueue.Request, len(in.Body.Tasks))
-	for i, task := range in.Body.Tasks {
-		request, err := task.request(in.Trace)
+// check returns the requests in runs of about runBytes, if all are valid. Only those of the first
+// run have their payloads and headers. The others get theirs from [batch.restore].
+func (b batch) check(trace field.Trace, runBytes int) ([][]delayqueue.Request, error) {
+	runs, runSize := make([][]delayqueue.Request, 1), 0
+	for i, task := range b.Tasks {
+		request, err := task.request(trace)
 		if err == nil {
 			err = request.Validate()
 		}
 		if err != nil {
 			return nil, fmt.Errorf("tasks[%d]: %w; none was enqueued", i, err)
 		}
-		requests[i] = request
-	}
-	results := make([]batchResult, len(requests))
-	for i, result := range q.EnqueueBatch(ctx, requests) {
-		if results[i].Task = result.Task; result.Err != nil {
-			results[i].Error = problemOf(result.Err)
+		if runSize >= runBytes {
+			runs, runSize = append(runs, nil), 0
 		}
+		runSize += limit.Memory(request.Payload, request.Headers)
+		last := len(runs) - 1
+		if last == 0 {
+			b.Tasks[i] = encodedTask{} // it is not needed again
+		} else {
+			request.Payload, request.Headers = nil, nil
+		}
+		runs[last] = append(runs[last], request)
+	}
+	return runs, nil
+}
+
+// restore decodes the payloads and headers of a run that starts at the task first. The requests
+// keep their times, so that a delay does not count from the end of the run before.
+func (b batch) restore(trace field.Trace, run []delayqueue.Request, first int) {
+	for i := range run {
+		whole, _ := b.Tasks[first+i].request(trace) // it has passed the check
+		run[i].Payload, run[i].Headers = whole.Payload, whole.Headers
+		b.Tasks[first+i] = encodedTask{}
+	}
+}
+
+// enqueue uses the batch up. It stores nothing unless every task is valid.
+func (b batch) enqueue(ctx context.Context, q *delayqueue.Queue, trace field.Trace, runBytes int) ([]batchResult, error) {
+	runs, err := b.check(trace, runBytes)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]batchResult, 0, len(b.Tasks))
+	var outage error
+	for i, run := range runs {
+		if outage != nil {
+			for _, request := range run {
+				results = append(results, notTried(request, outage))
+			}
+			continue
+		}
+		if i > 0 {
+			b.restore(trace, run, len(results))
+		}
+		for _, enqueued := range q.EnqueueBatch(ctx, run) {
+			result := batchResult{Task: enqueued.Task}
+			if enqueued.Err != nil {
+				result.Error, outage = problemOf(enqueued.Err), cmp.Or(outage, retry.StoreFault(enqueued.Err))
+			} else if i < len(runs)-1 { // the last run is written out at once
+				result = result.compact()
+			}
+			results = append(results, result)
+		}
+		clear(run)
+	}
+	return results, nil
+}
+
+func notTried(request delayqueue.Request, outage error) batchResult {
+	return batchResult{Error: problemOf(&delayqueue.Error{Op: "enqueue", ID: request.ID, Err: fmt.Errorf("not tried: %w", outage)})}
+}
+
+type batchResults struct {
+	Results []batchResult `json:"results" nullable:"false" doc:"One for each task, in order"`
+}
+
+func (b batchResults) writeJSON(w io.Writer) error {
+	items := make([]any, len(b.Results))
+	for i, result := range b.Results {
+		if items[i] = result; result.encoded != nil {
+			items[i] = result.encoded
+		}
+	}
+	return writeList(w, "results", items, "")
+}
+
+type batchResult struct {
+	Task  *delayqueue.Task `json:"task,omitempty"`
+	Error *problem         `json:"error,omitempty"`
+	// encoded, if set, is the JSON of the whole result, in place of Task.
+	encoded json.RawMessage
+}
+
+// compact returns a result with a task in the form that takes less memory. That is JSON if it has
+// many small headers, but not if its payload needs many escapes.
+func (r batchResult) compact() batchResult {
+	text, err := json.Marshal(r)
+	if err != nil || len(text) >= limit.Memory(r.Task.Payload, r.Task.Headers) {
+		return r
+	}
+	return batchResult{encoded: text}
+}
+
+func enqueueBatch(ctx context.Context, q *delayqueue.Queue, in *struct {
+	field.Trace
+	Body batch
+},
+) (*reply[batchResults], error) {
+	results, err := in.Body.enqueue(ctx, q, in.Trace, maxRunBytes)
+	if err != nil {
+		return nil, err
 	}
 	return replyWith(batchResults{results}, storeFault(results))
 }

@@ -2,36 +2,53 @@ package httpapi
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
+	"reflect"
 	"unicode/utf8"
+
+	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/delayq/delayq/delayqueue/internal/wire"
 )
 
-// unmarshal decodes a request's body, which may start with a byte-order mark.
-//
-// The router calls it twice for each body: with a *any, whose value it checks against
-// the schema, and then with the request's own type.
-func unmarshal(body []byte, into any) error {
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	if untyped, ok := into.(*any); ok {
-		return unmarshalForSchema(body, untyped)
+// decodeBody fills in the field Body of an operation's input, once the request's body has
+// passed the operation's schema. The body may start with a byte-order mark.
+func (h *Handler) decodeBody(ctx context.Context, input any) error {
+	t := ctx.Value(transferKey{}).(*transfer)
+	if len(t.body) == 0 {
+		return nil
 	}
-	return json.Unmarshal(body, into)
+	body := bytes.TrimPrefix(t.body, []byte("\uFEFF"))
+	t.body = nil
+	if err := checkSyntax(body); err != nil {
+		return badBody(http.StatusBadRequest, err)
+	}
+	schema := t.Operation().RequestBody.Content["application/json"].Schema
+	size, err := validate(h.api.OpenAPI().Components.Schemas, schema, bytes.TrimSpace(body))
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, reflect.ValueOf(input).Elem().FieldByName("Body").Addr().Interface()); err != nil {
+		return badBody(http.StatusUnprocessableEntity, err)
+	}
+	t.share.shrink(size) // so a long poll holds no share, however its body was padded
+	return nil
 }
 
-// unmarshalForSchema refuses text that decoding would change.
-func unmarshalForSchema(body []byte, into *any) error {
+// checkSyntax refuses what is not JSON, and text that decoding would change.
+func checkSyntax(body []byte) error {
 	if !utf8.Valid(body) {
 		return errors.New("the JSON is not UTF-8; send other bytes as payload_base64")
 	}
-	err := json.Unmarshal(body, into)
-	// A number that is too large for a float64 gives this error, and the rest of the body
-	// is still decoded. A payload may hold any number. In another field, the second call
-	// refuses it.
-	if _, tooLarge := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !tooLarge {
-		return err
+	if !json.Valid(body) {
+		return json.Unmarshal(body, new(struct{})) // says what is wrong
 	}
 	return wire.CheckSurrogates(body)
+}
+
+func badBody(status int, cause error) *problem {
+	return badRequest(status, &huma.ErrorDetail{Location: "body", Message: cause.Error()})
 }

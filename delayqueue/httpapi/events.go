@@ -18,6 +18,7 @@ import (
 
 func (h *Handler) addEventRoutes() {
 	event := h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[delayqueue.Event](), true, "")
+	streams := new(streamCount)
 	add(h, operation{
 		route: "GET /events", id: "watch", summary: "Follow the queue's events",
 		refuse: refuseStream,
@@ -28,7 +29,9 @@ func (h *Handler) addEventRoutes() {
 			},
 			"204": {Description: "Only for a browser's EventSource, to stop it from reconnecting after the end of its stream."},
 		},
-	}, h.watch)
+	}, func(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (*huma.StreamResponse, error) {
+		return h.watch(ctx, q, in, streams)
+	})
 }
 
 type watchRequest struct {
@@ -40,7 +43,7 @@ type watchRequest struct {
 	NoFollow    bool     `query:"no_follow" doc:"End at the present"`
 }
 
-func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (*huma.StreamResponse, error) {
+func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchRequest, streams *streamCount) (*huma.StreamResponse, error) {
 	options := delayqueue.WatchOptions{Rebuild: in.Rebuild, NoFollow: in.NoFollow}
 	for _, name := range in.Types {
 		options.Types = append(options.Types, delayqueue.EventType(name))
@@ -53,6 +56,12 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 			request.SetStatus(http.StatusNoContent)
 			return
 		}
+		if !streams.add() {
+			request.SetHeader("Retry-After", streamRetryAfter)
+			refuseStream(request, errTooManyStreams)
+			return
+		}
+		defer streams.remove()
 		ctx, cancel := h.whileOpen(ctx)
 		defer cancel()
 		start, err := h.startOf(ctx, q, in)

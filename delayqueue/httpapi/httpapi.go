@@ -29,6 +29,7 @@ type Handler struct {
 	store   backend.Store
 	options Options
 	queues  *queues
+	budgets budgets
 	mux     *http.ServeMux
 	api     huma.API
 	origins http.CrossOriginProtection
@@ -47,7 +48,7 @@ func New(store backend.Store, options Options) (*Handler, error) {
 	}
 	defer trial.Close()
 
-	h := &Handler{store: store, options: options, queues: newQueues(open), mux: http.NewServeMux()}
+	h := &Handler{store: store, options: options, queues: newQueues(open), budgets: newBudgets(), mux: http.NewServeMux()}
 	h.open, h.close = context.WithCancel(context.Background())
 	h.api = humago.New(h.mux, config())
 	h.addTaskRoutes()

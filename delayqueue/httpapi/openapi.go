@@ -21,7 +21,8 @@ func config() huma.Config {
 	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.ScheduleInfo](), reflect.TypeFor[wire.Schedule[delayqueue.Task, delayqueue.Skip]]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.Delivery](), reflect.TypeFor[wire.Delivery[delayqueue.Attempt]]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[problem]())
-	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshal}
+	schemas.RegisterTypeAlias(reflect.TypeFor[encodedTask](), reflect.TypeFor[newTask]())
+	format := huma.Format{Marshal: marshal, Unmarshal: json.Unmarshal}
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
 			Info: &huma.Info{Title: "delayq", Version: "1", Description: "A distributed delay queue. Responses may gain fields."},

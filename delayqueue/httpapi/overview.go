@@ -8,10 +8,13 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/format"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 func (h *Handler) addQueueRoutes() {
-	huma.Register(h.api, huma.Operation{Method: http.MethodGet, Path: queuesPath, OperationID: "listQueues", Summary: "Name the queues that hold anything"}, h.listQueues)
+	huma.Register(h.api, huma.Operation{Method: http.MethodGet, Path: queuesPath, OperationID: "listQueues", Summary: "Name the queues that hold anything"}, h.listQueues())
 	add(h, operation{route: "GET /stats", id: "stats", summary: "Count the tasks, and list the consumers"}, stats)
 	add(h, operation{route: "GET /forecast", id: "forecast", summary: "Count the tasks that fall due in each step of time"}, getForecast)
 	add(h, operation{route: "POST /pause", id: "pause", summary: "Stop tasks from starting"}, pause)
@@ -22,12 +25,17 @@ type queueNames struct {
 	Queues []string `json:"queues" nullable:"false"`
 }
 
-func (h *Handler) listQueues(ctx context.Context, _ *struct{}) (*reply[queueNames], error) {
-	names, err := delayqueue.Queues(ctx, h.store, h.options.Queue)
-	if err != nil {
-		return nil, problemOf(err)
+// listQueues is [delayqueue.Queues] with one finder for all requests.
+func (h *Handler) listQueues() func(context.Context, *struct{}) (*reply[queueNames], error) {
+	var finder ledger.QueueFinder
+	prefix, _ := limit.Prefix(h.options.Queue.Prefix) // New has checked it
+	return func(ctx context.Context, _ *struct{}) (*reply[queueNames], error) {
+		names, err := finder.Sorted(ctx, format.Checked(h.store, prefix), prefix)
+		if err != nil {
+			return nil, problemOf(&delayqueue.Error{Op: "list queues", Err: err})
+		}
+		return replyWith(queueNames{names}, nil)
 	}
-	return replyWith(queueNames{names}, nil)
 }
 
 func stats(ctx context.Context, q *delayqueue.Queue, _ *struct{}) (*reply[delayqueue.Stats], error) {

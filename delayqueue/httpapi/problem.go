@@ -1,12 +1,14 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -14,7 +16,11 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 )
 
-const problemType = "application/problem+json"
+const (
+	problemType = "application/problem+json"
+	// maxFaults is how many faults of a request a problem names.
+	maxFaults = 5
+)
 
 // problem is an error as RFC 9457 has it.
 type problem struct {
@@ -39,9 +45,11 @@ func (p *problem) ContentType(string) string { return problemType }
 func (p *problem) temporary() bool { return p.Status >= http.StatusInternalServerError }
 
 func (p *problem) write(w http.ResponseWriter) {
+	text, _ := json.Marshal(p) // it has only strings and a number
 	w.Header().Set("Content-Type", problemType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
 	w.WriteHeader(p.Status)
-	_ = json.NewEncoder(w).Encode(p) // the caller has gone
+	_, _ = w.Write(append(text, '\n')) // the caller has gone
 }
 
 // verdicts are tried in order. An unknown outcome is first, since it also matches
@@ -94,22 +102,25 @@ func invalid(field string, err error) error {
 	return fmt.Errorf("%w: %s: %w", delayqueue.ErrInvalid, field, err)
 }
 
-// rewordRefusal gives the router's own errors the form of the rest. It names the
-// first few faults, and drops the values, which can be whole bodies.
+// rewordRefusal gives the router's own errors the form of the rest.
 func rewordRefusal(_ huma.Context, _ string, body any) (any, error) {
 	refusal, ok := body.(*huma.ErrorModel)
 	if !ok {
 		return body, nil
 	}
-	var faults []string
-	for _, fault := range refusal.Errors {
+	p := badRequest(refusal.Status, refusal.Errors...)
+	p.Detail = cmp.Or(p.Detail, refusal.Detail)
+	return p, nil
+}
+
+// badRequest names the first few faults. It drops their values, which can be whole bodies.
+func badRequest(status int, faults ...*huma.ErrorDetail) *problem {
+	var texts []string
+	for _, fault := range faults {
 		if fault != nil {
-			faults = append(faults, strings.TrimPrefix(fmt.Sprintf("%.100s: %.200s", fault.Location, fault.Message), ": "))
+			texts = append(texts, strings.TrimPrefix(fmt.Sprintf("%.100s: %.200s", fault.Location, fault.Message), ": "))
 		}
 	}
-	if len(faults) == 0 {
-		faults = []string{refusal.Detail}
-	}
-	slices.Sort(faults)
-	return newProblem(refusal.Status, "invalid", strings.Join(faults[:min(len(faults), 5)], "; ")), nil
+	slices.Sort(texts)
+	return newProblem(status, "invalid", strings.Join(texts[:min(len(texts), maxFaults)], "; "))
 }

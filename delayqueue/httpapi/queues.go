@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -64,16 +66,19 @@ func (qs *queues) giveBack(q *openQueue) {
 	qs.uses.Done()
 }
 
+// closeIdlestLocked makes room for one more queue, as far as there are idle ones to
+// close. That may be many, after more than maxOpen were in use at once.
 func (qs *queues) closeIdlestLocked() {
-	var idlest *openQueue
+	var idle []*openQueue
 	for _, q := range qs.byName {
-		if q.users == 0 && (idlest == nil || q.lastUsed < idlest.lastUsed) {
-			idlest = q
+		if q.users == 0 {
+			idle = append(idle, q)
 		}
 	}
-	if idlest != nil {
-		delete(qs.byName, idlest.Name())
-		qs.uses.Go(func() { _ = idlest.Close() })
+	slices.SortFunc(idle, func(a, b *openQueue) int { return cmp.Compare(a.lastUsed, b.lastUsed) })
+	for _, q := range idle[:min(len(idle), len(qs.byName)+1-maxOpen)] {
+		delete(qs.byName, q.Name())
+		qs.uses.Go(func() { _ = q.Close() })
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -26,6 +27,8 @@ type receiveRequest struct {
 type deliveries struct {
 	Tasks []delayqueue.Delivery `json:"tasks" nullable:"false"`
 }
+
+func (d deliveries) writeJSON(w io.Writer) error { return writeList(w, "tasks", d.Tasks, "") }
 
 func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ Body *receiveRequest }) (*reply[deliveries], error) {
 	ask := cmp.Or(in.Body, new(receiveRequest))

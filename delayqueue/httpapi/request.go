@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"time"
 
@@ -80,8 +81,17 @@ func filterOf(f field.Filter) (delayqueue.Filter, error) {
 	return filter, cmp.Or(sinceErr, untilErr)
 }
 
+// maxTimeBytes is far more than any time or duration needs. Megabytes of text would take
+// seconds to parse.
+const maxTimeBytes = 1 << 10
+
+var errLongTime = fmt.Errorf("the limit of a time or a duration is %d bytes", maxTimeBytes)
+
 // readDuration reads no text as zero.
 func readDuration(name, text string) (time.Duration, error) {
+	if len(text) > maxTimeBytes {
+		return 0, invalid(name, errLongTime)
+	}
 	d, err := when.Duration(cmp.Or(text, "0"))
 	if err != nil {
 		return 0, invalid(name, err)
@@ -93,6 +103,9 @@ func readDuration(name, text string) (time.Duration, error) {
 func readTime(name, text string, parse func(string, *time.Location, time.Time) (time.Time, error)) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
+	}
+	if len(text) > maxTimeBytes {
+		return time.Time{}, invalid(name, errLongTime)
 	}
 	at, err := parse(text, nil, time.Now())
 	switch {

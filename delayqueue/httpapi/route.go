@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -16,10 +15,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
 
-const (
-	queuesPath  = "/v1/queues"
-	bodyTimeout = 30 * time.Second
-)
+const queuesPath = "/v1/queues"
 
 // operation describes a route under a queue's path.
 type operation struct {
@@ -55,10 +51,15 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 		Method: method, Path: queuesPath + "/{queue}" + path, OperationID: o.id, Summary: o.summary,
 		Parameters:    []*huma.Param{{Name: "queue", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
 		DefaultStatus: o.status, Responses: o.responses,
-		MaxBodyBytes: max(o.maxBody, textfile.MaxRecord), BodyReadTimeout: bodyTimeout,
-		Middlewares: huma.Middlewares{refuseUnread, h.lendQueue(o.refuse)},
+		MaxBodyBytes: max(o.maxBody, textfile.MaxRecord),
+		Middlewares:  huma.Middlewares{refuseUnread, h.lendQueue(o.refuse), h.limitMemory},
+		// limitMemory reads the body, and decodeBody validates it.
+		BodyReadTimeout: -1, SkipValidateBody: true,
 	}
 	huma.Register(h.api, op, func(ctx context.Context, in *In) (*Out, error) {
+		if err := h.decodeBody(ctx, in); err != nil {
+			return nil, problemOf(err)
+		}
 		out, err := serve(ctx, ctx.Value(queueKey{}).(*delayqueue.Queue), in)
 		if err != nil {
 			return nil, problemOf(err)

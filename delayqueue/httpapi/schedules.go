@@ -2,10 +2,13 @@ package httpapi
 
 import (
 	"context"
+	"io"
 	"net/http"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 func (h *Handler) addScheduleRoutes() {
@@ -26,7 +29,11 @@ type scheduleReply = reply[*delayqueue.ScheduleInfo]
 
 type schedulePage struct {
 	Schedules []*delayqueue.ScheduleInfo `json:"schedules" nullable:"false"`
-	Next      string                     `json:"next,omitempty" doc:"Absent on the last page"`
+	Next      string                     `json:"next,omitempty" doc:"Absent on the last page. A page of large schedules has fewer than the limit"`
+}
+
+func (p schedulePage) writeJSON(w io.Writer) error {
+	return writeList(w, "schedules", p.Schedules, p.Next)
 }
 
 func listSchedules(ctx context.Context, q *delayqueue.Queue, in *struct {
@@ -35,16 +42,17 @@ func listSchedules(ctx context.Context, q *delayqueue.Queue, in *struct {
 },
 ) (*reply[schedulePage], error) {
 	page := schedulePage{Schedules: []*delayqueue.ScheduleInfo{}}
-	for schedule, err := range q.Schedules(ctx) {
-		switch {
-		case err != nil:
+	bytes := 0
+	for schedule, err := range q.SchedulesAfter(ctx, in.After) {
+		if err != nil {
 			return nil, err
-		case len(page.Schedules) == in.Limit:
-			page.Next = page.Schedules[in.Limit-1].Name
-			return replyWith(page, nil)
-		case schedule.Name > in.After:
-			page.Schedules = append(page.Schedules, schedule)
 		}
+		if n := len(page.Schedules); n == in.Limit || bytes >= chunk.Bytes {
+			page.Next = page.Schedules[n-1].Name
+			break
+		}
+		page.Schedules = append(page.Schedules, schedule)
+		bytes += limit.Memory(schedule.Task.Payload, schedule.Task.Headers)
 	}
 	return replyWith(page, nil)
 }

@@ -16,8 +16,11 @@ const (
 	lastEventID     = "Last-Event-ID"
 	// heartbeat keeps proxies from closing a quiet stream.
 	heartbeat = 15 * time.Second
-	// sendTimeout drops a client that has stopped reading.
-	sendTimeout = 30 * time.Second
+	// A response is written in pieces, and a client that takes no piece for sendTimeout is dropped.
+	// That must be long: a blocked write goes on only when a third of the kernel's buffer is
+	// free, which can be more than a megabyte.
+	sendPieceBytes = 64 << 10
+	sendTimeout    = 30 * time.Second
 )
 
 // eventStream writes server-sent events.
@@ -97,13 +100,28 @@ func (s *eventStream) write(text string) {
 		return
 	}
 	text, s.unsent = s.unsent+text, ""
-	s.quiet.Reset(heartbeat)
-	control := http.NewResponseController(s.w)
-	// It outlasts the next heartbeat, since HTTP/2 ends even an idle stream at its deadline.
-	_ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) // not every writer has one
-	if _, err := io.WriteString(s.w, text); err != nil || control.Flush() != nil {
+	s.quiet.Stop()
+	defer s.quiet.Reset(heartbeat)
+	if writeAndFlush(s.w, text) != nil {
 		s.broken()
 	}
+}
+
+// writeAndFlush gives the client sendTimeout for each piece of the text.
+func writeAndFlush(w http.ResponseWriter, text string) error {
+	control := http.NewResponseController(w)
+	extendDeadline := func() { _ = control.SetWriteDeadline(time.Now().Add(sendTimeout)) } // not every writer has one
+	// The last deadline must outlast the next heartbeat, since HTTP/2 ends even an idle stream at its deadline.
+	defer extendDeadline()
+	for len(text) > 0 {
+		extendDeadline()
+		n, err := io.WriteString(w, text[:min(len(text), sendPieceBytes)])
+		if err != nil {
+			return err
+		}
+		text = text[n:]
+	}
+	return control.Flush()
 }
 
 func (s *eventStream) close() {

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -19,7 +20,7 @@ func (h *Handler) addTaskRoutes() {
 	add(h, operation{route: "GET /tasks/{id}", id: "getTask", summary: "Read a task, with its attempts and the reason that it waits"}, getTask)
 	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", summary: "Move a waiting task to another time"}, reschedule)
 	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
-	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retry)
+	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retryTask)
 	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Remove a finished task"}, purge)
 	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, retry or purge the tasks that match a filter"}, bulk)
 }
@@ -47,17 +48,22 @@ func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 	return &createdTask{Location: "tasks/" + pathOf(task.ID), Body: task}, nil
 }
 
+type taskPage delayqueue.TaskPage
+
+func (p taskPage) writeJSON(w io.Writer) error { return writeList(w, "tasks", p.Tasks, p.Next) }
+
 func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Filter
-	Limit int    `query:"limit" doc:"100 by default, and 1,000 at most"`
+	Limit int    `query:"limit" doc:"100 by default, and 1,000 at most. A page may have fewer, or none, and still have a next"`
 	After string `query:"after" doc:"The next of the page before"`
 },
-) (*reply[delayqueue.TaskPage], error) {
+) (*reply[taskPage], error) {
 	filter, err := filterOf(in.Filter)
 	if err != nil {
 		return nil, err
 	}
-	return replyWith(q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: in.Limit, After: in.After}))
+	page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: in.Limit, After: in.After, LimitWork: true})
+	return replyWith(taskPage(page), err)
 }
 
 func getTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
@@ -90,7 +96,7 @@ func cancel(ctx context.Context, q *delayqueue.Queue, in *struct {
 	return nil, q.Cancel(ctx, in.ID())
 }
 
-func retry(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
+func retryTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
 	return replyWith(q.Retry(ctx, in.ID()))
 }
 

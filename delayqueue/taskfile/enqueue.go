@@ -8,6 +8,7 @@ import (
 	"iter"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // A chunk ends at either limit. It is many commits long, so that little time goes
@@ -79,7 +80,7 @@ func (f *File) chunks(skip int) iter.Seq2[[]delayqueue.Request, error] {
 			if skip--; skip >= 0 {
 				continue
 			}
-			chunk, size = append(chunk, f.request(entry)), size+entry.size()
+			chunk, size = append(chunk, f.request(entry)), size+limit.Memory(entry.Request.Payload, entry.Request.Headers)
 			if len(chunk) == chunkTasks || size >= chunkBytes {
 				if !yield(chunk, nil) {
 					return
@@ -91,14 +92,6 @@ func (f *File) chunks(skip int) iter.Seq2[[]delayqueue.Request, error] {
 			yield(chunk, nil)
 		}
 	}
-}
-
-func (e Entry) size() int {
-	size := len(e.Request.Payload)
-	for name, value := range e.Request.Headers {
-		size += len(name) + len(value)
-	}
-	return size
 }
 
 // add counts a chunk's outcomes, and returns the first failure.

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/wire"
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
@@ -86,9 +88,9 @@ func (f *File) request(e Entry) delayqueue.Request {
 func (f *File) set(r *delayqueue.Request, c cell) (err error) {
 	switch text := strings.TrimSpace(c.text); c.field {
 	case fieldID:
-		r.ID = c.text
+		r.ID = strings.Clone(c.text) // or it would keep a table's whole row in memory
 	case fieldKind:
-		r.Kind = c.text
+		r.Kind = strings.Clone(c.text)
 	case fieldPayload:
 		r.Payload = []byte(c.text)
 	case fieldBase64:
@@ -125,9 +127,13 @@ func notZero(at time.Time, err error) (time.Time, error) {
 }
 
 func headersOver(defaults map[string]string, text string) (map[string]string, error) {
+	object := []byte(text)
+	if wire.Count(object) > limit.MaxHeaders {
+		return nil, limit.ErrTooManyHeaders
+	}
 	headers := make(map[string]string)
 	maps.Copy(headers, defaults)
-	if json.Unmarshal([]byte(text), &headers) != nil {
+	if json.Unmarshal(object, &headers) != nil {
 		return nil, errors.New(`write a JSON object of strings, such as {"tenant":"acme"}`)
 	}
 	return headers, nil

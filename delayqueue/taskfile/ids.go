@@ -3,7 +3,7 @@ package taskfile
 import (
 	"fmt"
 	"hash/crc32"
-	"slices"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -57,12 +57,11 @@ func (s *idSet) add(id string, line int) (err error) {
 // repeats reports each later use of an ID, for as long as report returns true.
 func (s *idSet) repeats(report func(*LineError) bool) error {
 	for _, b := range s.buckets {
-		text, err := s.read(b)
-		if err != nil {
-			return err
-		}
 		firstUse := make(map[string]int)
-		for use := range strings.Lines(text) {
+		for use, err := range s.lines(b) {
+			if err != nil {
+				return err
+			}
 			number, id, _ := strings.Cut(strings.TrimSuffix(use, "\n"), " ")
 			line, _ := strconv.Atoi(number) // add wrote it
 			first, repeated := firstUse[id]
@@ -76,16 +75,26 @@ func (s *idSet) repeats(report func(*LineError) bool) error {
 	return nil
 }
 
-func (s *idSet) read(b bucket) (string, error) {
-	var parts [][]byte
-	for _, block := range b.blocks {
-		part := make([]byte, block.size)
-		if _, err := s.spill.ReadAt(part, block.offset); err != nil {
-			return "", err
+// lines reads a bucket a block at a time, since it holds the whole file's IDs if they are
+// all the same.
+func (s *idSet) lines(b bucket) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for i := range len(b.blocks) + 1 {
+			text := b.tail
+			if i < len(b.blocks) {
+				text = make([]byte, b.blocks[i].size)
+				if _, err := s.spill.ReadAt(text, b.blocks[i].offset); err != nil {
+					yield("", err)
+					return
+				}
+			}
+			for line := range strings.Lines(string(text)) {
+				if !yield(line, nil) {
+					return
+				}
+			}
 		}
-		parts = append(parts, part)
 	}
-	return string(slices.Concat(append(parts, b.tail)...)), nil
 }
 
 // Close removes the temporary file.

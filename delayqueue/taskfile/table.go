@@ -38,6 +38,8 @@ type table struct {
 	// is the line on which that starts.
 	unread bytes.Buffer
 	next   int
+	// columns is for the record that csv is reading.
+	columns columnCounter
 }
 
 // tableRows yields the tasks of a text that starts with head.
@@ -57,9 +59,19 @@ func tableRows(head string, text *bufio.Reader) iter.Seq2[row, error] {
 		}
 		_, _ = text.Discard(h.above) // it is in the buffer
 		t := &table{header: h, in: &meter{r: lines}, next: h.line}
-		t.csv = h.reader(io.TeeReader(t.in, &t.unread))
+		t.csv = h.reader(t)
 		t.rows(yield)
 	}
+}
+
+// Read gives csv more text, unless the record that it is reading has too many columns.
+func (t *table) Read(p []byte) (int, error) {
+	if t.columns.overLimit(t.unread.Bytes(), t.separator) {
+		return 0, errTooManyColumns
+	}
+	n, err := t.in.Read(p)
+	t.unread.Write(p[:n])
+	return n, err
 }
 
 func (t *table) rows(yield func(row, error) bool) {
@@ -93,7 +105,7 @@ func (t *table) rows(yield func(row, error) bool) {
 
 // record returns the next record, and the line on which it starts.
 func (t *table) record() (values []string, line int, err error) {
-	t.in.taken = 0
+	t.in.taken, t.columns = 0, columnCounter{}
 	start := t.csv.InputOffset()
 	values, err = t.csv.Read()
 	taken := t.unread.Next(int(t.csv.InputOffset() - start))
@@ -108,6 +120,8 @@ func (t *table) record() (values []string, line int, err error) {
 	switch {
 	case t.in.taken > textfile.MaxRecord:
 		err = &LineError{line, textfile.ErrTooLong}
+	case errors.Is(err, errTooManyColumns), len(values) > maxColumns:
+		err = &LineError{line, errTooManyColumns}
 	case misquoted:
 		err = &LineError{line, errors.New(`a quote is out of place or not closed; put the whole cell in quotes, and write each quote in it as ""`)}
 	case err == nil && !textfile.IsText(text):
@@ -119,7 +133,7 @@ func (t *table) record() (values []string, line int, err error) {
 // splitUnquoted reads a line that has quotes inside its cells and none around
 // them, which is how TSV usually holds JSON.
 func (t *table) splitUnquoted(line string) ([]string, error) {
-	values := strings.Split(strings.TrimRight(line, "\r\n"), string(t.separator))
+	values := strings.SplitN(strings.TrimRight(line, "\r\n"), string(t.separator), maxColumns+1)
 	for i, value := range values {
 		trimmed := strings.TrimLeft(value, " ")
 		if strings.HasPrefix(trimmed, `"`) {

@@ -43,6 +43,25 @@ export async function send(path, options) {
 
 export const get = async (path, signal) => (await send(path, { signal })).json();
 
+// maxPageRequests keeps a filter that few tasks match from reading the whole queue at each refresh.
+const maxPageRequests = 5;
+
+/**
+ * getPage returns up to limit items from the field of a list, and the next of the last page that it read.
+ * A short or empty result is not the last if it has a next. Payloads can be large, so they are dropped.
+ */
+export async function getPage(path, field, { limit, after, ...filter }, signal) {
+  const items = [];
+  let next = after;
+  let requests = 0;
+  do {
+    const page = await get(`${path}?${query({ ...filter, after: next, limit: limit - items.length })}`, signal);
+    items.push(...page[field].map(({ payload, payload_base64, ...item }) => item));
+    next = page.next;
+  } while (next && items.length < limit && ++requests < maxPageRequests);
+  return { [field]: items, next };
+}
+
 /** change makes a write, and has the page read everything again. */
 export async function change(method, path, body) {
   const response = await send(path, { method, headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) });

@@ -1,9 +1,12 @@
 package wire
 
 import (
+	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"regexp"
+	"unicode"
+	"unicode/utf16"
 )
 
 // TextOf returns what a valid JSON value stands for in a request or a task file. A
@@ -30,19 +33,13 @@ func CheckSurrogates(document []byte) error {
 	if halves == 0 {
 		return nil
 	}
-	var payloads struct {
-		Payload json.RawMessage
-		Tasks   []struct{ Payload json.RawMessage }
-	}
-	_ = json.Unmarshal(document, &payloads) // a payload that is not found allows nothing
-	allow := func(payload json.RawMessage) {
-		if keptAsWritten(payload) {
-			halves -= countHalfPairs(payload)
+	halves -= halfPairsInPayload(document)
+	for name, tasks := range Members(document) {
+		if bytes.EqualFold(name, []byte("tasks")) {
+			for task := range Elements(tasks) {
+				halves -= halfPairsInPayload(task)
+			}
 		}
-	}
-	allow(payloads.Payload)
-	for _, task := range payloads.Tasks {
-		allow(task.Payload)
 	}
 	if halves > 0 {
 		return errors.New("the JSON has half of a surrogate pair; use payload_base64 for bytes that are not text")
@@ -50,14 +47,46 @@ func CheckSurrogates(document []byte) error {
 	return nil
 }
 
-var (
-	surrogate   = regexp.MustCompile(`\\u[dD][89a-fA-F]`)
-	wholeEscape = regexp.MustCompile(`\\[^u]|\\u[dD][89abAB]..\\u[dD][c-fC-F]..`)
-)
+// halfPairsInPayload counts those in a task's payload, if it is kept as written.
+func halfPairsInPayload(task []byte) (count int) {
+	for name, value := range Members(task) {
+		if bytes.EqualFold(name, []byte("payload")) && keptAsWritten(value) {
+			count += countHalfPairs(value)
+		}
+	}
+	return count
+}
 
-func countHalfPairs(text []byte) int {
-	if !surrogate.Match(text) {
+// escapeBytes is the length of an escape such as \u00e9.
+const escapeBytes = 6
+
+func countHalfPairs(text []byte) (count int) {
+	for {
+		start := bytes.IndexByte(text, '\\')
+		if start < 0 {
+			return count
+		}
+		text = text[start:]
+		switch first := escapedRune(text); {
+		case !utf16.IsSurrogate(first):
+			text = text[min(2, len(text)):] // the second byte may be a backslash too
+		case utf16.DecodeRune(first, escapedRune(text[escapeBytes:])) != unicode.ReplacementChar:
+			text = text[2*escapeBytes:]
+		default:
+			text = text[escapeBytes:]
+			count++
+		}
+	}
+}
+
+// escapedRune returns the value of the \u escape that a text starts with, or else zero.
+func escapedRune(text []byte) rune {
+	if len(text) < escapeBytes || text[0] != '\\' || text[1] != 'u' {
 		return 0
 	}
-	return len(surrogate.FindAllIndex(wholeEscape.ReplaceAll(text, nil), -1))
+	var code [2]byte
+	if _, err := hex.Decode(code[:], text[2:escapeBytes]); err != nil {
+		return 0
+	}
+	return rune(code[0])<<8 | rune(code[1])
 }

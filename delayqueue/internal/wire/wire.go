@@ -29,7 +29,7 @@ type Task[Attempt any] struct {
 	Started      time.Time         `json:"started,omitzero"`
 	Token        int64             `json:"token,omitempty" doc:"The running attempt's fencing token"`
 	Revision     int64             `json:"revision"`
-	History      []Attempt         `json:"history" nullable:"false" doc:"The last ten attempts that have ended, oldest first"`
+	History      []Attempt         `json:"history" nullable:"false" doc:"The last ten attempts that have ended, oldest first; only the last while the store is short of space"`
 }
 
 // Delivery is a task that was received.

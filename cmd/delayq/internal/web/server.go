@@ -29,6 +29,11 @@ const (
 	// drainTimeout is how long requests have to finish at shutdown.
 	drainTimeout   = 3 * time.Second
 	maxHeaderBytes = 64 << 10
+
+	// An HTTP/2 connection has a buffer for each of its streams. With less, requests that wait
+	// for memory would fill it with their bodies, and stop the connection's other requests.
+	maxHTTP2Streams   = 250
+	streamBufferBytes = 256 << 10
 )
 
 // Options say where to listen, and for whom.
@@ -65,7 +70,12 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 		WriteTimeout:      writeTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams:          maxHTTP2Streams,
+			MaxReceiveBufferPerStream:     streamBufferBytes,
+			MaxReceiveBufferPerConnection: maxHTTP2Streams * streamBufferBytes,
+		},
+		ErrorLog: slog.NewLogLogger(options.Logger.Handler(), slog.LevelWarn),
 	}}
 	if options.TLS != nil {
 		s.scheme = "https"

@@ -1,8 +1,8 @@
 import { post } from '../actions.js';
-import { get, queuePath } from '../api.js';
+import { getPage, queuePath } from '../api.js';
 import { badge, card, dim, h, table } from '../dom.js';
 import { count, relative } from '../format.js';
-import { link, query } from '../links.js';
+import { link } from '../links.js';
 import { live } from '../live.js';
 import { frame } from './frame.js';
 
@@ -30,7 +30,7 @@ const scheduleTable = (schedules) => table(schedules, {
 export const schedulesPage = ({ q, after }, signal) => [
   ...frame(q, 'schedules', signal),
   live(signal, async () => {
-    const { schedules, next } = await get(`${queuePath(q)}/schedules?${query({ after })}`, signal);
+    const { schedules, next } = await getPage(`${queuePath(q)}/schedules`, 'schedules', { after, limit: 100 }, signal);
     if (!schedules.length) {
       return card('No schedules yet', null, dim('A schedule makes a task at each tick of a cron expression. To add one:'),
         h('pre', {}, `delayq schedule put -q ${q} report '30 2 * * *' --zone Europe/Berlin`));

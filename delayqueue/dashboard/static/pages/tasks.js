@@ -1,9 +1,9 @@
 import { retryAllButton, taskButtons } from '../actions.js';
-import { get, queuePath } from '../api.js';
+import { getPage, queuePath } from '../api.js';
 import { field } from '../dialog.js';
 import { badge, card, dim, h, table } from '../dom.js';
 import { relative } from '../format.js';
-import { link, query, taskLink } from '../links.js';
+import { link, taskLink } from '../links.js';
 import { live } from '../live.js';
 import { frame, states } from './frame.js';
 
@@ -35,9 +35,9 @@ export function tasksPage({ q, after, state, kind, id_prefix }, signal) {
   return [
     ...frame(q, 'tasks', signal),
     card(null, null, filterForm(q, filter), live(signal, async () => {
-      const { tasks, next } = await get(`${queuePath(q)}/tasks?${query({ ...filter, after, limit: 50 })}`, signal);
-      if (!tasks.length) return dim('No task matches.');
-      return [taskTable(tasks), h('div', { class: 'row spread' },
+      const { tasks, next } = await getPage(`${queuePath(q)}/tasks`, 'tasks', { ...filter, after, limit: 50 }, signal);
+      if (!tasks.length && !next) return dim(after ? 'No more tasks match.' : 'No task matches.');
+      return [tasks.length ? taskTable(tasks) : dim('No match so far. The next page searches further.'), h('div', { class: 'row spread' },
         next && h('a', { href: link('tasks', { q, ...filter, after: next }) }, 'Next page'),
         state === 'dead' && retryAllButton(q, filter))];
     })),

@@ -1,0 +1,52 @@
+package httpapi
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"io"
+
+	"github.com/danielgtaylor/huma/v2"
+)
+
+// listResponse is a response that is written an item at a time. JSON can take six bytes for
+// each byte of a payload, so the whole text would be far larger than the tasks.
+type listResponse interface{ writeJSON(io.Writer) error }
+
+// marshal writes a response.
+func marshal(w io.Writer, body any) (err error) {
+	if list, ok := body.(listResponse); ok {
+		err = list.writeJSON(w)
+	} else {
+		err = huma.DefaultJSONFormat.Marshal(w, body)
+	}
+	if errors.Is(err, errClientGone) {
+		return nil // the router would panic
+	}
+	return err
+}
+
+// writeList writes an object with a list, and with the member "next" unless that is empty.
+func writeList[T any](w io.Writer, name string, items []T, next string) error {
+	out := bufio.NewWriter(w) // it keeps the first error
+	_, _ = out.WriteString(`{"` + name + `":[`)
+	for i, item := range items {
+		text, err := json.Marshal(item)
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		if _, err := out.Write(text); err != nil {
+			return err
+		}
+	}
+	_ = out.WriteByte(']')
+	if next != "" {
+		text, _ := json.Marshal(next) // a string cannot fail
+		_, _ = out.WriteString(`,"next":` + string(text))
+	}
+	_, _ = out.WriteString("}\n")
+	return out.Flush()
+}
