@@ -44,6 +44,19 @@ groups:
         annotations:
           summary: The store is {{ $value | humanizePercentage }} full. Run delayq doctor.
 
+      - alert: DelayqDroppingTasks
+        expr: max by (job, queue) (increase(delayq_dropped_tasks_total[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Queue {{ $labels.queue }} loses finished tasks early, for lack of space. Raise the store's quota.
+
+      - alert: DelayqScrapeIncomplete
+        expr: delayq_scrape_complete == 0 and delayq_store_up == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read all queues, so some have no alerts. Run delayq doctor."
+
       - alert: DelayqStoreDown
         expr: delayq_store_up == 0
         for: 2m

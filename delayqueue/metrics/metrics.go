@@ -52,7 +52,7 @@ func New(store backend.Store, options Options) (*Collector, error) {
 	}
 	activity := newActivity(prefix, options.Queues)
 	observed := &observedStore{Store: store, activity: activity}
-	return &Collector{observed, activity, newSurvey(observed, options)}, nil
+	return &Collector{observed, activity, newSurvey(observed, prefix, options.Queues)}, nil
 }
 
 // Store returns the store to open queues and take locks on. The counters and
@@ -70,7 +70,8 @@ func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 }
 
 // Collect implements [prometheus.Collector]. It reads the store for up to eight
-// seconds, and reports a failure as delayq_store_up 0.
+// seconds, and reports a failure as delayq_scrape_complete 0. If the store does not
+// answer at all, delayq_store_up is 0 too.
 func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	c.survey.collect(ch)
 	for _, collector := range c.activity.collectors() {

@@ -2,13 +2,15 @@ package metrics
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
 
 // surveyTimeout is inside Prometheus' default of ten seconds for a scrape.
@@ -24,15 +26,17 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 }
 
 var (
-	storeUp    = describe("store_up", "1 if the scrape read all that it asked of the store.")
-	storeUsed  = describe("store_used_bytes", "The space that the store's keys and history take.")
-	storeQuota = describe("store_quota_bytes", "The space at which the store refuses writes.")
-	unreported = describe("unreported", "Queues, schedules or cursors that are left out, to bound the labels.", "what")
+	storeUp        = describe("store_up", "1 if the store answered a read of one key.")
+	scrapeComplete = describe("scrape_complete", "1 if the scrape read all that it asked of the store.")
+	storeUsed      = describe("store_used_bytes", "The space that the store's keys and history take.")
+	storeQuota     = describe("store_quota_bytes", "The space at which the store refuses writes.")
+	unreported     = describe("unreported", "Queues, schedules or cursors that are left out, to bound the labels or because a read failed.", "what")
 
 	tasks         = describe("tasks", "Tasks in the store.", "queue", "state")
 	oldestReady   = describe("oldest_ready_seconds", "How overdue the longest-waiting task is, or 0.", "queue")
 	paused        = describe("paused", "1 if the queue is paused.", "queue")
 	consumers     = describe("consumers", "Consumers that lead or stand by.", "queue")
+	droppedTasks  = describe("dropped_tasks_total", "Done and cancelled tasks that were deleted early for lack of space.", "queue")
 	leaderChanges = describe("leader_changes_total", "Scrapes that found another leader than the last one seen.", "queue")
 
 	ticksNotRun     = describe("schedule_ticks_not_run_total", "Ticks that made no task: missed, overlapping or paused.", "queue", "schedule")
@@ -45,10 +49,15 @@ var (
 
 // survey reads the state of a store at each scrape.
 type survey struct {
-	store   *observedStore
-	options Options
+	store  *observedStore
+	prefix string
+	// chosen are the queues to read, in order, or none for those in the store.
+	chosen []string
 
-	mu      sync.Mutex // held for a whole scrape, so that scrapes do not pile onto the store
+	// scrapes runs one at a time. Those that overlap share a reading, so that they
+	// neither pile onto the store nor use up their time in waiting for each other.
+	scrapes singleflight.Group
+	finder  ledger.QueueFinder
 	leaders map[string]reign
 }
 
@@ -58,100 +67,45 @@ type reign struct {
 	changes float64
 }
 
-func newSurvey(store *observedStore, options Options) *survey {
-	options.Queues = slices.Compact(slices.Sorted(slices.Values(options.Queues)))
-	return &survey{store: store, options: options, leaders: make(map[string]reign)}
+func newSurvey(store *observedStore, prefix string, queues []string) *survey {
+	chosen := slices.Compact(slices.Sorted(slices.Values(queues)))
+	return &survey{store: store, prefix: prefix, chosen: chosen, leaders: make(map[string]reign)}
 }
 
 func (s *survey) collect(ch chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
-	defer cancel()
+	metrics, _, _ := s.scrapes.Do("", func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
+		defer cancel()
+		return newScrape(s).run(ctx), nil
+	})
+	for _, metric := range metrics.([]prometheus.Metric) {
+		ch <- metric
+	}
+}
+
+func (s *survey) forgetLeadersExcept(queues []string) {
+	maps.DeleteFunc(s.leaders, func(queue string, _ reign) bool { return !slices.Contains(queues, queue) })
+}
+
+func (s *scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s.add(prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...))
+}
+
+func (s *scrape) counter(desc *prometheus.Desc, value float64, labels ...string) {
+	s.add(prometheus.NewConstMetric(desc, prometheus.CounterValue, value, labels...))
+}
+
+// add drops a metric whose name in the store is damaged, and makes no label.
+func (s *scrape) add(metric prometheus.Metric, err error) {
+	if err == nil {
+		s.metrics = append(s.metrics, metric)
+	}
+}
+
+func (s *scrape) reportStats(stats delayqueue.Stats) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	one := scrape{survey: s, ch: ch, seen: make(map[string]int)}
-	one.gauge(storeUp, flag(one.readStore(ctx) == nil))
-}
-
-// scrape is one reading.
-type scrape struct {
-	*survey
-	ch chan<- prometheus.Metric
-	// seen counts the schedules and the cursors.
-	seen map[string]int
-}
-
-func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	s.send(prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...))
-}
-
-func (s scrape) counter(desc *prometheus.Desc, value float64, labels ...string) {
-	s.send(prometheus.NewConstMetric(desc, prometheus.CounterValue, value, labels...))
-}
-
-// send drops a metric whose name in the store is damaged, and makes no label.
-func (s scrape) send(metric prometheus.Metric, err error) {
-	if err == nil {
-		s.ch <- metric
-	}
-}
-
-func (s scrape) readStore(ctx context.Context) (err error) {
-	names := s.options.Queues
-	if len(names) == 0 {
-		if names, err = delayqueue.Queues(ctx, s.store, delayqueue.Options{Prefix: s.options.Prefix}); err != nil {
-			return err
-		}
-	}
-	if space, err := s.store.Space(ctx); err == nil && space.Quota > 0 {
-		s.gauge(storeUsed, float64(space.Live))
-		s.gauge(storeQuota, float64(space.Quota))
-	}
-	reported := names[:min(len(names), maxQueues)]
-	for name := range s.leaders {
-		if !slices.Contains(reported, name) {
-			delete(s.leaders, name)
-		}
-	}
-	for _, name := range reported {
-		if err := s.readQueue(ctx, name); err != nil {
-			return err
-		}
-	}
-	s.gauge(unreported, float64(len(names)-len(reported)), "queues")
-	for _, what := range []string{"schedules", "cursors"} {
-		s.gauge(unreported, float64(max(0, s.seen[what]-maxNames)), what)
-	}
-	return nil
-}
-
-func (s scrape) readQueue(ctx context.Context, name string) error {
-	q, err := delayqueue.New(s.store, name, delayqueue.Options{Prefix: s.options.Prefix})
-	if err != nil {
-		return err
-	}
-	defer q.Close()
-	stats, err := q.Stats(ctx)
-	if err != nil {
-		return err
-	}
-	s.reportStats(stats)
-	for schedule, err := range q.Schedules(ctx) {
-		if err != nil {
-			return err
-		}
-		s.reportSchedule(schedule)
-	}
-	cursors, err := q.Cursors(ctx)
-	for _, c := range cursors {
-		if s.seen["cursors"]++; s.seen["cursors"] <= maxNames {
-			s.gauge(cursorBehind, float64(c.Behind), name, c.Name)
-			s.gauge(cursorCompacted, flag(c.Compacted), name, c.Name)
-		}
-	}
-	return err
-}
-
-func (s scrape) reportStats(stats delayqueue.Stats) {
+	s.queues.reported++
 	for state, count := range map[delayqueue.State]int64{
 		delayqueue.StateScheduled: stats.Scheduled, delayqueue.StateReady: stats.Ready, delayqueue.StateRunning: stats.Running,
 		delayqueue.StateDone: stats.Done, delayqueue.StateCancelled: stats.Cancelled, delayqueue.StateDead: stats.Dead,
@@ -173,10 +127,24 @@ func (s scrape) reportStats(stats delayqueue.Stats) {
 	s.counter(leaderChanges, known.changes, stats.Queue)
 }
 
-func (s scrape) reportSchedule(schedule *delayqueue.ScheduleInfo) {
-	if s.seen["schedules"]++; s.seen["schedules"] > maxNames {
-		return
-	}
+func (s *scrape) reportDropped(queue string, tasks int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.counter(droppedTasks, float64(tasks), queue)
+}
+
+func (s *scrape) reportCursor(c delayqueue.Cursor) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cursors.reported++
+	s.gauge(cursorBehind, float64(c.Behind), c.Queue, c.Name)
+	s.gauge(cursorCompacted, flag(c.Compacted), c.Queue, c.Name)
+}
+
+func (s *scrape) reportSchedule(schedule *delayqueue.ScheduleInfo) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.schedules.reported++
 	var missed, overdue float64
 	for _, skip := range schedule.Skips {
 		if skip.Reason == delayqueue.SkipMissed {

@@ -83,3 +83,26 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: b}
             exp_annotations: {summary: b cannot read its store. Run delayq doctor.}
+
+  - name: finished tasks that give way, and a scrape that keeps failing in part
+    interval: 1m
+    input_series:
+      - {series: 'delayq_dropped_tasks_total{queue="q"}', values: 0x4 30x30}
+      - {series: 'delayq_store_up{instance="a"}', values: 1x15}
+      - {series: 'delayq_scrape_complete{instance="a"}', values: 0x15}
+      - {series: 'delayq_store_up{instance="b"}', values: 0x15}
+      - {series: 'delayq_scrape_complete{instance="b"}', values: 0x15}
+    alert_rule_test:
+      - {alertname: DelayqDroppingTasks, eval_time: 4m}
+      - alertname: DelayqDroppingTasks
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, queue: q}
+            exp_annotations: {summary: "Queue q loses finished tasks early, for lack of space. Raise the store's quota."}
+      - {alertname: DelayqDroppingTasks, eval_time: 25m}
+      - {alertname: DelayqScrapeIncomplete, eval_time: 9m}
+      - alertname: DelayqScrapeIncomplete
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations: {summary: "a cannot read all queues, so some have no alerts. Run delayq doctor."}

@@ -1,0 +1,222 @@
+package metrics
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/format"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+const (
+	// concurrentQueues is how many queues a scrape reads at once, so that a slow one
+	// does not hold up the others.
+	concurrentQueues = 4
+	// queuesPerPlan is how many queues fit one Count.
+	queuesPerPlan  = backend.MaxOperations / rangesPerQueue
+	rangesPerQueue = 3
+)
+
+// scrape is one reading of the store. A read that fails costs only its own metrics.
+type scrape struct {
+	*survey
+	// checked is the store, for the reads that do not go through a queue.
+	checked backend.Store
+
+	failed bool
+
+	mu                         sync.Mutex // guards these and the survey's leaders, while queues are read
+	metrics                    []prometheus.Metric
+	queues, schedules, cursors tally
+}
+
+// tally counts the things of one kind that a scrape knows of, and those that it reported.
+type tally struct{ found, reported int }
+
+// queuePlan is a queue to read, and the most schedules and cursors to report from it.
+type queuePlan struct {
+	name               string
+	schedules, cursors int
+	// mayHaveDropped is false if the queue is known to have no count of dropped tasks.
+	mayHaveDropped bool
+}
+
+func newScrape(s *survey) *scrape {
+	return &scrape{survey: s, checked: format.Checked(s.store, s.prefix)}
+}
+
+// run returns the metrics of the store.
+func (s *scrape) run(ctx context.Context) []prometheus.Metric {
+	up := s.storeAnswers(ctx)
+	if up {
+		s.readSpace(ctx)
+		s.readQueues(ctx)
+		for what, t := range map[string]tally{"queues": s.queues, "schedules": s.schedules, "cursors": s.cursors} {
+			s.gauge(unreported, float64(t.found-t.reported), what)
+		}
+	}
+	s.gauge(storeUp, flag(up))
+	s.gauge(scrapeComplete, flag(up && !s.failed))
+	return s.metrics
+}
+
+// storeAnswers reads one key, which takes as long whatever the store holds. The key is
+// of a queue that was asked for, since a login may be able to read no other.
+func (s *scrape) storeAnswers(ctx context.Context) bool {
+	folder := layout.Queues(s.prefix)
+	if len(s.chosen) > 0 {
+		folder = layout.NewKeys(s.prefix, s.chosen[0]).Root
+	}
+	_, _, err := s.checked.Get(ctx, backend.Ref{Key: string(folder)})
+	return err == nil
+}
+
+func (s *scrape) readSpace(ctx context.Context) {
+	if space, err := s.store.Space(ctx); err == nil && space.Quota > 0 {
+		s.gauge(storeUsed, float64(space.Live))
+		s.gauge(storeQuota, float64(space.Quota))
+	}
+}
+
+// readQueues reads the first queues, and counts the rest. It reads them as it finds them,
+// so that no number of queues can leave the first ones without time to be read.
+func (s *scrape) readQueues(ctx context.Context) {
+	var reads errgroup.Group
+	reads.SetLimit(concurrentQueues)
+	var first []string
+	started := 0
+	startReads := func() {
+		for _, plan := range s.plan(ctx, first[started:]) {
+			reads.Go(func() error { return s.readQueue(ctx, plan) })
+		}
+		started = len(first)
+	}
+	for name, err := range s.queueNames(ctx) {
+		if !s.succeeded(err) {
+			break
+		}
+		if s.queues.found++; len(first) < maxQueues {
+			first = append(first, name)
+		}
+		if len(first) == min(started+queuesPerPlan, maxQueues) {
+			startReads()
+		}
+	}
+	startReads()
+	err := reads.Wait()
+	if !s.failed { // or else first may lack a queue that is still there
+		s.forgetLeadersExcept(first)
+	}
+	s.succeeded(err)
+}
+
+func (s *scrape) queueNames(ctx context.Context) iter.Seq2[string, error] {
+	if len(s.chosen) == 0 {
+		return s.finder.Names(ctx, s.checked, s.prefix)
+	}
+	return func(yield func(string, error) bool) {
+		for _, name := range s.chosen {
+			if !yield(name, nil) {
+				return
+			}
+		}
+	}
+}
+
+// plan counts the schedules and cursors of some queues in one call. Most queues have
+// none to read, and those past the limit of labels need no reading either.
+func (s *scrape) plan(ctx context.Context, names []string) []queuePlan {
+	if len(names) == 0 {
+		return nil
+	}
+	var ranges []backend.Range
+	for _, name := range names {
+		keys := layout.NewKeys(s.prefix, name)
+		ranges = append(ranges, keys.Schedule.Range(), keys.Cursor.Range(), backend.Range{Start: keys.Dropped, End: backend.Successor(keys.Dropped)})
+	}
+	counts, err := s.checked.Count(ctx, ranges...)
+	counted := s.succeeded(err)
+	if !counted {
+		counts = make([]int64, len(ranges))
+	}
+	plans := make([]queuePlan, len(names))
+	for i, name := range names {
+		own := counts[rangesPerQueue*i:]
+		plans[i] = queuePlan{name, s.schedules.add(own[0]), s.cursors.add(own[1]), own[2] > 0 || !counted}
+	}
+	return plans
+}
+
+// add counts more names as found, and returns how many of them may have a label.
+func (t *tally) add(count int64) int {
+	free := max(0, maxNames-t.found)
+	t.found += int(count)
+	return min(free, int(count))
+}
+
+func (s *scrape) readQueue(ctx context.Context, plan queuePlan) error {
+	q, err := delayqueue.New(s.store, plan.name, delayqueue.Options{Prefix: s.prefix})
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	stats, err := q.Stats(ctx)
+	if err != nil {
+		return err
+	}
+	s.reportStats(stats)
+	return errors.Join(s.readDropped(ctx, plan), s.readCursors(ctx, q, plan.cursors), s.readSchedules(ctx, q, plan.schedules))
+}
+
+func (s *scrape) readDropped(ctx context.Context, plan queuePlan) error {
+	var dropped layout.Dropped
+	if plan.mayHaveDropped {
+		entries, _, err := s.checked.Get(ctx, backend.Ref{Key: layout.NewKeys(s.prefix, plan.name).Dropped})
+		if err != nil {
+			return err
+		}
+		dropped = layout.DecodeDropped(entries[0].Value)
+	}
+	s.reportDropped(plan.name, dropped.Tasks)
+	return nil
+}
+
+func (s *scrape) readCursors(ctx context.Context, q *delayqueue.Queue, most int) error {
+	if most == 0 {
+		return nil
+	}
+	cursors, err := q.Cursors(ctx)
+	for _, cursor := range cursors[:min(len(cursors), most)] {
+		s.reportCursor(cursor)
+	}
+	return err
+}
+
+func (s *scrape) readSchedules(ctx context.Context, q *delayqueue.Queue, most int) error {
+	if most == 0 {
+		return nil
+	}
+	for schedule, err := range q.Schedules(ctx) {
+		if err != nil {
+			return err
+		}
+		s.reportSchedule(schedule)
+		if most--; most == 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// succeeded reports whether a read had no error, and remembers it if it had one.
+func (s *scrape) succeeded(err error) bool {
+	s.failed = s.failed || err != nil
+	return err == nil
+}
