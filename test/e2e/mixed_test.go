@@ -5,6 +5,7 @@ package e2e_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"features":   theOlderConsumerIsNamed,
 	"no_handler": release1RunsATaskThatLackedAHandler,
 	"cursor":     eachGoesOnFromTheOthersCursor,
+	"cap":        theCapCoversWhatRelease1Finished,
 	"lock":       eachIsKeptOutByTheOthersLock,
 }
 
@@ -202,7 +204,7 @@ func release1RunsATaskThatLackedAHandler(t *testing.T, old, current shell) {
 		stop()
 		return new(delayqueue.Mux).Handle(ctx, task)
 	})
-	if err := current.openQueue("no_handler").Consume(ctx, noHandler, delayqueue.ConsumeOptions{}); err != nil {
+	if err := current.openQueue("no_handler", delayqueue.Options{}).Consume(ctx, noHandler, delayqueue.ConsumeOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	old.run("reschedule", "a", "--in", "0s")
@@ -210,8 +212,32 @@ func release1RunsATaskThatLackedAHandler(t *testing.T, old, current shell) {
 	wantTask(t, current.task("a"), delayqueue.StateDone, 1, delayqueue.OutcomeSnoozed, delayqueue.OutcomeSucceeded)
 }
 
+// The cap is a key that release 1 does not know, and the tasks have no index of their age.
+func theCapCoversWhatRelease1Finished(t *testing.T, old, current shell) {
+	run := func(id string) {
+		old.run("enqueue", "--id", id)
+		old.run("consume", "--print", "--count", "1")
+	}
+	run("b")
+	run("a")
+	ctx, stop := context.WithTimeout(t.Context(), patience)
+	defer stop()
+	later := func() time.Time { return time.Now().Add(2 * time.Minute) }
+	q := current.openQueue("cap", delayqueue.Options{MaxRetained: 1, Clock: later})
+	go func() { _ = q.Consume(ctx, new(delayqueue.Mux), delayqueue.ConsumeOptions{}) }()
+	for _, err := q.Get(ctx, "b"); !errors.Is(err, delayqueue.ErrNotFound); _, err = q.Get(ctx, "b") {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	_ = q.Close()
+	wantTask(t, old.task("a"), delayqueue.StateDone, 1, delayqueue.OutcomeSucceeded)
+	run("c")
+	old.run("doctor", "-q", "cap")
+}
+
 // openQueue opens a queue of the shell's store in this process, for what only Go can do.
-func (s shell) openQueue(name string) *delayqueue.Queue {
+func (s shell) openQueue(name string, options delayqueue.Options) *delayqueue.Queue {
 	s.t.Helper()
 	var store backend.Store
 	var err error
@@ -224,7 +250,7 @@ func (s shell) openQueue(name string) *delayqueue.Queue {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { _ = store.Close() })
-	q, err := delayqueue.New(store, name, delayqueue.Options{})
+	q, err := delayqueue.New(store, name, options)
 	if err != nil {
 		s.t.Fatal(err)
 	}
