@@ -42,6 +42,7 @@ type actorConfig struct {
 	Skew           time.Duration
 	Seed           uint64
 	Rate           float64
+	Profile        workload.Profile
 }
 
 // notice is a line from an actor to the parent. One field is set.
@@ -79,7 +80,7 @@ func act() error {
 	defer store.Close()
 
 	actor := workload.Actor{
-		Name: config.Name, Store: store, Skew: config.Skew, Seed: config.Seed,
+		Name: config.Name, Store: store, Skew: config.Skew, Seed: config.Seed, Profile: config.Profile,
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 		Log: func(entry history.Entry) {
 			journal.add(entry)

@@ -45,19 +45,27 @@ func (w *world) faults() []fault {
 		{"crash-working", onConsumers, w.crashAt(workload.Working)},
 		{"crash-finished", onConsumers, w.crashAt(workload.Finished)},
 		{"rolling-restart", onConsumers, w.rollConsumers},
-		{"skew-consumer", onConsumers, w.skewConsumer},
-		{"skew-producer", onClients, w.skewProducer},
 		{"kill-producer", onClients, w.killLast(producer)},
-		{"kill-watcher", onClients, w.killLast(watcher)},
 		{"cut-links", onLinks, w.spoilLinks(cluster.Links.Close)},
 		{"stall-links", onLinks, w.spoilLinks(func(l cluster.Links) { l.Delay(time.Hour) })},
 		{"delay-links", onLinks, w.spoilLinks(func(l cluster.Links) { l.Delay(200 * time.Millisecond) })},
 		{"drop-replies", onLinks, w.spoilLinks(cluster.Links.DropReplies)},
-		{"compaction", onServers | onLinks, w.compact},
 		{"revoke-leases", onServers, w.revokeLeases},
-		{w.servers.Setback(), onEverything, w.backUpAndRestore},
 	}
-	for _, f := range w.servers.Faults() {
+	// A run with a quota gets no more. Its checks need true clocks, and its auditor must
+	// never be cut off from a store that compacts unasked.
+	store, canBreak := w.servers.(cluster.Store)
+	if !canBreak || w.settings.hasQuota() {
+		return faults
+	}
+	faults = append(faults, []fault{
+		{"skew-consumer", onConsumers, w.skewConsumer},
+		{"skew-producer", onClients, w.skewProducer},
+		{"kill-watcher", onClients, w.killLast(watcher)},
+		{"compaction", onServers | onLinks, w.compact(store)},
+		{store.Setback(), onEverything, w.backUpAndRestore(store)},
+	}...)
+	for _, f := range store.Faults() {
 		faults = append(faults, fault{f.Name, onServers, f.Inject})
 	}
 	return faults
@@ -163,16 +171,18 @@ func (w *world) spoilLinks(spoil func(cluster.Links)) injection {
 
 // compact drops history right behind the auditor. It races the other watches, and
 // overtakes that of a watcher which is cut off meanwhile.
-func (w *world) compact(ctx context.Context, _ *rand.Rand) error {
-	cutOff := w.last(watcher).links
-	cutOff.Close()
-	for range 20 {
-		if err := w.servers.Compact(ctx, w.auditor.Compactable()); err != nil {
-			return err
+func (w *world) compact(store cluster.Store) injection {
+	return func(ctx context.Context, _ *rand.Rand) error {
+		cutOff := w.last(watcher).links
+		cutOff.Close()
+		for range 20 {
+			if err := store.Compact(ctx, w.auditor.Compactable()); err != nil {
+				return err
+			}
+			cluster.Sleep(ctx, 100*time.Millisecond)
 		}
-		cluster.Sleep(ctx, 100*time.Millisecond)
+		return cutOff.Heal(ctx)
 	}
-	return cutOff.Heal(ctx)
 }
 
 func (w *world) revokeLeases(ctx context.Context, _ *rand.Rand) error {
@@ -191,13 +201,15 @@ func (w *world) revokeLeases(ctx context.Context, _ *rand.Rand) error {
 }
 
 // backUpAndRestore loses the second of work that follows the backup.
-func (w *world) backUpAndRestore(ctx context.Context, _ *rand.Rand) error {
-	backup, err := w.servers.Backup(ctx)
-	if err != nil {
-		return err
+func (w *world) backUpAndRestore(store cluster.Store) injection {
+	return func(ctx context.Context, _ *rand.Rand) error {
+		backup, err := store.Backup(ctx)
+		if err != nil {
+			return err
+		}
+		cluster.Sleep(ctx, time.Second)
+		return w.restore(ctx, store, backup)
 	}
-	cluster.Sleep(ctx, time.Second)
-	return w.restore(ctx, backup)
 }
 
 func (w *world) last(job job) *seat { return w.seats[job][len(w.seats[job])-1] }

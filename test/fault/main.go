@@ -4,6 +4,7 @@
 // recorded history to delayq's promises and prints a report in Markdown.
 //
 //	go run ./test/fault -duration 30m
+//	go run ./test/fault -quota 64MiB -rate 40
 //
 // It exits with 1, and keeps its logs, if a promise is broken, a process grows or
 // the queue does not recover.
@@ -21,9 +22,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/test/fault/internal/cluster"
+	"github.com/delayq/delayq/test/fault/internal/history"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 type settings struct {
@@ -33,6 +38,17 @@ type settings struct {
 	rate     float64
 	faults   []string
 	keep     string
+	// quota has no bytes unless the run is through a small store.
+	quota history.Quota
+}
+
+func (s settings) hasQuota() bool { return s.quota.Bytes > 0 }
+
+func (s settings) profile() workload.Profile {
+	if s.hasQuota() {
+		return workload.Heavy(s.quota, s.rate)
+	}
+	return workload.Light()
 }
 
 func main() {
@@ -41,6 +57,8 @@ func main() {
 	switch cluster.Role() {
 	case cluster.EtcdRole:
 		err = cluster.ServeEtcd()
+	case cluster.EmbeddedRole:
+		err = cluster.ServeEmbedded()
 	case cluster.RedisRole:
 		err = cluster.ServeRedis()
 	case actorRole:
@@ -65,9 +83,19 @@ func parseFlags() settings {
 		s.faults = strings.Split(list, ",")
 		return nil
 	})
+	flag.Func("quota", "pass large tasks through a store of this `size`, such as 64MiB; etcd is then the embedded server", func(size string) error {
+		bytes, err := humanize.ParseBytes(size)
+		s.quota.Bytes = int64(bytes)
+		return err
+	})
+	flag.Float64Var(&s.quota.Multiple, "multiple", 20, "with -quota, run until this many times the quota has been admitted, whatever -duration says")
 	flag.Parse()
 	if flag.NArg() > 0 || !(s.rate > 0) || s.store != "etcd" && s.store != "redis" {
 		fmt.Fprintln(os.Stderr, "fault: give only flags, a known store and a rate above zero; see -help")
+		os.Exit(2)
+	}
+	if s.hasQuota() && (!(s.quota.Multiple > 0) || s.profile().Padding > delayqueue.MaxPayload/2) {
+		fmt.Fprintln(os.Stderr, "fault: give a multiple above zero, and at most 11MiB of quota for each task a second of -rate")
 		os.Exit(2)
 	}
 	return s

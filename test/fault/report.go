@@ -22,6 +22,9 @@ type report struct {
 	elapsed    time.Duration
 	recoveries []recovery
 	lives      []*life
+	// quota and passed are zero unless the run was through a small store.
+	quota  history.Quota
+	passed history.QuotaReport
 	// halt is why the run ended early, in which case its history is not checked.
 	halt error
 }
@@ -41,8 +44,11 @@ func (r report) failures() (failures []string) {
 			failures = append(failures, l.name+" grew")
 		}
 	}
-	if r.elapsed >= longRun && !slices.ContainsFunc(r.lives, func(l *life) bool { return l.leading() && l.judged() }) {
+	if r.quota.Bytes == 0 && r.elapsed >= longRun && !slices.ContainsFunc(r.lives, func(l *life) bool { return l.leading() && l.judged() }) {
 		failures = append(failures, "No leader lived long enough to tell if it grew")
+	}
+	if r.quota.Bytes > 0 && r.halt == nil && !r.passed.Tested() {
+		failures = append(failures, "The store never filled or no task died, so the run was too short")
 	}
 	for _, violation := range r.Violations {
 		failures = append(failures, violation.String())
@@ -58,9 +64,21 @@ func (r report) print(w io.Writer) {
 	fmt.Fprint(w, "# Fault run\n\n")
 	printHeader(w, "Seed", "Time", "Faults", "Tasks", "Claims", "Repeats", "Events", "Gaps", "Ticks", "Lock holds", "Violations")
 	printRow(w, r.seed, r.elapsed.Round(time.Second), faults, r.Tasks, r.Claims, r.Repeats, r.Events, r.Gaps, r.Ticks, r.Holds, len(r.Violations))
+	r.printQuota(w)
 	r.printFailures(w)
 	r.printRecoveries(w)
 	r.printLongLives(w)
+}
+
+func (r report) printQuota(w io.Writer) {
+	if r.quota.Bytes == 0 || r.halt != nil {
+		return
+	}
+	p := r.passed
+	fmt.Fprint(w, "\n## Through a small store\n\n")
+	printHeader(w, "Quota", "Admitted", "Times the quota", "Refused as full", "Dead", "Dropped", "Youngest dropped")
+	printRow(w, mebibytes(uint64(r.quota.Bytes)), mebibytes(uint64(p.Admitted)), fmt.Sprintf("%.2f", float64(p.Admitted)/float64(r.quota.Bytes)),
+		p.Full, p.Dead, p.Dropped, p.YoungestDropped.Round(time.Millisecond))
 }
 
 func (r report) printFailures(w io.Writer) {

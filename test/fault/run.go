@@ -8,13 +8,13 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/delayq/delayq/test/fault/internal/cluster"
 	"github.com/delayq/delayq/test/fault/internal/history"
-	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 const (
@@ -32,17 +32,9 @@ const (
 func run(ctx context.Context, s settings, dir string) (report, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	w := &world{dir: dir, rate: s.rate, abort: abort, pulse: newPulse(), seats: map[job][]*seat{}}
+	w := &world{dir: dir, settings: s, abort: abort, pulse: newPulse(), seats: map[job][]*seat{}}
 	w.actorSeed.Store(s.seed << 16)
-	err := patiently(ctx, func(ctx context.Context) (err error) {
-		if s.store == "redis" {
-			w.servers, err = cluster.StartRedis(ctx, dir, abort)
-		} else {
-			w.servers, err = cluster.StartEtcd(ctx, dir, workload.Prefix, abort)
-		}
-		return err
-	})
-	if err != nil {
+	if err := patiently(ctx, w.startServers); err != nil {
 		return report{}, err
 	}
 	faults, err := choose(w.faults(), s.faults)
@@ -54,7 +46,7 @@ func run(ctx context.Context, s settings, dir string) (report, error) {
 		return report{}, err
 	}
 
-	r := report{seed: s.seed}
+	r := report{seed: s.seed, quota: s.quota}
 	began := time.Now()
 	r.recoveries, r.halt = w.torment(ctx, faults, s)
 	r.elapsed = time.Since(began)
@@ -75,21 +67,42 @@ func run(ctx context.Context, s settings, dir string) (report, error) {
 		return report{}, err
 	}
 	r.Report = history.Check(entries)
+	if s.hasQuota() {
+		r.passed = history.CheckQuota(entries, s.quota)
+		r.Violations = append(r.Violations, r.passed.Violations...)
+	}
 	return r, nil
 }
 
 // sparesConsumers reports whether a long run is in its last quarter. Consumers are
 // not restarted then, so that a leader lives long enough for a leak to show.
 func (s settings) sparesConsumers(elapsed time.Duration) bool {
-	return s.duration >= longRun && len(s.faults) == 0 && elapsed > s.duration/4*3
+	return !s.hasQuota() && s.duration >= longRun && len(s.faults) == 0 && elapsed > s.duration/4*3
 }
 
-// torment follows the plan until the time is up and every kind of fault has run.
+// awaitEnd returns once the run has lasted long enough, or has passed enough through a small store.
+func (w *world) awaitEnd(ctx context.Context) {
+	if w.settings.hasQuota() {
+		w.auditor.AwaitGoal(ctx, w.settings.quota)
+	} else {
+		cluster.Sleep(ctx, w.settings.duration)
+	}
+}
+
+// torment follows the plan until the run's end has come and every kind of fault has run.
 func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]recovery, error) {
 	var recoveries []recovery
 	began := time.Now()
+	var ending sync.WaitGroup
+	defer ending.Wait()
+	running, end := context.WithCancel(ctx)
+	defer end()
+	ending.Go(func() {
+		defer end()
+		w.awaitEnd(running)
+	})
 	for next := range plan(faults, s.seed) {
-		if len(recoveries) >= len(faults) && time.Since(began) >= s.duration {
+		if len(recoveries) >= len(faults) && running.Err() != nil {
 			break
 		}
 		if s.sparesConsumers(time.Since(began)) && slices.ContainsFunc(next.faults, func(f fault) bool { return f.target == onConsumers }) {
@@ -110,7 +123,7 @@ func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]reco
 			return recoveries, fmt.Errorf("%v, begun at %s: %w", next, at.Format(time.TimeOnly), err)
 		}
 	}
-	return recoveries, nil
+	return recoveries, context.Cause(ctx)
 }
 
 // suffer injects a step's faults, and returns how long the queue takes to recover.

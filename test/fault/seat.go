@@ -44,7 +44,7 @@ func (s *seat) fill(ctx context.Context, skew time.Duration) error {
 		Config: actorConfig{
 			Job: s.job, Name: current.name, Cursor: s.name, Directory: w.dir,
 			URL:  w.servers.URL(s.links.Addresses()),
-			Skew: skew, Seed: w.actorSeed.Add(1), Rate: w.rate / producers,
+			Skew: skew, Seed: w.actorSeed.Add(1), Rate: w.settings.rate / producers, Profile: w.settings.profile(),
 		},
 		Log:     filepath.Join(w.dir, current.name+".log"),
 		OnLine:  func(line []byte) { s.receive(current, line); hear() },

@@ -28,12 +28,12 @@ const (
 // world is everything that a run starts.
 type world struct {
 	dir       string
-	rate      float64
+	settings  settings
 	actorSeed atomic.Uint64
 	abort     context.CancelCauseFunc
 	pulse     *pulse
 
-	servers cluster.Store
+	servers cluster.Servers
 	seats   map[job][]*seat
 
 	// The parent's own connection passes through no proxy.
@@ -41,6 +41,18 @@ type world struct {
 	journal   journal
 	auditor   *workload.Auditor
 	stopAudit func()
+}
+
+func (w *world) startServers(ctx context.Context) (err error) {
+	switch s := w.settings; {
+	case s.store == "redis":
+		w.servers, err = cluster.StartRedis(ctx, w.dir, s.quota.Bytes, w.abort)
+	case s.hasQuota():
+		w.servers, err = cluster.StartEmbedded(ctx, w.dir, s.quota.Bytes, w.abort)
+	default:
+		w.servers, err = cluster.StartEtcd(ctx, w.dir, workload.Prefix, w.abort)
+	}
+	return err
 }
 
 // start brings up the parent's connection and the actors. The servers are running.
@@ -52,13 +64,20 @@ func (w *world) start(ctx context.Context) (err error) {
 		w.store = nil
 		return err
 	}
-	w.auditor = workload.NewAuditor(w.store, w.journal.add)
+	audited := w.store
+	if server, ok := w.servers.(*cluster.Embedded); ok {
+		audited = server.WithSteadyWatch(w.store)
+	}
+	w.auditor = workload.NewAuditor(audited, w.journal.add)
 	w.startAudit()
 	if err := w.catchUpAudit(ctx); err != nil {
 		return err
 	}
-	if err := w.addSeats(ctx, watcher, watchers); err != nil {
-		return err
+	// A small store compacts unasked, so the checker could not tell if a watcher's gap is true.
+	if !w.settings.hasQuota() {
+		if err := w.addSeats(ctx, watcher, watchers); err != nil {
+			return err
+		}
 	}
 	if err := w.addSeats(ctx, consumer, consumers); err != nil {
 		return err
@@ -188,14 +207,14 @@ func (w *world) awaitConsumer(ctx context.Context, what string, matches func(*se
 
 // restore takes the store back to its last backup. The auditor first records all
 // that any actor can have seen.
-func (w *world) restore(ctx context.Context, backup int64) error {
+func (w *world) restore(ctx context.Context, store cluster.Store, backup int64) error {
 	links := w.allLinks()
 	links.Close()
 	if err := w.catchUpAudit(ctx); err != nil {
 		return err
 	}
 	w.stopAudit()
-	resumed, err := w.servers.Restore(ctx)
+	resumed, err := store.Restore(ctx)
 	if err != nil {
 		return err
 	}

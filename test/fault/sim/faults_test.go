@@ -6,11 +6,14 @@ import (
 	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
-// faults each take up to a few seconds. Bad weather on one link lasts until that
+// A fault takes up to a few seconds. Bad weather on one link lasts until that
 // link's next fault, so it overlaps the others.
-var faults = []func(*world){
+type fault func(*world)
+
+var allFaults = append([]fault{(*world).skewAClock}, faultsWithTrueClocks...)
+
+var faultsWithTrueClocks = []fault{
 	func(w *world) { w.restart(w.anyPlace(), 0) },
-	func(w *world) { w.restart(w.anyPlace(), w.upTo(10*time.Second)-5*time.Second) },
 	func(w *world) { w.processes[w.anyPlace()].set(w.anyWeather()) },
 	(*world).storm,
 	(*world).storm,
@@ -24,6 +27,14 @@ var faults = []func(*world){
 func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.dice.Int64N(int64(d))) }
 func (w *world) anyPlace() int                      { return w.dice.IntN(places) }
 func (w *world) anyWeather() weather                { return weather(w.dice.IntN(int(stalled) + 1)) }
+
+// injectOneOf waits for up to a second, and injects a fault.
+func (w *world) injectOneOf(faults []fault) {
+	time.Sleep(w.upTo(time.Second))
+	faults[w.dice.IntN(len(faults))](w)
+}
+
+func (w *world) skewAClock() { w.restart(w.anyPlace(), w.upTo(10*time.Second)-5*time.Second) }
 
 func (w *world) restart(place int, skew time.Duration) {
 	w.processes[place].kill()

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"math/rand/v2"
 	"sync"
@@ -121,6 +122,23 @@ func (l *link) Renew(ctx context.Context, lease backend.Lease) error {
 func (l *link) Revoke(ctx context.Context, lease backend.Lease) error {
 	_, err := carry(ctx, l, backend.ErrUnavailable, func(ctx context.Context) (bool, error) { return true, l.Store.Revoke(ctx, lease) })
 	return err
+}
+
+// Space and Inspect make the link a [backend.Inspector] if its store is one.
+func (l *link) Space(ctx context.Context) (backend.Space, error) {
+	inspector, ok := l.Store.(backend.Inspector)
+	if !ok {
+		return backend.Space{}, errors.ErrUnsupported
+	}
+	return carry(ctx, l, backend.ErrUnavailable, inspector.Space)
+}
+
+func (l *link) Inspect(ctx context.Context) (backend.Health, error) {
+	inspector, ok := l.Store.(backend.Inspector)
+	if !ok {
+		return backend.Health{}, errors.ErrUnsupported
+	}
+	return carry(ctx, l, backend.ErrUnavailable, inspector.Inspect)
 }
 
 func (l *link) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {

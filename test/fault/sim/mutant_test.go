@@ -35,7 +35,7 @@ func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			overlay := mutate(t, m.file, m.was, m.becomes)
-			out, _ := exec.Command("go", "test", "-overlay", overlay, "-count=1", ".", "-seeds", "500").CombinedOutput()
+			out, _ := exec.Command("go", "test", "-overlay", overlay, "-count=1", ".", "-run", "TestPromisesHoldUnderFaults", "-seeds", "500").CombinedOutput()
 			if n := strings.Count(string(out), string(m.breaks)+": "); n == 0 {
 				t.Errorf("no history broke %q:\n%.2000s", m.breaks, out)
 			} else {

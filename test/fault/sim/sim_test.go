@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"github.com/delayq/delayq/test/fault/internal/history"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 var (
@@ -16,31 +17,46 @@ var (
 )
 
 func TestPromisesHoldUnderFaults(t *testing.T) {
-	first, last := uint64(1), *seeds
+	forEachSeed(t, *seeds, func(t *testing.T, seed uint64) {
+		w := newWorld(t, seed, workload.Light())
+		entries := w.run(func() {
+			for range 6 {
+				w.injectOneOf(allFaults)
+			}
+		})
+		judge(t, entries, history.Check(entries).Violations)
+	})
+}
+
+// forEachSeed runs a test on fake time for each of the first seeds, or for the one that -seed names.
+func forEachSeed(t *testing.T, count uint64, test func(t *testing.T, seed uint64)) {
+	first, last := uint64(1), count
 	if *onlySeed != 0 {
 		first, last = *onlySeed, *onlySeed
 	}
 	for seed := first; seed <= last; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			synctest.Test(t, func(t *testing.T) { judge(t, simulate(t, seed)) })
+			synctest.Test(t, func(t *testing.T) { test(t, seed) })
 		})
 	}
 }
 
+// shortHistory is a number of entries, below which a failure shows the consumers' comings and goings too.
+const shortHistory = 5000
+
 // judge fails the test if a promise is broken, and shows the first culprit's entries.
-func judge(t *testing.T, entries []history.Entry) {
-	report := history.Check(entries)
-	for _, violation := range report.Violations {
+func judge(t *testing.T, entries []history.Entry, violations []history.Violation) {
+	for _, violation := range violations {
 		t.Error(violation)
 	}
-	if !t.Failed() || len(report.Violations) == 0 {
+	if len(violations) == 0 {
 		return
 	}
-	subject := report.Violations[0].Subject
+	subject := violations[0].Subject
 	for _, e := range entries {
 		if e.Call != nil && e.Call.ID == subject || e.Attempt != nil && e.Attempt.ID == subject ||
-			e.Change != nil && (e.Change.ID == subject || e.Change.Folder == "consumer") || e.Seen != nil && e.Seen.Cursor == subject {
+			e.Change != nil && (e.Change.ID == subject || e.Change.Folder == "consumer" && len(entries) < shortHistory) || e.Seen != nil && e.Seen.Cursor == subject {
 			line, _ := json.Marshal(e)
 			t.Logf("%s", line)
 		}

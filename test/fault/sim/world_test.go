@@ -9,14 +9,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/test/fault/internal/history"
 	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 const (
-	lease  = 2 * time.Second
-	cursor = "audit"
+	lease          = 2 * time.Second
+	cursor         = "audit"
+	tasksPerSecond = 4
 )
 
 // The places in a world, each of which has one process at a time.
@@ -31,7 +33,10 @@ const (
 type world struct {
 	t       *testing.T
 	dice    *rand.Rand
+	profile workload.Profile
 	store   *memory.Store
+	// served is what the processes' links lead to: the store, or a wrapper around it.
+	served  backend.Store
 	auditor *workload.Auditor
 
 	processes [places]*process
@@ -78,10 +83,10 @@ func (w *world) log(entry history.Entry) {
 func (w *world) start(place int, skew time.Duration) {
 	ctx, stop := context.WithCancel(w.t.Context())
 	seed := w.dice.Uint64()
-	p := &process{link: &link{Store: w.store, late: &w.late, dice: rand.New(rand.NewPCG(seed, 0))}, stop: stop, done: make(chan struct{})}
+	p := &process{link: &link{Store: w.served, late: &w.late, dice: rand.New(rand.NewPCG(seed, 0))}, stop: stop, done: make(chan struct{})}
 	w.processes[place] = p
 	w.started++
-	actor := workload.Actor{Name: fmt.Sprint("p", w.started), Store: p.link, Skew: skew, Seed: seed, Log: func(entry history.Entry) {
+	actor := workload.Actor{Name: fmt.Sprint("p", w.started), Store: p.link, Skew: skew, Seed: seed, Profile: w.profile, Log: func(entry history.Entry) {
 		if !p.dead.Load() {
 			w.log(entry)
 		}
@@ -97,7 +102,7 @@ func (w *world) start(place int, skew time.Duration) {
 func (p *process) play(ctx context.Context, place int, actor workload.Actor) error {
 	switch place {
 	case producer:
-		return actor.Produce(ctx, 4)
+		return actor.Produce(ctx, tasksPerSecond)
 	case watcher:
 		return actor.Watch(ctx, cursor)
 	default:
@@ -109,26 +114,30 @@ func (p *process) play(ctx context.Context, place int, actor workload.Actor) err
 	}
 }
 
-// simulate runs the workload through a seed's faults, and returns its history.
-func simulate(t *testing.T, seed uint64) []history.Entry {
-	w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), store: memory.New()}
-	defer w.store.Close()
-	w.auditor = workload.NewAuditor(w.store, w.log)
-	auditing, stopAuditing := context.WithCancel(t.Context())
+func newWorld(t *testing.T, seed uint64, profile workload.Profile) *world {
+	store := memory.New()
+	t.Cleanup(func() { _ = store.Close() }) // it never fails
+	w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), profile: profile, store: store, served: store}
+	w.auditor = workload.NewAuditor(store, w.log)
+	return w
+}
+
+// run runs the workload for as long as injectFaults takes, and returns its history.
+func (w *world) run(injectFaults func()) []history.Entry {
+	auditing, stopAuditing := context.WithCancel(w.t.Context())
 	audited := make(chan error)
 	go func() { audited <- w.auditor.Run(auditing) }()
 	for place := range places {
 		w.start(place, 0)
 	}
-	for range 6 {
-		time.Sleep(w.upTo(time.Second))
-		faults[w.dice.IntN(len(faults))](w)
-	}
+	injectFaults()
 	w.finish()
 	stopAuditing()
 	if err := <-audited; err != nil {
-		t.Error(err)
+		w.t.Error(err)
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	return w.entries
 }
 

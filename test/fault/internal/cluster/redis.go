@@ -25,8 +25,9 @@ const (
 
 // Redis is a [Store] of a primary, a replica and a Sentinel. Both servers sync every write.
 type Redis struct {
-	password string
-	onDeath  func(error)
+	password  string
+	maxMemory int64
+	onDeath   func(error)
 	// nodes are the Sentinel and the two servers, which swap roles at each failover.
 	nodes                      []*node
 	sentinel, primary, replica *node
@@ -37,8 +38,9 @@ type node struct {
 	process      *Process
 }
 
-// StartRedis starts the three under dir. It calls onDeath if one exits unasked.
-func StartRedis(ctx context.Context, dir string, onDeath func(error)) (*Redis, error) {
+// StartRedis starts the three under dir. Each server may use maxMemory bytes, or any number
+// if that is zero. It calls onDeath if one exits unasked.
+func StartRedis(ctx context.Context, dir string, maxMemory int64, onDeath func(error)) (*Redis, error) {
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		return nil, fmt.Errorf("install Redis: %w", err)
 	}
@@ -46,7 +48,7 @@ func StartRedis(ctx context.Context, dir string, onDeath func(error)) (*Redis, e
 	if err != nil {
 		return nil, err
 	}
-	r := &Redis{password: rand.Text(), onDeath: onDeath}
+	r := &Redis{password: rand.Text(), maxMemory: maxMemory, onDeath: onDeath}
 	for i, name := range []string{"sentinel", "redis-0", "redis-1"} {
 		r.nodes = append(r.nodes, &node{address: addresses[i], dir: filepath.Join(dir, name)})
 	}
@@ -76,7 +78,8 @@ func (r *Redis) start(n *node) (err error) {
 		config = append(config, "replicaof "+primary)
 		fallthrough
 	default:
-		config = append(config, "masterauth "+r.password, "appendonly yes", "appendfsync always", `save ""`, "repl-diskless-sync-delay 0")
+		config = append(config, "masterauth "+r.password, "appendonly yes", "appendfsync always", `save ""`, "repl-diskless-sync-delay 0",
+			fmt.Sprint("maxmemory ", r.maxMemory))
 	}
 	if err := errors.Join(os.MkdirAll(n.dir, 0o750), os.WriteFile(args[0], []byte(strings.Join(config, "\n")), 0o600)); err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 	"github.com/delayq/delayq/internal/loopback"
 )
 
-// Store is the server side of a fault run. Its methods are for one caller at a time.
-type Store interface {
+// Servers are the server side of a fault run. The methods are for one caller at a time.
+type Servers interface {
 	// Addresses returns where the servers listen. They never change.
 	Addresses() []string
 	// URL returns the URL, login included, that reaches the servers by way of
@@ -22,6 +22,13 @@ type Store interface {
 	URL(addresses []string) string
 	// Await returns once every server answers.
 	Await(ctx context.Context) error
+	// Close stops the servers.
+	Close()
+}
+
+// Store is [Servers] that can be broken, compacted and restored on request.
+type Store interface {
+	Servers
 	// Faults returns what can go wrong with this kind of store in particular.
 	Faults() []Fault
 	// Compact drops the history before a revision.
@@ -33,8 +40,6 @@ type Store interface {
 	// Restore replaces the data with the last backup, and returns the revision that
 	// the first change after it takes.
 	Restore(ctx context.Context) (int64, error)
-	// Close stops the servers.
-	Close()
 }
 
 // Fault is one way to break a [Store].

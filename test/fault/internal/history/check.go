@@ -23,6 +23,10 @@ const (
 	OneTaskATick   Promise = "one task a tick"
 	OneHolder      Promise = "one holder of a lock"
 	KeysAgree      Promise = "keys consistent"
+
+	FinishedMakeRoom Promise = "finished tasks make room"
+	DeadAreKept      Promise = "dead tasks are kept"
+	KeptAMinute      Promise = "finished tasks are kept for a minute"
 )
 
 // Violation is a broken promise.

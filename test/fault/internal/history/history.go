@@ -43,6 +43,8 @@ type Call struct {
 	For    time.Time `json:"for,omitzero"`
 	Answer Answer    `json:"answer"`
 	Error  string    `json:"error,omitempty"`
+	// Full says that it failed for lack of space.
+	Full bool `json:"full,omitempty"`
 }
 
 // Attempt is the start of a handler, or its return if Result is set.
@@ -83,11 +85,22 @@ type Change struct {
 	Time    int64  `json:"time,omitempty"`
 	Value   Value  `json:"value,omitzero"`
 	Payload string `json:"payload,omitempty"`
+	// PayloadBytes counts the padding too, which Payload leaves out.
+	PayloadBytes int64 `json:"payload_bytes,omitempty"`
+}
+
+// Admitted returns the size of the payload if the change stores a new task, and otherwise zero.
+func (c *Change) Admitted() int64 {
+	if c.Value.Event != "enqueued" {
+		return 0
+	}
+	return c.PayloadBytes
 }
 
 // Value is what the checker needs of a stored record, claim or consumer.
 type Value struct {
 	Event    string `json:"event,omitempty"`
+	At       int64  `json:"at,omitempty"`
 	Due      int64  `json:"due,omitempty"`
 	For      int64  `json:"for,omitempty"`
 	Attempts int    `json:"attempts,omitempty"`

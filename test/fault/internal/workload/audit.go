@@ -20,6 +20,8 @@ import (
 type Auditor struct {
 	actor   Actor
 	reached atomic.Int64
+	// admitted is the bytes of payload in the new tasks that it has logged.
+	admitted atomic.Int64
 }
 
 // NewAuditor returns an auditor that starts from the first revision.
@@ -75,6 +77,7 @@ func (a *Auditor) follow(ctx context.Context) error {
 			}
 			if change != nil {
 				a.actor.log(history.Entry{Change: change})
+				a.admitted.Add(change.Admitted())
 			}
 		}
 		a.reached.Store(update.Revision)
@@ -95,7 +98,8 @@ func decode(entry backend.Entry) (change *history.Change, err error) {
 		change.Time, err = strconv.ParseInt(nanos, 10, 64)
 	case "task", "run", "consumer":
 		if head, payload, _ := bytes.Cut(entry.Value, []byte("\n")); entry.Exists() {
-			change.Payload, err = string(payload), json.Unmarshal(head, &change.Value)
+			change.Payload, change.PayloadBytes = labelOf(payload), int64(len(payload))
+			err = json.Unmarshal(head, &change.Value)
 		}
 	default:
 		return nil, nil

@@ -55,12 +55,12 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
 	handle := func(ctx context.Context, task *delayqueue.Task) error {
 		reach(Claimed)
 		a.log(history.Entry{Attempt: &history.Attempt{
-			ID: task.ID, Token: task.Token, Payload: string(task.Payload), Due: task.Due, Clock: a.now(),
+			ID: task.ID, Token: task.Token, Payload: labelOf(task.Payload), Due: task.Due, Clock: a.now(),
 		}})
 		reach(Working)
 		id := fnv.New64()
 		id.Write([]byte(task.ID))
-		result, err := work(ctx, a.dice(id.Sum64()+uint64(task.Token)))
+		result, err := work(ctx, a.dice(id.Sum64()+uint64(task.Token)), a.Profile.fatalPercent(task.Payload))
 		a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result}})
 		reach(Finished)
 		return err
@@ -72,7 +72,7 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
 }
 
 // work returns the name of its result, and the handler's error.
-func work(ctx context.Context, dice *rand.Rand) (string, error) {
+func work(ctx context.Context, dice *rand.Rand, fatalPercent int) (string, error) {
 	length := 20 * time.Millisecond
 	if dice.IntN(20) == 0 {
 		length = 2 * time.Second
@@ -81,7 +81,7 @@ func work(ctx context.Context, dice *rand.Rand) (string, error) {
 		return "interrupted", ctx.Err()
 	}
 	switch roll := dice.IntN(100); {
-	case roll < 1:
+	case roll < fatalPercent:
 		return "failed", delayqueue.Permanent(errors.New("for good"))
 	case roll < 8:
 		return "failed", errors.New("for now")

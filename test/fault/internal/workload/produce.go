@@ -42,7 +42,7 @@ func (a Actor) Produce(ctx context.Context, perSecond float64) error {
 		}
 		for range burst {
 			n++
-			t := producedTask{Actor: a, q: q, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n)}
+			t := producedTask{Actor: a, q: q, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n), large: n%smallEvery != 0}
 			calls.TryGo(func() error {
 				t.run(ctx)
 				return nil
@@ -57,6 +57,8 @@ type producedTask struct {
 	q    *delayqueue.Queue
 	id   string
 	dice *rand.Rand
+	// large says that its payloads get the profile's padding.
+	large bool
 }
 
 func (t producedTask) run(ctx context.Context) {
@@ -92,9 +94,10 @@ func (t producedTask) run(ctx context.Context) {
 }
 
 func (t producedTask) enqueue(ctx context.Context, version string, due time.Time, ifExists delayqueue.IfExists) error {
-	payload := t.id + " " + version
-	_, err := t.q.Enqueue(ctx, delayqueue.Request{ID: t.id, Payload: []byte(payload), At: due, MaxAttempts: 5, IfExists: ifExists})
-	t.record(history.Call{Event: "enqueued", Payload: payload, For: due}, err)
+	label := t.id + " " + version
+	payload := t.Profile.payload(label, t.large)
+	_, err := t.q.Enqueue(ctx, delayqueue.Request{ID: t.id, Payload: payload, At: due, MaxAttempts: 5, IfExists: ifExists})
+	t.record(history.Call{Event: "enqueued", Payload: label, For: due}, err)
 	return err
 }
 
@@ -102,6 +105,7 @@ func (t producedTask) record(call history.Call, err error) {
 	call.ID, call.Answer = t.id, history.Accepted
 	if err != nil {
 		call.Answer, call.Error = history.Refused, err.Error()
+		call.Full = errors.Is(err, delayqueue.ErrFull)
 	}
 	if errors.Is(err, delayqueue.ErrOutcomeUnknown) {
 		call.Answer = history.Unknown

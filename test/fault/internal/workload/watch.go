@@ -48,7 +48,7 @@ func (a Actor) watchOnce(ctx context.Context, q *delayqueue.Queue, options delay
 		case event.Gap != nil:
 			seen.GapTo = event.Gap.To
 		default:
-			seen.ID, seen.Payload = event.Task.ID, string(event.Task.Payload)
+			seen.ID, seen.Payload = event.Task.ID, labelOf(event.Task.Payload)
 		}
 		a.log(history.Entry{Seen: &seen})
 	}

@@ -28,8 +28,9 @@ type Actor struct {
 	Name  string
 	Store backend.Store
 	// Skew is how far its clock is ahead.
-	Skew time.Duration
-	Seed uint64
+	Skew    time.Duration
+	Seed    uint64
+	Profile Profile
 	// Log must be safe for concurrent use, and an entry must survive a crash once
 	// it has returned.
 	Log    func(history.Entry)
@@ -39,7 +40,7 @@ type Actor struct {
 func (a Actor) now() time.Time { return time.Now().Add(a.Skew) }
 
 func (a Actor) open() (*delayqueue.Queue, error) {
-	return delayqueue.New(a.Store, Queue, delayqueue.Options{Prefix: Prefix, Retention: time.Minute, Logger: a.Logger, Clock: a.now})
+	return delayqueue.New(a.Store, Queue, delayqueue.Options{Prefix: Prefix, Retention: a.Profile.Retention, Logger: a.Logger, Clock: a.now})
 }
 
 func (a Actor) log(entry history.Entry) {

@@ -1,0 +1,79 @@
+package workload
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	"github.com/delayq/delayq/test/fault/internal/history"
+)
+
+const (
+	// One task in smallEvery gets no padding. Only those fail for good: dead tasks are
+	// never dropped, so large ones would fill the store.
+	smallEvery = 4
+	padding    = " "
+	// A store is stuck if it admits less than a tenth of its quota in stuckAfter.
+	stuckAfter = 3 * time.Minute
+)
+
+// Profile is how the tasks of a run weigh on its store. All of a run's actors share one.
+type Profile struct {
+	// Padding is how many bytes are added to most payloads. The history leaves them out.
+	Padding int
+	// Retention is that of the queue, and zero means the default.
+	Retention time.Duration
+}
+
+// Light is small tasks that are deleted a minute after they finish.
+func Light() Profile { return Profile{Retention: time.Minute} }
+
+// Heavy is tasks that, at a rate, add up to a store's quota every minute. They have the
+// default retention, so they stay until the queue drops them for space.
+func Heavy(quota history.Quota, perSecond float64) Profile {
+	paddedPerMinute := 60 * perSecond * (smallEvery - 1) / smallEvery
+	return Profile{Padding: int(float64(quota.Bytes) / paddedPerMinute)}
+}
+
+// payload returns the bytes to enqueue for a label.
+func (p Profile) payload(label string, large bool) []byte {
+	if !large {
+		return []byte(label)
+	}
+	return append([]byte(label), bytes.Repeat([]byte(padding), p.Padding)...)
+}
+
+// labelOf returns what the history records of a payload.
+func labelOf(payload []byte) string {
+	label, _, _ := bytes.Cut(payload, []byte(padding+padding))
+	return string(label)
+}
+
+// fatalPercent returns how often an attempt at a task fails for good. Over all the tasks
+// of a run it is one in a hundred.
+func (p Profile) fatalPercent(payload []byte) int {
+	switch {
+	case p.Padding == 0:
+		return 1
+	case len(labelOf(payload)) == len(payload):
+		return smallEvery
+	default:
+		return 0
+	}
+}
+
+// AwaitGoal returns once the admitted payloads add up to the quota's goal, or the store
+// is stuck, or ctx ends. [history.CheckQuota] tells whether the goal was reached.
+func (a *Auditor) AwaitGoal(ctx context.Context, quota history.Quota) {
+	var lastProgress int64
+	lastProgressAt := time.Now()
+	for sleep(ctx, time.Second) {
+		admitted := a.admitted.Load()
+		if admitted-lastProgress >= quota.Bytes/10 {
+			lastProgress, lastProgressAt = admitted, time.Now()
+		}
+		if admitted >= quota.Goal() || time.Since(lastProgressAt) > stuckAfter {
+			return
+		}
+	}
+}
