@@ -15,9 +15,9 @@ import (
 
 const (
 	maxBatchBytes = 16 << 20
-	// maxRunBytes bounds the tasks of a batch that are decoded at one time. Small headers take
-	// many times more memory than their JSON. Most other batches are a single run.
-	maxRunBytes = maxBatchBytes
+	// maxPartBytes bounds the tasks of a batch that are decoded at one time. Small headers take
+	// many times more memory than their JSON. Most other batches are a single part.
+	maxPartBytes = maxBatchBytes
 )
 
 type batch struct {
@@ -35,10 +35,10 @@ func (e encodedTask) request(trace field.Trace) (delayqueue.Request, error) {
 	return task.request(trace)
 }
 
-// check returns the requests in runs of about runBytes, if all are valid. Only those of the first
-// run have their payloads and headers. The others get theirs from [batch.restore].
-func (b batch) check(trace field.Trace, runBytes int) ([][]delayqueue.Request, error) {
-	runs, runSize := make([][]delayqueue.Request, 1), 0
+// check returns the requests in parts of about partBytes, if all are valid. Only those of the first
+// part have their payloads and headers. The others get theirs from [batch.restore].
+func (b batch) check(trace field.Trace, partBytes int) ([][]delayqueue.Request, error) {
+	parts, partSize := make([][]delayqueue.Request, 1), 0
 	for i, task := range b.Tasks {
 		request, err := task.request(trace)
 		if err == nil {
@@ -47,59 +47,59 @@ func (b batch) check(trace field.Trace, runBytes int) ([][]delayqueue.Request, e
 		if err != nil {
 			return nil, fmt.Errorf("tasks[%d]: %w; none was enqueued", i, err)
 		}
-		if runSize >= runBytes {
-			runs, runSize = append(runs, nil), 0
+		if partSize >= partBytes {
+			parts, partSize = append(parts, nil), 0
 		}
-		runSize += limit.Memory(request.Payload, request.Headers)
-		last := len(runs) - 1
+		partSize += limit.Memory(request.Payload, request.Headers)
+		last := len(parts) - 1
 		if last == 0 {
 			b.Tasks[i] = encodedTask{} // it is not needed again
 		} else {
 			request.Payload, request.Headers = nil, nil
 		}
-		runs[last] = append(runs[last], request)
+		parts[last] = append(parts[last], request)
 	}
-	return runs, nil
+	return parts, nil
 }
 
-// restore decodes the payloads and headers of a run that starts at the task first. The requests
-// keep their times, so that a delay does not count from the end of the run before.
-func (b batch) restore(trace field.Trace, run []delayqueue.Request, first int) {
-	for i := range run {
+// restore decodes the payloads and headers of a part that starts at the task first. The requests
+// keep their times, so that a delay does not count from the end of the part before.
+func (b batch) restore(trace field.Trace, part []delayqueue.Request, first int) {
+	for i := range part {
 		whole, _ := b.Tasks[first+i].request(trace) // it has passed the check
-		run[i].Payload, run[i].Headers = whole.Payload, whole.Headers
+		part[i].Payload, part[i].Headers = whole.Payload, whole.Headers
 		b.Tasks[first+i] = encodedTask{}
 	}
 }
 
 // enqueue uses the batch up. It stores nothing unless every task is valid.
-func (b batch) enqueue(ctx context.Context, q *delayqueue.Queue, trace field.Trace, runBytes int) ([]batchResult, error) {
-	runs, err := b.check(trace, runBytes)
+func (b batch) enqueue(ctx context.Context, q *delayqueue.Queue, trace field.Trace, partBytes int) ([]batchResult, error) {
+	parts, err := b.check(trace, partBytes)
 	if err != nil {
 		return nil, err
 	}
 	results := make([]batchResult, 0, len(b.Tasks))
 	var outage error
-	for i, run := range runs {
+	for i, part := range parts {
 		if outage != nil {
-			for _, request := range run {
+			for _, request := range part {
 				results = append(results, notTried(request, outage))
 			}
 			continue
 		}
 		if i > 0 {
-			b.restore(trace, run, len(results))
+			b.restore(trace, part, len(results))
 		}
-		for _, enqueued := range q.EnqueueBatch(ctx, run) {
+		for _, enqueued := range q.EnqueueBatch(ctx, part) {
 			result := batchResult{Task: enqueued.Task}
 			if enqueued.Err != nil {
 				result.Error, outage = problemOf(enqueued.Err), cmp.Or(outage, retry.StoreFault(enqueued.Err))
-			} else if i < len(runs)-1 { // the last run is written out at once
+			} else if i < len(parts)-1 { // the last part is written out at once
 				result = result.compact()
 			}
 			results = append(results, result)
 		}
-		clear(run)
+		clear(part)
 	}
 	return results, nil
 }
@@ -144,7 +144,7 @@ func enqueueBatch(ctx context.Context, q *delayqueue.Queue, in *struct {
 	Body batch
 },
 ) (*reply[batchResults], error) {
-	results, err := in.Body.enqueue(ctx, q, in.Trace, maxRunBytes)
+	results, err := in.Body.enqueue(ctx, q, in.Trace, maxPartBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 )
 
-// threeTasks is the size of a run with three of the tasks of [batchEndingWith].
+// threeTasks is the size of a part with three of the tasks of [batchEndingWith].
 const threeTasks = 25_000
 
 // batchEndingWith has nine tasks with a hundred small headers each, and then some more.
@@ -57,16 +57,16 @@ func TestABatchIsCheckedWholeBeforeItIsAllDecoded(t *testing.T) {
 		t.Error("the first task was enqueued")
 	}
 
-	runs, err := batchEndingWith().check(field.Trace{}, threeTasks)
-	if err != nil || len(runs) != 3 {
-		t.Fatalf("got %d runs, %v", len(runs), err)
+	parts, err := batchEndingWith().check(field.Trace{}, threeTasks)
+	if err != nil || len(parts) != 3 {
+		t.Fatalf("got %d parts, %v", len(parts), err)
 	}
-	if runs[1][0].Headers != nil {
+	if parts[1][0].Headers != nil {
 		t.Error("the fourth task was kept in its decoded form")
 	}
 }
 
-func TestABatchInSeveralRunsHasTheUsualResults(t *testing.T) {
+func TestABatchInSeveralPartsHasTheUsualResults(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		q := newTestQueue(t, hookedStore{memory.New(), func() error {
 			time.Sleep(time.Second)
@@ -99,7 +99,7 @@ func TestABatchInSeveralRunsHasTheUsualResults(t *testing.T) {
 	})
 }
 
-func TestRunsAfterAStoreFaultAreNotTried(t *testing.T) {
+func TestPartsAfterAStoreFaultAreNotTried(t *testing.T) {
 	for _, fault := range []error{delayqueue.ErrFull, delayqueue.ErrDenied, delayqueue.ErrUnavailable, delayqueue.ErrOutcomeUnknown} {
 		synctest.Test(t, func(t *testing.T) {
 			q := newTestQueue(t, hookedStore{memory.New(), func() error { return fault }})
