@@ -17,7 +17,7 @@ import (
 // decodeBody fills in the field Body of an operation's input, once the request's body has
 // passed the operation's schema. The body may start with a byte-order mark.
 func (h *Handler) decodeBody(ctx context.Context, input any) error {
-	t := ctx.Value(transferKey{}).(*transfer)
+	t := transferOf(ctx)
 	if len(t.body) == 0 {
 		return nil
 	}
@@ -27,14 +27,13 @@ func (h *Handler) decodeBody(ctx context.Context, input any) error {
 		return badBody(http.StatusBadRequest, err)
 	}
 	schema := t.Operation().RequestBody.Content["application/json"].Schema
-	size, err := validate(h.api.OpenAPI().Components.Schemas, schema, bytes.TrimSpace(body))
-	if err != nil {
+	if err := validate(h.api.OpenAPI().Components.Schemas, schema, bytes.TrimSpace(body)); err != nil {
 		return err
 	}
 	if err := json.Unmarshal(body, reflect.ValueOf(input).Elem().FieldByName("Body").Addr().Interface()); err != nil {
 		return badBody(http.StatusUnprocessableEntity, err)
 	}
-	t.share.shrink(size) // so a long poll holds no share, however its body was padded
+	t.share.shrink(int64(len(body))) // one of unknown length took the largest share
 	return nil
 }
 

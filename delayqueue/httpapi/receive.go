@@ -37,6 +37,7 @@ func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ 
 	if err := cmp.Or(waitErr, visibilityErr); err != nil {
 		return nil, err
 	}
+	transferOf(ctx).share.shrink(0) // a long poll keeps nothing of its body, however that was padded
 	ctx, cancel := h.whileOpen(ctx)
 	defer cancel()
 	received, err := q.Receive(ctx, delayqueue.ReceiveOptions{Max: ask.Max, Wait: wait, Visibility: visibility})

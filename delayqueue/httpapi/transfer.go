@@ -45,6 +45,8 @@ type transfer struct {
 
 type transferKey struct{}
 
+func transferOf(ctx context.Context) *transfer { return ctx.Value(transferKey{}).(*transfer) }
+
 // limitMemory reads a request's body once there is memory for it, and holds that share until
 // the response has been written, since the response repeats the payloads.
 func (h *Handler) limitMemory(ctx huma.Context, next func(huma.Context)) {

@@ -180,6 +180,20 @@ func TestBodiesOverTheBudgetWaitAndAreThenRefused(t *testing.T) {
 	})
 }
 
+func TestABodyKeepsItsShareForValuesThatALaterOneReplaces(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		store := heldStore{c.store, make(chan struct{})}
+		s := servePipes(c.t, newReplica(c.t, store).handler)
+		repeated := `{"payload":"` + strings.Repeat("x", maxBody-100) + `","payload":"x"}`
+		for range 4 {
+			s.post("/tasks", len(repeated), repeated)
+		}
+		s.want(s.post("/tasks", maxBody, padded("{")), 503, 10*time.Second, "16 MiB")
+		close(store.proceed)
+		time.Sleep(3 * time.Second)
+	})
+}
+
 func TestLongPollsAndStrangersHoldNoShare(t *testing.T) {
 	onFakeTime(t, func(c client) {
 		var polls sync.WaitGroup

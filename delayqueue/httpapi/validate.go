@@ -25,29 +25,28 @@ const (
 	maxValueBytes = 5 << 20
 )
 
-// validate checks valid JSON against a schema. It returns the size of the values that count,
-// which leaves out the white space and the repeated members of the outermost object.
+// validate checks valid JSON against a schema.
 //
 // The router's validator needs decoded values, and those can take a hundred times the memory
 // of their text. So it is given an outline, which has just enough of the body to get the same
 // verdict: no payloads, no valid headers, and only the first few faults of an object.
-func validate(schemas huma.Registry, schema *huma.Schema, body []byte) (size int64, err error) {
+func validate(schemas huma.Registry, schema *huma.Schema, body []byte) error {
 	o := outliner{schemas: schemas, path: huma.NewPathBuffer(nil, 0)}
 	o.path.Push("body")
 	outline, err := o.value(schema, body)
 	if err != nil {
-		return 0, badRequest(http.StatusUnprocessableEntity, &huma.ErrorDetail{Location: o.path.String(), Message: err.Error()})
+		return badRequest(http.StatusUnprocessableEntity, &huma.ErrorDetail{Location: o.path.String(), Message: err.Error()})
 	}
 	var result huma.ValidateResult
 	huma.Validate(schemas, schema, o.path, huma.ModeWriteToServer, outline, &result)
 	if len(result.Errors) == 0 {
-		return o.size, nil
+		return nil
 	}
 	faults := make([]*huma.ErrorDetail, len(result.Errors))
 	for i, err := range result.Errors {
 		faults[i], _ = errors.AsType[*huma.ErrorDetail](err)
 	}
-	return 0, badRequest(http.StatusUnprocessableEntity, faults...)
+	return badRequest(http.StatusUnprocessableEntity, faults...)
 }
 
 // outliner makes the outline of a body. It fails at a value that is too large to decode.
@@ -55,8 +54,6 @@ type outliner struct {
 	schemas huma.Registry
 	// path is where the outliner is, and after an error where it stopped.
 	path *huma.PathBuffer
-	// size is that of the members of the last object that was finished.
-	size int64
 }
 
 func (o *outliner) value(schema *huma.Schema, text []byte) (any, error) {
@@ -123,7 +120,6 @@ func (o *outliner) object(schema *huma.Schema, text []byte) (any, error) {
 			return nil, err
 		}
 	}
-	size := 0
 	for name, m := range members {
 		o.path.Push(name)
 		value, err := o.value(schema.Properties[name], m.text)
@@ -131,9 +127,8 @@ func (o *outliner) object(schema *huma.Schema, text []byte) (any, error) {
 			return nil, err
 		}
 		o.path.Pop()
-		outline[name], size = value, size+len(m.text)
+		outline[name] = value
 	}
-	o.size = int64(size)
 	return outline, nil
 }
 
