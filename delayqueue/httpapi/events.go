@@ -41,6 +41,7 @@ type watchRequest struct {
 	Types       []string `query:"type" nullable:"false" doc:"Only these types of event, with commas between"`
 	Rebuild     bool     `query:"rebuild" doc:"Report a gap and go on, where history is compacted"`
 	NoFollow    bool     `query:"no_follow" doc:"End at the present"`
+	NoPayload   bool     `query:"no_payload" doc:"Send each task with an empty payload"`
 }
 
 func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchRequest, streams *streamCount) (*huma.StreamResponse, error) {
@@ -71,7 +72,7 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 		}
 		stream := openStream(request, start.String(), cancel)
 		defer stream.close()
-		if err := relay(ctx, q, options, start, stream); err != nil {
+		if err := relay(ctx, q, options, start, in.NoPayload, stream); err != nil {
 			stream.fail(problemOf(err))
 		} else if in.NoFollow {
 			stream.finish()
@@ -99,7 +100,7 @@ func (h *Handler) startOf(ctx context.Context, q *delayqueue.Queue, in *watchReq
 }
 
 // relay sends the events after a position.
-func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOptions, start position, stream *eventStream) error {
+func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOptions, start position, noPayload bool, stream *eventStream) error {
 	at := position{revision: start.revision}
 	options.From = start.revision
 	options.OnProgress = func(next int64) {
@@ -112,6 +113,9 @@ func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOpt
 	for event, err := range q.Watch(ctx, options) {
 		if err != nil {
 			return err
+		}
+		if noPayload && event.Task != nil {
+			event.Task.Payload = nil
 		}
 		at = at.after(event)
 		if handled := at.revision == start.revision && at.handled > 0 && at.handled <= start.handled; !handled {

@@ -44,6 +44,14 @@ func TestAStreamResumesExactlyAfterAnyMessage(t *testing.T) {
 	})
 }
 
+func TestAStreamCanLeaveOutPayloads(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		c.call(201, "POST /tasks", `{"id":"a","payload":"large","delay":"1h"}`)
+		c.call(200, "GET /events?from=1&no_follow=true", "").has(`"payload":"large"`)
+		c.call(200, "GET /events?from=1&no_follow=true&no_payload=true", "").has(`"id":"a"`, `"payload":""`)
+	})
+}
+
 func TestAStreamNeverHidesAGap(t *testing.T) {
 	onFakeTime(t, func(c client) {
 		c.call(201, "POST /tasks", `{"id":"old","delay":"1h"}`)

@@ -17,7 +17,7 @@ var errTooManyStreams = newProblem(http.StatusServiceUnavailable, "unavailable",
 	fmt.Sprintf("the server has %d event streams open, which is the limit; try again, or try another server", maxStreams))
 
 // streamCount is how many event streams a handler has open. Only their number is limited, and
-// not their memory together: one that is behind the store can hold about 36 MiB of events.
+// not their memory together: one that is behind the store holds a message of its watch.
 type streamCount struct{ open atomic.Int32 }
 
 // add reports whether another stream may open. If so, call remove at its end.

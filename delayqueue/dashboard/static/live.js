@@ -62,7 +62,7 @@ export async function follow(queue, signal, handle) {
   let params = { back: 500 };
   for (let id; !signal.aborted; await pause(2000, signal)) {
     try {
-      const response = await send(`${queuePath(queue)}/events?${query(params)}`, { signal, headers: id && { 'Last-Event-ID': id } });
+      const response = await send(`${queuePath(queue)}/events?${query({ ...params, no_payload: true })}`, { signal, headers: id && { 'Last-Event-ID': id } });
       for await (const message of messages(response)) {
         id = message.id ?? id;
         if (message.data && !message.event) handle(JSON.parse(message.data));

@@ -19,8 +19,7 @@ export function eventFeed(size, moreColumns) {
     held: false,
     repaint,
     add(event) {
-      const { id, queue, kind } = event.task; // and not the payload, which can be large
-      events.unshift({ ...event, task: { id, queue, kind } });
+      events.unshift(event);
       events.splice(size);
       if (!feed.held) repaint();
     },
