@@ -31,7 +31,7 @@ type Options struct {
 	Retention time.Duration
 	// MaxRetained is the most done and cancelled tasks that the queue keeps. Past it
 	// the oldest go early, though never in under a minute. It is stored in the queue
-	// when this process first leads or finishes a task, and then holds for all
+	// when this process first consumes or finishes a task, and then holds for all
 	// processes. Zero leaves the stored value, which is 200,000 at first.
 	MaxRetained int
 	// Logger takes the queue's logs, which hold no payloads. Nil is silent.

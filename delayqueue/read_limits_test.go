@@ -170,3 +170,35 @@ func TestLimitWorkEndsAPageBeforeAMatch(t *testing.T) {
 		})
 	}
 }
+
+// slowReplacements holds each commit that follows a read of a task, until resume is closed.
+type slowReplacements struct{ slowWrites }
+
+// Get lets every first try be refused before any replacement begins.
+func (s slowReplacements) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry, int64, error) {
+	time.Sleep(time.Millisecond)
+	return s.Store.Get(ctx, refs...)
+}
+
+func (s slowReplacements) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	if changes[0].Guards[0].Modified == 0 {
+		return s.Store.Commit(ctx, changes...)
+	}
+	return s.slowWrites.Commit(ctx, changes...)
+}
+
+func TestASmallBatchReadsTheLargeTasksThatItReplacesAFewAtATime(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const n = 100
+		w.enqueueAll(numbered(n, largeRequest()))
+		meter := &readtest.Meter{Store: w.store}
+		store := slowReplacements{slowWrites{meter, make(chan struct{})}}
+		go func() {
+			defer close(store.resume)
+			time.Sleep(time.Second)
+			w.atMost("the tasks read before any was replaced", meter.Take().Bytes/delayqueue.MaxPayload, 64)
+		}()
+		w.q = w.open(store, delayqueue.Options{})
+		w.enqueueAll(numbered(n, delayqueue.Request{IfExists: delayqueue.Replace}))
+	})
+}

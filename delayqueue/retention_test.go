@@ -14,6 +14,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
 // finish enqueues tasks and runs them.
@@ -124,6 +125,60 @@ func TestProducersHoldTheCapWithNoConsumer(t *testing.T) {
 	})
 }
 
+func TestStandbysAndShortLivedProcessesStoreTheirCap(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.keepConsuming(w.q, delayqueue.ConsumeOptions{}, succeed)
+		w.keepConsuming(w.open(w.store, delayqueue.Options{MaxRetained: 5}), delayqueue.ConsumeOptions{}, succeed)
+		equal(w, "what a standby stored", string(w.stored("settings").Value), `{"max_retained":5}`)
+
+		task := w.enqueue(delayqueue.Request{Delay: time.Hour})
+		brief := w.open(slowAnswers{w.store}, delayqueue.Options{MaxRetained: 7})
+		w.check(brief.Cancel(w.ctx, task.ID))
+		w.check(brief.Close())
+		equal(w, "what a short-lived process stored", string(w.stored("settings").Value), `{"max_retained":7}`)
+	})
+}
+
+// slowAnswers is a store whose answer to a commit takes a moment to come back.
+type slowAnswers struct{ backend.Store }
+
+func (d slowAnswers) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	outcomes, err := d.Store.Commit(ctx, changes...)
+	if !retry.Sleep(ctx, 10*time.Millisecond) {
+		return nil, backend.ErrOutcomeUnknown
+	}
+	return outcomes, err
+}
+
+// crowded is a store that counts as many more records as the default cap allows.
+type crowded struct{ backend.Store }
+
+func (c crowded) Count(ctx context.Context, ranges ...backend.Range) ([]int64, error) {
+	counts, err := c.Store.Count(ctx, ranges...)
+	for i := range counts {
+		if ranges[i] == backend.Prefix(root+"task/") {
+			counts[i] += 200_000
+		}
+	}
+	return counts, err
+}
+
+func TestTheDefaultCapWaitsUntilRelease1HasLeft(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		requests := numbered(3, delayqueue.Request{})
+		w.finish(requests)
+		w.keepConsuming(w.open(crowded{w.store}, delayqueue.Options{}), delayqueue.ConsumeOptions{}, succeed)
+		w.put("consumer/old", `{"host":"h","concurrency":1}`)
+		time.Sleep(5 * time.Minute)
+		equal(w, "the tasks kept beside release 1", w.kept(requests), 3)
+
+		_, err := w.store.Commit(w.ctx, backend.Change{Writes: []backend.Write{backend.Delete(root + "consumer/old")}})
+		w.check(err)
+		time.Sleep(time.Minute)
+		equal(w, "the tasks kept after it left", w.kept(requests), 0)
+	})
+}
+
 func TestATaskFromAFastClockDoesNotHoldUpTheCap(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		requests := numbered(10, delayqueue.Request{})
@@ -145,8 +200,8 @@ type smallStore struct {
 	quota int64
 	// stuck, if set, is the size that it tells instead, as a cluster that nobody compacts.
 	stuck atomic.Int64
-	// silent keeps it from telling its size, and full makes it refuse puts.
-	silent, full atomic.Bool
+	// silent keeps it from telling its size, uncounted from counting, and full makes it refuse puts.
+	silent, uncounted, full atomic.Bool
 	// asked says that a commit has asked for space.
 	asked atomic.Bool
 }
@@ -159,6 +214,13 @@ func (s *smallStore) Commit(ctx context.Context, changes ...backend.Change) ([]b
 		return nil, backend.ErrFull
 	}
 	return s.Store.Commit(ctx, changes...)
+}
+
+func (s *smallStore) Count(ctx context.Context, ranges ...backend.Range) ([]int64, error) {
+	if s.uncounted.Load() {
+		return nil, backend.ErrUnavailable
+	}
+	return s.Store.Count(ctx, ranges...)
 }
 
 func (s *smallStore) Space(ctx context.Context) (backend.Space, error) {
@@ -311,6 +373,69 @@ func TestNothingIsDroppedOnAnOutdatedMeasurement(t *testing.T) {
 	})
 }
 
+func TestAFailedCountKeepsTheReserveAndDropsNothing(t *testing.T) {
+	onSmallStore(t, func(w *world, store *smallStore) {
+		old := w.fillWithDone()
+		time.Sleep(2 * time.Minute)
+		store.stuck.Store(store.quota / 2)
+		store.uncounted.Store(true)
+		q := w.open(store, delayqueue.Options{})
+		_, err := q.Enqueue(w.ctx, delayqueue.Request{})
+		w.wantRefusal(err, "reserved")
+		equal(w, "the tasks that are kept", w.kept(old), len(old))
+
+		store.uncounted.Store(false)
+		time.Sleep(time.Second)
+		_, err = q.Enqueue(w.ctx, delayqueue.Request{})
+		w.check(err)
+	})
+}
+
+func TestAClusterDropsNoMoreWhileNothingIsRefused(t *testing.T) {
+	onSmallStore(t, func(w *world, store *smallStore) {
+		w.enqueue(delayqueue.Request{ID: "snoozer", Delay: time.Hour})
+		old := w.fillWithDone()
+		time.Sleep(time.Hour)
+		store.stuck.Store(store.quota / 16 * 15)
+		w.keepConsuming(w.q, delayqueue.ConsumeOptions{}, func(context.Context, *delayqueue.Task) error {
+			return delayqueue.Snooze(10 * time.Second)
+		})
+		time.Sleep(30 * time.Second)
+		kept := w.kept(old)
+		if kept == len(old) {
+			w.Fatal("no room was made")
+		}
+		time.Sleep(5 * time.Minute)
+		equal(w, "the tasks kept until the store compacts", w.kept(old), kept)
+	})
+}
+
+// stopsAtItsTurn closes a queue while the commit that takes the turn to clean up is under way.
+type stopsAtItsTurn struct {
+	*smallStore
+	stop func()
+}
+
+func (s stopsAtItsTurn) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	if strings.HasSuffix(changes[0].Writes[0].Key, "cleanup") && !changes[0].NeedsSpace {
+		go s.stop()
+	}
+	return slowAnswers{s.smallStore}.Commit(ctx, changes...)
+}
+
+func TestAProcessThatStopsDoesNotHoldUpTheNextCleanup(t *testing.T) {
+	onSmallStore(t, func(w *world, store *smallStore) {
+		old := w.fillWithDone()
+		time.Sleep(2 * time.Minute)
+		var brief *delayqueue.Queue
+		brief = w.open(stopsAtItsTurn{store, func() { _ = brief.Close() }}, delayqueue.Options{})
+		_, _ = brief.Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, 8000)})
+		w.check(brief.Close())
+		equal(w, "the tasks kept by the process that stopped", w.kept(old), len(old))
+		w.enqueue(delayqueue.Request{Payload: make([]byte, 8000)})
+	})
+}
+
 func TestNothingIsReservedForAnotherQueuesDeadTasks(t *testing.T) {
 	onSmallStore(t, func(w *world, store *smallStore) {
 		store.quota = 256 << 10
@@ -385,6 +510,31 @@ func TestAKindWithNoHandlerWaitsLongWhileSpaceIsShort(t *testing.T) {
 		}
 		if attempts := len(w.get(task.ID).History); snoozes > 10 || attempts != 1 {
 			w.Errorf("the task was rewritten %d times in five minutes, and remembers %d attempts", snoozes, attempts)
+		}
+	})
+}
+
+func TestExpiryIsTheSameWhileSpaceIsShort(t *testing.T) {
+	onSmallStore(t, func(w *world, store *smallStore) {
+		notAfter := time.Now().Add(40 * time.Second)
+		w.enqueue(delayqueue.Request{ID: "fails", Delay: 10 * time.Second, NotAfter: notAfter})
+		w.enqueue(delayqueue.Request{ID: "deploying", Delay: 10 * time.Second, NotAfter: notAfter})
+		store.stuck.Store(store.quota)
+		w.keepConsuming(w.q, delayqueue.ConsumeOptions{}, func(ctx context.Context, task *delayqueue.Task) error {
+			switch left := time.Until(notAfter); {
+			case task.ID == "fails" && left > 20*time.Second:
+				return delayqueue.RetryAfter(10*time.Second, errors.New("not yet"))
+			case task.ID == "fails":
+				return delayqueue.RetryAfter(time.Hour, errors.New("the cause"))
+			case left > 10*time.Second:
+				return new(delayqueue.Mux).Handle(ctx, task)
+			}
+			return nil
+		})
+		time.Sleep(2 * time.Minute)
+		equal(w, "the state of the task whose handler came in time", w.get("deploying").State, delayqueue.StateDone)
+		if history := w.get("fails").History; len(history) != 2 || history[0].Error != "the cause" || history[1].Outcome != delayqueue.OutcomeExpired {
+			w.Errorf("the expired task remembers %+v, want its last failure and the expiry", history)
 		}
 	})
 }

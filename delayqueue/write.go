@@ -19,13 +19,7 @@ type taskWrite func(context.Context, state.Task) (state.Task, error)
 // add applies a transition that stores a record as a new task.
 func (q *Queue) add(ctx context.Context, id string, record layout.Record, transition state.Transition) (stored state.Task, err error) {
 	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(id), func(ctx context.Context, contended bool) (err error) {
-		guess := state.Task{ID: id} // most IDs are free, and need no read
-		if contended {
-			if guess, err = q.ledger.Current(ctx, id); err != nil {
-				return err
-			}
-		}
-		stored, err = q.ledger.Add(ctx, guess, record, transition)
+		stored, err = q.ledger.Add(ctx, id, contended, record, transition)
 		return err
 	})
 	return stored, err

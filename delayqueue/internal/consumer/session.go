@@ -56,6 +56,7 @@ type session struct {
 }
 
 func (c *consumer) join(ctx context.Context) (*session, error) {
+	c.ledger.SaveCap(ctx) // even a standby does, or the leader would go by the default
 	s := &session{
 		consumer: c,
 		member: ledger.Member{

@@ -2,22 +2,54 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/space"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Add is [Ledger.Update] for a transition that stores r as a new task. It fails
-// with backend.ErrFull, and stores nothing, if that would leave the store too
-// little room to run the tasks that it has.
-func (l *Ledger) Add(ctx context.Context, t state.Task, r layout.Record, transition state.Transition) (state.Task, error) {
-	done, err := l.admission.Admit(ctx, recordBytes(t.ID, r))
+const (
+	// existingBytes bounds the stored tasks that are read because a new task has their ID.
+	// Their size has nothing to do with that of the new task.
+	existingBytes = 32 << 20
+	// largeRecord is the size that a task is taken to have until it has been read.
+	largeRecord = 512 << 10
+)
+
+// Add is [Ledger.Update] for a transition that stores r as a new task. Most IDs are free,
+// so it writes before it reads, unless inUse says that this one probably is not.
+//
+// It fails with backend.ErrFull, and stores nothing, if the store would have too little
+// room left to run the tasks that it has.
+func (l *Ledger) Add(ctx context.Context, id string, inUse bool, r layout.Record, transition state.Transition) (state.Task, error) {
+	done, err := l.admission.Admit(ctx, recordBytes(id, r))
 	if err != nil {
 		return state.Task{}, err
 	}
 	defer done()
+	if !inUse {
+		if stored, err := l.write(ctx, state.Task{ID: id}, transition); !errors.Is(err, retry.ErrConflict) {
+			return stored, err
+		}
+	}
+	return l.updateExisting(ctx, id, transition)
+}
+
+// updateExisting reads a task and updates it, once there is memory for it.
+func (l *Ledger) updateExisting(ctx context.Context, id string, transition state.Transition) (state.Task, error) {
+	if err := l.existing.Acquire(ctx, largeRecord); err != nil {
+		return state.Task{}, err
+	}
+	t, err := l.Current(ctx, id)
+	size := int64(min(recordBytes(id, t.Record), largeRecord))
+	l.existing.Release(largeRecord - size)
+	defer l.existing.Release(size)
+	if err != nil {
+		return t, err
+	}
 	return l.Update(ctx, t, transition)
 }
 
@@ -26,7 +58,7 @@ func (l *Ledger) Add(ctx context.Context, t state.Task, r layout.Record, transit
 // not grow.
 func (l *Ledger) admitResult(id string, r layout.Record) layout.Record {
 	if l.admission.Rewrite(recordBytes(id, r)) {
-		return state.WithShortHistory(r)
+		return state.WithLastAttempt(r)
 	}
 	return r
 }

@@ -10,6 +10,8 @@ import (
 	"log/slog"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
@@ -41,6 +43,8 @@ type Ledger struct {
 	logger    *slog.Logger
 	batcher   *commit.Batcher
 	admission *space.Admission
+	// existing has a share for each stored task that a call of Add has in memory.
+	existing *semaphore.Weighted
 	// timers and retained are the leases of waiting tasks, and of done and cancelled ones.
 	timers, retained *wheel.Wheel
 	retention        time.Duration
@@ -68,13 +72,14 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 		Clock:     time.Now,
 		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		batcher:   commit.NewBatcher(store),
+		existing:  semaphore.NewWeighted(existingBytes),
 		timers:    wheel.New(store),
 		retained:  wheel.New(store),
 		retention: options.Retention,
 	}
 	trimmer := &retention.Trimmer{Store: store, Keys: keys, Now: l.Now, Logger: l.logger}
 	l.admission = space.NewAdmission(l.NewMeter(), retention.NewCleaner(trimmer).CleanUp)
-	l.cap = retention.NewCap(trimmer, options.MaxRetained)
+	l.cap = retention.NewCap(trimmer, options.MaxRetained, l.everyConsumerTrims)
 	l.trimming.open, l.trimming.cancel = context.WithCancel(context.Background())
 	return l
 }

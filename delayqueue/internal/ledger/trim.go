@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,17 @@ func (l *Ledger) Trim(ctx context.Context) {
 	for retry.Sleep(ctx, l.enforceCap(ctx).Pause) {
 		continue
 	}
+}
+
+// SaveCap stores this process's cap of finished tasks, if it has one, as the queue's.
+// After a fault, the next check of the cap tries again.
+func (l *Ledger) SaveCap(ctx context.Context) { _ = l.cap.Save(ctx) }
+
+// everyConsumerTrims reports whether every consumer would have stored a cap that it was
+// given. Release 1 stores none, and may have been told to keep more than the default.
+func (l *Ledger) everyConsumerTrims(ctx context.Context) (bool, error) {
+	members, err := l.Members(ctx)
+	return err == nil && !slices.ContainsFunc(members, func(m Member) bool { return !m.Has(layout.TrimsRetention) }), err
 }
 
 // Dropped tells of the finished tasks that were lately deleted for lack of space.
@@ -67,7 +79,7 @@ func (l *Ledger) noteFinished() {
 }
 
 func (l *Ledger) trimWithoutLeader(ctx context.Context) {
-	_ = l.cap.Save(ctx) // the next check tries again, and logs a fault
+	l.SaveCap(ctx)
 	for pause := state.MinRetention; retry.Sleep(ctx, pause); {
 		l.trimming.beginCheck()
 		check := retention.Check{Within: true, Pause: time.Minute}

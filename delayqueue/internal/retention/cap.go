@@ -1,9 +1,9 @@
 package retention
 
 import (
-	"cmp"
 	"context"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -27,37 +27,42 @@ const (
 // use, also by several processes.
 type Cap struct {
 	trimmer *Trimmer
+	// defaultHolds is asked only of a queue that has no stored limit, and is over [DefaultCap].
+	defaultHolds func(context.Context) (bool, error)
 
-	// turn is held for a whole call, so that two do not repeat each other's work. It
-	// guards the fields below.
-	turn *semaphore.Weighted
 	// unsaved is this process's choice of the limit, until it is in the store.
-	unsaved int
-	settled candidate
+	unsaved atomic.Int64
+
+	// turn is held while enforcing, so that two calls do not repeat each other's work.
+	// It guards position.
+	turn     *semaphore.Weighted
+	position candidate
 }
 
 // NewCap returns a Cap that will make limit the queue's own, unless that is zero.
-func NewCap(trimmer *Trimmer, limit int) *Cap {
-	return &Cap{trimmer: trimmer, turn: semaphore.NewWeighted(1), unsaved: limit}
+// While the queue has none, defaultHolds says whether to hold it to [DefaultCap].
+func NewCap(trimmer *Trimmer, limit int, defaultHolds func(context.Context) (bool, error)) *Cap {
+	c := &Cap{trimmer: trimmer, defaultHolds: defaultHolds, turn: semaphore.NewWeighted(1)}
+	c.unsaved.Store(int64(limit))
+	return c
 }
 
 // Save stores the limit given to [NewCap], once, if it differs from the queue's.
+// It goes on for a moment after ctx has ended, so a short-lived process stores it too.
 func (c *Cap) Save(ctx context.Context) error {
-	if err := c.turn.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer c.turn.Release(1)
+	ctx, cancel := evenWhileStopping(ctx)
+	defer cancel()
 	key := c.trimmer.Keys.Settings
-	for c.unsaved != 0 {
+	for limit := int(c.unsaved.Load()); limit != 0; {
 		settings, revision, err := c.settings(ctx)
 		if err != nil {
 			return err
 		}
-		if settings.MaxRetained == c.unsaved {
-			c.unsaved = 0
+		if settings.MaxRetained == limit {
+			c.unsaved.Store(0)
 			break
 		}
-		settings.MaxRetained = c.unsaved
+		settings.MaxRetained = limit
 		_, err = c.trimmer.Store.Commit(ctx, backend.Change{
 			Guards: []backend.Guard{backend.Unchanged(key, revision)},
 			Writes: []backend.Write{backend.Put(key, settings.Encode(), 0)},
@@ -99,8 +104,8 @@ func (c *Cap) Enforce(ctx context.Context) (Check, error) {
 	if err != nil || surplus <= 0 {
 		return Check{Within: err == nil, Pause: pauseAfter(began)}, err
 	}
-	s := c.trimmer.newSweep(c.settled)
-	candidates, more, err := c.trimmer.oldest(ctx, c.trimmer.Keys.Task.Range(), c.settled)
+	s := c.trimmer.newSweep(c.position)
+	candidates, more, err := c.trimmer.oldest(ctx, c.trimmer.Keys.Task.Range(), c.position)
 	if err == nil {
 		// Counted after the search, since the sweep counts a candidate that is gone. So what
 		// another process deletes meanwhile is either missing from this count, or in that one.
@@ -111,10 +116,10 @@ func (c *Cap) Enforce(ctx context.Context) (Check, error) {
 		return check, err
 	}
 	exhausted, err := s.run(ctx, candidates, limits{tasks: surplus, bytes: math.MaxInt64})
-	if exhausted && more && s.settled != c.settled {
+	if exhausted && more && s.position != c.position {
 		check.Pause = 0
 	}
-	c.settled = s.settled
+	c.position = s.position
 	return check, err
 }
 
@@ -133,5 +138,14 @@ func (c *Cap) surplus(ctx context.Context) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return n[0] - n[1] - n[2] - n[3] - int64(cmp.Or(max(0, settings.MaxRetained), DefaultCap)), nil
+	retained := n[0] - n[1] - n[2] - n[3]
+	if settings.MaxRetained > 0 {
+		return retained - int64(settings.MaxRetained), nil
+	}
+	if retained > DefaultCap {
+		if holds, err := c.defaultHolds(ctx); !holds {
+			return 0, err
+		}
+	}
+	return retained - DefaultCap, nil
 }

@@ -19,8 +19,6 @@ const (
 	// turnLimit is how long the others wait for a process that is making room, and so
 	// how long its crash holds them up.
 	turnLimit = 20 * time.Second
-	// reportTimeout is for the last writes, which are made even while the process stops.
-	reportTimeout = 2 * time.Second
 	// reportLife is how long the store tells of dropped tasks after the last one.
 	reportLife = 24 * time.Hour
 	// A store that compacts itself is given freeingTime to free the space of deleted
@@ -38,11 +36,11 @@ const (
 // Cleaner frees space in a store, at the cost of every queue that this process may write to.
 // It is not safe for concurrent use, but processes take turns through a [layout.Cleanup].
 type Cleaner struct {
-	trimmer *Trimmer
-	leases  *wheel.Wheel
-	scope   layout.Scope
-	settled candidate
-	warning rate.Sometimes
+	trimmer  *Trimmer
+	leases   *wheel.Wheel
+	scope    layout.Scope
+	position candidate
+	warning  rate.Sometimes
 	// last is the result of this process's last cleanup, and unreported are the dropped
 	// tasks that the store does not tell of yet. They matter when it refuses all puts.
 	last       layout.Cleanup
@@ -90,10 +88,10 @@ func (c *Cleaner) cleanUp(ctx context.Context, shortage space.Shortage) (coming 
 		return err == nil, err
 	}
 
-	s := c.trimmer.newSweep(c.settled)
+	s := c.trimmer.newSweep(c.position)
 	s.dropped = c.unreported
 	cleanup.Next, err = c.delete(ctx, s, shortage.Bytes-cleanup.Bytes)
-	if c.settled, cleanup.Started = s.settled, 0; s.bytes > 0 {
+	if c.position, cleanup.Started = s.position, 0; s.bytes > 0 {
 		cleanup.Bytes, cleanup.Deleted, cleanup.Revision = cleanup.Bytes+s.bytes, c.trimmer.Now(), s.revision
 		c.warning.Do(func() {
 			c.trimmer.Logger.Warn("the store is short of space, so finished tasks are deleted before their retention ends")
@@ -135,6 +133,8 @@ func (c *Cleaner) freed(ctx context.Context, cleanup layout.Cleanup, shortage sp
 // takeTurn reports false if another process came first. A store at its quota takes
 // deletes and nothing else, so there each process goes ahead.
 func (c *Cleaner) takeTurn(ctx context.Context, cleanup layout.Cleanup, revision int64) (bool, error) {
+	ctx, cancel := evenWhileStopping(ctx) // a turn that was taken must also be ended
+	defer cancel()
 	outcomes, err := c.trimmer.Store.Commit(ctx, backend.Change{
 		Guards: []backend.Guard{backend.Unchanged(c.scope.Cleanup, revision)},
 		Writes: []backend.Write{backend.Put(c.scope.Cleanup, cleanup.Encode(), 0)},
@@ -148,7 +148,7 @@ func (c *Cleaner) takeTurn(ctx context.Context, cleanup layout.Cleanup, revision
 // delete sweeps until it has deleted some bytes. If there are too few, it returns when
 // there may be more.
 func (c *Cleaner) delete(ctx context.Context, s *sweep, bytes int64) (next layout.Time, err error) {
-	for after := s.settled; ; {
+	for after := s.position; ; {
 		began := c.trimmer.Now()
 		candidates, more, err := c.trimmer.oldest(ctx, c.scope.Range, after)
 		if err != nil {
@@ -169,7 +169,7 @@ func (c *Cleaner) delete(ctx context.Context, s *sweep, bytes int64) (next layou
 
 // report ends the turn, and adds to each queue's count of dropped tasks.
 func (c *Cleaner) report(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reportTimeout)
+	ctx, cancel := evenWhileStopping(ctx)
 	defer cancel()
 	// With or without deleted tasks, the history may be what takes the space.
 	_, err := c.trimmer.Store.Commit(ctx, backend.Change{Writes: []backend.Write{backend.Put(c.scope.Cleanup, c.last.Encode(), 0)}, NeedsSpace: true})

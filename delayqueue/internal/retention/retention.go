@@ -6,7 +6,9 @@
 package retention
 
 import (
+	"context"
 	"log/slog"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -19,4 +21,9 @@ type Trimmer struct {
 	// Now is the clock that the age of a task is judged by.
 	Now    func() layout.Time
 	Logger *slog.Logger
+}
+
+// evenWhileStopping returns the context for a short write that a stopping process waits for.
+func evenWhileStopping(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
 }

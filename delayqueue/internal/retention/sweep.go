@@ -23,10 +23,10 @@ const (
 // unasked, and it deletes a task only if [state.Purge] would.
 type sweep struct {
 	*Trimmer
-	// settled is the candidate up to which all are deleted, or are not done or
+	// position is the candidate up to which all are deleted, or are not done or
 	// cancelled. A later sweep may start there, since finishing writes a record again.
-	settled candidate
-	// skipped says that a task with a wrong time was left, so settled must stay before it.
+	position candidate
+	// skipped says that a task with a wrong time was left, so position must stay before it.
 	skipped bool
 	// tooYoung is when the task at which the sweep stopped may be deleted, or zero.
 	tooYoung layout.Time
@@ -41,7 +41,7 @@ type sweep struct {
 }
 
 func (t *Trimmer) newSweep(from candidate) *sweep {
-	return &sweep{Trimmer: t, settled: from, dropped: make(map[string]layout.Dropped)}
+	return &sweep{Trimmer: t, position: from, dropped: make(map[string]layout.Dropped)}
 }
 
 // deletion is a task that is about to be deleted.
@@ -71,23 +71,23 @@ func (s *sweep) run(ctx context.Context, candidates []candidate, limit limits) (
 		for _, record := range records {
 			sizer.Saw(len(record.Value))
 		}
-		deletions, settled, stop := s.choose(part, records, limit)
+		deletions, position, stop := s.choose(part, records, limit)
 		if err := s.delete(ctx, deletions); err != nil {
 			return false, err
 		}
-		if s.settled = settled; stop {
+		if s.position = position; stop {
 			return false, nil
 		}
 	}
 	return true, nil
 }
 
-// choose picks the records to delete, and says how far that settles the candidates.
-func (s *sweep) choose(candidates []candidate, records []backend.Entry, limit limits) (chosen []deletion, settled candidate, stop bool) {
-	settled, bytes := s.settled, s.bytes
+// choose picks the records to delete, and returns the position after them.
+func (s *sweep) choose(candidates []candidate, records []backend.Entry, limit limits) (chosen []deletion, position candidate, stop bool) {
+	position, bytes := s.position, s.bytes
 	for i, record := range records {
 		if s.tasks >= limit.tasks || bytes >= limit.bytes {
-			return chosen, settled, true
+			return chosen, position, true
 		}
 		keys, _ := s.keysOf(record.Key)
 		id, _ := keys.Task.Name(record.Key)
@@ -101,7 +101,7 @@ func (s *sweep) choose(candidates []candidate, records []backend.Entry, limit li
 			s.skipped = true
 		case errors.Is(err, state.ErrTooSoon):
 			s.tooYoung = task.At.Add(state.MinRetention)
-			return chosen, settled, true
+			return chosen, position, true
 		case err == nil:
 			change.ReadIfRefused = nil
 			d := deletion{change, keys.Dropped, task.At, int64(len(record.Key) + len(record.Value) + recordOverhead)}
@@ -109,10 +109,10 @@ func (s *sweep) choose(candidates []candidate, records []backend.Entry, limit li
 			s.tasks++
 		}
 		if !s.skipped {
-			settled = candidates[i]
+			position = candidates[i]
 		}
 	}
-	return chosen, settled, s.tasks >= limit.tasks || bytes >= limit.bytes
+	return chosen, position, s.tasks >= limit.tasks || bytes >= limit.bytes
 }
 
 // delete goes straight to the store, since it is a batch already.

@@ -31,12 +31,13 @@ const (
 // The store's size is cached, and only a write has it measured again. A new task waits
 // for a measurement only when the cached free space is too small.
 type Admission struct {
-	meter    *Meter // used by the one reading that is under way
-	cleanups cleanups
-	open     context.Context
-	cancel   context.CancelFunc
-	reading  sync.WaitGroup
-	waiting  atomic.Int64 // the size of the new tasks that wait for room
+	meter     *Meter // used by the one reading that is under way
+	cleanups  cleanups
+	open      context.Context
+	cancel    context.CancelFunc
+	reading   sync.WaitGroup
+	admitting atomic.Int64 // the calls of Admit that are under way
+	waiting   atomic.Int64 // the size of the new tasks that wait for room
 
 	mu     sync.Mutex
 	usage  Usage
@@ -70,6 +71,8 @@ func (a *Admission) Close() {
 // Admit takes room for a new task whose record has some bytes, or fails with
 // [backend.ErrFull]. Call done once the task's write has ended.
 func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), err error) {
+	a.admitting.Add(1)
+	defer a.admitting.Add(-1)
 	size := writeSize(recordBytes)
 	usage, err := a.take(ctx, size)
 	if errors.Is(err, backend.ErrFull) && usage.need(size) <= usage.capacity() {
@@ -178,7 +181,7 @@ func (a *Admission) read(pause time.Duration) {
 	defer cancel()
 	usage, err := a.meter.Measure(ctx)
 	if err == nil {
-		a.cleanups.start(usage, usage.need(a.waiting.Load()))
+		a.cleanups.start(usage, usage.need(a.waiting.Load()), a.admitting.Load() > 0)
 	}
 
 	a.mu.Lock()

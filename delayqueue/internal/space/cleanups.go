@@ -49,9 +49,10 @@ func (c *cleanup) outdated() bool {
 }
 
 // start has room made if the store is running low, or lacks what a new task needs. It
-// returns the cleanup that covers this, or nil if none is called for.
-func (c *cleanups) start(usage Usage, need int64) *cleanup {
-	shortage := Shortage{Bytes: usage.shortfall(need), SelfCompacting: usage.SelfCompacting, Refusing: need > usage.Free()}
+// returns the cleanup that covers this, or nil if none is called for. Admitting says that
+// a new task is waiting for its answer.
+func (c *cleanups) start(usage Usage, need int64, admitting bool) *cleanup {
+	shortage := Shortage{Bytes: usage.shortfall(need), SelfCompacting: usage.SelfCompacting, Refusing: admitting && need > usage.Free()}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if shortage.Bytes == 0 || c.open.Err() != nil {
@@ -72,7 +73,7 @@ func (c *cleanups) start(usage Usage, need int64) *cleanup {
 // awaitRoom has room made for a new task, and returns true once it is time to measure
 // the store again. It returns false if no room is coming.
 func (c *cleanups) awaitRoom(ctx context.Context, usage Usage, need int64) bool {
-	run := c.start(usage, need)
+	run := c.start(usage, need, true)
 	if run == nil {
 		return false
 	}

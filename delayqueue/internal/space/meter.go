@@ -35,8 +35,9 @@ type Meter struct {
 	// Queues yields the names of the queues under the prefix, in the order of their keys.
 	Queues func(context.Context) iter.Seq2[string, error]
 
-	reserved   int64
-	countAgain time.Time
+	// reserved is the result of the last count that succeeded, and live is what was in use then.
+	reserved, live int64
+	countAgain     time.Time
 }
 
 // Measure returns the store's usage. An error means only that the store did not tell
@@ -58,11 +59,14 @@ func (m *Meter) Measure(ctx context.Context) (Usage, error) {
 	if began := time.Now(); !began.Before(m.countAgain) {
 		// If counting fails or takes too long, the size is still worth having.
 		if reserved, err := m.reserve(ctx, space); err == nil {
-			m.reserved = reserved
+			m.reserved, m.live = reserved, space.Live
 		}
 		m.countAgain = began.Add(countPause * time.Since(began))
 	}
-	u.Reserved = min(u.Reserved, m.reserved)
+	// What has been added since the count is taken at its worst too.
+	counted := min(u.Reserved, m.reserved)
+	u.Reserved = min(u.Reserved, counted+2*max(0, space.Live-m.live))
+	u.guessed = u.Reserved - counted
 	return u, nil
 }
 

@@ -17,7 +17,9 @@ type Usage struct {
 	// Reserved is what the stored tasks are expected to add as they run.
 	Reserved int64
 
-	// outdated says that a later measurement failed. Nothing is deleted on its word.
+	// guessed is the part of Reserved that no count has confirmed, and outdated says that
+	// a later measurement failed. Either can refuse a new task, but not delete a finished one.
+	guessed  int64
 	outdated bool
 }
 
@@ -52,6 +54,7 @@ func (u Usage) capacity() int64 {
 // What is in use beyond the limit does not count. It is mostly history that the store is
 // about to drop, and if it is not, the next cleanups go on.
 func (u Usage) shortfall(need int64) int64 {
+	u.Reserved -= u.guessed
 	if u.Quota == 0 || u.outdated || !u.Low() && need <= u.Free() {
 		return 0
 	}

@@ -102,19 +102,25 @@ func (t Task) remember(result Result, now layout.Time) layout.Record {
 	return t.Record
 }
 
-// WithShortHistory returns the record with only its last attempt, and less of that
-// one's error.
-func WithShortHistory(r layout.Record) layout.Record {
+// WithLastAttempt returns the record with only its last attempt, and less of that one's
+// error. An expiry is kept besides, since it does not say why the task was late.
+func WithLastAttempt(r layout.Record) layout.Record {
 	if len(r.History) == 0 {
 		return r
 	}
-	last := r.History[len(r.History)-1]
+	i := len(r.History) - 1
+	if i > 0 && r.History[i].Outcome == layout.OutcomeExpired {
+		i--
+	}
+	r.History = slices.Clone(r.History[i:])
+	last := &r.History[0]
 	for text, keep := last.Error, shortErrorBytes; layout.StoredSize(last.Error) > shortErrorBytes; keep = keep * 7 / 8 {
 		last.Error = cut(text, keep-len("…"))
 	}
-	r.History = []layout.Attempt{last}
-	if r.Event == layout.Snoozed && last.NoHandler {
-		r.Due = max(r.Due, last.Ended.Add(longNoHandlerDelay)) // no history will show for how long it has lacked one
+	// No history will show for how long it has lacked a handler. A task that has little
+	// time left keeps the short delay.
+	if later := last.Ended.Add(longNoHandlerDelay); r.Event == layout.Snoozed && last.NoHandler && !(Task{Record: r}).Expired(later) {
+		r.Due = max(r.Due, later)
 	}
 	return r
 }
