@@ -58,8 +58,9 @@ type Store interface {
 	// Watch yields what happens to a range from a revision on, that one
 	// included, or from now on if from is zero. The latest start is the store's
 	// next revision. The first update has no entries and a Revision one below the
-	// start: it shows that the watch is in place. When only other keys change, an
-	// update with no entries follows within a few seconds.
+	// start: it shows that the start is accepted, so nothing from there on is
+	// skipped without an error. When only other keys change, an update with no
+	// entries follows within a few seconds.
 	//
 	// The sequence ends with an error unless the caller breaks out of it: the
 	// context's, a [*CompactedError], [ErrAhead] if the store is or falls behind

@@ -32,7 +32,8 @@ type ReplayOptions struct {
 	// Since and Until bound an event's Time. Since is included and Until is not.
 	// A purge counts as being at the time of the event before it. The replay ends
 	// once events were written five minutes after Until, so it leaves out a timer
-	// that was due in the period and fired later than that.
+	// that was due in the period and fired later than that. Many writes in a row
+	// from a clock that is over five minutes fast also end it.
 	Since, Until time.Time
 	// Kind also lets through a Partial event, whose kind is not known.
 	Kind     string
