@@ -8,9 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/semaphore"
-
 	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -105,27 +102,20 @@ func (b *bulk) run(ctx context.Context) error {
 		return err
 	}
 	// Only the scan stops at a fault, so that the writes under way get their answers.
-	writes, scanning := errgroup.WithContext(ctx)
-	writes.SetLimit(bulkWidth)
-	bytesInFlight := semaphore.NewWeighted(chunk.Bytes) // each write holds its task until it is answered
-	for row, err := range l.Scan(scanning, b.queue.selection(b.options.Filter, "")) {
+	writes := newWriteGroup(ctx, chunk.Bytes) // each write holds its task until it is answered
+	for row, err := range l.Scan(writes.healthy, b.queue.selection(b.options.Filter, "")) {
 		if err != nil {
-			return cmp.Or(writes.Wait(), err)
+			return cmp.Or(writes.wait(), err)
 		}
 		task := b.queue.task(row.Snapshot)
 		if row.Revision > began && !b.chases(row.Task) || !b.options.matches(task) || !b.concerns(task) {
 			continue
 		}
-		bytes := int64(min(row.StoredBytes, chunk.Bytes))
-		if err := bytesInFlight.Acquire(scanning, bytes); err != nil {
-			return cmp.Or(writes.Wait(), err)
+		if err := writes.start(row.StoredBytes, func() error { return b.tally(task, b.apply(ctx, row.Task)) }); err != nil {
+			return cmp.Or(writes.wait(), err)
 		}
-		writes.Go(func() error {
-			defer bytesInFlight.Release(bytes)
-			return b.tally(task, b.apply(ctx, row.Task))
-		})
 	}
-	return writes.Wait()
+	return writes.wait()
 }
 
 // concerns reports whether a task is worth counting. A running one is, for a

@@ -171,7 +171,7 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 	}
 
 	// Every request gets a result, which holds its error. So the group itself never fails.
-	writes := newWriteGroup(context.WithoutCancel(ctx))
+	writes := newWriteGroup(context.WithoutCancel(ctx), bulkBytes)
 	for _, turns := range groupByID(requests) {
 		size := 0
 		for _, i := range turns {

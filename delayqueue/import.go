@@ -139,7 +139,7 @@ func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, r
 // restoreAll writes many tasks at once, and tells tally of each. Once that returns
 // an error it starts no more.
 func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
-	writes := newWriteGroup(ctx)
+	writes := newWriteGroup(ctx, bulkBytes)
 	err := readExport(writes.healthy, source, func(line exportLine) error {
 		if line.Type != lineTask {
 			return nil

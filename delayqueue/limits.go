@@ -10,7 +10,7 @@ import (
 )
 
 // MaxPayload is the size limit of a task's payload, in bytes.
-const MaxPayload = 512 << 10
+const MaxPayload = limit.MaxPayload // 512 KiB
 
 func checkID(id string) error {
 	if id == "" {

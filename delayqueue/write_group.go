@@ -11,24 +11,25 @@ import (
 // bulkWidth, it fills the commits that are in flight and the next.
 const bulkBytes = 8 << 20
 
-// writeGroup runs many writes at once, up to bulkWidth of them and bulkBytes of tasks.
+// writeGroup runs many writes at once, up to bulkWidth of them and maxBytes of tasks.
 type writeGroup struct {
 	// healthy ends when a write has failed, or the group's context has ended.
-	healthy context.Context
-	running *errgroup.Group
-	free    *semaphore.Weighted
+	healthy  context.Context
+	running  *errgroup.Group
+	maxBytes int
+	free     *semaphore.Weighted
 }
 
-func newWriteGroup(ctx context.Context) *writeGroup {
+func newWriteGroup(ctx context.Context, maxBytes int) *writeGroup {
 	running, healthy := errgroup.WithContext(ctx)
 	running.SetLimit(bulkWidth)
-	return &writeGroup{healthy, running, semaphore.NewWeighted(bulkBytes)}
+	return &writeGroup{healthy, running, maxBytes, semaphore.NewWeighted(int64(maxBytes))}
 }
 
 // start waits until a write of size bytes fits within the limits, and runs it in a
 // goroutine. It fails if the group is no longer healthy.
 func (g *writeGroup) start(size int, write func() error) error {
-	weight := int64(min(size, bulkBytes))
+	weight := int64(min(size, g.maxBytes))
 	if err := g.free.Acquire(g.healthy, weight); err != nil {
 		return err
 	}

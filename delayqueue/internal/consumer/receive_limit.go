@@ -17,7 +17,7 @@ const (
 	// maxReceivedBytes holds even if every task of a round is of maxTaskBytes.
 	maxReceivedBytes = 16 << 20
 	// maxTaskBytes is the largest payload, with headers and a history.
-	maxTaskBytes = 544 << 10
+	maxTaskBytes = limit.MaxPayload + 32<<10
 )
 
 // claimWithinLimit claims as many of the due tasks as fit in one answer, and offers the

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/space"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -16,7 +17,7 @@ const (
 	// Their size has nothing to do with that of the new task.
 	existingBytes = 32 << 20
 	// largeRecord is the size that a task is taken to have until it has been read.
-	largeRecord = 512 << 10
+	largeRecord = limit.MaxPayload
 )
 
 // Add is [Ledger.Update] for a transition that stores r as a new task. Most IDs are free,

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/delayq/delayq/backend"
@@ -121,7 +120,6 @@ func (s *queueSearch) run(ctx context.Context) error {
 
 // list finds the queues in a range. It skips the keys of a queue that it has named.
 func (s *queueSearch) list(ctx context.Context, rest backend.Range) error {
-	folder := layout.Queues(s.prefix)
 	for size, more := keysPerQueue, true; more; {
 		s.lists++
 		page, err := s.store.List(ctx, backend.Query{Range: rest, Limit: size, KeysOnly: true, Wide: true})
@@ -133,8 +131,7 @@ func (s *queueSearch) list(ctx context.Context, rest backend.Range) error {
 			if entry.Key < rest.Start {
 				continue
 			}
-			path, _ := folder.Name(entry.Key)
-			name, _, nested := strings.Cut(path, "/")
+			name, nested := layout.QueueOf(s.prefix, entry.Key)
 			rest.Start = backend.Successor(entry.Key)
 			if nested && limit.Name("queue", name) == nil {
 				if !s.add(name) {

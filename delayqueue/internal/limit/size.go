@@ -3,6 +3,8 @@ package limit
 import "fmt"
 
 const (
+	// MaxPayload is the most bytes in a task's payload.
+	MaxPayload = 512 << 10
 	// MaxHeaderBytes is the most bytes in the names and values of a task's headers.
 	MaxHeaderBytes = 16 << 10
 	// MaxHeaders follows from it, since no name is empty. Readers check it before they
