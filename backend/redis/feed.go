@@ -13,6 +13,9 @@ const (
 	feedBytes     = 2 << 20
 )
 
+// updateBytes is the most that a watch takes from a feed at a time, as it is for log.lua.
+const updateBytes = 1 << 20
+
 // feed shares the end of the log among a store's watches. It reads only while one of
 // them waits.
 type feed struct {
@@ -55,7 +58,7 @@ func (f *feed) after(ctx context.Context, position int64) []revision {
 	return nil
 }
 
-// take returns what there is after a position, or else a reading to wait for.
+// take returns the first revisions after a position, or else a reading to wait for.
 func (f *feed) take(position int64) ([]revision, *reading) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -64,7 +67,7 @@ func (f *feed) take(position int64) ([]revision, *reading) {
 	}
 	if position < f.last {
 		if i := slices.IndexFunc(f.recent, func(r revision) bool { return r.previous == position }); i >= 0 {
-			return slices.Clone(f.recent[i:]), nil
+			return slices.Clone(firstUpdate(f.recent[i:])), nil
 		}
 		return nil, nil
 	}
@@ -73,6 +76,17 @@ func (f *feed) take(position int64) ([]revision, *reading) {
 		go f.extend(f.last, f.behind)
 	}
 	return nil, f.reading
+}
+
+// firstUpdate cuts a list of revisions after the one that reaches updateBytes.
+func firstUpdate(revisions []revision) []revision {
+	bytes := 0
+	for i, r := range revisions {
+		if bytes += r.bytes; bytes >= updateBytes {
+			return revisions[:i+1]
+		}
+	}
+	return revisions
 }
 
 func (f *feed) extend(position int64, behind bool) {

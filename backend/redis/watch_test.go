@@ -25,11 +25,12 @@ func TestUpdatesAreLimitedInBytes(t *testing.T) {
 	for i := range count {
 		write(t, store, backend.Put(fmt.Sprint("app/", i), make([]byte, valueBytes), 0))
 	}
-	for name, next := range map[string]func() (backend.Update, error, bool){"live": live, "replaying": watchFrom(first)} {
+	readAll := func(name string, next func() (backend.Update, error, bool)) {
 		for seen := 0; seen < count; {
 			update, err, _ := next()
 			check(t, err)
-			if bytes := len(update.Entries) * valueBytes; bytes > 3<<20 {
+			// The revision that reaches 1 MiB is an update's last.
+			if bytes := len(update.Entries) * valueBytes; bytes >= 1<<20+valueBytes {
 				t.Errorf("the %s watch got an update of %d bytes", name, bytes)
 			}
 			for _, entry := range update.Entries {
@@ -40,4 +41,7 @@ func TestUpdatesAreLimitedInBytes(t *testing.T) {
 			}
 		}
 	}
+	// The second watch finds in the shared feed what the first has left there.
+	readAll("replaying", watchFrom(first))
+	readAll("live", live)
 }
