@@ -269,3 +269,53 @@ func TestAFailedReadingDoesNotOpenAFullStore(t *testing.T) {
 		}
 	})
 }
+
+// slowCounter takes a while to count, as a busy store does.
+type slowCounter struct{ *smallStore }
+
+func (s slowCounter) Count(ctx context.Context, ranges ...backend.Range) ([]int64, error) {
+	time.Sleep(500 * time.Millisecond)
+	return s.smallStore.Count(ctx, ranges...)
+}
+
+func TestASlowCountDoesNotRefuseTasksThatFit(t *testing.T) {
+	onSmallStore(t, func(w *world, store *smallStore) {
+		w.q = w.open(slowCounter{store}, delayqueue.Options{})
+		w.fill(2000)
+		if space, err := store.Space(w.ctx); err != nil || space.Live < store.quota/10*6 {
+			w.Errorf("a task was refused at %+v (%v), want nearly two thirds of the quota in use", space, err)
+		}
+	})
+}
+
+// swollen is a store whose size includes space that it is about to free.
+type swollen struct {
+	*smallStore
+	extra atomic.Int64
+}
+
+func (s *swollen) Space(ctx context.Context) (backend.Space, error) {
+	space, err := s.smallStore.Space(ctx)
+	space.Live += s.extra.Load()
+	return space, err
+}
+
+func TestATaskWaitsForTheStoreToFreeWhatTheLastWritesLeft(t *testing.T) {
+	onSmallStore(t, func(w *world, small *smallStore) {
+		store := &swollen{smallStore: small}
+		w.q = w.open(store, delayqueue.Options{})
+		large := delayqueue.Request{Payload: make([]byte, 32<<10)} // the task after it has the store measured
+		w.enqueue(large)
+		store.extra.Store(store.quota)
+		time.AfterFunc(1500*time.Millisecond, func() { store.extra.Store(0) })
+		w.enqueue(large)
+
+		store.extra.Store(store.quota)
+		_, err := w.q.Enqueue(w.ctx, large)
+		w.wantError(err, delayqueue.ErrFull)
+		began := time.Now()
+		_, err = w.q.Enqueue(w.ctx, large)
+		w.wantError(err, delayqueue.ErrFull)
+		equal(w, "the wait for a second refusal", time.Since(began), 0)
+	})
+}

@@ -23,6 +23,9 @@ const (
 	creditShare = 32
 	// roomPatience is how long a new task waits for room that is being made.
 	roomPatience = 8 * time.Second
+	// settleTime is how long a store that compacts itself may take to free the history and
+	// the old pages that a write leaves behind. Until then its size may be far too large.
+	settleTime = 2 * time.Second
 )
 
 // Admission decides whether a store has room for a new task, and has room made when it
@@ -48,6 +51,8 @@ type Admission struct {
 	// Running totals of the sizes of new tasks: of those that were admitted, of those
 	// whose writes have ended, and of those that the last reading is sure to include.
 	admitted, ended, included int64
+	// endedAt is when the write of a new task last ended.
+	endedAt time.Time
 	// earlier is what had ended at a moment. A reading sizeLag later includes it.
 	earlier   int64
 	earlierAt time.Time
@@ -88,13 +93,28 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 func (a *Admission) takeOnceThereIsRoom(ctx context.Context, usage Usage, size int64) (err error) {
 	a.waiting.Add(size)
 	defer a.waiting.Add(-size)
-	giveUp := time.Now().Add(roomPatience)
-	for time.Now().Before(giveUp) && a.cleanups.awaitRoom(ctx, usage, usage.need(a.waiting.Load())) {
+	giveUp, settled := time.Now().Add(roomPatience), a.settledAt()
+	for time.Now().Before(giveUp) {
+		if !a.cleanups.awaitRoom(ctx, usage, usage.need(a.waiting.Load())) {
+			if !usage.SelfCompacting || !time.Now().Before(settled) || !retry.Sleep(ctx, sizeLag) {
+				break
+			}
+		}
 		if usage, err = a.take(ctx, size); !errors.Is(err, backend.ErrFull) {
 			return err
 		}
 	}
 	return usage.Refusal()
+}
+
+// settledAt returns when the tasks that were admitted so far no longer swell the store's size.
+func (a *Admission) settledAt() time.Time {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.ended < a.admitted {
+		return time.Now().Add(settleTime)
+	}
+	return a.endedAt.Add(settleTime)
 }
 
 // Rewrite is told of a write to a task that was admitted before. It never blocks, and
@@ -134,7 +154,7 @@ func (a *Admission) take(ctx context.Context, size int64) (Usage, error) {
 func (a *Admission) end(size int64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.ended += size
+	a.ended, a.endedAt = a.ended+size, time.Now()
 }
 
 // tryLocked admits or refuses a task, or else returns a reading to wait for. A reading that

@@ -24,6 +24,9 @@ const (
 	backlogSample = 8
 	// countPause, times the time that counting took, is how long the counts are reused.
 	countPause = 20
+	// recountShare is the part of the quota, as a divisor, that a store must grow by to be
+	// counted before that pause is over. The guess for more growth would refuse tasks that fit.
+	recountShare = 64
 )
 
 // Meter measures a store for one queue. It is not safe for concurrent use.
@@ -37,7 +40,9 @@ type Meter struct {
 
 	// reserved is the result of the last count that succeeded, and live is what was in use then.
 	reserved, live int64
-	countAgain     time.Time
+	// liveAtLastTry is what was in use at the last count, even if it failed.
+	liveAtLastTry int64
+	countAgain    time.Time
 }
 
 // Measure returns the store's usage. An error means only that the store did not tell
@@ -56,12 +61,12 @@ func (m *Meter) Measure(ctx context.Context) (Usage, error) {
 	if err != nil || u.Quota == 0 || u.Free() > u.Quota/8 {
 		return u, err
 	}
-	if began := time.Now(); !began.Before(m.countAgain) {
+	if began := time.Now(); !began.Before(m.countAgain) || space.Live-m.liveAtLastTry > u.Quota/recountShare {
 		// If counting fails or takes too long, the size is still worth having.
 		if reserved, err := m.reserve(ctx, space); err == nil {
 			m.reserved, m.live = reserved, space.Live
 		}
-		m.countAgain = began.Add(countPause * time.Since(began))
+		m.liveAtLastTry, m.countAgain = space.Live, began.Add(countPause*time.Since(began))
 	}
 	// What has been added since the count is taken at its worst too.
 	counted := min(u.Reserved, m.reserved)
