@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -270,17 +271,37 @@ func TestAFailedReadingDoesNotOpenAFullStore(t *testing.T) {
 	})
 }
 
-// slowCounter takes a while to count, as a busy store does.
-type slowCounter struct{ *smallStore }
+// busyStore is slow to count, and its size includes extra bytes that it is about to free.
+type busyStore struct {
+	*smallStore
+	countTime time.Duration
+	extra     atomic.Int64
+}
 
-func (s slowCounter) Count(ctx context.Context, ranges ...backend.Range) ([]int64, error) {
-	time.Sleep(500 * time.Millisecond)
+func (s *busyStore) Count(ctx context.Context, ranges ...backend.Range) ([]int64, error) {
+	time.Sleep(s.countTime)
 	return s.smallStore.Count(ctx, ranges...)
 }
 
+func (s *busyStore) Space(ctx context.Context) (backend.Space, error) {
+	space, err := s.smallStore.Space(ctx)
+	space.Live += s.extra.Load()
+	return space, err
+}
+
+func onBusyStore(t *testing.T, countTime time.Duration, test func(*world, *busyStore)) {
+	onSmallStore(t, func(w *world, small *smallStore) {
+		store := &busyStore{smallStore: small, countTime: countTime}
+		w.q = w.open(store, delayqueue.Options{})
+		test(w, store)
+	})
+}
+
+// measuredAfter returns a task so large that the next one waits for a new measurement of a smallStore.
+func measuredAfter() delayqueue.Request { return delayqueue.Request{Payload: make([]byte, 32<<10)} }
+
 func TestASlowCountDoesNotRefuseTasksThatFit(t *testing.T) {
-	onSmallStore(t, func(w *world, store *smallStore) {
-		w.q = w.open(slowCounter{store}, delayqueue.Options{})
+	onBusyStore(t, 500*time.Millisecond, func(w *world, store *busyStore) {
 		w.fill(2000)
 		if space, err := store.Space(w.ctx); err != nil || space.Live < store.quota/10*6 {
 			w.Errorf("a task was refused at %+v (%v), want nearly two thirds of the quota in use", space, err)
@@ -288,34 +309,49 @@ func TestASlowCountDoesNotRefuseTasksThatFit(t *testing.T) {
 	})
 }
 
-// swollen is a store whose size includes space that it is about to free.
-type swollen struct {
-	*smallStore
-	extra atomic.Int64
-}
-
-func (s *swollen) Space(ctx context.Context) (backend.Space, error) {
-	space, err := s.smallStore.Space(ctx)
-	space.Live += s.extra.Load()
-	return space, err
-}
-
 func TestATaskWaitsForTheStoreToFreeWhatTheLastWritesLeft(t *testing.T) {
-	onSmallStore(t, func(w *world, small *smallStore) {
-		store := &swollen{smallStore: small}
-		w.q = w.open(store, delayqueue.Options{})
-		large := delayqueue.Request{Payload: make([]byte, 32<<10)} // the task after it has the store measured
-		w.enqueue(large)
-		store.extra.Store(store.quota)
-		time.AfterFunc(1500*time.Millisecond, func() { store.extra.Store(0) })
-		w.enqueue(large)
+	for _, countTime := range []time.Duration{0, 2 * time.Second} {
+		t.Run(fmt.Sprint("counting takes ", countTime), func(t *testing.T) {
+			onBusyStore(t, countTime, func(w *world, store *busyStore) {
+				w.enqueue(measuredAfter())
+				store.extra.Store(store.quota)
+				time.AfterFunc(1500*time.Millisecond, func() { store.extra.Store(0) })
+				w.enqueue(measuredAfter())
+			})
+		})
+	}
+}
 
+func TestAStoreIsCountedAgainOnceItHasShrunk(t *testing.T) {
+	onBusyStore(t, 500*time.Millisecond, func(w *world, store *busyStore) {
+		w.enqueue(measuredAfter())
 		store.extra.Store(store.quota)
-		_, err := w.q.Enqueue(w.ctx, large)
-		w.wantError(err, delayqueue.ErrFull)
-		began := time.Now()
-		_, err = w.q.Enqueue(w.ctx, large)
-		w.wantError(err, delayqueue.ErrFull)
-		equal(w, "the wait for a second refusal", time.Since(began), 0)
+		store.uncounted.Store(true)
+		time.AfterFunc(time.Second, func() {
+			store.extra.Store(store.quota / 2)
+			store.uncounted.Store(false)
+		})
+		w.enqueue(measuredAfter())
+	})
+}
+
+func TestAFullStoreRefusesAtOnceUnlessItMayBeFreeingSpace(t *testing.T) {
+	onBusyStore(t, 0, func(w *world, store *busyStore) {
+		timeToRefuse := func() time.Duration {
+			began := time.Now()
+			_, err := w.q.Enqueue(w.ctx, measuredAfter())
+			w.wantError(err, delayqueue.ErrFull)
+			return time.Since(began)
+		}
+		w.enqueue(measuredAfter())
+		store.extra.Store(store.quota)
+		equal(w, "the wait just after a write", timeToRefuse(), 2*time.Second)
+		equal(w, "the wait after that", timeToRefuse(), 0)
+
+		store.extra.Store(0)
+		time.Sleep(time.Second)
+		w.enqueue(measuredAfter())
+		store.stuck.Store(store.quota)
+		equal(w, "the wait on a cluster", timeToRefuse(), 0)
 	})
 }

@@ -93,13 +93,8 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 func (a *Admission) takeOnceThereIsRoom(ctx context.Context, usage Usage, size int64) (err error) {
 	a.waiting.Add(size)
 	defer a.waiting.Add(-size)
-	giveUp, settled := time.Now().Add(roomPatience), a.settledAt()
-	for time.Now().Before(giveUp) {
-		if !a.cleanups.awaitRoom(ctx, usage, usage.need(a.waiting.Load())) {
-			if !usage.SelfCompacting || !time.Now().Before(settled) || !retry.Sleep(ctx, sizeLag) {
-				break
-			}
-		}
+	giveUp := time.Now().Add(roomPatience)
+	for time.Now().Before(giveUp) && (a.cleanups.awaitRoom(ctx, usage, usage.need(a.waiting.Load())) || a.awaitSettling(ctx, usage)) {
 		if usage, err = a.take(ctx, size); !errors.Is(err, backend.ErrFull) {
 			return err
 		}
@@ -107,14 +102,13 @@ func (a *Admission) takeOnceThereIsRoom(ctx context.Context, usage Usage, size i
 	return usage.Refusal()
 }
 
-// settledAt returns when the tasks that were admitted so far no longer swell the store's size.
-func (a *Admission) settledAt() time.Time {
+// awaitSettling returns true once it is time to measure the store again. It returns false
+// at once if this process's writes cannot have made the usage look larger than it is.
+func (a *Admission) awaitSettling(ctx context.Context, usage Usage) bool {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.ended < a.admitted {
-		return time.Now().Add(settleTime)
-	}
-	return a.endedAt.Add(settleTime)
+	settled := a.ended == a.admitted && usage.measuredAt.Sub(a.endedAt) >= settleTime
+	a.mu.Unlock()
+	return usage.SelfCompacting && !settled && retry.Sleep(ctx, sizeLag)
 }
 
 // Rewrite is told of a write to a task that was admitted before. It never blocks, and
@@ -212,6 +206,7 @@ func (a *Admission) read(pause time.Duration) {
 		a.usage.outdated = true
 		return // the last reading stands, with all that was admitted since
 	}
+	usage.measuredAt = began
 	if a.usage = usage; began.Sub(a.earlierAt) >= sizeLag {
 		a.included, a.earlier, a.earlierAt = a.earlier, a.ended, a.readAt
 	}

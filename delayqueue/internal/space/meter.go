@@ -24,8 +24,9 @@ const (
 	backlogSample = 8
 	// countPause, times the time that counting took, is how long the counts are reused.
 	countPause = 20
-	// recountShare is the part of the quota, as a divisor, that a store must grow by to be
-	// counted before that pause is over. The guess for more growth would refuse tasks that fit.
+	// recountShare is the part of the quota, as a divisor, that a store must grow or shrink by
+	// to be counted before that pause is over. Bytes that were not counted are reserved for
+	// at their worst, and many of them would refuse tasks that fit.
 	recountShare = 64
 )
 
@@ -61,7 +62,8 @@ func (m *Meter) Measure(ctx context.Context) (Usage, error) {
 	if err != nil || u.Quota == 0 || u.Free() > u.Quota/8 {
 		return u, err
 	}
-	if began := time.Now(); !began.Before(m.countAgain) || space.Live-m.liveAtLastTry > u.Quota/recountShare {
+	change := max(space.Live-m.liveAtLastTry, m.liveAtLastTry-space.Live)
+	if began := time.Now(); !began.Before(m.countAgain) || change > u.Quota/recountShare {
 		// If counting fails or takes too long, the size is still worth having.
 		if reserved, err := m.reserve(ctx, space); err == nil {
 			m.reserved, m.live = reserved, space.Live

@@ -4,6 +4,7 @@ package space
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -21,6 +22,8 @@ type Usage struct {
 	// a later measurement failed. Either can refuse a new task, but not delete a finished one.
 	guessed  int64
 	outdated bool
+	// measuredAt is when an [Admission] began to measure.
+	measuredAt time.Time
 }
 
 // Free returns the bytes that are left for new tasks. It may be negative.
