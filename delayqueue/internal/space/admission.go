@@ -32,7 +32,7 @@ const (
 // runs low. It is safe for concurrent use.
 //
 // The store's size is cached, and only a write has it measured again. A new task waits
-// for a measurement only when the cached free space is too small.
+// for a measurement only when the cached free space is too small, or is both low and old.
 type Admission struct {
 	meter     *Meter // used by the one reading that is under way
 	cleanups  cleanups
@@ -168,7 +168,7 @@ func (a *Admission) tryLocked(size int64, waited bool) (<-chan struct{}, error) 
 	case usage.need(size+a.admitted-a.included) > usage.Free():
 		// It fits unless this process's latest tasks took the room. Let them show.
 		return a.readLocked(sizeLag - age), nil
-	case a.spentCreditLocked():
+	case a.spentCreditLocked(), usage.Low() && age >= readingLife && !waited:
 		return a.readLocked(0), nil
 	}
 	if age >= readingLife {
