@@ -52,7 +52,7 @@ func (q *Queue) stats(ctx context.Context) (Stats, error) {
 	keys, now := q.ledger.Keys, q.ledger.Now()
 	n, err := q.ledger.Store.Count(ctx,
 		keys.Task.Range(), keys.Due.Range(), keys.Timer.Range(), keys.Run.Range(), keys.Cancelled.Range(), keys.Dead.Range(),
-		backend.Range{Start: keys.Paused, End: backend.Successor(keys.Paused)}, keys.Consumer.Range(),
+		layout.Only(keys.Paused), keys.Consumer.Range(),
 		overdue(keys.Due, now), overdue(keys.Deadline, now))
 	if err != nil {
 		return Stats{}, err

@@ -139,7 +139,7 @@ func (s *scrape) plan(ctx context.Context, names []string) []queuePlan {
 	var ranges []backend.Range
 	for _, name := range names {
 		keys := layout.NewKeys(s.prefix, name)
-		ranges = append(ranges, keys.Schedule.Range(), keys.Cursor.Range(), backend.Range{Start: keys.Dropped, End: backend.Successor(keys.Dropped)})
+		ranges = append(ranges, keys.Schedule.Range(), keys.Cursor.Range(), layout.Only(keys.Dropped))
 	}
 	counts, err := s.checked.Count(ctx, ranges...)
 	counted := s.succeeded(err)

@@ -55,6 +55,3 @@ func (c *consumer) changes(ctx context.Context, keys backend.Range) func(yield f
 		}
 	}
 }
-
-// only returns the range of one key.
-func only(key string) backend.Range { return backend.Range{Start: key, End: backend.Successor(key)} }

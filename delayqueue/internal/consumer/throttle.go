@@ -42,7 +42,7 @@ func (s *session) awaitResume(ctx context.Context) error {
 	if !s.paused.Swap(false) {
 		return nil
 	}
-	for range s.changes(ctx, only(s.ledger.Keys.Paused)) {
+	for range s.changes(ctx, layout.Only(s.ledger.Keys.Paused)) {
 		if paused, err := s.ledger.Paused(ctx); err == nil && !paused {
 			return nil
 		}

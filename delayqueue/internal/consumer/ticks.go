@@ -62,7 +62,7 @@ func (t *ticker) handle(ctx context.Context, slot layout.Slot) {
 // await tries a tick again whenever the task that blocks it may have changed. It
 // returns once that is no longer the one, with the next if there is one.
 func (t *ticker) await(ctx context.Context, slot layout.Slot, blocker string) string {
-	for range t.changes(ctx, only(t.ledger.Keys.Task.Key(blocker))) {
+	for range t.changes(ctx, layout.Only(t.ledger.Keys.Task.Key(blocker))) {
 		if next := t.advance(ctx, slot); next != blocker {
 			return next
 		}

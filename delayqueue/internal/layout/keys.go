@@ -21,6 +21,9 @@ func (f Folder) Name(key string) (string, bool) { return strings.CutPrefix(key, 
 // Range returns all keys in the folder.
 func (f Folder) Range() backend.Range { return backend.Prefix(string(f)) }
 
+// Only returns the range that holds one key and no other.
+func Only(key string) backend.Range { return backend.Range{Start: key, End: backend.Successor(key)} }
+
 // Index is a folder whose names are slots, and so are in order of time.
 type Index struct{ Folder }
 
