@@ -351,6 +351,18 @@ func TestAFullStoreRefusesAtOnceUnlessItMayBeFreeingSpace(t *testing.T) {
 		store.extra.Store(0)
 		time.Sleep(time.Second)
 		w.enqueue(measuredAfter())
+		store.extra.Store(store.quota)
+		equal(w, "the wait after a write to a store that was just found full", timeToRefuse(), 0)
+
+		store.extra.Store(0)
+		time.Sleep(time.Minute)
+		w.enqueue(measuredAfter())
+		store.extra.Store(store.quota)
+		equal(w, "the wait after a write a minute later", timeToRefuse(), 2*time.Second)
+
+		store.extra.Store(0)
+		time.Sleep(time.Minute)
+		w.enqueue(measuredAfter())
 		store.stuck.Store(store.quota)
 		equal(w, "the wait on a cluster", timeToRefuse(), 0)
 	})

@@ -26,6 +26,9 @@ const (
 	// settleTime is how long a store that compacts itself may take to free the history and
 	// the old pages that a write leaves behind. Until then its size may be far too large.
 	settleTime = 2 * time.Second
+	// refusalLife is how long after a refusal the store is known to be full, so that no task
+	// waits for its size to settle. Small tasks that still fit would keep it from ever doing so.
+	refusalLife = time.Minute
 )
 
 // Admission decides whether a store has room for a new task, and has room made when it
@@ -51,8 +54,9 @@ type Admission struct {
 	// Running totals of the sizes of new tasks: of those that were admitted, of those
 	// whose writes have ended, and of those that the last reading is sure to include.
 	admitted, ended, included int64
-	// endedAt is when the write of a new task last ended.
-	endedAt time.Time
+	// endedAt is when the write of a new task last ended, and refusedAt is when a task
+	// last gave up waiting for room.
+	endedAt, refusedAt time.Time
 	// earlier is what had ended at a moment. A reading sizeLag later includes it.
 	earlier   int64
 	earlierAt time.Time
@@ -99,16 +103,21 @@ func (a *Admission) takeOnceThereIsRoom(ctx context.Context, usage Usage, size i
 			return err
 		}
 	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.refusedAt = time.Now()
 	return usage.Refusal()
 }
 
 // awaitSettling returns true once it is time to measure the store again. It returns false
-// at once if this process's writes cannot have made the usage look larger than it is.
+// at once if this process's writes cannot have made the usage look larger than it is, or
+// the store is known to be full.
 func (a *Admission) awaitSettling(ctx context.Context, usage Usage) bool {
 	a.mu.Lock()
 	settled := a.ended == a.admitted && usage.measuredAt.Sub(a.endedAt) >= settleTime
+	knownFull := time.Since(a.refusedAt) < refusalLife
 	a.mu.Unlock()
-	return usage.SelfCompacting && !settled && retry.Sleep(ctx, sizeLag)
+	return usage.SelfCompacting && !settled && !knownFull && retry.Sleep(ctx, sizeLag)
 }
 
 // Rewrite is told of a write to a task that was admitted before. It never blocks, and
