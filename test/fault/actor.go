@@ -67,7 +67,8 @@ func act() error {
 	if err != nil {
 		return err
 	}
-	go reportSamples(ctx)
+	var load workload.Load
+	go reportSamples(ctx, &load)
 	journal, err := createJournal(config.Directory, config.Name)
 	if err != nil {
 		return err
@@ -91,7 +92,7 @@ func act() error {
 	}
 	switch config.Job {
 	case producer:
-		err = actor.Produce(ctx, config.Rate)
+		err = actor.Produce(ctx, config.Rate, &load)
 	case watcher:
 		err = actor.Watch(ctx, config.Cursor)
 	case consumer:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/test/fault/internal/cluster"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 // A process has grown if it stays above one and a half times its early size, plus this.
@@ -22,6 +23,7 @@ const (
 const fewestSamples = 8
 
 // sample is the size of a process. Heap is the bytes left after a collection.
+// Goroutines leaves out those of the [workload.Load].
 type sample struct {
 	Heap       uint64
 	Goroutines int
@@ -35,12 +37,12 @@ type life struct {
 	samples []sample
 }
 
-func reportSamples(ctx context.Context) {
+func reportSamples(ctx context.Context, load *workload.Load) {
 	for ; ctx.Err() == nil; cluster.Sleep(ctx, sampleEvery) {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
-		notify(notice{Sample: &sample{Heap: stats.HeapAlloc, Goroutines: runtime.NumGoroutine()}})
+		notify(notice{Sample: &sample{Heap: stats.HeapAlloc, Goroutines: runtime.NumGoroutine() - load.Goroutines()}})
 	}
 }
 

@@ -102,7 +102,7 @@ func (w *world) start(place int, skew time.Duration) {
 func (p *process) play(ctx context.Context, place int, actor workload.Actor) error {
 	switch place {
 	case producer:
-		return actor.Produce(ctx, tasksPerSecond)
+		return actor.Produce(ctx, tasksPerSecond, new(workload.Load))
 	case watcher:
 		return actor.Watch(ctx, cursor)
 	default:

@@ -24,7 +24,7 @@ const (
 
 // Produce enqueues tasks at a rate until ctx ends. It goes back to a third of
 // them at about their due time, to race the claim with a change or two.
-func (a Actor) Produce(ctx context.Context, perSecond float64) error {
+func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error {
 	q, err := a.open()
 	if err != nil {
 		return err
@@ -42,9 +42,9 @@ func (a Actor) Produce(ctx context.Context, perSecond float64) error {
 		}
 		for range burst {
 			n++
-			t := producedTask{Actor: a, q: q, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n), large: n%smallEvery != 0}
+			t := producedTask{Actor: a, q: q, load: load, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n), large: n%smallEvery != 0}
 			calls.TryGo(func() error {
-				t.run(ctx)
+				load.run(func() { t.run(ctx) })
 				return nil
 			})
 		}
@@ -55,6 +55,7 @@ func (a Actor) Produce(ctx context.Context, perSecond float64) error {
 type producedTask struct {
 	Actor
 	q    *delayqueue.Queue
+	load *Load
 	id   string
 	dice *rand.Rand
 	// large says that its payloads get the profile's padding.
@@ -88,7 +89,7 @@ func (t producedTask) run(ctx context.Context) {
 	}
 	var racing sync.WaitGroup
 	for _, i := range t.dice.Perm(len(changes))[:1+t.dice.IntN(2)] {
-		racing.Go(changes[i])
+		racing.Go(func() { t.load.run(changes[i]) })
 	}
 	racing.Wait()
 }
