@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/delayq/delayq/delayqueue/internal/renew"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
@@ -59,36 +60,25 @@ func (l *Lock) Release(ctx context.Context) error {
 	}
 }
 
-// keepAlive renews the lock until its context ends, and ends that before the
-// lease can. It needs no word from the store for this: it counts on the monotonic
-// clock from before the last good renewal was sent.
+// keepAlive renews the lock until its context ends, and ends that before the lease can end.
 func (l *Lock) keepAlive() {
-	watchdog := l.endAt(l.asked.Add(l.options.trusted()), ErrLost)
-	defer watchdog.Stop()
 	if l.options.AtMost > 0 {
-		defer l.endAt(l.asked.Add(l.options.AtMost), ErrOverrun).Stop()
+		overrun := func() { l.end(Fail(l.name, ErrOverrun)) }
+		defer time.AfterFunc(time.Until(l.asked.Add(l.options.AtMost)), overrun).Stop()
 	}
-
-	every := l.options.Lease / 4
-	for next := l.asked.Add(every); retry.Sleep(l.held, time.Until(next)); {
-		sent := time.Now()
-		ctx, cancel := context.WithTimeout(l.held, every)
-		err := l.claim.Renew(ctx)
-		cancel()
-		switch {
-		case err == nil:
-			watchdog.Reset(time.Until(sent.Add(l.options.trusted())))
-			next = sent.Add(every)
-		case errors.Is(err, ErrLost):
-			l.end(Fail(l.name, err))
-		default:
-			next = sent.Add(every / 4)
-		}
-	}
+	renew.Lease{
+		Requested: l.asked, Length: l.options.Lease, Trusted: l.options.trusted(),
+		Renew:  l.renew,
+		Expire: func() { l.end(Fail(l.name, ErrLost)) },
+	}.Keep(l.held)
 }
 
-func (l *Lock) endAt(deadline time.Time, cause error) *time.Timer {
-	return time.AfterFunc(time.Until(deadline), func() { l.end(Fail(l.name, cause)) })
+func (l *Lock) renew(ctx context.Context) error {
+	err := l.claim.Renew(ctx)
+	if errors.Is(err, ErrLost) {
+		l.end(Fail(l.name, err))
+	}
+	return err
 }
 
 // free gives up after one lease, by when the lock has ended anyway.
