@@ -14,6 +14,20 @@ type lease struct {
 	deadline time.Time
 	timer    *time.Timer
 	keys     map[string]struct{}
+	// keepers counts the calls of KeepAlive that are running.
+	keepers int
+	// ended is closed when the lease ends or the store is closed.
+	ended chan struct{}
+}
+
+func (l *lease) restart() {
+	l.deadline = time.Now().Add(l.ttl)
+	l.timer.Reset(l.ttl)
+}
+
+func (l *lease) stop() {
+	l.timer.Stop()
+	close(l.ended)
 }
 
 // Grant implements [backend.Store]. The lease lasts exactly ttl.
@@ -29,6 +43,7 @@ func (s *Store) Grant(ctx context.Context, ttl time.Duration) (backend.Lease, er
 		ttl:      ttl,
 		deadline: time.Now().Add(ttl),
 		keys:     make(map[string]struct{}),
+		ended:    make(chan struct{}),
 		timer: time.AfterFunc(ttl, func() {
 			s.mu.Lock()
 			defer s.mu.Unlock()
@@ -42,18 +57,49 @@ func (s *Store) Grant(ctx context.Context, ttl time.Duration) (backend.Lease, er
 func (s *Store) Renew(ctx context.Context, id backend.Lease) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := s.admitLocked(ctx); err != nil {
+	l, err := s.liveLocked(ctx, id)
+	if err == nil {
+		l.restart()
+	}
+	return err
+}
+
+// KeepAlive has the effect of renewing a lease all the time, at no cost. It blocks until
+// ctx ends, the lease is revoked or the store is closed, and returns the reason.
+//
+// Consumers use it, so that a test on fake time can let months pass in a moment.
+func (s *Store) KeepAlive(ctx context.Context, id backend.Lease) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, err := s.liveLocked(ctx, id)
+	if err != nil {
 		return err
+	}
+	l.keepers++
+	s.mu.Unlock()
+	select {
+	case <-ctx.Done():
+	case <-l.ended:
+	}
+	s.mu.Lock()
+	if l.keepers--; s.leases[id] != nil {
+		l.restart()
+	}
+	_, err = s.liveLocked(ctx, id)
+	return err
+}
+
+// liveLocked returns a lease that has not ended.
+func (s *Store) liveLocked(ctx context.Context, id backend.Lease) (*lease, error) {
+	if err := s.admitLocked(ctx); err != nil {
+		return nil, err
 	}
 	// A renewal at the very deadline loses, whether or not the timer ran first.
 	s.expireLocked(id)
-	l := s.leases[id]
-	if l == nil {
-		return backend.ErrLeaseLost
+	if s.leases[id] == nil {
+		return nil, backend.ErrLeaseLost
 	}
-	l.deadline = time.Now().Add(l.ttl)
-	l.timer.Reset(l.ttl)
-	return nil
+	return s.leases[id], nil
 }
 
 // Revoke implements [backend.Store].
@@ -72,14 +118,14 @@ func (s *Store) Revoke(ctx context.Context, id backend.Lease) error {
 // expireLocked ends a lease if its time is up. It may not be, even when the
 // timer calls: a renewal can take the lock first.
 func (s *Store) expireLocked(id backend.Lease) {
-	if l := s.leases[id]; l != nil && !time.Now().Before(l.deadline) {
+	if l := s.leases[id]; l != nil && l.keepers == 0 && !time.Now().Before(l.deadline) {
 		s.endLocked(id)
 	}
 }
 
 func (s *Store) endLocked(id backend.Lease) {
 	l := s.leases[id]
-	l.timer.Stop()
+	l.stop()
 	for _, key := range slices.Sorted(maps.Keys(l.keys)) {
 		s.deleteLocked(key)
 	}

@@ -51,7 +51,7 @@ func (s *Store) Close() error {
 	defer s.mu.Unlock()
 	s.closed = true
 	for _, l := range s.leases {
-		l.timer.Stop()
+		l.stop()
 	}
 	clear(s.leases)
 	for w := range s.waiting {
