@@ -13,8 +13,12 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// minLease is etcd's shortest lease.
-const minLease = 2 * time.Second
+const (
+	// minLease is etcd's shortest lease.
+	minLease = 2 * time.Second
+	// minTakeover is longer than the usual pauses of a healthy process.
+	minTakeover = 100 * time.Millisecond
+)
 
 var defaultBackoff = state.Backoff{First: time.Second, Max: time.Hour}
 
@@ -29,7 +33,8 @@ const (
 	StatusStandby ConsumerStatus = "standby"
 	// StatusDisconnected has no lease that it can trust, and is trying to join.
 	StatusDisconnected ConsumerStatus = "disconnected"
-	// StatusDraining is stopping: it claims nothing, and lets its handlers finish.
+	// StatusDraining claims nothing, and lets its handlers finish. It is stopping, or it was
+	// replaced as the leader and is about to join again.
 	StatusDraining ConsumerStatus = "draining"
 )
 
@@ -44,6 +49,11 @@ type ConsumeOptions struct {
 	// and 2 at least. Running handlers outlast an outage of about 60% of it, and
 	// never one of more than 90%.
 	Lease time.Duration
+	// Takeover, if set, lets this consumer replace a dead leader without waiting for its
+	// lease. While it stands by and work is overdue, it probes the leader, which then has
+	// this long to answer. A leader that is only busy always answers. The tasks that a dead
+	// leader was running still wait for its lease. It is 100 ms at least.
+	Takeover time.Duration
 	// Grace is how long running handlers have to finish when the consumer stops.
 	// Then they are cancelled and their tasks handed back. The default is 20
 	// seconds.
@@ -121,6 +131,7 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		Host:        cmp.Or(o.Host, hostname, "unknown"),
 		Concurrency: cmp.Or(o.Concurrency, 16),
 		Lease:       cmp.Or(o.Lease, 10*time.Second),
+		Takeover:    o.Takeover,
 		Grace:       cmp.Or(o.Grace, 20*time.Second),
 		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, defaultBackoff.Max))},
 		Count:       o.Count,
@@ -136,6 +147,7 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		limit.Text("host", c.Host),
 		limit.NotNegative("the concurrency", c.Concurrency),
 		limit.AtLeast("the lease", c.Lease, minLease),
+		limit.AtLeast("the takeover time, if it is set,", cmp.Or(c.Takeover, minTakeover), minTakeover),
 		limit.NotNegative("the grace period", c.Grace),
 		limit.NotNegative("the backoff", c.Backoff.First),
 		limit.AtLeast("MaxBackoff, which cannot be under Backoff,", c.Backoff.Max, c.Backoff.First),

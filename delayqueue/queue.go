@@ -34,6 +34,10 @@ type Options struct {
 	// when this process first consumes or finishes a task, and then holds for all
 	// processes. Zero leaves the stored value, which is 200,000 at first.
 	MaxRetained int
+	// StayJoined keeps this process a consumer while tasks that it gave to callers of
+	// [Queue.Receive] wait for their answers. Set it if the queue may have no other
+	// consumer, so that schedules tick and deadlines pass meanwhile.
+	StayJoined bool
 	// Logger takes the queue's logs, which hold no payloads. Nil is silent.
 	Logger *slog.Logger
 	// Clock is the wall clock that due times are set and judged by. The default is
@@ -49,6 +53,8 @@ type Queue struct {
 	turns    *turns.Turns
 	logger   *slog.Logger
 	receiver *consumer.Receiver
+	// stayJoined is from the [Options].
+	stayJoined bool
 
 	// open ends when Close is called.
 	open      context.Context
@@ -78,12 +84,13 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	q.ledger = ledger.New(store, layout.NewKeys(prefix, name), ledger.Options{
 		Retention: min(retention, state.MaxDelay), MaxRetained: options.MaxRetained, Logger: q.logger,
 	})
+	q.stayJoined = options.StayJoined
 	q.turns = turns.New(writeTimeout, q.logger)
 	if options.Clock != nil {
 		q.ledger.Clock = options.Clock
 	}
 	defaults, _ := ConsumeOptions{}.config()
-	q.receiver = consumer.NewReceiver(defaults, q.runConsumer)
+	q.receiver = consumer.NewReceiver(q.ledger, defaults, q.runConsumer)
 	q.open, q.close = context.WithCancel(context.Background())
 	return q, nil
 }

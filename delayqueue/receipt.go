@@ -43,6 +43,9 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) err
 // Extend moves the deadline of a task that was received to d from now, or to
 // the task's timeout if that is sooner, and returns it. Zero means 30 seconds. The
 // receipt stays the same. It fails with [ErrStale].
+//
+// The queue is then a consumer for 30 seconds, as it is during [Queue.Receive], unless the
+// task is answered sooner. With [Options.StayJoined] it is one until the deadline.
 func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (deadline time.Time, err error) {
 	if err := limit.NotNegative("the visibility", d); err != nil {
 		return time.Time{}, fail("extend", "", err)
@@ -53,6 +56,11 @@ func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (de
 	if err != nil {
 		return time.Time{}, err
 	}
+	stay := t.Claim.Deadline
+	if !q.stayJoined {
+		stay = min(stay, q.ledger.Now().Add(defaultVisibility))
+	}
+	q.receiver.StayUntil(stay)
 	return t.Claim.Deadline.Std(), nil
 }
 

@@ -29,6 +29,9 @@ type ReceiveOptions struct {
 	// Visibility is how long the caller has to answer for each task: 30 seconds by
 	// default, and never more than the task's timeout.
 	Visibility time.Duration
+	// OnBlocked, if set, is called before Receive returns nothing because no task can reach
+	// it. The reason is for a person to read.
+	OnBlocked func(reason string)
 }
 
 // Delivery is a task that was received.
@@ -49,9 +52,9 @@ type Delivery struct {
 // more than 16 MiB.
 //
 // While it is being called, and for five seconds after, the queue is a consumer
-// with [ConsumeOptions.Spread]. So it gets nothing while one without leads. A
-// delivery outlasts this process, and whichever consumer leads fails it at its
-// deadline.
+// with [ConsumeOptions.Spread]. It gives way to a consumer without that option, and
+// gets nothing while one leads. A delivery outlasts this process, and whichever
+// consumer leads fails it at its deadline. See also [Options.StayJoined].
 func (q *Queue) Receive(ctx context.Context, options ReceiveOptions) ([]Delivery, error) {
 	if err := options.validate(); err != nil {
 		return nil, fail("receive", "", err)
@@ -60,12 +63,16 @@ func (q *Queue) Receive(ctx context.Context, options ReceiveOptions) ([]Delivery
 	defer cancel()
 	tasks, err := q.receiver.Receive(ctx, consumer.Ask{
 		Max: cmp.Or(options.Max, 1), Wait: options.Wait, Visibility: visibility(options.Visibility),
+		OnBlocked: options.OnBlocked,
 	})
 	if err != nil {
 		return nil, fail("receive", "", causeOf(ctx, err))
 	}
 	deliveries := make([]Delivery, len(tasks))
 	for i, t := range tasks {
+		if q.stayJoined {
+			q.receiver.StayUntil(t.Claim.Deadline)
+		}
 		deliveries[i] = Delivery{Task: q.task(ledger.Snapshot{Task: t}), Receipt: receiptOf(t), Deadline: t.Claim.Deadline.Std()}
 	}
 	return deliveries, nil

@@ -58,6 +58,8 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 	flags.Var(parsed(&c.options.Rate, positiveFloat), "rate", "start at most `N` tasks a second, such as 50 or 0.5")
 	flags.Var(parsed(&c.options.Count, positiveInt), "count", "stop once `N` tasks are done")
 	flags.Var(parsed(&c.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash to a standby's takeover (default 10s)")
+	flags.Var(parsed(&c.options.Takeover, positiveDuration), "takeover",
+		"when work is overdue, replace a leader that does not answer within a `DURATION` such as 500ms")
 	flags.Var(parsed(&c.options.Grace, gracePeriod), "grace", "the `DURATION` that running tasks get after a signal (default 20s)")
 	flags.Var(parsed(&c.options.Backoff, positiveDuration), "backoff", "the `DURATION` before a first retry, which then doubles (default 1s)")
 	c.listen.add(cmd, "serve /metrics, /healthz and /readyz on an `ADDRESS` such as :7421")

@@ -79,7 +79,9 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store,
 	if err != nil {
 		return err
 	}
-	api, err := httpapi.New(collector.Store(), httpapi.Options{Queue: a.queueOptions(cmd)})
+	options := a.queueOptions(cmd)
+	options.StayJoined = true // the server may be its queues' only consumer
+	api, err := httpapi.New(collector.Store(), httpapi.Options{Queue: options})
 	if err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func (b batchResults) writeJSON(w io.Writer) error {
 			items[i] = result.encoded
 		}
 	}
-	return writeList(w, "results", items, "")
+	return writeList(w, "results", items, "", "")
 }
 
 type batchResult struct {

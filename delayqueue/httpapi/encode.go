@@ -26,8 +26,8 @@ func marshal(w io.Writer, body any) (err error) {
 	return err
 }
 
-// writeList writes an object with a list, and with the member "next" unless that is empty.
-func writeList[T any](w io.Writer, name string, items []T, next string) error {
+// writeList writes an object with a list, and with one text field unless its value is empty.
+func writeList[T any](w io.Writer, name string, items []T, field, value string) error {
 	out := bufio.NewWriter(w) // it keeps the first error
 	_, _ = out.WriteString(`{"` + name + `":[`)
 	for i, item := range items {
@@ -43,9 +43,9 @@ func writeList[T any](w io.Writer, name string, items []T, next string) error {
 		}
 	}
 	_ = out.WriteByte(']')
-	if next != "" {
-		text, _ := json.Marshal(next) // a string cannot fail
-		_, _ = out.WriteString(`,"next":` + string(text))
+	if value != "" {
+		text, _ := json.Marshal(value) // a string cannot fail
+		_, _ = out.WriteString(`,"` + field + `":` + string(text))
 	}
 	_, _ = out.WriteString("}\n")
 	return out.Flush()

@@ -25,10 +25,13 @@ type receiveRequest struct {
 }
 
 type deliveries struct {
-	Tasks []delayqueue.Delivery `json:"tasks" nullable:"false"`
+	Tasks  []delayqueue.Delivery `json:"tasks" nullable:"false"`
+	Reason string                `json:"reason,omitempty" doc:"Why no task can reach this call, if that is so. It is for a person to read"`
 }
 
-func (d deliveries) writeJSON(w io.Writer) error { return writeList(w, "tasks", d.Tasks, "") }
+func (d deliveries) writeJSON(w io.Writer) error {
+	return writeList(w, "tasks", d.Tasks, "reason", d.Reason)
+}
 
 func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ Body *receiveRequest }) (*reply[deliveries], error) {
 	ask := cmp.Or(in.Body, new(receiveRequest))
@@ -40,11 +43,15 @@ func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ 
 	transferOf(ctx).share.shrink(0) // a long poll keeps nothing of its body, however that was padded
 	ctx, cancel := h.whileOpen(ctx)
 	defer cancel()
-	received, err := q.Receive(ctx, delayqueue.ReceiveOptions{Max: ask.Max, Wait: wait, Visibility: visibility})
+	var answer deliveries
+	received, err := q.Receive(ctx, delayqueue.ReceiveOptions{
+		Max: ask.Max, Wait: wait, Visibility: visibility, OnBlocked: func(reason string) { answer.Reason = reason },
+	})
 	if err != nil && ctx.Err() == nil { // a server that stops just ends the wait
 		return nil, err
 	}
-	return replyWith(deliveries{append([]delayqueue.Delivery{}, received...)}, nil)
+	answer.Tasks = append([]delayqueue.Delivery{}, received...)
+	return replyWith(answer, nil)
 }
 
 type ackRequest struct {

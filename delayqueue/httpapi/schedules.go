@@ -33,7 +33,7 @@ type schedulePage struct {
 }
 
 func (p schedulePage) writeJSON(w io.Writer) error {
-	return writeList(w, "schedules", p.Schedules, p.Next)
+	return writeList(w, "schedules", p.Schedules, "next", p.Next)
 }
 
 func listSchedules(ctx context.Context, q *delayqueue.Queue, in *struct {

@@ -50,7 +50,7 @@ func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 
 type taskPage delayqueue.TaskPage
 
-func (p taskPage) writeJSON(w io.Writer) error { return writeList(w, "tasks", p.Tasks, p.Next) }
+func (p taskPage) writeJSON(w io.Writer) error { return writeList(w, "tasks", p.Tasks, "next", p.Next) }
 
 func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Filter

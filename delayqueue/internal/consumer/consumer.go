@@ -1,27 +1,29 @@
-// Package consumer runs a queue's due tasks on one elected replica, or on several
-// (share.go).
+// Package consumer runs a queue's due tasks. It wires together four parts, each a package:
 //
-// A task goes one way through it. The leader's alarm deletes its timer when it
-// is due (lead.go), the watch on the timers offers it, the dispatcher takes
-// offers in due order as there is room (dispatch.go, room.go), and an attempt
-// claims it, runs it and stores the result (attempt.go).
+//   - leader does the duties that need one owner, such as firing timers.
+//   - worker claims a task, runs it and stores the result.
+//   - picker decides which due task goes next.
+//   - membership holds the lease, and knows who leads.
 //
-// Whatever a consumer holds in memory is only a hint. Safety comes from the
-// guards on each write, and liveness from sweeping the indexes (window.go,
-// reclaim.go).
+// Imports point down that list. Two small packages connect the parts to the store: feed
+// shares the watches, and index fills a picker.
+//
+// Whatever a consumer holds in memory is only a hint. Safety comes from the guards on each
+// write, and progress from reading the indexes again.
 package consumer
 
 import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/worker"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -42,8 +44,10 @@ type Config struct {
 	Host        string
 	Concurrency int
 	Lease       time.Duration
-	Grace       time.Duration
-	Backoff     state.Backoff
+	// Takeover, unless it is zero, is how long a leader has to answer this consumer's probe.
+	Takeover time.Duration
+	Grace    time.Duration
+	Backoff  state.Backoff
 	// Count, unless it is zero, stops the consumer once that many tasks are
 	// stored as done.
 	Count int
@@ -52,48 +56,63 @@ type Config struct {
 	// Rate, unless it is zero, is the most claims in a second.
 	Rate float64
 
-	// Handle runs one attempt. It may panic.
+	// Handle runs one attempt. It may panic. A [Receiver] has none.
 	Handle   func(context.Context, state.Task) state.Result
 	OnStatus func(Status)
 	Logger   *slog.Logger
 
-	// shift, if set, hands the tasks to a [Receiver]'s callers and not to Handle.
-	shift *shift
+	// onWorker, if set, is given each session once it has a worker.
+	onWorker func(*session)
 }
 
 // consumer is what lasts from one session to the next.
 type consumer struct {
 	Config
-	ledger *ledger.Ledger
-	status Status
-
-	room    *room
-	limiter *rate.Limiter
+	ledger   *ledger.Ledger
+	capacity *worker.Capacity
+	replaced replacements
+	status   Status
 }
 
 // Run consumes until ctx ends and the consumer has drained. It joins again by
 // itself after any outage, and fails only if the store is closed or refuses its
 // first join.
 func Run(ctx context.Context, l *ledger.Ledger, config Config) error {
+	var draining sync.WaitGroup
+	defer draining.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	c := &consumer{Config: config, ledger: l, room: newRoom(config, stop), limiter: newLimiter(config.Rate)}
-	var pause retry.Pause
-	for first := true; ctx.Err() == nil; {
-		s, err := c.join(ctx)
-		switch {
-		case err == nil:
-			first, pause = false, retry.Pause{}
-			s.serve(ctx)
-		case !retry.Curable(err) || first && errors.Is(err, backend.ErrDenied):
+	c := &consumer{Config: config, ledger: l, capacity: worker.NewCapacity(config.Concurrency, config.Rate, config.Count, stop)}
+
+	for first := true; ; first = false {
+		s, err := c.join(ctx, first)
+		if s == nil {
 			return err
-		case ctx.Err() == nil:
-			c.warn(ctx, "cannot join the queue", err)
+		}
+		s.work(ctx)
+		if ctx.Err() == nil && s.member.Trusted.Err() != nil {
 			c.report(Disconnected)
-			pause.Wait(ctx)
+			s.drain() // first, so that no handler of the old session runs beside a new one
+		} else {
+			c.report(Draining)
+			draining.Go(s.drain)
 		}
 	}
-	return nil
+}
+
+// join keeps trying until it has a session. It returns none and no error once ctx has ended.
+func (c *consumer) join(ctx context.Context, first bool) (*session, error) {
+	for pause := (retry.Pause{}); ctx.Err() == nil; pause.Wait(ctx) {
+		s, err := c.newSession(ctx)
+		if err == nil || !retry.Curable(err) || first && errors.Is(err, backend.ErrDenied) {
+			return s, err
+		}
+		if ctx.Err() == nil {
+			loop.Warn(ctx, c.Logger, "cannot join the queue", err)
+			c.report(Disconnected)
+		}
+	}
+	return nil, nil
 }
 
 // report tells of a change of status. Only Run's goroutine calls it.
@@ -105,36 +124,4 @@ func (c *consumer) report(status Status) {
 			c.Logger.Error("callback failed", "err", err)
 		}
 	}
-}
-
-// warn logs a fault that will be retried, unless stopping caused it. Losing to another
-// write is no fault.
-func (c *consumer) warn(ctx context.Context, what string, err error) {
-	if ctx.Err() == nil && !errors.Is(err, retry.ErrConflict) {
-		c.Logger.Warn(what, "err", err)
-	}
-}
-
-// signal wakes one goroutine. Raises that it has not yet seen count as one.
-type signal chan struct{}
-
-func newSignal() signal { return make(signal, 1) }
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-// wait returns after a raise or after d, or false once ctx has ended.
-func (s signal) wait(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-s:
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

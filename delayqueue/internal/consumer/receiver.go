@@ -1,15 +1,15 @@
 package consumer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/worker"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -18,138 +18,118 @@ const (
 	linger = 5 * time.Second
 	// leastWait lets the watch bring a task that was stored just before a call.
 	leastWait = 50 * time.Millisecond
-	// joinPatience is how long a call waits for a membership, however short its wait.
-	joinPatience = 5 * time.Second
 )
 
-// Receiver hands tasks to callers that ask for them. It is a spreading consumer
-// with no handlers, which is a member only while it has callers.
+// Receiver hands tasks to callers that ask for them. It is a spreading consumer with no
+// handlers, which runs only while it is needed.
 type Receiver struct {
+	ledger *ledger.Ledger
 	config Config
-	// run runs a consumer until its context ends.
-	run func(context.Context, Config) error
+	// runConsumer runs a consumer until its context ends.
+	runConsumer func(context.Context, Config) error
 
 	mu      sync.Mutex
-	shift   *shift // nil unless there are callers, or were just now
+	run     *receiverRun // nil until the first call
 	callers int
-	idle    *time.Timer
-}
-
-// shift is one run of a receiver's consumer.
-type shift struct {
-	// turn holds the desk of the present session, unless a caller is at it.
-	turn chan *desk
-	// open says that a session has put its desk out.
-	open atomic.Bool
-	// running ends, with the consumer's error if it had one, once it is to stop.
-	running context.Context
-	stop    context.CancelCauseFunc
+	// lastCall is when a caller last left.
+	lastCall time.Time
+	// stayUntil is the latest deadline that a caller has asked to stay for.
+	stayUntil layout.Time
 }
 
 // Ask is what one call wants.
 type Ask struct {
 	Max              int
 	Wait, Visibility time.Duration
+	// OnBlocked, if set, is told why a call that returns nothing could get nothing.
+	OnBlocked func(reason string)
 }
 
 // NewReceiver returns a receiver that has not joined.
-func NewReceiver(config Config, run func(context.Context, Config) error) *Receiver {
+func NewReceiver(l *ledger.Ledger, config Config, runConsumer func(context.Context, Config) error) *Receiver {
 	config.Spread, config.Concurrency = true, 0
-	return &Receiver{config: config, run: run}
+	return &Receiver{ledger: l, config: config, runConsumer: runConsumer}
 }
 
 // Receive claims tasks that are due. It returns as soon as it has any, and with
 // none once the wait is over.
 func (r *Receiver) Receive(ctx context.Context, ask Ask) ([]state.Task, error) {
-	s := r.enter()
+	run := r.enter()
 	defer r.leave()
 	until := time.Now().Add(max(ask.Wait, leastWait))
-	for {
-		d, err := s.awaitTurn(ctx, until)
-		if d == nil {
+	for s := (*session)(nil); ; {
+		var err error
+		if s, err = run.sessionAfter(ctx, s); err != nil {
 			return nil, err
 		}
-		due, lookErr := d.take(ctx, ask.Max, until)
-		s.turn <- d
-		if tasks, err := d.claimWithinLimit(ctx, due, ask.Visibility); len(tasks) > 0 || err != nil {
-			return tasks, err
+		tasks, err := s.worker.Receive(ctx, ask.Max, ask.Visibility, until)
+		if errors.Is(err, worker.ErrStopped) {
+			continue
 		}
-		if len(due) == 0 && (ctx.Err() != nil || !time.Now().Before(until)) {
-			return nil, cmp.Or(ctx.Err(), unavailable(lookErr))
+		if reason := s.whyBlocked(); len(tasks) == 0 && err == nil && reason != "" && ask.OnBlocked != nil {
+			ask.OnBlocked(reason)
 		}
+		return tasks, err
 	}
 }
 
-// unavailable explains a look that ended with its session, whose lease was in doubt.
-func unavailable(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return fmt.Errorf("%w: %w", backend.ErrUnavailable, errLeaseUnsure)
+// whyBlocked returns why no task can reach a receiver, or nothing.
+func (s *session) whyBlocked() string {
+	if leader := s.member.Members().Leader(); leader.ID != "" && !leader.Spread {
+		return fmt.Sprintf("consumer %s leads the queue and runs all its tasks; stop it, or let it spread its work", leader.ID)
 	}
-	return err
+	if s.worker.Paused() {
+		return "the queue is paused; resume it"
+	}
+	return ""
 }
 
-func (r *Receiver) enter() *shift {
+// StayUntil joins if need be, and stays until a delivery's deadline, or until the queue has
+// no deliveries left. So time is kept while the callers are at work.
+func (r *Receiver) StayUntil(deadline layout.Time) {
+	r.enter()
+	defer r.leave()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stayUntil = max(r.stayUntil, deadline)
+}
+
+// enter counts a caller, and starts the consumer unless it is running.
+func (r *Receiver) enter() *receiverRun {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.callers++
-	if r.idle != nil {
-		r.idle.Stop()
+	if r.run == nil || r.run.running.Err() != nil {
+		run := startReceiverRun(r.config, r.runConsumer)
+		run.idle = time.AfterFunc(linger, func() { r.stopIfIdle(run) })
+		r.run = run
 	}
-	if r.shift == nil || r.shift.running.Err() != nil {
-		s := &shift{turn: make(chan *desk, 1)}
-		s.running, s.stop = context.WithCancelCause(context.Background())
-		config := r.config
-		config.shift, r.shift = s, s
-		go func() {
-			err := r.run(s.running, config)
-			if err == nil {
-				err = backend.ErrClosed
-			}
-			s.stop(err)
-		}()
-	}
-	return r.shift
+	return r.run
 }
 
 func (r *Receiver) leave() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.callers--; r.callers > 0 {
-		return
-	}
-	r.idle = time.AfterFunc(linger, func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.callers == 0 {
-			r.shift.stop(nil)
-		}
-	})
+	r.callers--
+	r.lastCall = time.Now()
+	r.run.idle.Reset(linger)
 }
 
-// awaitTurn returns no desk and no error if others had it until the wait was over.
-func (s *shift) awaitTurn(ctx context.Context, until time.Time) (*desk, error) {
-	for began := time.Now(); time.Since(began) < joinPatience; {
-		select {
-		case d := <-s.turn:
-			return d, nil
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-s.running.Done():
-			return nil, context.Cause(s.running)
-		case <-time.After(max(time.Until(until), leastWait)):
-			if s.open.Load() {
-				return nil, nil
-			}
-		}
+func (r *Receiver) stopIfIdle(run *receiverRun) {
+	r.mu.Lock()
+	stay := r.ledger.Now() < r.stayUntil.Add(linger) // a little longer, to fail the attempt at its deadline
+	r.mu.Unlock()
+	if stay {
+		found, err := r.ledger.HasDeliveries(run.running)
+		stay = found || err != nil
 	}
-	return nil, fmt.Errorf("%w: cannot join the queue", backend.ErrUnavailable)
-}
-
-// serve puts a session's desk out until that session stops working.
-func (s *shift) serve(d *desk) {
-	s.turn <- d
-	s.open.Store(true)
-	<-d.working.Done()
-	s.open.Store(false)
-	<-s.turn
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.callers > 0 || time.Since(r.lastCall) < linger || run.running.Err() != nil:
+	case stay:
+		run.idle.Reset(linger)
+	default:
+		run.stop(nil)
+	}
 }

@@ -2,181 +2,129 @@ package consumer
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math/rand/v2"
-	"sync"
-	"sync/atomic"
-	"time"
+	"slices"
 
-	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/leader"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/worker"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// farewell is how long a stopping consumer waits for the store at each of its
-// last two steps: storing results, and leaving.
-const farewell = 2 * time.Second
-
-// Why a session's handlers are interrupted.
-var (
-	errStopping    = errors.New("the consumer is stopping")
-	errLeaseUnsure = errors.New("the consumer could not renew its lease")
-)
-
-// session is one membership of the queue: one ID on one lease. It is a standby,
-// perhaps then the leader, and then drains. It never goes back.
+// session is one membership of the queue. It stands by, perhaps leads, and then drains. It
+// never goes back.
 type session struct {
 	*consumer
-	member ledger.Member
-	lease  backend.Lease
-	// granted is a time by the local clock at or before the lease's start.
-	granted time.Time
-	// joined is the revision of the member's key, which every claim guards on.
-	joined int64
-	// peers are the members as they were just after that.
-	peers ledger.Members
+	member *membership.Membership
+	// worker is nil until the session leads, unless it asks for a share.
+	worker *worker.Worker
+	// workers are the IDs that the worker was last given.
+	workers []string
 
-	// alive lasts until the session has left.
-	alive context.Context
-	end   context.CancelFunc
-	// trusted lasts while handlers may run.
-	trusted   context.Context
-	interrupt context.CancelCauseFunc
-
-	elected  chan struct{} // closed once this session leads
-	reclaims signal
-	attempts attempts
-	// workers are the members that claim, and regrouped is raised when they change.
-	workers   atomic.Pointer[ledger.Members]
-	regrouped signal
-	// paused says that a claim has found the queue paused.
-	paused atomic.Bool
+	// mayRun lasts while handlers may run.
+	mayRun context.Context
+	grace  *grace
 }
 
-func (c *consumer) join(ctx context.Context) (*session, error) {
-	c.ledger.SaveCap(ctx) // even a standby does, or the leader would go by the default
-	s := &session{
-		consumer: c,
-		member: ledger.Member{
-			ID:     fmt.Sprintf("%s-%010x", c.Host, rand.Uint64N(1<<40)),
-			Member: layout.Member{Host: c.Host, Concurrency: c.Concurrency, Spread: c.Spread, Features: layout.Features()},
-		},
-		granted:   time.Now(),
-		elected:   make(chan struct{}),
-		reclaims:  newSignal(),
-		regrouped: newSignal(),
-	}
-	var err error
-	if s.lease, err = c.ledger.Store.Grant(ctx, c.Lease); err != nil {
-		return nil, err
-	}
-	if s.joined, err = c.ledger.Announce(ctx, s.member, s.lease); err == nil {
-		s.peers, err = c.ledger.Members(ctx)
-	}
+func (c *consumer) newSession(stop context.Context) (*session, error) {
+	c.ledger.SaveCap(stop) // even a standby does, or the leader would go by the default
+	member, err := membership.Join(stop, c.ledger, membership.Config{
+		Member: layout.Member{Host: c.Host, Concurrency: c.Concurrency, Spread: c.Spread},
+		Lease:  c.Lease, Logger: c.Logger,
+	})
 	if err != nil {
-		// The key may be there, and would hold up the election until its lease ends.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
-		defer cancel()
-		_ = c.ledger.Store.Revoke(ctx, s.lease)
 		return nil, err
 	}
-	s.alive, s.end = context.WithCancel(context.WithoutCancel(ctx))
-	s.trusted, s.interrupt = context.WithCancelCause(s.alive)
-	s.heed(s.peers)
+	s := &session{consumer: c, member: member}
+	s.mayRun, s.grace = startGrace(stop, member, c.Grace)
 	return s, nil
 }
 
-// serve takes part in the queue until stop ends or the lease is in doubt, and
-// then drains and leaves.
-func (s *session) serve(stop context.Context) {
-	var background sync.WaitGroup
-	defer background.Wait()
-	defer s.end()
-	drained := make(chan struct{})
-	background.Go(s.keepAlive)
-	background.Go(s.observe)
-	background.Go(s.reclaimLoop)
-	background.Go(s.heedAborts)
-	background.Go(func() { s.enforceGrace(stop, drained) })
-
-	s.work(stop)
-	if stop.Err() != nil {
-		s.report(Draining)
-	} else {
-		s.report(Disconnected)
-	}
-
-	// The lease is kept meanwhile, so that nobody takes over the running tasks.
-	var resigned sync.WaitGroup
-	resigned.Go(s.resign)
-	s.attempts.wait()
-	close(drained)
-	resigned.Wait()
-	s.leave()
-}
-
-// work stands by until it is elected, and then leads.
+// work stands by and then leads, until stop ends, the lease is in doubt or the session must
+// make way for another leader.
 func (s *session) work(stop context.Context) {
-	ctx, cancel := context.WithCancel(s.trusted)
+	ctx, cancel := context.WithCancel(s.mayRun)
 	defer cancel()
 	defer context.AfterFunc(stop, cancel)()
+	defer s.stopWorker()
 	if s.Spread {
-		var sharing sync.WaitGroup
-		defer sharing.Wait()
-		sharing.Go(func() { s.share(ctx) })
+		s.startWorker(ctx)
 	}
-	if !s.leads() {
-		s.report(Standby)
-	}
-	select {
-	case <-s.elected:
-		s.report(Leader)
+	if s.standBy(ctx) {
 		s.lead(ctx)
+	}
+}
+
+// standBy reports whether the session has been elected.
+func (s *session) standBy(ctx context.Context) bool {
+	if timeout := s.probeTimeout(); timeout > 0 && !s.member.Leads() {
+		defer leader.Monitor(ctx, s.ledger, s.member, s.Logger, timeout)()
+	}
+	for !s.member.Leads() {
+		if s.report(Standby); !s.awaitMembers(ctx) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *session) lead(ctx context.Context) {
+	s.report(Leader)
+	if s.worker == nil {
+		s.startWorker(ctx)
+	}
+	defer leader.Start(ctx, leader.Config{Ledger: s.ledger, Feed: s.member.Feed, Logger: s.Logger, Worker: s.worker, Backoff: s.Backoff})()
+	for !s.blocksAHandler() && s.awaitMembers(ctx) {
+		continue
+	}
+}
+
+// blocksAHandler reports whether this is a receiver, and a consumer with handlers gets no
+// task unless it leads.
+func (s *session) blocksAHandler() bool {
+	return s.Handle == nil && slices.ContainsFunc(s.member.Members(), func(m ledger.Member) bool { return !m.Spread && !m.Draining })
+}
+
+// awaitMembers waits for a change among the members, and reports whether the session goes on.
+func (s *session) awaitMembers(ctx context.Context) bool {
+	select {
+	case <-s.member.Changed():
 	case <-ctx.Done():
+		return false
 	}
+	if s.member.Replaced() {
+		s.Logger.Warn("another process has marked this consumer as draining, so it joins again")
+		s.replaced.add()
+		return false
+	}
+	s.shareTasks()
+	return true
 }
 
-// resign marks the member as draining, which elects the next at once and
-// refuses any claim of this session that is still on its way.
-func (s *session) resign() {
-	err := retry.While(s.alive, retry.Transient, func() error { return s.ledger.Resign(s.alive, s.member, s.joined, s.lease) })
-	if err != nil && !errors.Is(err, backend.ErrLeaseLost) {
-		s.warn(s.alive, "cannot step down", err)
-	}
-}
-
-// leave hands back any claim that was made without its answer arriving, and
-// ends the lease. If it fails, the lease ends by itself.
-func (s *session) leave() {
-	err := retry.While(s.alive, retry.Transient, func() error {
-		if err := s.reclaim(false); retry.Transient(err) {
-			return err
-		}
-		return s.ledger.Store.Revoke(s.alive, s.lease)
+func (s *session) startWorker(ctx context.Context) {
+	s.worker = worker.Start(ctx, s.mayRun, s.member, worker.Config{
+		Ledger: s.ledger, Logger: s.Logger, Backoff: s.Backoff, Handle: s.Handle, Capacity: s.capacity,
 	})
-	if err != nil {
-		s.warn(s.alive, "cannot leave the queue", err)
+	s.shareTasks()
+	if s.onWorker != nil {
+		s.onWorker(s)
 	}
 }
 
-// enforceGrace bounds the time from the end of stop to the end of the session.
-func (s *session) enforceGrace(stop context.Context, drained <-chan struct{}) {
-	select {
-	case <-stop.Done():
-	case <-s.alive.Done():
-		return
+// shareTasks tells the worker which members claim tasks, if that has changed.
+func (s *session) shareTasks() {
+	var ids []string
+	for _, m := range s.member.Members().Workers() {
+		ids = append(ids, m.ID)
 	}
-	select {
-	case <-drained:
-	case <-time.After(s.Grace):
-		s.interrupt(errStopping)
-		select {
-		case <-drained:
-		case <-time.After(interruptPatience + farewell):
-		}
+	if s.worker != nil && !slices.Equal(ids, s.workers) {
+		s.workers = ids
+		s.worker.SetWorkers(ids)
 	}
-	retry.Sleep(s.alive, farewell)
-	s.end()
+}
+
+func (s *session) stopWorker() {
+	if s.worker != nil {
+		s.worker.StopClaiming()
+	}
 }

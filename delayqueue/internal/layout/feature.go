@@ -12,5 +12,9 @@ const KeepsUnknown Feature = "keeps_unknown"
 // while leading, and of keeping its records small while the store is short of space.
 const TrimsRetention Feature = "trims_retention"
 
+// AnswersProbes is the feature of deleting the Probe key while leading, and of joining
+// again after being marked as draining.
+const AnswersProbes Feature = "answers_probes"
+
 // Features returns the features of this release.
-func Features() []Feature { return []Feature{KeepsUnknown, TrimsRetention} }
+func Features() []Feature { return []Feature{AnswersProbes, KeepsUnknown, TrimsRetention} }

@@ -81,6 +81,9 @@ type Keys struct {
 	Tick Index
 	// Paused is one empty key, which is present while nothing may be claimed.
 	Paused string
+	// Probe is one key, which holds the ID of a leader that a standby suspects to be dead. It is
+	// on the standby's lease.
+	Probe string
 	// Settings is one key, which holds [Settings] if any differ from the defaults.
 	Settings string
 	// Dropped is one key, which holds [Dropped] for a day after the last such task.
@@ -113,7 +116,23 @@ func NewKeys(prefix, queue string) Keys {
 		Schedule:  root + "schedule/",
 		Tick:      Index{root + "tick/"},
 		Paused:    root.Key("paused"),
+		Probe:     root.Key("probe"),
 		Settings:  root.Key("settings"),
 		Dropped:   root.Key("dropped"),
 	}
+}
+
+// WatchRange returns the range to watch for changes to some of the queue's keys. Neighbours
+// share a range, so that a consumer needs few watches. No shared range holds records or claims.
+func (k Keys) WatchRange(keys backend.Range) backend.Range {
+	for _, shared := range []backend.Range{
+		{Start: string(k.Abort), End: k.Deadline.Range().End},
+		{Start: string(k.Due.Folder), End: backend.Successor(k.Probe)},
+		{Start: string(k.Tick.Folder), End: k.Timer.Range().End},
+	} {
+		if shared.Contains(keys.Start) && keys.End <= shared.End {
+			return shared
+		}
+	}
+	return keys
 }

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
 	"github.com/delayq/delayq/delayqueue/internal/format"
@@ -39,6 +40,9 @@ type Ledger struct {
 	// Clock is the wall clock that due times are judged by.
 	Clock func() time.Time
 
+	// Memory is the store, if that is the memory backend with no wrapper around it.
+	Memory *memory.Store
+
 	inspector backend.Inspector // nil if the store is not one
 	logger    *slog.Logger
 	batcher   *commit.Batcher
@@ -64,12 +68,14 @@ type Options struct {
 // New returns a ledger that has not touched the store yet.
 func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 	inspector, _ := store.(backend.Inspector)
+	inMemory, _ := store.(*memory.Store)
 	store = format.Checked(store, keys.Prefix)
 	l := &Ledger{
 		inspector: inspector,
 		Store:     store,
 		Keys:      keys,
 		Clock:     time.Now,
+		Memory:    inMemory,
 		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		batcher:   commit.NewBatcher(store),
 		existing:  semaphore.NewWeighted(existingBytes),

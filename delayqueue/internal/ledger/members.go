@@ -13,6 +13,9 @@ import (
 type Member struct {
 	ID string
 	layout.Member
+	// Revision is when its key was last written.
+	Revision int64
+	Lease    backend.Lease
 }
 
 // Members are a queue's consumers, oldest first.
@@ -29,7 +32,7 @@ func (l *Ledger) Members(ctx context.Context) (Members, error) {
 	members := make(Members, len(page.Entries))
 	for i, entry := range page.Entries {
 		id, _ := l.Keys.Consumer.Name(entry.Key)
-		members[i] = Member{ID: id, Member: layout.DecodeMember(entry.Value)}
+		members[i] = Member{ID: id, Member: layout.DecodeMember(entry.Value), Revision: entry.Modified, Lease: entry.Lease}
 	}
 	return members, nil
 }
@@ -84,23 +87,29 @@ func (l *Ledger) Announce(ctx context.Context, m Member, lease backend.Lease) (i
 	return outcomes[0].Revision, nil
 }
 
-// Resign marks a member as draining. Its key had the given revision when it joined.
-// If another process has written the key since, what that one added is kept.
-func (l *Ledger) Resign(ctx context.Context, m Member, joined int64, lease backend.Lease) error {
-	key := l.Keys.Consumer.Key(m.ID)
-	for revision := joined; ; {
-		m.Draining = true
-		outcomes, err := l.Store.Commit(ctx, backend.Change{
-			Guards:        []backend.Guard{backend.Unchanged(key, revision)},
-			Writes:        []backend.Write{backend.Put(key, m.Encode(), lease)},
-			ReadIfRefused: []string{key},
-		})
+// Resign marks a member as draining. If another process has written its key meanwhile,
+// what that one added is kept.
+func (l *Ledger) Resign(ctx context.Context, m Member) error {
+	for {
+		outcomes, err := l.Store.Commit(ctx, l.markDraining(m))
 		if err != nil || outcomes[0].Applied {
 			return err
 		}
 		stored := outcomes[0].Entries[0]
-		if revision = stored.Modified; stored.Exists() {
+		if m.Revision = stored.Modified; stored.Exists() {
 			m.Member = layout.DecodeMember(stored.Value)
 		}
+	}
+}
+
+// markDraining returns the change that elects the next member, and refuses m's claims from
+// then on. The key stays on m's own lease, since its claims are recovered when the key goes.
+func (l *Ledger) markDraining(m Member) backend.Change {
+	key := l.Keys.Consumer.Key(m.ID)
+	m.Draining = true
+	return backend.Change{
+		Guards:        []backend.Guard{backend.Unchanged(key, m.Revision)},
+		Writes:        []backend.Write{backend.Put(key, m.Encode(), m.Lease)},
+		ReadIfRefused: []string{key},
 	}
 }

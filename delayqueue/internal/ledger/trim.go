@@ -13,13 +13,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Trim holds the queue to its cap of finished tasks until ctx ends. It is a duty of the leader.
-func (l *Ledger) Trim(ctx context.Context) {
-	for retry.Sleep(ctx, l.enforceCap(ctx).Pause) {
-		continue
-	}
-}
-
 // SaveCap stores this process's cap of finished tasks, if it has one, as the queue's.
 // After a fault, the next check of the cap tries again.
 func (l *Ledger) SaveCap(ctx context.Context) { _ = l.cap.Save(ctx) }
@@ -40,7 +33,8 @@ func (l *Ledger) Dropped(ctx context.Context) (layout.Dropped, error) {
 	return layout.DecodeDropped(entries[0].Value), nil
 }
 
-func (l *Ledger) enforceCap(ctx context.Context) retention.Check {
+// Trim deletes the oldest finished tasks that are over the queue's cap. It logs its errors.
+func (l *Ledger) Trim(ctx context.Context) retention.Check {
 	check, err := l.cap.Enforce(ctx)
 	if err != nil && ctx.Err() == nil {
 		l.logger.Warn("cannot hold the queue to its limit of finished tasks", "err", err)
@@ -84,7 +78,7 @@ func (l *Ledger) trimWithoutLeader(ctx context.Context) {
 		l.trimming.beginCheck()
 		check := retention.Check{Within: true, Pause: time.Minute}
 		if !l.leaderTrims(ctx) {
-			check = l.enforceCap(ctx)
+			check = l.Trim(ctx)
 		}
 		if check.Within && l.trimming.endIfIdle() {
 			return

@@ -26,7 +26,7 @@ func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
 			"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", "", history.CancelIsFinal,
 		},
 		"the sweep": {
-			"delayqueue/internal/consumer/window.go", "page, err := w.ledger.Store.List(ctx, query)",
+			"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)",
 			"_ = query; page, err := backend.Page{}, ctx.Err()", history.NoneLost,
 		},
 		"the clash rule": {

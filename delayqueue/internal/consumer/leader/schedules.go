@@ -1,0 +1,83 @@
+package leader
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/schedule"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// maxTicking is how many ticks are being stored at once.
+const maxTicking = 128
+
+var errOtherTick = errors.New("the schedule has moved on from this tick")
+
+// ticker turns the ticks of schedules into tasks. It reads only the schedules that are due, so
+// its cost does not grow with their number.
+type ticker struct {
+	*leader
+	ticks *index.Index
+	// elected is when this leader began. Only its monotonic reading is used, since the wall
+	// clock may have been wrong then.
+	elected time.Time
+	ticking *semaphore.Weighted
+	blocked blockedTicks
+}
+
+func (l *leader) tickSchedules() {
+	t := &ticker{leader: l, elected: time.Now(), ticking: semaphore.NewWeighted(maxTicking)}
+	t.ticks = index.New(l.Ledger, l.Ledger.Keys.Tick, l.duties.Add("cannot look for due ticks", t.startNext).Wake)
+	t.ticks.Follow(l.duties.Context(), l.Feed)
+}
+
+func (t *ticker) startNext(ctx context.Context) (time.Duration, error) {
+	due, wait, err := t.ticks.Take(ctx, 1, 0)
+	if len(due) > 0 && t.ticking.Acquire(ctx, 1) == nil {
+		t.duties.Go(func() {
+			defer t.ticking.Release(1)
+			defer t.ticks.Finish(due[0])
+			// The task may have finished before it was waited for, so look once more after that.
+			for blocker := t.tick(ctx, due[0]); blocker != "" && t.waitFor(blocker, due[0]); {
+				blocker = t.tick(ctx, due[0])
+			}
+		})
+	}
+	return wait, err
+}
+
+// tick deals with a slot's tick, or returns the ID of the task that it must wait for.
+func (t *ticker) tick(ctx context.Context, slot layout.Slot) (blocker string) {
+	_ = retry.While(ctx, retry.Curable, func() error {
+		err := t.Ledger.UpdateSchedule(ctx, slot.ID(), func(s schedule.Schedule, now layout.Time) (schedule.Step, error) {
+			if s.Usable() == nil && s.Slot() != slot {
+				return schedule.Step{}, errOtherTick
+			}
+			return schedule.Tick(time.Since(t.elected))(s, now)
+		})
+		if blocked, ok := errors.AsType[*schedule.BlockedError](err); ok {
+			blocker = blocked.ID
+			return nil
+		}
+		if errors.Is(err, schedule.ErrDamaged) {
+			t.Logger.Error("schedule has stopped", "schedule", slot.ID(), "err", err)
+		}
+		switch {
+		case errors.Is(err, errOtherTick), errors.Is(err, schedule.ErrNotFound), errors.Is(err, schedule.ErrDamaged):
+			return t.Ledger.DropTick(ctx, slot)
+		case errors.Is(err, state.ErrNoChange): // the clock has stepped back, and a later read brings the slot again
+			return nil
+		case err != nil:
+			loop.Warn(ctx, t.Logger, "cannot store a tick yet", err)
+		}
+		return err
+	})
+	return blocker
+}

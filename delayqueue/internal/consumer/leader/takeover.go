@@ -1,0 +1,98 @@
+package leader
+
+import (
+	"context"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
+)
+
+// standby probes the leader when work is overdue and the leader shows no sign of life.
+type standby struct {
+	ledger  *ledger.Ledger
+	member  *membership.Membership
+	timeout time.Duration
+	// quiet is how long work must be overdue, and the leader silent, before a probe.
+	quiet time.Duration
+
+	tasks            *index.Tasks
+	ticks, deadlines *index.Index
+	// lastSign is when the leader last claimed a task or answered a probe. A timer's DELETE
+	// is no such sign, since leases expire too.
+	lastSign atomic.Pointer[time.Time]
+}
+
+// Monitor checks on the leader for a standby, until ctx ends or stop is called. It replaces a
+// leader that does not answer a probe within the timeout. Stop waits for it.
+func Monitor(ctx context.Context, l *ledger.Ledger, m *membership.Membership, logger *slog.Logger, timeout time.Duration) (stop func()) {
+	s := &standby{ledger: l, member: m, timeout: timeout, quiet: timeout / 4}
+	s.lastSign.Store(new(time.Time))
+	group := loop.NewGroup(ctx, logger)
+	wake := group.Add("cannot check on the leader", s.check).Wake
+	s.tasks, s.ticks, s.deadlines = index.NewTasks(l, wake), index.New(l, l.Keys.Tick, wake), index.New(l, l.Keys.Deadline, wake)
+
+	ctx = group.Context()
+	m.Feed.Follow(ctx, feed.Follower{Keys: l.Keys.Run.Range(), Changed: s.noteClaim})
+	s.tasks.Follow(ctx, m.Feed)
+	s.ticks.Follow(ctx, m.Feed)
+	s.deadlines.Follow(ctx, m.Feed)
+	return group.Stop
+}
+
+// noteClaim counts a new claim as a sign. An extended one is none, as any process can write that.
+func (s *standby) noteClaim(entry backend.Entry) {
+	if entry.Created == entry.Modified && layout.DecodeClaim(entry.Value).Consumer == s.member.Members().Leader().ID {
+		s.lastSign.Store(new(time.Now()))
+	}
+}
+
+func (s *standby) check(ctx context.Context) (time.Duration, error) {
+	sign := s.lastSign.Load()
+	if wait := s.quiet - time.Since(*sign); wait > 0 {
+		return wait, nil
+	}
+	leader := s.member.Members().Leader()
+	if !leader.Has(layout.AnswersProbes) || leader.ID == s.member.Self.ID {
+		return s.timeout, nil
+	}
+	overdue, wait, err := s.findOverdue(ctx)
+	if !overdue {
+		return wait, err
+	}
+	err = s.member.Probe(ctx, leader, s.timeout, func() bool { return s.lastSign.Load() != sign })
+	s.lastSign.Store(new(time.Now()))
+	return s.quiet, err
+}
+
+// findOverdue reports whether a task, tick or deadline is overdue. If none is, it returns how
+// long to wait.
+func (s *standby) findOverdue(ctx context.Context) (overdue bool, wait time.Duration, err error) {
+	wait = loop.UntilWoken
+	for _, x := range []*index.Index{s.ticks, s.deadlines} {
+		// These are not put back, since a tick may rightly wait for hours.
+		due, next, err := x.Take(ctx, maxFired, s.quiet)
+		if x.Finish(due...); len(due) > 0 || err != nil {
+			return len(due) > 0, 0, err
+		}
+		wait = min(wait, next)
+	}
+	due, next, err := s.tasks.Take(ctx, 1, s.quiet)
+	if len(due) == 0 {
+		return false, min(wait, next), err
+	}
+	stored, err := s.ledger.LastWritten(ctx, s.ledger.Keys.Due.At(due[0]))
+	if stored == 0 && err == nil {
+		s.tasks.Finish(due[0])
+	} else {
+		s.tasks.PutBack(due[0]) // a leader may die while its handlers are busy
+	}
+	return stored != 0, 0, err
+}

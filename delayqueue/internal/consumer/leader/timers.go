@@ -1,0 +1,58 @@
+package leader
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
+)
+
+const (
+	// maxFired is the most timers that the alarm deletes in one revision.
+	maxFired = 1000
+	// claimFirst is how long the alarm leaves a due timer to a worker that has room. The
+	// worker's claim deletes the timer too, so the task starts with one commit and not two.
+	claimFirst = 50 * time.Millisecond
+)
+
+// alarm deletes each timer when it is due, without waiting for its lease.
+type alarm struct {
+	*leader
+	timers *index.Index
+	wake   func()
+}
+
+func (l *leader) fireTimers() {
+	a := &alarm{leader: l}
+	a.wake = l.duties.Add("cannot fire timers", a.fire).Wake
+	a.timers = index.New(l.Ledger, l.Ledger.Keys.Timer, a.wake)
+	a.timers.Follow(l.duties.Context(), l.Feed)
+	l.follow(feed.Follower{Keys: l.Ledger.Keys.Timer.Range(), Changed: l.offer})
+}
+
+// offer gives the worker each task whose timer is deleted. The alarm, the end of the lease and
+// a cancel all look alike here. The worker holds an early offer until it is due, and the claim's
+// guard refuses a false one.
+func (l *leader) offer(entry backend.Entry) {
+	if slot, _ := l.Ledger.Keys.Timer.Slot(entry.Key); !entry.Exists() {
+		l.Worker.Offer(slot, entry.Modified)
+	}
+}
+
+func (a *alarm) fire(ctx context.Context) (time.Duration, error) {
+	var delay time.Duration
+	if a.Worker.HasRoom(a.wake) {
+		delay = claimFirst
+	}
+	due, wait, err := a.timers.Take(ctx, maxFired, delay)
+	a.timers.Finish(due...)
+	if due = slices.DeleteFunc(due, a.Worker.IsClaiming); len(due) > 0 {
+		if err = a.Ledger.Fire(ctx, due[0], due[len(due)-1]); err != nil {
+			a.timers.Reload()
+		}
+	}
+	return wait, err
+}

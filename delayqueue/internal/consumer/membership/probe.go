@@ -1,0 +1,59 @@
+package membership
+
+import (
+	"context"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+)
+
+// A probe is a key that a standby puts, and that a live leader deletes at once.
+
+// ProbeChecks is how many times a standby looks for the answer to a probe. The leader always
+// has at least that many round trips to the store.
+const ProbeChecks = 4
+
+// answerProbes starts to delete each probe. That needs no handler, so a busy leader answers too.
+func (m *Membership) answerProbes() {
+	key := m.ledger.Keys.Probe
+	answer := m.group.Add("cannot answer a standby's probe", func(ctx context.Context) (time.Duration, error) {
+		probe, err := m.ledger.LastWritten(ctx, key)
+		if probe != 0 && m.Leads() {
+			err = m.ledger.DeleteProbe(ctx)
+		}
+		return loop.UntilWoken, err
+	})
+	m.Feed.Follow(m.Alive, feed.Wake(layout.Only(key), answer.Wake))
+}
+
+// Probe asks the leader for a sign of life, and replaces it if none comes within the timeout.
+// It blocks meanwhile. The function isActive reports any other sign.
+//
+// Only time in which the store answers counts, since the leader needs the store too.
+func (m *Membership) Probe(ctx context.Context, leader ledger.Member, timeout time.Duration, isActive func() bool) error {
+	sent := time.Now()
+	probe, err := m.ledger.PutProbe(ctx, leader, m.Self.Lease)
+	if probe == 0 {
+		return err
+	}
+	interval := max(timeout/ProbeChecks, time.Since(sent))
+	for checks := 0; checks < ProbeChecks; {
+		retry.Sleep(ctx, interval)
+		sent = time.Now()
+		if stored, err := m.ledger.LastWritten(ctx, m.ledger.Keys.Probe); stored != probe || isActive() {
+			return err
+		}
+		if checks++; time.Since(sent) > 2*interval {
+			checks = 0
+		}
+	}
+	replaced, err := m.ledger.ReplaceLeader(ctx, leader, probe)
+	if replaced {
+		m.logger.Warn("the leader did not answer a probe, and was replaced", "consumer", leader.ID)
+	}
+	return err
+}

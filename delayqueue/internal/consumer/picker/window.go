@@ -1,0 +1,128 @@
+package picker
+
+import (
+	"math"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+const (
+	windowSize = 4096
+
+	// While slots come and go, the part of the index near the present is read again and again.
+	// A store spends time on every key in a range, deleted ones too, so that part is kept narrow.
+	busyReadEvery = 3 * time.Second
+	busyReadBack  = 10 * time.Second
+	busyReadAhead = busyReadEvery + readMargin
+	// An idle index is read far ahead, and then left alone.
+	idleReadAhead = 6 * time.Minute
+	// readMargin is how long before the present reaches a window's end that the next part is read.
+	readMargin = time.Second
+
+	never layout.Time = math.MaxInt64
+)
+
+// window holds the soonest slots of an index.
+type window struct {
+	// wants, if set, says which IDs the window is for.
+	wants func(id string) bool
+	// delay is how long past its time a slot is held back.
+	delay time.Duration
+	// penalty is how much older its slots must be to go before those of another window.
+	penalty time.Duration
+
+	slots *btree.BTreeG[layout.Slot]
+	// end is where the window ends. It has every slot before that which it wants, and that was
+	// not taken. End is empty until the first read.
+	end      layout.Slot
+	lastRead layout.Time
+	// busy says that a slot has left the window since the last read.
+	busy bool
+}
+
+func newWindow(wants func(id string) bool) *window {
+	return &window{wants: wants, slots: btree.NewOrderedG[layout.Slot](16)}
+}
+
+// add reports whether the slot has become the first.
+func (w *window) add(slot layout.Slot) bool {
+	if slot >= w.end || slot.ID() == "" || w.wants != nil && !w.wants(slot.ID()) {
+		return false
+	}
+	w.slots.ReplaceOrInsert(slot)
+	if w.slots.Len() > windowSize {
+		w.end, _ = w.slots.DeleteMax()
+	}
+	return w.first() == slot
+}
+
+// remove reports whether that has emptied the window, so that the next part may be needed.
+func (w *window) remove(slot layout.Slot) bool {
+	_, found := w.slots.Delete(slot)
+	w.busy = w.busy || found
+	return found && w.slots.Len() == 0
+}
+
+func (w *window) first() layout.Slot {
+	slot, _ := w.slots.Min()
+	return slot
+}
+
+func (w *window) takeFirst() layout.Slot {
+	slot, _ := w.slots.DeleteMin()
+	w.busy = true
+	return slot
+}
+
+// dueTime is when the first slot may be taken.
+func (w *window) dueTime() layout.Time {
+	if w.slots.Len() == 0 {
+		return never
+	}
+	return w.first().Time().Add(w.delay)
+}
+
+// rank orders the windows that have a slot due, lowest first.
+func (w *window) rank() layout.Time { return w.first().Time().Add(w.penalty) }
+
+// readTime is when the index must next be read.
+func (w *window) readTime() layout.Time {
+	at := w.lastRead.Add(busyReadEvery)
+	if !w.busy {
+		at = max(at, w.end.Time().Add(-readMargin))
+	}
+	if w.slots.Len() == 0 {
+		return min(at, w.end.Time().Add(w.delay)) // at once, if a backlog is longer than the window
+	}
+	return at
+}
+
+// beginRead moves the window's end before the read is made. Otherwise a slot that is stored
+// just after the read would be turned away when it is added.
+func (w *window) beginRead(now layout.Time) *Read {
+	read := &Read{From: w.end, Until: layout.Edge(now.Add(idleReadAhead)), Limit: windowSize, window: w}
+	if w.busy {
+		read.Until = layout.Edge(now.Add(busyReadAhead))
+	}
+	if now >= w.lastRead.Add(busyReadEvery) {
+		read.From = min(w.end, layout.Edge(now.Add(-busyReadBack)))
+	}
+	w.end, w.lastRead, w.busy = max(w.end, read.Until), now, false
+	return read
+}
+
+// cut moves the end back, so that nothing is taken ahead of an unread slot.
+func (w *window) cut(end layout.Slot) {
+	w.end = min(w.end, end)
+	for last, ok := w.slots.Max(); ok && last >= w.end; last, ok = w.slots.Max() {
+		w.slots.DeleteMax()
+	}
+}
+
+func (w *window) reset() {
+	w.slots.Clear(false)
+	w.end = ""
+}

@@ -1,0 +1,65 @@
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// A claim is lost if it names this worker, and the worker has no attempt on it. That happens
+// when the claim's answer never arrives, and when a restore brings an old claim back.
+
+func (w *Worker) followLostClaims() {
+	w.lostClaims = w.cleanup.Add("cannot hand back lost claims", func(ctx context.Context) (time.Duration, error) {
+		return loop.UntilWoken, w.releaseLostClaims(ctx)
+	})
+	w.member.Feed.Follow(w.cleanup.Context(), feed.Follower{Keys: w.Ledger.Keys.Consumer.Range(), Reload: w.lostClaims.Wake})
+}
+
+// releaseLostClaimsOnce gives up on any error that is not a passing one. The leader then
+// recovers the claims.
+func (w *Worker) releaseLostClaimsOnce() {
+	_ = retry.While(w.member.Alive, retry.Transient, func() error { return w.releaseLostClaims(w.member.Alive) })
+}
+
+func (w *Worker) releaseLostClaims(ctx context.Context) error {
+	claims, err := w.Ledger.HandlerClaims(ctx)
+	if err != nil {
+		return err
+	}
+	lost := slices.DeleteFunc(claims, func(t state.Task) bool {
+		return t.Claim.Consumer != w.member.Self.ID || w.attempts.slotOf(t.ID) != ""
+	})
+	return EndClaims(ctx, w.Ledger, w.Logger, lost, func(state.Task) state.Result { return released("the answer to the claim was lost") })
+}
+
+// EndClaims stores a result for each of some claims from [ledger.Ledger.HandlerClaims]. It
+// leaves out those that have ended since.
+func EndClaims(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, claims []state.Task, result func(state.Task) state.Result) error {
+	for chunk := range slices.Chunk(claims, ledger.MaxRead) {
+		ids := make([]string, len(chunk))
+		for i, claim := range chunk {
+			ids[i] = claim.ID
+		}
+		tasks, _, err := l.Read(ctx, ids...)
+		if err != nil {
+			return err
+		}
+		var writes sync.WaitGroup
+		for i, task := range tasks {
+			if task.Token == chunk[i].Token {
+				writes.Go(func() { storeResult(ctx, l, logger, task, result(task)) })
+			}
+		}
+		writes.Wait()
+	}
+	return nil
+}

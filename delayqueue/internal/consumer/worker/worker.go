@@ -1,0 +1,129 @@
+// Package worker claims due tasks, runs them and stores their results. Start reading at
+// [Worker.attempt].
+//
+// A claimed task goes to a handler (dispatch.go) or to a caller of Receive (receive.go). Both
+// find and claim it in the same way. A worker knows nothing of elections: it is told which
+// workers share the queue.
+package worker
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// How overdue another worker's task must be before this one claims it. A receiver helps
+// sooner, because behind a load balancer the task's owner often has no caller.
+const handlerHelpsAfter, receiverHelpsAfter = 250 * time.Millisecond, 5 * time.Millisecond
+
+// Config is what a consumer's workers have in common. It has one worker for each membership.
+type Config struct {
+	Ledger  *ledger.Ledger
+	Logger  *slog.Logger
+	Backoff state.Backoff
+	// Handle runs one attempt, and may panic. Without it, the tasks go to [Worker.Receive].
+	Handle func(context.Context, state.Task) state.Result
+	// Capacity is needed with Handle.
+	Capacity *Capacity
+}
+
+// Worker claims tasks for one membership. It is safe for concurrent use.
+type Worker struct {
+	Config
+	member *membership.Membership
+	// mayRun lasts while handlers may run.
+	mayRun context.Context
+	// claiming stops when the worker is to claim no more. Cleanup stops after that.
+	claiming, cleanup *loop.Group
+
+	tasks    *index.Tasks
+	attempts attempts
+	// wake makes whoever waits for a task look again.
+	wake       func()
+	lostClaims *loop.Loop
+	receivers  *receivers
+
+	mu sync.Mutex
+	// full says that the worker would not claim a task that fell due now.
+	full   bool
+	onFull func()
+}
+
+// Start returns a worker that claims nothing until SetWorkers gives it a share. It stops
+// claiming when ctx ends, and cancels its handlers when mayRun does.
+func Start(ctx, mayRun context.Context, m *membership.Membership, config Config) *Worker {
+	w := &Worker{
+		Config: config, member: m, mayRun: mayRun,
+		claiming: loop.NewGroup(ctx, config.Logger), cleanup: loop.NewGroup(m.Alive, config.Logger),
+	}
+	if w.Handle != nil {
+		w.wake = w.claiming.Add("cannot look for due tasks", w.dispatch).Wake
+	} else {
+		w.receivers, w.full = newReceivers(), true
+		w.wake = w.receivers.wake
+	}
+	w.tasks = index.NewTasks(w.Ledger, w.wake)
+	w.SetWorkers(nil)
+	w.followLostClaims()
+	w.followAborts()
+	w.tasks.Follow(w.claiming.Context(), m.Feed)
+	return w
+}
+
+// SetWorkers gives the IDs of the members that share the tasks. If this worker's member is not
+// among them, it claims nothing.
+func (w *Worker) SetWorkers(ids []string) {
+	share := picker.Share{Self: w.member.Self.ID, Workers: ids, HelpAfter: handlerHelpsAfter}
+	if w.Handle == nil {
+		share.HelpAfter = receiverHelpsAfter
+	}
+	w.tasks.SetShare(share)
+}
+
+// Offer says that the timer of a task was deleted at a revision.
+func (w *Worker) Offer(slot layout.Slot, revision int64) { w.tasks.Offer(slot, revision) }
+
+// IsClaiming reports whether the worker has begun an attempt on a slot.
+func (w *Worker) IsClaiming(slot layout.Slot) bool { return w.attempts.slotOf(slot.ID()) == slot }
+
+// HasRoom reports whether the worker would claim a task that fell due now. If so, it calls
+// onFull once when that is no longer true.
+func (w *Worker) HasRoom(onFull func()) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.full {
+		w.onFull = onFull
+	}
+	return !w.full
+}
+
+func (w *Worker) setFull(full bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.full = full; full && w.onFull != nil {
+		w.onFull()
+		w.onFull = nil
+	}
+}
+
+// StopClaiming returns once the worker will begin no more attempts.
+func (w *Worker) StopClaiming() { w.claiming.Stop() }
+
+// Drain waits until the attempts have ended. Call it after StopClaiming.
+func (w *Worker) Drain() { w.attempts.running.Wait() }
+
+// Close hands back any claim whose answer never arrived. Call it after Drain, and after the
+// member has resigned, so that no such claim can still be stored.
+func (w *Worker) Close() {
+	w.cleanup.Stop()
+	w.releaseLostClaimsOnce()
+}
