@@ -60,6 +60,25 @@ func TestQuickHandlersDoNotWaitForEachClaim(t *testing.T) {
 	})
 }
 
+func TestTheRoundTripHardlyIdlesHandlersOfTenMilliseconds(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const tasks, handlers, work = 3200, 16, 10 * time.Millisecond
+		from, began := w.revision()+1, time.Now()
+		w.enqueueAll(numbered(tasks, delayqueue.Request{}))
+		w.store = &slowStore{Store: w.store, delay: 20 * time.Millisecond}
+		w.consume(delayqueue.ConsumeOptions{Concurrency: handlers}, func(context.Context, *delayqueue.Task) error {
+			time.Sleep(work)
+			return nil
+		})
+		for _, done := range w.await(from, tasks, delayqueue.EventDone) {
+			equal(w, "the number of claims of "+done.Task.ID, len(done.Task.History), 1)
+		}
+		if took, least := time.Since(began), tasks/handlers*work; took > least*5/4 {
+			w.Errorf("took %v, and the handlers alone need %v", took, least)
+		}
+	})
+}
+
 func TestTasksClaimedAheadGoBackWhenHandlersTurnSlow(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		const quick, slow, handlers = 40, 40, 4

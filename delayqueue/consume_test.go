@@ -2,6 +2,7 @@ package delayqueue_test
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,6 +61,31 @@ func TestATimerThatEndsEarlyDoesNotRunItsTaskEarly(t *testing.T) {
 		if d.at.Before(task.Due) {
 			w.Errorf("it ran %v early", task.Due.Sub(d.at))
 		}
+	})
+}
+
+// timersOnly is a store whose watches tell of nothing but the deletes of timers.
+type timersOnly struct{ backend.Store }
+
+func (s timersOnly) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
+	return func(yield func(backend.Update, error) bool) {
+		for update, err := range s.Store.Watch(ctx, keys, from) {
+			update.Entries = slices.DeleteFunc(slices.Clone(update.Entries), func(entry backend.Entry) bool {
+				return entry.Exists() || !backend.Prefix(root+"timer/").Contains(entry.Key)
+			})
+			if !yield(update, err) {
+				return
+			}
+		}
+	}
+}
+
+func TestTheEndOfATimersLeaseRunsItsTaskThoughNoAlarmRings(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		w.keepConsuming(w.open(timersOnly{w.store}, delayqueue.Options{}), delayqueue.ConsumeOptions{}, handle)
+		task := w.enqueue(delayqueue.Request{Delay: 1500 * time.Millisecond})
+		equal(w, "its lateness, which is that of the lease", receive(w, deliveries).at.Sub(task.Due), 500*time.Millisecond)
 	})
 }
 

@@ -1,6 +1,7 @@
 package memory_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -47,6 +48,37 @@ func TestRenewalCountsOnlyBeforeTheDeadline(t *testing.T) {
 		time.Sleep(time.Hour)
 		if err := store.Renew(t.Context(), lease); !errors.Is(err, backend.ErrLeaseLost) {
 			t.Errorf("Renew at the deadline: got %v, want ErrLeaseLost", err)
+		}
+	})
+}
+
+func TestALeaseThatIsKeptAliveLastsItsTTLAfterThat(t *testing.T) {
+	inBubble(t, func(t *testing.T, store *memory.Store) {
+		start, lease := time.Now(), leaseKey(t, store, time.Second)
+		steps := follow(t, store, everything, 0)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		if err := store.KeepAlive(ctx, lease); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("KeepAlive returned %v", err)
+		}
+		wantUpdate(t, steps, 2)
+		wantUpdate(t, steps, 3, "leased")
+		if lasted := time.Since(start); lasted != time.Hour+time.Second {
+			t.Errorf("the lease lasted %v, want an hour and a second", lasted)
+		}
+	})
+}
+
+func TestKeepAliveEndsWithItsLeaseOrItsStore(t *testing.T) {
+	inBubble(t, func(t *testing.T, store *memory.Store) {
+		first, second := leaseKey(t, store, time.Second), leaseKey(t, store, time.Hour)
+		time.AfterFunc(time.Minute, func() { _ = store.Revoke(t.Context(), first) })
+		time.AfterFunc(2*time.Minute, func() { _ = store.Close() })
+		if err := store.KeepAlive(t.Context(), first); !errors.Is(err, backend.ErrLeaseLost) {
+			t.Errorf("after a revoke, KeepAlive returned %v", err)
+		}
+		if err := store.KeepAlive(t.Context(), second); !errors.Is(err, backend.ErrClosed) {
+			t.Errorf("after Close, KeepAlive returned %v", err)
 		}
 	})
 }

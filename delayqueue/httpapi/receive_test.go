@@ -26,6 +26,13 @@ func TestATaskIsReceivedOnTimeAndAnsweredAtAnyReplica(t *testing.T) {
 	})
 }
 
+func TestAReceiveThatCanGetNothingSaysWhy(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		c.call(204, "POST /pause", "")
+		c.call(200, "POST /receive", "").has(`{"tasks":[],"reason":"the queue is paused; resume it"}`)
+	})
+}
+
 func TestEachWayToFailAnAttempt(t *testing.T) {
 	onFakeTime(t, func(c client) {
 		c.call(201, "POST /tasks", `{"id":"a"}`)

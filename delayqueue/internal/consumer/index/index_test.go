@@ -1,0 +1,70 @@
+package index_test
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/consumertest"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+func followTasks(q *consumertest.Queue) *index.Tasks {
+	tasks := index.NewTasks(q.Ledger, func() {})
+	tasks.Follow(q.Context(), q.Join(q.Ledger, "a").Feed)
+	return tasks
+}
+
+func wantDue(q *consumertest.Queue, tasks *index.Tasks, want ...layout.Slot) {
+	q.Helper()
+	synctest.Wait()
+	due, _, err := tasks.Take(q.Context(), 10, 0)
+	q.Check(err)
+	consumertest.Equal(q, "what is due", fmt.Sprint(due), fmt.Sprint(want))
+}
+
+func TestOldAndNewTasksAreHandedOutWhenDue(t *testing.T) {
+	consumertest.Run(t, func(q *consumertest.Queue) {
+		old := q.Enqueue("old", time.Second)
+		tasks := followTasks(q)
+		wantDue(q, tasks)
+		q.Enqueue("moved", time.Second)
+		q.Enqueue("moved", time.Hour)
+		added := q.Enqueue("added", 2*time.Second)
+		time.Sleep(2 * time.Second)
+		wantDue(q, tasks, old, added)
+		tasks.PutBack(added)
+		wantDue(q, tasks, added)
+	})
+}
+
+func TestNothingIsHandedOutDuringAPause(t *testing.T) {
+	consumertest.Run(t, func(q *consumertest.Queue) {
+		tasks := followTasks(q)
+		wantDue(q, tasks)
+		q.Check(q.Ledger.SetPaused(q.Context(), true))
+		slot := q.Enqueue("a", 0)
+		wantDue(q, tasks)
+		q.Check(q.Ledger.SetPaused(q.Context(), false))
+		wantDue(q, tasks, slot)
+	})
+}
+
+func TestAnOfferCountsOnlyIfItIsNewsToTheIndex(t *testing.T) {
+	consumertest.Run(t, func(q *consumertest.Queue) {
+		tasks := followTasks(q)
+		wantDue(q, tasks)
+		slot := q.Enqueue("a", 0)
+		q.Write(backend.Delete(q.Keys.Due.At(slot)))
+		deleted, err := q.Ledger.Revision(q.Context())
+		q.Check(err)
+		wantDue(q, tasks)
+		tasks.Offer(slot, deleted)
+		wantDue(q, tasks)
+		tasks.Offer(slot, deleted+1)
+		wantDue(q, tasks, slot)
+	})
+}

@@ -1,0 +1,215 @@
+package picker_test
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+const start = layout.Time(1000 * time.Hour)
+
+// queue is a picker with the index that it reads, and a clock.
+type queue struct {
+	*picker.Picker
+	now   layout.Time
+	index []layout.Slot // in order
+	reads int
+	// duringRead, if set, runs between a read and its answer.
+	duringRead func()
+}
+
+func newQueue() *queue { return &queue{Picker: picker.New(), now: start} }
+
+func (q *queue) put(slot layout.Slot) (sooner bool) {
+	if i, found := slices.BinarySearch(q.index, slot); !found {
+		q.index = slices.Insert(q.index, i, slot)
+	}
+	return q.Add(slot)
+}
+
+func (q *queue) delete(slot layout.Slot) (sooner bool) {
+	if i, found := slices.BinarySearch(q.index, slot); found {
+		q.index = slices.Delete(q.index, i, i+1)
+	}
+	return q.Remove(slot)
+}
+
+// next makes the reads that the picker asks for, and returns the step after them.
+func (q *queue) next(limit int) picker.Step {
+	for {
+		step := q.Next(q.now, limit)
+		if step.Read == nil {
+			return step
+		}
+		q.reads++
+		from, _ := slices.BinarySearch(q.index, step.Read.From)
+		until, _ := slices.BinarySearch(q.index, step.Read.Until)
+		page := slices.Clone(q.index[from:max(from, min(until, from+step.Read.Limit))])
+		if q.duringRead != nil {
+			q.duringRead()
+		}
+		q.Loaded(step.Read, page, until-from > len(page))
+	}
+}
+
+// drain takes and deletes what is due.
+func (q *queue) drain() (taken []layout.Slot) {
+	for step := q.next(100); len(step.Due) > 0; step = q.next(100) {
+		for _, slot := range step.Due {
+			q.delete(slot)
+			q.Finish(slot)
+		}
+		taken = append(taken, step.Due...)
+	}
+	return taken
+}
+
+func check(t *testing.T, property func(*rapid.T)) {
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		if err := seed.Value.Set("20261230"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, property)
+}
+
+var anyTime = rapid.SampledFrom([]time.Duration{0, 1, time.Second, 3 * time.Second, 5 * time.Second, time.Minute, 7 * time.Minute, time.Hour})
+
+// model checks a picker against the whole index, which the picker never sees at once.
+type model struct {
+	*queue
+	// running has the slot that was taken for each ID, until it is finished.
+	running map[string]layout.Slot
+	// wakeAt is when the picker's caller will look next, unless it is woken.
+	wakeAt layout.Time
+	bulks  int
+}
+
+func (m *model) wakeIf(sooner bool) {
+	if sooner {
+		m.wakeAt = 0
+	}
+}
+
+// ready returns the first slot that may be taken by a time.
+func (m *model) ready(by layout.Time) layout.Slot {
+	for _, slot := range m.index {
+		if slot.Time() > by {
+			break
+		}
+		if m.running[slot.ID()] == "" {
+			return slot
+		}
+	}
+	return ""
+}
+
+func (m *model) putOne(t *rapid.T) {
+	at := m.now.Add(anyTime.Draw(t, "delay") - anyTime.Draw(t, "age"))
+	m.wakeIf(m.put(layout.NewSlot(at, rapid.SampledFrom([]string{"a", "b", "c", "d"}).Draw(t, "id"))))
+}
+
+func (m *model) putMany(t *rapid.T) {
+	if m.bulks++; m.bulks > 2 {
+		t.Skip("enough for a quick test")
+	}
+	at := m.now.Add(anyTime.Draw(t, "delay"))
+	for i := range picker.WindowSize + 10 {
+		m.wakeIf(m.put(layout.NewSlot(at, fmt.Sprintf("bulk%d-%05d", m.bulks, i))))
+	}
+}
+
+func (m *model) deleteFirst(t *rapid.T) {
+	n := rapid.SampledFrom([]int{1, picker.WindowSize}).Draw(t, "count")
+	for _, slot := range slices.Backward(slices.Clone(m.index[:min(n, len(m.index))])) {
+		m.wakeIf(m.delete(slot))
+	}
+}
+
+func (m *model) take(t *rapid.T) {
+	if rapid.Bool().Draw(t, "a put races with the read") {
+		m.duringRead = func() { m.put(layout.NewSlot(m.now, "racer")); m.duringRead = nil }
+	}
+	step := m.next(rapid.IntRange(1, 50).Draw(t, "limit"))
+	m.duringRead, m.wakeAt = nil, m.now.Add(step.Wait)
+	for _, slot := range step.Due {
+		if want := m.ready(m.now); slot != want {
+			t.Fatalf("took %q, want %q", slot, want)
+		}
+		m.running[slot.ID()], m.wakeAt = slot, 0
+		m.delete(slot)
+	}
+	if len(step.Due) == 0 && step.Wait <= 0 {
+		t.Fatalf("nothing to do, and a wait of %v", step.Wait)
+	}
+}
+
+func (m *model) finishAll(*rapid.T) {
+	for _, slot := range m.running {
+		m.wakeIf(m.Finish(slot))
+	}
+	clear(m.running)
+}
+
+func (m *model) invariants(t *rapid.T) {
+	if missed := m.ready(m.wakeAt - 1); missed != "" {
+		t.Fatalf("the caller sleeps until %d, past %q", m.wakeAt, missed)
+	}
+	if m.Held() > picker.WindowSize {
+		t.Fatalf("the picker holds %d slots", m.Held())
+	}
+}
+
+// The slots come in due order, never early and one at a time for an ID. The caller never sleeps
+// past one, and the memory is bounded.
+func TestThePickerAgreesWithTheWholeIndex(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		m := &model{queue: newQueue(), running: make(map[string]layout.Slot)}
+		t.Repeat(map[string]func(*rapid.T){
+			"put": m.putOne, "put many": m.putMany, "delete": m.deleteFirst, "take": m.take, "finish": m.finishAll,
+			"wait":  func(t *rapid.T) { m.now = m.now.Add(anyTime.Draw(t, "time")) },
+			"reset": func(*rapid.T) { m.Reset(); m.wakeAt = 0 },
+			"":      m.invariants,
+		})
+	})
+}
+
+func TestAnIdleIndexIsHardlyRead(t *testing.T) {
+	q := newQueue()
+	q.put(layout.NewSlot(start.Add(time.Minute), "a"))
+	for q.now < start.Add(time.Hour) {
+		q.drain()
+		q.now = q.now.Add(q.next(1).Wait)
+	}
+	if len(q.index) != 0 || q.reads > 15 {
+		t.Errorf("an hour took %d reads and left %v; want one read for every few minutes", q.reads, q.index)
+	}
+}
+
+func TestASlotThatWasTakenAndStaysInTheIndexComesAgain(t *testing.T) {
+	q, slot := newQueue(), layout.NewSlot(start, "a")
+	q.put(slot)
+	q.Finish(q.next(1).Due[0])
+	q.now = q.now.Add(q.next(1).Wait)
+	if got := q.drain(); len(got) != 1 || q.now != start.Add(3*time.Second) {
+		t.Errorf("took %v after %v, want the slot again after 3s", got, q.now.Sub(start))
+	}
+}
+
+func TestMalformedSlotsAreLeftAlone(t *testing.T) {
+	q, good := newQueue(), layout.NewSlot(start, "a")
+	for i := range picker.WindowSize + 1 {
+		q.put(layout.Slot(fmt.Sprint("0-", i)))
+	}
+	q.put(good)
+	if got := q.drain(); !slices.Equal(got, []layout.Slot{good}) {
+		t.Errorf("took %v, want only %v", got, good)
+	}
+}
