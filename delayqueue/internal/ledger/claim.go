@@ -14,7 +14,7 @@ import (
 // joined, until a deadline if visibility is set. It reports false if the task is not
 // there to be claimed. After an error other than [state.ErrPaused] the claim may have been made.
 func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64, visibility time.Duration) (state.Task, bool, error) {
-	call := l.batcher.NewCall()
+	call := l.urgent.NewCall()
 	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: l.Now()}
 	if visibility > 0 {
 		claim.Deadline = claim.Started.Add(visibility)
@@ -42,7 +42,7 @@ func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (st
 	if t.Unfinished() {
 		return l.Update(ctx, t, state.End(t.Token, result))
 	}
-	if _, err := l.batcher.NewCall().Send(ctx, state.DropClaim(l.Keys, t)); err != nil {
+	if _, err := l.urgent.NewCall().Send(ctx, state.DropClaim(l.Keys, t)); err != nil {
 		return t, err
 	}
 	return t, state.ErrStale
@@ -54,7 +54,7 @@ func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (st
 func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time) (state.Task, error) {
 	receipt := t.Claim.Writer
 	if t.HeldBy(receipt, l.Now()) && t.Claim.Deadline != deadline {
-		call := l.batcher.NewCall()
+		call := l.urgent.NewCall()
 		outcome, err := call.Send(ctx, state.Extend(l.Keys, t, deadline))
 		if outcome.Applied {
 			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision

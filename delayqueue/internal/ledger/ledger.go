@@ -45,8 +45,10 @@ type Ledger struct {
 
 	inspector backend.Inspector // nil if the store is not one
 	logger    *slog.Logger
-	batcher   *commit.Batcher
-	admission *space.Admission
+	// urgent commits claims and every write to a running task, and batcher commits the
+	// rest. So a task that is due never waits behind a bulk of enqueues.
+	urgent, batcher *commit.Batcher
+	admission       *space.Admission
 	// existing has a share for each stored task that a call of Add has in memory.
 	existing *semaphore.Weighted
 	// timers and retained are the leases of waiting tasks, and of done and cancelled ones.
@@ -77,6 +79,7 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 		Clock:     time.Now,
 		Memory:    inMemory,
 		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		urgent:    commit.NewBatcher(store),
 		batcher:   commit.NewBatcher(store),
 		existing:  semaphore.NewWeighted(existingBytes),
 		timers:    wheel.New(store),
@@ -97,6 +100,7 @@ func (l *Ledger) Now() layout.Time { return layout.TimeOf(l.Clock()) }
 func (l *Ledger) Close() {
 	l.admission.Close()
 	l.batcher.Close()
+	l.urgent.Close()
 	l.trimming.close()
 }
 

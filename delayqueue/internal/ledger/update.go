@@ -38,13 +38,14 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	if err != nil {
 		return t, err
 	}
+	batcher := l.batcher
 	if t.Running() {
-		next = l.admitResult(t.ID, next)
+		batcher, next = l.urgent, l.admitResult(t.ID, next)
 	}
 	if next.Retained() {
 		defer l.noteFinished()
 	}
-	call := l.batcher.NewCall()
+	call := batcher.NewCall()
 	if next.Origin == "" {
 		next.Origin = call.Token
 	} else {
