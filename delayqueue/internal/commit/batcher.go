@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 )
@@ -34,6 +35,7 @@ type Batcher struct {
 	mu      sync.Mutex
 	queue   []*request
 	flights int
+	limit   int // the most changes in the next commit
 }
 
 type request struct {
@@ -62,7 +64,7 @@ func leaseOf(change backend.Change) (lease backend.Lease) {
 // NewBatcher returns a batcher that commits to store.
 func NewBatcher(store backend.Store) *Batcher {
 	open, cancel := context.WithCancel(context.Background())
-	return &Batcher{store: store, open: open, cancel: cancel}
+	return &Batcher{store: store, open: open, cancel: cancel, limit: backend.MaxChanges}
 }
 
 // Close fails what is queued and waits for the commits on their way.
@@ -154,7 +156,7 @@ func (b *Batcher) gather() []*request {
 		} else {
 			skipped = append(skipped, r)
 		}
-		if len(skipped) == maxSkips || len(batch.Changes()) == 0 {
+		if len(taken) == b.limit || len(skipped) == maxSkips || len(batch.Changes()) == 0 {
 			break
 		}
 	}
@@ -167,7 +169,11 @@ func (b *Batcher) send(requests []*request) {
 	for i, r := range requests {
 		changes[i] = r.change
 	}
+	began := time.Now()
 	outcomes, err := b.store.Commit(b.open, changes...)
+	b.mu.Lock()
+	b.limit = nextLimit(b.limit, len(changes), time.Since(began), err)
+	b.mu.Unlock()
 	switch {
 	case err == nil:
 		for i, r := range requests {

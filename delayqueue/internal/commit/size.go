@@ -1,0 +1,35 @@
+package commit
+
+import (
+	"errors"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+)
+
+const (
+	// shrink divides the size of a commit that took too long. It is steep because a
+	// caller has time for only about three tries.
+	shrink = 4
+	// quickCommit is so far inside a store's timeout that twice as much would fit too.
+	quickCommit = time.Second
+)
+
+// nextLimit returns the most changes that a commit may have, after one of some changes
+// has ended. So a commit that is too large for a slow store is not sent again and again.
+//
+// The limit grows from the size that succeeded: a small commit says nothing of a large one.
+func nextLimit(limit, changes int, took time.Duration, err error) int {
+	// The timer of a task that is due now has a lease of a second or two.
+	outlastedLease := errors.Is(err, backend.ErrLeaseLost) && took > quickCommit
+	switch {
+	case errors.Is(err, backend.ErrOutcomeUnknown), outlastedLease:
+		return max(1, min(limit, changes/shrink))
+	case err != nil:
+		return limit
+	case took < quickCommit:
+		return max(limit, 2*changes)
+	default:
+		return max(limit, changes+1)
+	}
+}
