@@ -2,28 +2,26 @@ package metrics
 
 import (
 	"errors"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/observe"
 )
 
 // otherQueues is the label past the limit. No queue can have that name.
 const otherQueues = "(other)"
 
-// activity counts what this process does. It reads that off the changes which the
-// store applies, so it sees consumers, receivers and recoveries alike.
+// activity counts what this process does.
 type activity struct {
 	prefix                       string
 	lateness, runTime            *prometheus.HistogramVec
 	attempts, locks, storeErrors *prometheus.CounterVec
 
 	mu     sync.Mutex
-	queues map[string]layout.Keys // those that have a label of their own
+	queues map[string]bool // those that have a label of their own
 }
 
 func newActivity(prefix string, queues []string) *activity {
@@ -41,14 +39,14 @@ func newActivity(prefix string, queues []string) *activity {
 		attempts:    counter("delayq_attempts_total", "Attempts that have ended.", "queue", "outcome"),
 		locks:       counter("delayq_lock_tries_total", "Tries for a lock, which was taken or was held already.", "result"),
 		storeErrors: counter("delayq_store_errors_total", "Calls that the store failed.", "cause"),
-		queues:      make(map[string]layout.Keys),
+		queues:      make(map[string]bool),
 	}
 	// A series that begins at zero shows its first rise.
 	for _, cause := range storeFaults {
 		a.storeErrors.WithLabelValues(cause.label)
 	}
 	for _, name := range queues {
-		a.queueOf(layout.Queues(prefix).Key(name))
+		a.labelOf(name)
 	}
 	return a
 }
@@ -57,67 +55,48 @@ func (a *activity) collectors() []prometheus.Collector {
 	return []prometheus.Collector{a.lateness, a.runTime, a.attempts, a.locks, a.storeErrors}
 }
 
-// applied counts a change if it starts or ends an attempt.
-func (a *activity) applied(change backend.Change) {
-	if len(change.Writes) == 0 {
-		return
-	}
-	queue, keys := a.queueOf(change.Writes[0].Key)
-	find := func(op backend.Op, folder layout.Folder) ([]byte, bool) {
-		i := slices.IndexFunc(change.Writes, func(w backend.Write) bool { return w.Op == op && strings.HasPrefix(w.Key, string(folder)) })
-		if i < 0 || queue == "" {
-			return nil, false
-		}
-		return change.Writes[i].Value, true
-	}
-	if value, ok := find(backend.OpPut, keys.Run); ok {
-		if _, wasWaiting := find(backend.OpDelete, keys.Due.Folder); wasWaiting {
-			a.started(queue, layout.DecodeClaim(value))
-		}
-	} else if _, wasRunning := find(backend.OpDelete, keys.Run); wasRunning {
-		value, _ := find(backend.OpPut, keys.Task)
-		a.ended(queue, value)
+// observe has a queue's attempts counted, if it is under the prefix.
+func (a *activity) observe(queue *observe.Queue) {
+	if queue.Prefix == a.prefix {
+		queue.Add(queueActivity{a, a.labelOf(queue.Name)})
 	}
 }
 
-func (a *activity) started(queue string, claim layout.Claim) {
-	a.lateness.WithLabelValues(queue).Observe(max(0, claim.Started.Std().Sub(claim.Due.Std())).Seconds())
-}
-
-func (a *activity) ended(queue string, value []byte) {
-	record, err := layout.DecodeRecord(value)
-	if err != nil || len(record.History) == 0 || record.Event == layout.Replaced {
-		return
-	}
-	last := record.History[len(record.History)-1]
-	a.attempts.WithLabelValues(queue, string(last.Outcome)).Inc()
-	if last.Outcome != layout.OutcomeLost && last.Outcome != layout.OutcomeExpired { // how long those ran is not known
-		a.runTime.WithLabelValues(queue).Observe(max(0, last.Ended.Std().Sub(last.Started.Std())).Seconds())
-	}
-}
-
-// queueOf returns the label and the keys of a key's queue, or no label if it has none.
-func (a *activity) queueOf(key string) (string, layout.Keys) {
-	path, ok := layout.Queues(a.prefix).Name(key)
-	if !ok {
-		return "", layout.Keys{}
-	}
-	name, _, _ := strings.Cut(path, "/")
+// labelOf returns a queue's label, and gives it one of its own if any is left.
+func (a *activity) labelOf(queue string) string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	keys, known := a.queues[name]
-	if known {
-		return name, keys
+	if a.queues[queue] {
+		return queue
 	}
-	if keys = layout.NewKeys(a.prefix, name); len(a.queues) >= maxQueues {
-		return otherQueues, keys
+	if len(a.queues) >= maxQueues {
+		return otherQueues
 	}
-	a.queues[name] = keys
+	a.queues[queue] = true
 	for _, outcome := range []layout.Outcome{layout.OutcomeSucceeded, layout.OutcomeFailed, layout.OutcomeLost} {
-		a.attempts.WithLabelValues(name, string(outcome))
+		a.attempts.WithLabelValues(queue, string(outcome))
 	}
-	return name, keys
+	return queue
 }
+
+// queueActivity is the [observe.Observer] of one queue.
+type queueActivity struct {
+	*activity
+	label string
+}
+
+func (q queueActivity) AttemptStarted(claim layout.Claim) {
+	q.lateness.WithLabelValues(q.label).Observe(secondsBetween(claim.Due, claim.Started))
+}
+
+func (q queueActivity) AttemptEnded(attempt layout.Attempt) {
+	q.attempts.WithLabelValues(q.label, string(attempt.Outcome)).Inc()
+	if attempt.Outcome != layout.OutcomeLost && attempt.Outcome != layout.OutcomeExpired { // how long those ran is not known
+		q.runTime.WithLabelValues(q.label).Observe(secondsBetween(attempt.Started, attempt.Ended))
+	}
+}
+
+func secondsBetween(from, to layout.Time) float64 { return max(0, to.Std().Sub(from.Std())).Seconds() }
 
 // storeFaults are tried in order. The other errors are answers and not faults.
 var storeFaults = []struct {

@@ -56,7 +56,8 @@ func New(store backend.Store, options Options) (*Collector, error) {
 }
 
 // Store returns the store to open queues and take locks on. The counters and
-// histograms see only what goes through it.
+// histograms see only what goes through it. A store that wraps it must pass on
+// the context of each Commit, or one derived from it.
 func (c *Collector) Store() backend.Store { return c.observed }
 
 // Describe implements [prometheus.Collector].

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/observe"
 )
 
-// observedStore tells its activity what a store does.
+// observedStore tells its activity of a store's faults, and of the queues that commit to it.
 type observedStore struct {
 	backend.Store
 	activity *activity
@@ -41,12 +42,10 @@ func (s *observedStore) Count(ctx context.Context, ranges ...backend.Range) ([]i
 }
 
 func (s *observedStore) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
-	outcomes, err := s.Store.Commit(ctx, changes...)
-	for i, outcome := range outcomes {
-		if outcome.Applied {
-			s.activity.applied(changes[i])
-		}
+	if queue, ok := observe.FromContext(ctx); ok {
+		s.activity.observe(queue)
 	}
+	outcomes, err := s.Store.Commit(ctx, changes...)
 	return outcomes, s.note(err)
 }
 

@@ -23,10 +23,14 @@ func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, j
 	if outcome.Applied {
 		t := state.Load(slot.ID(), outcome.Entries[0], backend.Entry{})
 		t.Claim, t.Token, t.ClaimRevision = claim, outcome.Revision, outcome.Revision
+		l.observers.AttemptStarted(claim)
 		return t, true, nil
 	}
 	if call.Doubtful || call.Full {
 		if t, err := l.Current(ctx, slot.ID()); err != nil || t.Claim.Writer == call.Token {
+			if err == nil {
+				l.observers.AttemptStarted(claim)
+			}
 			return t, err == nil, err
 		}
 	}

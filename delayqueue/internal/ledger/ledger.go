@@ -18,6 +18,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/commit"
 	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/observe"
 	"github.com/delayq/delayq/delayqueue/internal/retention"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/space"
@@ -45,6 +46,7 @@ type Ledger struct {
 
 	inspector backend.Inspector // nil if the store is not one
 	logger    *slog.Logger
+	observers *observe.Queue
 	// urgent commits claims and every write to a running task, and batcher commits the
 	// rest. So a task that is due never waits behind a bulk of enqueues.
 	urgent, batcher *commit.Batcher
@@ -71,7 +73,7 @@ type Options struct {
 func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 	inspector, _ := store.(backend.Inspector)
 	inMemory, _ := store.(*memory.Store)
-	store = format.Checked(store, keys.Prefix)
+	observers, store := observe.NewQueue(format.Checked(store, keys.Prefix), keys)
 	l := &Ledger{
 		inspector: inspector,
 		Store:     store,
@@ -79,6 +81,7 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 		Clock:     time.Now,
 		Memory:    inMemory,
 		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		observers: observers,
 		urgent:    commit.NewBatcher(store),
 		batcher:   commit.NewBatcher(store),
 		existing:  semaphore.NewWeighted(existingBytes),

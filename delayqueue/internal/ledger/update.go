@@ -53,7 +53,7 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	}
 	outcome, err := l.send(ctx, call, t, next)
 	if outcome.Applied {
-		return state.Task{ID: t.ID, Record: next, Revision: outcome.Revision}, nil
+		return l.stored(t, next, outcome.Revision), nil
 	}
 	if call.Full || call.Doubtful && err == nil {
 		revision, searchErr := l.search(ctx, t, call.Token)
@@ -61,7 +61,7 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 			return t, unknown(errors.Join(err, searchErr))
 		}
 		if revision != 0 {
-			return state.Task{ID: t.ID, Record: next, Revision: revision}, nil
+			return l.stored(t, next, revision), nil
 		}
 	}
 	switch {
@@ -72,6 +72,15 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	default:
 		return t, err
 	}
+}
+
+// stored returns the task that a write has made of t. If the write ended an attempt, it
+// tells the observers. A replace does not count, since it leaves no history.
+func (l *Ledger) stored(t state.Task, next layout.Record, revision int64) state.Task {
+	if t.Running() && len(next.History) > 0 {
+		l.observers.AttemptEnded(next.History[len(next.History)-1])
+	}
+	return state.Task{ID: t.ID, Record: next, Revision: revision}
 }
 
 // doubted marks the error of a call as an unknown outcome, if it may have been applied.
