@@ -44,6 +44,10 @@ func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) 
 
 // Snooze returns an error for a handler to return, wrapped or not. It runs the
 // task again after d, and uses no attempt up.
+//
+// A tight loop is slowed, since each snooze rewrites the task. If attempts in a row
+// each take under 100 ms and snooze for under 100 ms, the second waits at least 10 ms,
+// and that doubles each time up to a second. A task with a NotAfter is never slowed.
 func Snooze(d time.Duration) error {
 	return &state.VerdictError{Err: fmt.Errorf("snoozed for %v", d), Result: state.Result{Outcome: layout.OutcomeSnoozed, Delay: d}}
 }

@@ -32,7 +32,9 @@ func (b *bench) snooze(ctx context.Context) error {
 	count := b.scale.count(20)
 	peak, err := b.withUsualServe(ctx, 256*mebibyte, func(serve *server) error {
 		err := serve.withQueue(ctx, func(q *delayqueue.Queue) error {
-			if err := fill(ctx, q, count, delayqueue.Request{Payload: payloadOf(snoozePayload)}); err != nil {
+			// With a NotAfter, a loop of short snoozes is not slowed.
+			request := delayqueue.Request{Payload: payloadOf(snoozePayload), NotAfter: time.Now().Add(24 * time.Hour)}
+			if err := fill(ctx, q, count, request); err != nil {
 				return err
 			}
 			snoozes, err := keepSnoozing(ctx, q, shrink(b.scale, snoozeTime))

@@ -51,8 +51,12 @@ func End(token int64, result Result) Transition {
 			failure := Result{Outcome: layout.OutcomeFailed, Error: t.Damage.Error()}
 			return mark(t.remember(failure, now), layout.Dead, now), nil
 		}
+		delay := min(result.Delay, MaxDelay)
+		if result.Outcome == layout.OutcomeSnoozed {
+			delay = t.snoozeDelay(delay, now)
+		}
 		// Not before this attempt was due: a successor's clock may not have got there.
-		r, again := t.remember(result, now), max(t.Due, now.Add(min(result.Delay, MaxDelay)))
+		r, again := t.remember(result, now), max(t.Due, now.Add(delay))
 		switch result.Outcome {
 		case layout.OutcomeExpired:
 			return expire(t, now), nil

@@ -1,0 +1,52 @@
+package state_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+func TestALoopOfShortSnoozesIsSlowed(t *testing.T) {
+	const ms = time.Millisecond
+	type times = []time.Duration // in milliseconds
+	slowed := times{0, 10, 20, 40, 80, 160, 320, 640, 999, 999}
+	for name, row := range map[string]struct {
+		asked, want times
+		ran         map[int]time.Duration // by attempt, if it took any time
+		notAfter    time.Duration
+		cutHistory  bool
+	}{
+		"no delay":              {asked: make(times, 10), want: slowed},
+		"while space is short":  {asked: make(times, 10), want: slowed, cutHistory: true},
+		"short delays":          {asked: times{50, 50, 50}, want: times{50, 80, 160}},
+		"never less than asked": {asked: times{0, 90, -5}, want: times{0, 90, 160}},
+		"long delays":           {asked: times{0, 0, 100, 100, 0}, want: times{0, 10, 100, 100, 0}},
+		"after a second":        {asked: times{1000, 1000, 0}, want: times{1000, 1000, 0}},
+		"real work":             {asked: make(times, 6), ran: map[int]time.Duration{3: 100}, want: times{0, 10, 20, 0, 0, 10}},
+		"it can expire":         {asked: make(times, 3), notAfter: 5, want: make(times, 3)},
+	} {
+		task, clock := running, now
+		if row.notAfter != 0 {
+			task.NotAfter = now.Add(row.notAfter * ms)
+		}
+		var got times
+		for i, asked := range row.asked {
+			task.Claim.Started, clock = clock, clock.Add(row.ran[i]*ms)
+			next, err := state.End(token, state.Result{Outcome: layout.OutcomeSnoozed, Delay: asked * ms})(task, clock)
+			if err != nil || next.Event != layout.Snoozed {
+				t.Fatalf("%s: the task is %s, with error %v", name, next.Event, err)
+			}
+			if row.cutHistory {
+				next = state.WithLastAttempt(next)
+			}
+			got = append(got, next.Due.Sub(clock)/ms)
+			task.Record, clock = next, next.Due
+		}
+		if !slices.Equal(got, row.want) {
+			t.Errorf("%s: it waited %d ms, want %d", name, got, row.want)
+		}
+	}
+}
