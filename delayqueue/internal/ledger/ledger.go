@@ -51,6 +51,8 @@ type Ledger struct {
 	// rest. So a task that is due never waits behind a bulk of enqueues.
 	urgent, batcher *commit.Batcher
 	admission       *space.Admission
+	// scheduleReads serves UpdateSchedule, which is called for many schedules at once.
+	scheduleReads *sharedReader
 	// existing has a share for each stored task that a call of Add has in memory.
 	existing *semaphore.Weighted
 	// timers and retained are the leases of waiting tasks, and of done and cancelled ones.
@@ -75,19 +77,20 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 	inMemory, _ := store.(*memory.Store)
 	observers, store := observe.NewQueue(format.Checked(store, keys.Prefix), keys)
 	l := &Ledger{
-		inspector: inspector,
-		Store:     store,
-		Keys:      keys,
-		Clock:     time.Now,
-		Memory:    inMemory,
-		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		observers: observers,
-		urgent:    commit.NewBatcher(store),
-		batcher:   commit.NewBatcher(store),
-		existing:  semaphore.NewWeighted(existingBytes),
-		timers:    wheel.New(store),
-		retained:  wheel.New(store),
-		retention: options.Retention,
+		inspector:     inspector,
+		Store:         store,
+		Keys:          keys,
+		Clock:         time.Now,
+		Memory:        inMemory,
+		logger:        cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		observers:     observers,
+		urgent:        commit.NewBatcher(store),
+		batcher:       commit.NewBatcher(store),
+		scheduleReads: newSharedReader(store),
+		existing:      semaphore.NewWeighted(existingBytes),
+		timers:        wheel.New(store),
+		retained:      wheel.New(store),
+		retention:     options.Retention,
 	}
 	trimmer := &retention.Trimmer{Store: store, Keys: keys, Now: l.Now, Logger: l.logger}
 	l.admission = space.NewAdmission(l.NewMeter(), retention.NewCleaner(trimmer).CleanUp)
@@ -104,6 +107,7 @@ func (l *Ledger) Close() {
 	l.admission.Close()
 	l.batcher.Close()
 	l.urgent.Close()
+	l.scheduleReads.close()
 	l.trimming.close()
 }
 

@@ -82,26 +82,38 @@ func (l *Ledger) UpdateSchedule(ctx context.Context, name string, transition sch
 
 // decide reads a schedule and its open tasks, and asks the transition about them.
 func (l *Ledger) decide(ctx context.Context, name string, transition schedule.Transition) (schedule.Schedule, schedule.Step, error) {
-	s, err := l.ReadSchedule(ctx, name)
+	entries, err := l.scheduleReads.get(ctx, backend.Ref{Key: l.Keys.Schedule.Key(name)})
 	if err != nil {
+		return schedule.Schedule{}, schedule.Step{}, err
+	}
+	s := schedule.Load(name, entries[0])
+	if s.Open, err = l.unfinishedTicks(ctx, s); err != nil {
 		return s, schedule.Step{}, err
 	}
-	ids := make([]string, len(s.Open))
-	for i, tick := range s.Open {
-		ids[i] = layout.TickID(name, tick)
-	}
-	var unfinished []layout.Time
-	for t, err := range l.ReadEach(ctx, ids) {
-		if err != nil {
-			return s, schedule.Step{}, err
-		}
-		if t.Unfinished() {
-			unfinished = append(unfinished, s.Open[slices.Index(ids, t.ID)])
-		}
-	}
-	s.Open = unfinished
 	step, err := transition(s, l.Now())
 	return s, step, err
+}
+
+// unfinishedTicks returns those of a schedule's open ticks whose tasks are unfinished.
+func (l *Ledger) unfinishedTicks(ctx context.Context, s schedule.Schedule) (unfinished []layout.Time, err error) {
+	var sizer chunk.Sizer
+	for ticks := range chunk.Split(&sizer, s.Open) {
+		refs := make([]backend.Ref, len(ticks))
+		for i, tick := range ticks {
+			refs[i].Key = l.Keys.Task.Key(layout.TickID(s.Name, tick))
+		}
+		records, err := l.scheduleReads.get(ctx, refs...)
+		if err != nil {
+			return nil, err
+		}
+		for i, record := range records {
+			sizer.Saw(len(record.Value))
+			if state.Load("", record, backend.Entry{}).Unfinished() {
+				unfinished = append(unfinished, ticks[i])
+			}
+		}
+	}
+	return unfinished, nil
 }
 
 // writeSchedule stores a step and its task in one change. If the task's ID is
