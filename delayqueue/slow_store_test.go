@@ -81,7 +81,7 @@ func TestCommitsShrinkAfterATimeoutAndGrowAgain(t *testing.T) {
 				}
 				enqueue(250)
 				store.perChange = 0
-				enqueue(1000)
+				enqueue(2000) // growing back takes up to half of these
 				equal(w, "the largest commit", store.largest, backend.MaxChanges)
 			})
 		})
