@@ -3,20 +3,23 @@ package leader
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// maxTicking is how many ticks are being stored at once.
-const maxTicking = 128
+// The ticks that are being stored at once have at most tickingBytes of payloads, and each
+// counts as minTickBytes at least. So there are up to 512, which fills the commits.
+const tickingBytes, minTickBytes = 32 << 20, 64 << 10
 
 var errOtherTick = errors.New("the schedule has moved on from this tick")
 
@@ -29,20 +32,24 @@ type ticker struct {
 	// clock may have been wrong then.
 	elected time.Time
 	ticking *semaphore.Weighted
-	blocked blockedTicks
+	// lastPayload is the size of the payload that was read last. The next is taken to be alike.
+	lastPayload atomic.Int64
+	blocked     blockedTicks
 }
 
 func (l *leader) tickSchedules() {
-	t := &ticker{leader: l, elected: time.Now(), ticking: semaphore.NewWeighted(maxTicking)}
+	t := &ticker{leader: l, elected: time.Now(), ticking: semaphore.NewWeighted(tickingBytes)}
+	t.lastPayload.Store(limit.MaxPayload)
 	t.ticks = index.New(l.Ledger, l.Ledger.Keys.Tick, l.duties.Add("cannot look for due ticks", t.startNext).Wake)
 	t.ticks.Follow(l.duties.Context(), l.Feed)
 }
 
 func (t *ticker) startNext(ctx context.Context) (time.Duration, error) {
 	due, wait, err := t.ticks.Take(ctx, 1, 0)
-	if len(due) > 0 && t.ticking.Acquire(ctx, 1) == nil {
+	size := min(max(t.lastPayload.Load(), minTickBytes), limit.MaxPayload)
+	if len(due) > 0 && t.ticking.Acquire(ctx, size) == nil {
 		t.duties.Go(func() {
-			defer t.ticking.Release(1)
+			defer t.ticking.Release(size)
 			defer t.ticks.Finish(due[0])
 			// The task may have finished before it was waited for, so look once more after that.
 			for blocker := t.tick(ctx, due[0]); blocker != "" && t.waitFor(blocker, due[0]); {
@@ -57,6 +64,7 @@ func (t *ticker) startNext(ctx context.Context) (time.Duration, error) {
 func (t *ticker) tick(ctx context.Context, slot layout.Slot) (blocker string) {
 	_ = retry.While(ctx, retry.Curable, func() error {
 		err := t.Ledger.UpdateSchedule(ctx, slot.ID(), func(s schedule.Schedule, now layout.Time) (schedule.Step, error) {
+			t.lastPayload.Store(int64(len(s.Payload)))
 			if s.Usable() == nil && s.Slot() != slot {
 				return schedule.Step{}, errOtherTick
 			}
