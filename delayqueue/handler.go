@@ -47,7 +47,8 @@ func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) 
 //
 // A tight loop is slowed, since each snooze rewrites the task. If attempts in a row
 // each take under 100 ms and snooze for under 100 ms, the second waits at least 10 ms,
-// and that doubles each time up to a second. A task with a NotAfter is never slowed.
+// and that doubles each time up to a second. It is not slowed in the last minute
+// before its NotAfter.
 func Snooze(d time.Duration) error {
 	return &state.VerdictError{Err: fmt.Errorf("snoozed for %v", d), Result: state.Result{Outcome: layout.OutcomeSnoozed, Delay: d}}
 }

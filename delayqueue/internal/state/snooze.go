@@ -22,10 +22,9 @@ var loopDelays = []time.Duration{
 // snoozeDelay returns how long a running task waits if it asks to snooze for a time. It
 // slows a loop of quick attempts and short snoozes, since each rewrites the record.
 //
-// A task that can expire is never slowed: any added delay could use up the time that
-// its later attempts need.
+// A task is not slowed in its last minute before it expires, so that it keeps its last chances.
 func (t Task) snoozeDelay(asked time.Duration, now layout.Time) time.Duration {
-	if asked >= shortSnooze || t.NotAfter != 0 || t.Event != layout.Snoozed || len(t.History) == 0 {
+	if asked >= shortSnooze || t.Expired(now.Add(time.Minute)) || t.Event != layout.Snoozed || len(t.History) == 0 {
 		return asked
 	}
 	previous := t.History[len(t.History)-1]

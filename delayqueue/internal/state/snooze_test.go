@@ -26,7 +26,8 @@ func TestALoopOfShortSnoozesIsSlowed(t *testing.T) {
 		"long delays":           {asked: times{0, 0, 100, 100, 0}, want: times{0, 10, 100, 100, 0}},
 		"after a second":        {asked: times{1000, 1000, 0}, want: times{1000, 1000, 0}},
 		"real work":             {asked: make(times, 6), ran: map[int]int64{3: 100}, want: times{0, 10, 20, 0, 0, 10}},
-		"it can expire":         {asked: make(times, 3), notAfter: 5, want: make(times, 3)},
+		"it expires soon":       {asked: make(times, 3), notAfter: 5, want: make(times, 3)},
+		"it expires later":      {asked: make(times, 10), notAfter: 100_000, want: slowed},
 	} {
 		task, clock := running, now
 		if row.notAfter != 0 {
