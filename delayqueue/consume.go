@@ -45,7 +45,7 @@ type ConsumeOptions struct {
 	// is only one or Rate is set. A task stays claimed until its result is stored, so
 	// up to 3 for each handler may be running, or 21 while tasks are claimed ahead.
 	Concurrency int
-	// Lease is how long after a crash a standby takes over: 10 seconds by default,
+	// Lease is how long after a crash its tasks run elsewhere: 10 seconds by default,
 	// and 2 at least. Running handlers outlast an outage of about 60% of it, and
 	// never one of more than 90%.
 	Lease time.Duration

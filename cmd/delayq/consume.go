@@ -57,7 +57,7 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 	flags.Var(parsed(&c.options.Concurrency, positiveInt), "concurrency", "run up to `N` tasks at once (default 16)")
 	flags.Var(parsed(&c.options.Rate, positiveFloat), "rate", "start at most `N` tasks a second, such as 50 or 0.5")
 	flags.Var(parsed(&c.options.Count, positiveInt), "count", "stop once `N` tasks are done")
-	flags.Var(parsed(&c.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash to a standby's takeover (default 10s)")
+	flags.Var(parsed(&c.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash until its tasks run elsewhere (default 10s)")
 	flags.Var(parsed(&c.options.Takeover, positiveDuration), "takeover",
 		"when work is overdue, replace a leader that does not answer within a `DURATION` such as 500ms")
 	flags.Var(parsed(&c.options.Grace, gracePeriod), "grace", "the `DURATION` that running tasks get after a signal (default 20s)")
