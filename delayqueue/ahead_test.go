@@ -79,6 +79,21 @@ func TestTheRoundTripHardlyIdlesHandlersOfTenMilliseconds(t *testing.T) {
 	})
 }
 
+func TestATaskOnItsLastAttemptDoesNotStarveAmongTasksThatAreClaimedAhead(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		requests := numbered(3000, delayqueue.Request{})
+		requests[500].MaxAttempts = 1
+		w.enqueueAll(requests)
+		w.store = &slowStore{Store: w.store, delay: 20 * time.Millisecond}
+		w.consume(delayqueue.ConsumeOptions{}, func(context.Context, *delayqueue.Task) error {
+			time.Sleep(10 * time.Millisecond)
+			return nil
+		})
+		time.Sleep(time.Minute)
+		w.atMost("its claims", len(w.get(requests[500].ID).History), 2)
+	})
+}
+
 func TestTasksClaimedAheadGoBackWhenHandlersTurnSlow(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		const quick, slow, handlers = 40, 40, 4

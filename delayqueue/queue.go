@@ -35,8 +35,8 @@ type Options struct {
 	// processes. Zero leaves the stored value, which is 200,000 at first.
 	MaxRetained int
 	// StayJoined keeps this process a consumer while tasks that it gave to callers of
-	// [Queue.Receive] wait for their answers. Set it if the queue may have no other
-	// consumer, so that schedules tick and deadlines pass meanwhile.
+	// [Queue.Receive] wait for their answers, unless there is a consumer with handlers.
+	// Schedules then tick, and deadlines are acted on, even while nobody receives.
 	StayJoined bool
 	// Logger takes the queue's logs, which hold no payloads. Nil is silent.
 	Logger *slog.Logger

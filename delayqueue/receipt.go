@@ -44,8 +44,8 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) err
 // the task's timeout if that is sooner, and returns it. Zero means 30 seconds. The
 // receipt stays the same. It fails with [ErrStale].
 //
-// The queue is then a consumer for 30 seconds, as it is during [Queue.Receive], unless the
-// task is answered sooner. With [Options.StayJoined] it is one until the deadline.
+// If the queue has no consumer with handlers, this process then keeps time for 30 seconds, as
+// it does during [Queue.Receive]. With [Options.StayJoined] it does so until the deadline.
 func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (deadline time.Time, err error) {
 	if err := limit.NotNegative("the visibility", d); err != nil {
 		return time.Time{}, fail("extend", "", err)
@@ -60,7 +60,7 @@ func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (de
 	if !q.stayJoined {
 		stay = min(stay, q.ledger.Now().Add(defaultVisibility))
 	}
-	q.receiver.StayUntil(stay)
+	q.receiver.StayUntil(ctx, stay)
 	return t.Claim.Deadline.Std(), nil
 }
 

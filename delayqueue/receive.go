@@ -61,7 +61,7 @@ func (q *Queue) Receive(ctx context.Context, options ReceiveOptions) ([]Delivery
 	}
 	ctx, cancel := q.whileOpen(ctx)
 	defer cancel()
-	tasks, err := q.receiver.Receive(ctx, consumer.Ask{
+	tasks, err := q.receiver.Receive(ctx, consumer.Request{
 		Max: cmp.Or(options.Max, 1), Wait: options.Wait, Visibility: visibility(options.Visibility),
 		OnBlocked: options.OnBlocked,
 	})
@@ -71,7 +71,7 @@ func (q *Queue) Receive(ctx context.Context, options ReceiveOptions) ([]Delivery
 	deliveries := make([]Delivery, len(tasks))
 	for i, t := range tasks {
 		if q.stayJoined {
-			q.receiver.StayUntil(t.Claim.Deadline)
+			q.receiver.StayUntil(ctx, t.Claim.Deadline)
 		}
 		deliveries[i] = Delivery{Task: q.task(ledger.Snapshot{Task: t}), Receipt: receiptOf(t), Deadline: t.Claim.Deadline.Std()}
 	}

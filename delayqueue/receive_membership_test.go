@@ -72,3 +72,30 @@ func TestTimeIsKeptWhileADeliveryIsOut(t *testing.T) {
 		})
 	}
 }
+
+func TestAnExtensionTakesNoShareFromAConsumerWithHandlers(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		q := w.open(w.store, delayqueue.Options{StayJoined: true})
+		w.enqueue(delayqueue.Request{})
+		receipt := w.receiveOne(q, time.Minute).Receipt
+		w.consume(spreading("a"), succeed)
+		time.Sleep(6 * time.Second)
+		_, err := q.Extend(w.ctx, receipt, time.Minute)
+		w.check(err)
+		_, latest := w.runAndTally(20)
+		equal(w, "the worst lateness", latest, 0)
+	})
+}
+
+func TestAReceiveWithNoWaitLooksOnceHoweverSlowTheJoinIs(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		for range 20 {
+			w.enqueue(delayqueue.Request{})
+			q := w.open(&slowStore{Store: w.store, delay: 100 * time.Millisecond}, delayqueue.Options{})
+			got, err := q.Receive(w.ctx, delayqueue.ReceiveOptions{Visibility: time.Hour})
+			w.check(err)
+			equal(w, "the number received", len(got), 1)
+			w.check(q.Close())
+		}
+	})
+}

@@ -52,6 +52,24 @@ func TestABusyLeaderIsNotReplacedUntilItDies(t *testing.T) {
 	})
 }
 
+func TestAnOutageOfTheWholeStoreReplacesNoLeader(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, _ := manual()
+		options := delayqueue.ConsumeOptions{Concurrency: 1, Takeover: 100 * time.Millisecond}
+		leader, standby := w.consume(options, handle), w.consume(options, handle)
+		w.enqueueAll(numbered(2, delayqueue.Request{Timeout: time.Hour}))
+		for range 20 {
+			time.Sleep(10 * time.Second)
+			standby.link.cut()
+			leader.link.cut()
+			time.Sleep(3 * time.Second)
+			leader.link.mend()
+			standby.link.mend()
+		}
+		equal(w, "the statuses that they have had", len(leader.statuses)+len(standby.statuses), 2)
+	})
+}
+
 // lateWatches is a store whose watches bring each change late.
 type lateWatches struct {
 	backend.Store

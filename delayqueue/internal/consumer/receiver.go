@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,8 +38,8 @@ type Receiver struct {
 	stayUntil layout.Time
 }
 
-// Ask is what one call wants.
-type Ask struct {
+// Request is what one call wants.
+type Request struct {
 	Max              int
 	Wait, Visibility time.Duration
 	// OnBlocked, if set, is told why a call that returns nothing could get nothing.
@@ -53,21 +54,21 @@ func NewReceiver(l *ledger.Ledger, config Config, runConsumer func(context.Conte
 
 // Receive claims tasks that are due. It returns as soon as it has any, and with
 // none once the wait is over.
-func (r *Receiver) Receive(ctx context.Context, ask Ask) ([]state.Task, error) {
+func (r *Receiver) Receive(ctx context.Context, request Request) ([]state.Task, error) {
 	run := r.enter()
 	defer r.leave()
-	until := time.Now().Add(max(ask.Wait, leastWait))
+	until := time.Now().Add(max(request.Wait, leastWait))
 	for s := (*session)(nil); ; {
 		var err error
 		if s, err = run.sessionAfter(ctx, s); err != nil {
 			return nil, err
 		}
-		tasks, err := s.worker.Receive(ctx, ask.Max, ask.Visibility, until)
+		tasks, err := s.worker.Receive(ctx, request.Max, request.Visibility, until)
 		if errors.Is(err, worker.ErrStopped) {
 			continue
 		}
-		if reason := s.whyBlocked(); len(tasks) == 0 && err == nil && reason != "" && ask.OnBlocked != nil {
-			ask.OnBlocked(reason)
+		if reason := s.whyBlocked(); len(tasks) == 0 && err == nil && reason != "" && request.OnBlocked != nil {
+			request.OnBlocked(reason)
 		}
 		return tasks, err
 	}
@@ -84,22 +85,38 @@ func (s *session) whyBlocked() string {
 	return ""
 }
 
-// StayUntil joins if need be, and stays until a delivery's deadline, or until the queue has
-// no deliveries left. So time is kept while the callers are at work.
-func (r *Receiver) StayUntil(deadline layout.Time) {
-	r.enter()
-	defer r.leave()
+// StayUntil keeps the receiver joined until a delivery's deadline, for as long as it is needed to
+// keep time. It joins if need be.
+func (r *Receiver) StayUntil(ctx context.Context, deadline layout.Time) {
 	r.mu.Lock()
-	defer r.mu.Unlock()
 	r.stayUntil = max(r.stayUntil, deadline)
+	running := r.runningLocked()
+	r.mu.Unlock()
+	if !running && r.isNeeded(ctx) {
+		r.enter()
+		r.leave()
+	}
 }
+
+// isNeeded reports whether the queue has deliveries, and no consumer with handlers. Beside one,
+// a receiver with no callers would only delay its share of the tasks.
+func (r *Receiver) isNeeded(ctx context.Context) bool {
+	members, err := r.ledger.Members(ctx)
+	if slices.ContainsFunc(members, func(m ledger.Member) bool { return m.Concurrency > 0 && !m.Draining }) {
+		return false
+	}
+	found, readErr := r.ledger.HasDeliveries(ctx)
+	return found || err != nil || readErr != nil
+}
+
+func (r *Receiver) runningLocked() bool { return r.run != nil && r.run.running.Err() == nil }
 
 // enter counts a caller, and starts the consumer unless it is running.
 func (r *Receiver) enter() *receiverRun {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.callers++
-	if r.run == nil || r.run.running.Err() != nil {
+	if !r.runningLocked() {
 		run := startReceiverRun(r.config, r.runConsumer)
 		run.idle = time.AfterFunc(linger, func() { r.stopIfIdle(run) })
 		r.run = run
@@ -119,10 +136,7 @@ func (r *Receiver) stopIfIdle(run *receiverRun) {
 	r.mu.Lock()
 	stay := r.ledger.Now() < r.stayUntil.Add(linger) // a little longer, to fail the attempt at its deadline
 	r.mu.Unlock()
-	if stay {
-		found, err := r.ledger.HasDeliveries(run.running)
-		stay = found || err != nil
-	}
+	stay = stay && r.isNeeded(run.running)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {

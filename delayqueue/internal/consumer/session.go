@@ -57,11 +57,13 @@ func (s *session) work(stop context.Context) {
 
 // standBy reports whether the session has been elected.
 func (s *session) standBy(ctx context.Context) bool {
-	if timeout := s.probeTimeout(); timeout > 0 && !s.member.Leads() {
-		defer leader.Monitor(ctx, s.ledger, s.member, s.Logger, timeout)()
+	s.warnOfShortTakeover()
+	if s.Takeover > 0 && !s.member.Leads() {
+		defer leader.Monitor(ctx, s.ledger, s.member, s.Logger, s.probeTimeout())()
 	}
 	for !s.member.Leads() {
-		if s.report(Standby); !s.awaitMembers(ctx) {
+		s.report(Standby)
+		if !s.awaitMembers(ctx) {
 			return false
 		}
 	}
@@ -74,14 +76,14 @@ func (s *session) lead(ctx context.Context) {
 		s.startWorker(ctx)
 	}
 	defer leader.Start(ctx, leader.Config{Ledger: s.ledger, Feed: s.member.Feed, Logger: s.Logger, Worker: s.worker, Backoff: s.Backoff})()
-	for !s.blocksAHandler() && s.awaitMembers(ctx) {
+	for !s.mustStepDown() && s.awaitMembers(ctx) {
 		continue
 	}
 }
 
-// blocksAHandler reports whether this is a receiver, and a consumer with handlers gets no
-// task unless it leads.
-func (s *session) blocksAHandler() bool {
+// mustStepDown reports whether this is a receiver, and there is a consumer with handlers that
+// gets no task unless it leads.
+func (s *session) mustStepDown() bool {
 	return s.Handle == nil && slices.ContainsFunc(s.member.Members(), func(m ledger.Member) bool { return !m.Spread && !m.Draining })
 }
 

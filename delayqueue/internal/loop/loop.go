@@ -104,10 +104,13 @@ func (l *Loop) Wake() {
 	}
 }
 
+// WakeAfter is Wake after a wait. Use it only before the first call of the step.
+func (l *Loop) WakeAfter(wait time.Duration) { l.timer.Reset(wait) }
+
 func (l *Loop) run() {
 	ctx := l.group.ctx
 	var pause retry.Pause
-	for wait := time.Duration(0); l.goesOn(wait); {
+	for wait := time.Duration(0); l.shouldRunAgain(wait); {
 		var err error
 		if wait, err = l.step(ctx); err == nil {
 			pause = retry.Pause{}
@@ -119,8 +122,8 @@ func (l *Loop) run() {
 	}
 }
 
-// goesOn reports whether to call the step now. If not, it sets the timer for the next call.
-func (l *Loop) goesOn(wait time.Duration) bool {
+// shouldRunAgain reports whether to call the step now. If not, it sets the timer for the next call.
+func (l *Loop) shouldRunAgain(wait time.Duration) bool {
 	l.group.mu.Lock()
 	defer l.group.mu.Unlock()
 	switch {

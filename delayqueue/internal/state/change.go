@@ -88,7 +88,7 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 			backend.Absent(keys.Paused),
 		},
 		Writes: append([]backend.Write{
-			// The timer is gone already, unless the sweep got here before the alarm.
+			// First, so that watchers see the task fall due before it starts. The timer may be gone already.
 			backend.Delete(keys.Timer.At(slot)),
 			backend.Delete(keys.Due.At(slot)),
 		}, claimWrites(keys, slot.ID(), claim)...),

@@ -54,6 +54,8 @@ type Feed struct {
 
 	mu      sync.Mutex // also guards the fields of the watches
 	watches map[backend.Range]*watch
+	// lastBreak is when a watch last ended or was refused.
+	lastBreak time.Time
 }
 
 type watch struct {
@@ -122,11 +124,22 @@ func (f *Feed) keepWatching(ctx context.Context, keys backend.Range, w *watch) {
 				f.deliver(w, update.Entries)
 			}
 		}
-		if !pause.Wait(ctx) {
+		if ctx.Err() != nil {
 			return
 		}
+		f.mu.Lock()
+		f.lastBreak = time.Now()
+		f.mu.Unlock()
+		pause.Wait(ctx)
 		f.reload(w, pollEvery)
 	}
+}
+
+// SinceBreak returns how long all watches have been in place.
+func (f *Feed) SinceBreak() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return time.Since(f.lastBreak)
 }
 
 // reload tells a watch's followers to reload, unless they were told less than age ago.

@@ -59,7 +59,8 @@ func (x *Index) update(change func() (wake bool)) {
 func (x *Index) changed(entry backend.Entry) {
 	slot, _ := x.keys.Slot(entry.Key)
 	x.update(func() bool {
-		if x.revision = entry.Modified; entry.Exists() {
+		x.revision = entry.Modified
+		if entry.Exists() {
 			return x.picker.Add(slot)
 		}
 		return x.picker.Remove(slot)
@@ -83,13 +84,18 @@ func (x *Index) SetShare(share picker.Share) {
 	})
 }
 
-// Take returns up to limit slots that have been due for at least delay. If there are none, it
-// returns how long to wait. Call Finish or PutBack for each slot.
-func (x *Index) Take(ctx context.Context, limit int, delay time.Duration) (due []layout.Slot, wait time.Duration, err error) {
+// AwaitWatch waits until the index is being followed, or ctx ends.
+func (x *Index) AwaitWatch(ctx context.Context) {
 	select {
 	case <-x.watched:
 	case <-ctx.Done():
 	}
+}
+
+// Take returns up to limit slots that have been due for at least delay. If there are none, it
+// returns how long to wait. Call Finish or PutBack for each slot.
+func (x *Index) Take(ctx context.Context, limit int, delay time.Duration) (due []layout.Slot, wait time.Duration, err error) {
+	x.AwaitWatch(ctx)
 	for err = ctx.Err(); err == nil; {
 		x.mu.Lock()
 		step := x.picker.Next(x.ledger.Now().Add(-delay), limit)

@@ -21,9 +21,9 @@ import (
 type Worker interface {
 	// Offer says that the timer of a task was deleted at a revision.
 	Offer(slot layout.Slot, revision int64)
-	// HasRoom reports whether the worker would claim a task that fell due now. If so, it calls
+	// CanClaim reports whether the worker would claim a task that fell due now. If so, it calls
 	// onFull once when that is no longer true.
-	HasRoom(onFull func()) bool
+	CanClaim(onFull func()) bool
 	// IsClaiming reports whether the worker has begun an attempt on a slot.
 	IsClaiming(slot layout.Slot) bool
 }

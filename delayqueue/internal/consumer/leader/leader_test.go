@@ -15,13 +15,13 @@ import (
 
 // idleWorker claims nothing, whatever it says.
 type idleWorker struct {
-	hasRoom  bool
+	canClaim bool
 	claiming layout.Slot
 	offers   chan layout.Slot
 }
 
 func (w idleWorker) Offer(slot layout.Slot, _ int64)  { w.offers <- slot }
-func (w idleWorker) HasRoom(func()) bool              { return w.hasRoom }
+func (w idleWorker) CanClaim(func()) bool             { return w.canClaim }
 func (w idleWorker) IsClaiming(slot layout.Slot) bool { return slot == w.claiming }
 
 func lead(q *consumertest.Queue, w idleWorker) <-chan layout.Slot {
@@ -37,8 +37,8 @@ func lead(q *consumertest.Queue, w idleWorker) <-chan layout.Slot {
 func TestATimersDeleteOffersItsTask(t *testing.T) {
 	const delay = 1500 * time.Millisecond
 	for name, c := range map[string]struct {
-		hasRoom, claiming bool
-		want              time.Duration
+		canClaim, claiming bool
+		want               time.Duration
 	}{
 		"at once if the worker is full":             {false, false, delay},
 		"after the worker has had its chance":       {true, false, delay + 50*time.Millisecond},
@@ -47,7 +47,7 @@ func TestATimersDeleteOffersItsTask(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			consumertest.Run(t, func(q *consumertest.Queue) {
 				began, slot := time.Now(), q.Enqueue("a", delay)
-				w := idleWorker{hasRoom: c.hasRoom}
+				w := idleWorker{canClaim: c.canClaim}
 				if c.claiming {
 					w.claiming = slot
 				}

@@ -17,8 +17,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// The ticks that are being stored at once have at most tickingBytes of payloads, and each
-// counts as minTickBytes at least. So there are up to 512, which fills the commits.
+// The ticks that are being stored at once have about tickingBytes of payloads, unless large ones
+// follow small ones. Each counts as minTickBytes at least, so there are up to 512.
 const tickingBytes, minTickBytes = 32 << 20, 64 << 10
 
 var errOtherTick = errors.New("the schedule has moved on from this tick")

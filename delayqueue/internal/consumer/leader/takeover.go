@@ -15,13 +15,15 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 )
 
+// afterOutage is how long a standby sends no probe after one of its watches was broken. The
+// leader's were probably broken too, and it waits for up to a second before it opens them again.
+const afterOutage = 2 * time.Second
+
 // standby probes the leader when work is overdue and the leader shows no sign of life.
 type standby struct {
 	ledger  *ledger.Ledger
 	member  *membership.Membership
-	timeout time.Duration
-	// quiet is how long work must be overdue, and the leader silent, before a probe.
-	quiet time.Duration
+	timeout func() time.Duration
 
 	tasks            *index.Tasks
 	ticks, deadlines *index.Index
@@ -32,8 +34,8 @@ type standby struct {
 
 // Monitor checks on the leader for a standby, until ctx ends or stop is called. It replaces a
 // leader that does not answer a probe within the timeout. Stop waits for it.
-func Monitor(ctx context.Context, l *ledger.Ledger, m *membership.Membership, logger *slog.Logger, timeout time.Duration) (stop func()) {
-	s := &standby{ledger: l, member: m, timeout: timeout, quiet: timeout / 4}
+func Monitor(ctx context.Context, l *ledger.Ledger, m *membership.Membership, logger *slog.Logger, timeout func() time.Duration) (stop func()) {
+	s := &standby{ledger: l, member: m, timeout: timeout}
 	s.lastSign.Store(new(time.Time))
 	group := loop.NewGroup(ctx, logger)
 	wake := group.Add("cannot check on the leader", s.check).Wake
@@ -55,36 +57,44 @@ func (s *standby) noteClaim(entry backend.Entry) {
 }
 
 func (s *standby) check(ctx context.Context) (time.Duration, error) {
-	sign := s.lastSign.Load()
-	if wait := s.quiet - time.Since(*sign); wait > 0 {
+	timeout, sign := s.timeout(), s.lastSign.Load()
+	quiet := timeout / 4 // how long work must be overdue, and the leader silent
+	if wait := max(quiet-time.Since(*sign), afterOutage-s.member.Feed.SinceBreak()); wait > 0 {
 		return wait, nil
 	}
 	leader := s.member.Members().Leader()
 	if !leader.Has(layout.AnswersProbes) || leader.ID == s.member.Self.ID {
-		return s.timeout, nil
+		return timeout, nil
 	}
-	overdue, wait, err := s.findOverdue(ctx)
+	overdue, wait, err := s.findOverdue(ctx, quiet)
 	if !overdue {
 		return wait, err
 	}
-	err = s.member.Probe(ctx, leader, s.timeout, func() bool { return s.lastSign.Load() != sign })
+	alive, err := s.member.Probe(ctx, leader, timeout, func() bool {
+		return s.lastSign.Load() != sign || s.member.Feed.SinceBreak() < afterOutage
+	})
 	s.lastSign.Store(new(time.Now()))
-	return s.quiet, err
+	if !alive { // so the next leader may be dead too
+		s.ticks.Reload()
+		s.deadlines.Reload()
+	}
+	return quiet, err
 }
 
-// findOverdue reports whether a task, tick or deadline is overdue. If none is, it returns how
-// long to wait.
-func (s *standby) findOverdue(ctx context.Context) (overdue bool, wait time.Duration, err error) {
+// findOverdue reports whether a task, tick or deadline is overdue by some time. If none is, it
+// returns how long to wait.
+func (s *standby) findOverdue(ctx context.Context, by time.Duration) (overdue bool, wait time.Duration, err error) {
 	wait = loop.UntilWoken
 	for _, x := range []*index.Index{s.ticks, s.deadlines} {
 		// These are not put back, since a tick may rightly wait for hours.
-		due, next, err := x.Take(ctx, maxFired, s.quiet)
-		if x.Finish(due...); len(due) > 0 || err != nil {
+		due, next, err := x.Take(ctx, maxFired, by)
+		x.Finish(due...)
+		if len(due) > 0 || err != nil {
 			return len(due) > 0, 0, err
 		}
 		wait = min(wait, next)
 	}
-	due, next, err := s.tasks.Take(ctx, 1, s.quiet)
+	due, next, err := s.tasks.Take(ctx, 1, by)
 	if len(due) == 0 {
 		return false, min(wait, next), err
 	}

@@ -21,7 +21,7 @@ func behindSilentLeader(q *consumertest.Queue, features []layout.Feature) (stand
 	joined, err := q.Ledger.Announce(q.Context(), ledger.Member{ID: "silent", Member: layout.Member{Features: features}}, 0)
 	q.Check(err)
 	standby = q.Join(q.Ledger, "standby")
-	q.Cleanup(leader.Monitor(q.Context(), q.Ledger, standby, consumertest.Silent, takeover))
+	q.Cleanup(leader.Monitor(q.Context(), q.Ledger, standby, consumertest.Silent, func() time.Duration { return takeover }))
 	return standby, joined
 }
 

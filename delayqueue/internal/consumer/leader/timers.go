@@ -13,7 +13,7 @@ import (
 const (
 	// maxFired is the most timers that the alarm deletes in one revision.
 	maxFired = 1000
-	// claimFirst is how long the alarm leaves a due timer to a worker that has room. The
+	// claimFirst is how long the alarm leaves a due timer to a worker that can claim it. The
 	// worker's claim deletes the timer too, so the task starts with one commit and not two.
 	claimFirst = 50 * time.Millisecond
 )
@@ -44,7 +44,7 @@ func (l *leader) offer(entry backend.Entry) {
 
 func (a *alarm) fire(ctx context.Context) (time.Duration, error) {
 	var delay time.Duration
-	if a.Worker.HasRoom(a.wake) {
+	if a.Worker.CanClaim(a.wake) {
 		delay = claimFirst
 	}
 	due, wait, err := a.timers.Take(ctx, maxFired, delay)

@@ -23,7 +23,8 @@ func (l *leader) trimFinishedTasks() {
 			return loop.UntilWoken, nil
 		}
 		check := l.Ledger.Trim(ctx)
-		if next = time.Now().Add(check.Pause); !check.Within {
+		next = time.Now().Add(check.Pause)
+		if !check.Within {
 			active.Store(true)
 		}
 		return check.Pause, nil

@@ -14,8 +14,8 @@ import (
 // keepLease renews the lease until it is lost or the membership is closed. It goes on after the
 // lease is no longer trusted: if the lease has survived, the running tasks can be handed back.
 func (m *Membership) keepLease(requested time.Time, length time.Duration) {
-	distrust := func() { m.distrust(ErrLeaseUnsure) }
-	defer distrust()
+	endTrust := func() { m.endTrust(ErrLeaseUnsure) }
+	defer endTrust()
 	if m.ledger.Memory != nil { // which cannot be cut off from this process
 		_ = m.ledger.Memory.KeepAlive(m.Alive, m.Self.Lease)
 		return
@@ -31,5 +31,5 @@ func (m *Membership) keepLease(requested time.Time, length time.Duration) {
 		}
 		return err
 	}
-	renew.Lease{Requested: requested, Length: length, Trusted: length - length/10, Renew: renewOnce, Expire: distrust}.Keep(ctx)
+	renew.Lease{Requested: requested, Length: length, Trusted: length - length/10, Renew: renewOnce, Expire: endTrust}.Keep(ctx)
 }

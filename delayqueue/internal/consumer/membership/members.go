@@ -42,7 +42,7 @@ func (m *Membership) updateMembers(members ledger.Members) {
 		before = *old
 	}
 	if !members.Has(m.Self.ID) {
-		m.distrust(ErrLeaseUnsure)
+		m.endTrust(ErrLeaseUnsure)
 	}
 	if m.isLeaderOf(members) && !m.isLeaderOf(before) {
 		m.answerProbes()

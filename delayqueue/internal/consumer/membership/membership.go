@@ -50,7 +50,7 @@ type Membership struct {
 	ledger   *ledger.Ledger
 	logger   *slog.Logger
 	group    *loop.Group
-	distrust context.CancelCauseFunc
+	endTrust context.CancelCauseFunc
 	members  atomic.Pointer[ledger.Members]
 	changed  chan struct{}
 }
@@ -69,7 +69,7 @@ func Join(ctx context.Context, l *ledger.Ledger, config Config) (*Membership, er
 
 	m.group = loop.NewGroup(context.WithoutCancel(ctx), m.logger)
 	m.Alive = m.group.Context()
-	m.Trusted, m.distrust = context.WithCancelCause(m.Alive)
+	m.Trusted, m.endTrust = context.WithCancelCause(m.Alive)
 	m.Feed = feed.New(m.group, l, m.logger)
 	m.group.Go(func() { m.keepLease(requested, config.Lease) })
 	m.updateMembers(members)

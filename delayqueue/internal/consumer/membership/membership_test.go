@@ -55,12 +55,17 @@ func TestAMemberIsDistrustedBeforeItsLeaseEnds(t *testing.T) {
 
 const probeTimeout = time.Second
 
+func probe(q *consumertest.Queue, standby *membership.Membership, isActive func() bool) {
+	_, err := standby.Probe(q.Context(), standby.Members().Leader(), probeTimeout, isActive)
+	q.Check(err)
+}
+
 func noSign() bool { return false }
 
 func TestALiveLeaderAnswersAProbe(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		a, b := q.Join(q.Ledger, "a"), q.Join(q.Ledger, "b")
-		q.Check(b.Probe(q.Context(), b.Members().Leader(), probeTimeout, noSign))
+		probe(q, b, noSign)
 		consumertest.Equal(q, "the leader", leaders(a, b), "a")
 		consumertest.Equal(q, "whether the probe is left", q.Has(q.Keys.Probe), false)
 	})
@@ -70,11 +75,11 @@ func TestADeadLeaderIsReplacedAndItsKeyEndsWithItsOwnLease(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		a, b := q.Join(q.Ledger, "a"), q.Join(q.Ledger, "b")
 		a.Close()
-		q.Check(b.Probe(q.Context(), b.Members().Leader(), probeTimeout, func() bool { return true }))
+		probe(q, b, func() bool { return true })
 		consumertest.Equal(q, "the next leader after another sign of life", leaders(b), "")
 
 		began := time.Now()
-		q.Check(b.Probe(q.Context(), b.Members().Leader(), probeTimeout, noSign))
+		probe(q, b, noSign)
 		consumertest.Equal(q, "the time that it took", time.Since(began), probeTimeout)
 		consumertest.Equal(q, "the next leader", leaders(b), "b")
 		consumertest.Equal(q, "whether the probe is left", q.Has(q.Keys.Probe), false)
@@ -104,7 +109,7 @@ func TestTimeInWhichTheStoreStallsDoesNotCountAgainstTheLeader(t *testing.T) {
 		synctest.Wait()
 		standbyLink.until.Store(new(time.Now().Add(3 * probeTimeout)))
 		leaderLink.until.Store(new(time.Now().Add(3*probeTimeout + probeTimeout*9/10)))
-		q.Check(b.Probe(q.Context(), b.Members().Leader(), probeTimeout, noSign))
+		probe(q, b, noSign)
 		consumertest.Equal(q, "the leader", leaders(a, b), "a")
 	})
 }

@@ -31,23 +31,23 @@ func (m *Membership) answerProbes() {
 }
 
 // Probe asks the leader for a sign of life, and replaces it if none comes within the timeout.
-// It blocks meanwhile. The function isActive reports any other sign.
+// It blocks meanwhile, and reports whether one came. The function isActive reports any other sign.
 //
 // Only time in which the store answers counts, since the leader needs the store too.
-func (m *Membership) Probe(ctx context.Context, leader ledger.Member, timeout time.Duration, isActive func() bool) error {
+func (m *Membership) Probe(ctx context.Context, leader ledger.Member, timeout time.Duration, isActive func() bool) (alive bool, err error) {
 	sent := time.Now()
 	probe, err := m.ledger.PutProbe(ctx, leader, m.Self.Lease)
 	if probe == 0 {
-		return err
+		return false, err
 	}
-	interval := max(timeout/ProbeChecks, time.Since(sent))
-	for checks := 0; checks < ProbeChecks; {
+	for checks := 0; checks < ProbeChecks; checks++ {
+		interval := max(timeout/ProbeChecks, time.Since(sent))
 		retry.Sleep(ctx, interval)
 		sent = time.Now()
 		if stored, err := m.ledger.LastWritten(ctx, m.ledger.Keys.Probe); stored != probe || isActive() {
-			return err
+			return err == nil, err
 		}
-		if checks++; time.Since(sent) > 2*interval {
+		if time.Since(sent) > 2*interval { // the store has stalled, so start again
 			checks = 0
 		}
 	}
@@ -55,5 +55,5 @@ func (m *Membership) Probe(ctx context.Context, leader ledger.Member, timeout ti
 	if replaced {
 		m.logger.Warn("the leader did not answer a probe, and was replaced", "consumer", leader.ID)
 	}
-	return err
+	return false, err
 }

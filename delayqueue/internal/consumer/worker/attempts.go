@@ -12,7 +12,7 @@ import (
 )
 
 // attempts are the tasks that a worker is working on, from before the claim is sent until
-// the result is stored. The picker sees to it that an ID has at most one.
+// the result is stored. The picker ensures that an ID has at most one.
 type attempts struct {
 	running sync.WaitGroup
 
@@ -56,7 +56,8 @@ func (a *attempts) update(id string, change func(*attempt)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if current := a.byID[id]; current != nil {
-		if change(current); current.cancel != nil && current.aborted > current.token {
+		change(current)
+		if current.cancel != nil && current.aborted > current.token {
 			current.cancel()
 		}
 	}

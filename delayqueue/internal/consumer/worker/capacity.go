@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// claimsPerPlace lets results be stored while the next tasks are claimed and run.
-	claimsPerPlace = 3
+	// openPerHandler lets results be stored while the next tasks are claimed and run.
+	openPerHandler    = 3
+	maxOpenPerHandler = openPerHandler * (1 + maxAhead)
 
 	// maxQuickRun is the longest run that counts as quick, however slow the store is.
 	maxQuickRun = 25 * time.Millisecond
@@ -38,12 +39,11 @@ type Capacity struct {
 	countReached  func()
 
 	mu sync.Mutex
-	// places counts the attempts whose handlers have yet to return, and claims those that have not ended.
-	places, claims int
-	// wanted is how many more tasks are to be done.
-	wanted int
-	// onRoom is called once, when there may be room again.
-	onRoom func()
+	// open counts the attempts that have not ended, and unhandled those whose handlers have yet to return.
+	open, unhandled int
+	// remaining is how many more tasks are to be done.
+	remaining int
+	onFreed   func()
 	// streak counts the latest runs that were quick. usualRun is their moving average.
 	streak    int
 	usualRun  time.Duration
@@ -53,11 +53,11 @@ type Capacity struct {
 // NewCapacity allows concurrency handlers at once, and perSecond claims in a second. It calls
 // countReached once count tasks are done. A rate or count of zero is no limit.
 func NewCapacity(concurrency int, perSecond float64, count int, countReached func()) *Capacity {
-	concurrency = min(concurrency, math.MaxInt32/(claimsPerPlace*(1+maxAhead)))
+	concurrency = min(concurrency, math.MaxInt32/maxOpenPerHandler)
 	c := &Capacity{
 		concurrency: concurrency, handlers: semaphore.NewWeighted(int64(concurrency)),
 		rate: rate.NewLimiter(rate.Inf, 0), mayClaimAhead: concurrency > 1 && perSecond == 0,
-		wanted: cmp.Or(count, math.MaxInt), countReached: countReached,
+		remaining: cmp.Or(count, math.MaxInt), countReached: countReached,
 	}
 	if perSecond > 0 { // it saves up 10 ms' worth at most, which makes up for late timers
 		c.rate = rate.NewLimiter(rate.Limit(perSecond), int(min(max(1, perSecond/100), 1e6)))
@@ -65,15 +65,16 @@ func NewCapacity(concurrency int, perSecond float64, count int, countReached fun
 	return c
 }
 
-// hasRoom reports whether one more attempt may begin. If not, it calls onRoom when that may have changed.
-func (c *Capacity) hasRoom(onRoom func()) bool {
+// available reports whether one more attempt may begin. If not, it calls onFreed when that
+// may have changed.
+func (c *Capacity) available(onFreed func()) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	limit := c.concurrency * (1 + c.aheadLocked())
-	if c.places < limit && c.claims < min(claimsPerPlace*limit, c.wanted) {
+	if c.unhandled < limit && c.open < min(openPerHandler*limit, c.remaining) {
 		return true
 	}
-	c.onRoom = onRoom
+	c.onFreed = onFreed
 	return false
 }
 
@@ -86,85 +87,88 @@ func (c *Capacity) aheadLocked() int {
 	return int(min(maxAhead, maxAheadWait/2/max(c.usualRun, 1)))
 }
 
-// update changes the counts, and says that there may be room.
-func (c *Capacity) update(change func()) {
+// free lowers the counts, and says that an attempt may be able to begin.
+func (c *Capacity) free(change func()) {
 	c.mu.Lock()
 	change()
-	onRoom := c.onRoom
-	c.onRoom = nil
+	onFreed := c.onFreed
+	c.onFreed = nil
 	c.mu.Unlock()
-	if onRoom != nil {
-		onRoom()
+	if onFreed != nil {
+		onFreed()
 	}
 }
 
 // reservation is one attempt's part of the capacity.
 type reservation struct {
-	capacity *Capacity
-	hasPlace bool
+	*Capacity
+	handled bool
 	// began is when the claim was sent, and later when the handler started.
 	began     time.Time
 	claimTook time.Duration
 }
 
-// reserve takes the room that hasRoom has found.
+// reserve begins an attempt, after available has allowed it.
 func (c *Capacity) reserve() *reservation {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.places++
-	c.claims++
-	return &reservation{capacity: c, hasPlace: true, began: time.Now()}
+	c.unhandled++
+	c.open++
+	return &reservation{Capacity: c, began: time.Now()}
 }
 
-// takeHandler reports whether a handler was free, or came free in time. If not, it frees the
-// attempt's place.
+// takeHandler reports whether a handler was free, or came free in time.
 func (r *reservation) takeHandler(ctx context.Context, mayWait bool) bool {
-	c := r.capacity
 	r.claimTook = time.Since(r.began)
-	taken := c.handlers.TryAcquire(1)
+	taken := r.handlers.TryAcquire(1)
 	if !taken && mayWait {
 		ctx, cancel := context.WithTimeout(ctx, maxAheadWait)
 		defer cancel()
-		taken = c.handlers.Acquire(ctx, 1) == nil
+		taken = r.handlers.Acquire(ctx, 1) == nil
 	}
-	if r.began = time.Now(); !taken {
-		r.freePlace(false, 0)
+	r.began = time.Now()
+	if !taken {
+		// The next streak must be longer, so that the task comes back before it and finds a handler.
+		r.setHandled(func() { r.streak = -maxOpenPerHandler * r.concurrency })
 	}
 	return taken
 }
 
-// freeHandler frees the handler and the attempt's place. Only a run that went well can be quick.
+// freeHandler frees the handler. Only a run that went well can be quick.
 func (r *reservation) freeHandler(wentWell bool) {
-	r.capacity.handlers.Release(1)
+	r.handlers.Release(1)
 	took := time.Since(r.began)
-	r.freePlace(wentWell && took < min(r.claimTook, maxQuickRun), took)
-}
-
-func (r *reservation) freePlace(quick bool, took time.Duration) {
-	c := r.capacity
-	r.hasPlace = false
-	c.update(func() {
-		if c.places--; !quick {
-			c.streak = 0
+	r.setHandled(func() {
+		if !wentWell || took >= min(r.claimTook, maxQuickRun) {
+			r.streak = min(r.streak, 0)
 			return
 		}
-		c.streak++
-		c.usualRun += (took - c.usualRun) / time.Duration(min(c.streak, 8))
-		c.lastQuick = time.Now()
+		r.streak++
+		r.usualRun += (took - r.usualRun) / time.Duration(min(max(r.streak, 1), 8))
+		r.lastQuick = time.Now()
+	})
+}
+
+func (r *reservation) setHandled(updateStreak func()) {
+	r.handled = true
+	r.free(func() {
+		r.unhandled--
+		updateStreak()
 	})
 }
 
 // end frees what is left of the reservation, and counts a task that is done.
 func (r *reservation) end(done bool) {
-	c := r.capacity
-	c.update(func() {
-		if c.claims--; r.hasPlace {
-			c.places--
+	r.free(func() {
+		r.open--
+		if !r.handled {
+			r.unhandled--
 		}
 		if done {
-			if c.wanted--; c.wanted == 0 {
-				c.countReached()
-			}
+			r.remaining--
+		}
+		if r.remaining == 0 {
+			r.countReached()
 		}
 	})
 }

@@ -9,7 +9,7 @@ import (
 // room reserves all the capacity, frees it again, and returns how much there was.
 func room(c *Capacity) int {
 	var all []*reservation
-	for c.hasRoom(nil) {
+	for c.available(nil) {
 		all = append(all, c.reserve())
 	}
 	for _, r := range all {

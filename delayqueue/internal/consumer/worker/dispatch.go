@@ -10,7 +10,7 @@ import (
 
 // dispatch starts an attempt on each due task, in the picker's order, while there is capacity.
 func (w *Worker) dispatch(ctx context.Context) (time.Duration, error) {
-	for w.Capacity.hasRoom(w.wake) {
+	for w.Capacity.available(w.wake) {
 		due, wait, err := w.tasks.Take(ctx, 1, 0)
 		w.setFull(w.tasks.Paused())
 		switch {

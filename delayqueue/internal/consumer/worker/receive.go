@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -30,15 +32,15 @@ var ErrStopped = errors.New("the worker has stopped")
 
 // receivers is what the callers of Receive share.
 type receivers struct {
-	// turn is full while a caller looks for due tasks. Any number of them may claim.
-	turn  chan struct{}
+	// turn is held by the caller that looks for due tasks. Any number of them may claim.
+	turn  *semaphore.Weighted
 	woken chan struct{}
 	// largest is the memory of the largest task in the last round of claims, or zero.
 	largest atomic.Int64
 }
 
 func newReceivers() *receivers {
-	return &receivers{turn: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
+	return &receivers{turn: semaphore.NewWeighted(1), woken: make(chan struct{}, 1)}
 }
 
 func (r *receivers) wake() {
@@ -54,10 +56,13 @@ func (w *Worker) Paused() bool { return w.tasks.Paused() }
 // Receive claims up to limit due tasks, each with a deadline that is visibility from now. It
 // returns as soon as it has any, and with none at the time until.
 func (w *Worker) Receive(ctx context.Context, limit int, visibility time.Duration, until time.Time) ([]state.Task, error) {
-	waiting, cancel := context.WithDeadline(ctx, until)
+	working, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(w.claiming.Context(), stop)()
+	w.tasks.AwaitWatch(working)
+	waiting, cancel := context.WithDeadline(working, until)
 	defer cancel()
-	defer context.AfterFunc(w.claiming.Context(), cancel)()
-	for {
+	for ctx.Err() == nil {
 		due, err := w.awaitDue(waiting, limit)
 		if len(due) > 0 {
 			var tasks []state.Task
@@ -72,17 +77,18 @@ func (w *Worker) Receive(ctx context.Context, limit int, visibility time.Duratio
 			return nil, cmp.Or(ctx.Err(), err)
 		}
 	}
+	return nil, ctx.Err()
 }
 
-// awaitDue waits for due slots until ctx ends. It does not cut a read of the index short, or
-// short waits would never see one to its end. The error is that of the last look.
+// awaitDue waits for due slots until ctx ends. It looks at least once, unless another caller is
+// looking. It does not cut a read of the index short, or short waits would never see one to its
+// end. The error is that of the last look.
 func (w *Worker) awaitDue(ctx context.Context, limit int) ([]layout.Slot, error) {
-	select {
-	case w.receivers.turn <- struct{}{}:
-		defer func() { <-w.receivers.turn }()
-	case <-ctx.Done():
+	turn := w.receivers.turn
+	if !turn.TryAcquire(1) && turn.Acquire(ctx, 1) != nil {
 		return nil, nil
 	}
+	defer turn.Release(1)
 	var pause retry.Pause
 	for {
 		due, wait, err := w.tasks.Take(w.claiming.Context(), limit, 0)
@@ -136,7 +142,8 @@ func (w *Worker) deliverAll(ctx context.Context, due []layout.Slot, visibility t
 	for i, slot := range due {
 		claims.Go(func() {
 			task, err := w.deliver(ctx, slot, visibility)
-			if w.finish(slot, err); !errors.Is(err, state.ErrPaused) {
+			w.finish(slot, err)
+			if !errors.Is(err, state.ErrPaused) {
 				tasks[i], errs[i] = task, err
 			}
 		})

@@ -13,7 +13,7 @@ import (
 )
 
 // How long a handler has to return once its context has ended, before it is
-// written off and its task goes on without it.
+// abandoned and its task goes on without it.
 const (
 	waitAfterTimeout = 10 * time.Second
 	// WaitAfterCancel holds when the consumer has cancelled the handler.
@@ -23,7 +23,7 @@ const (
 // run waits for a free handler, unless ctx ends, and runs the task. The handler is free
 // again before the result is stored, so that the result and the next claim can share a commit.
 func (w *Worker) run(ctx context.Context, task state.Task, reserved *reservation) state.Result {
-	// A crash costs every claimed task an attempt, so one that cannot spare it
+	// A crash costs every claimed task an attempt, so one that is short of them
 	// neither waits nor leads to more claims ahead.
 	mayWait := task.Crashes == 0 && task.Attempts+1 < task.MaxAttempts
 	if !reserved.takeHandler(ctx, mayWait) {
@@ -34,7 +34,7 @@ func (w *Worker) run(ctx context.Context, task state.Task, reserved *reservation
 	return result
 }
 
-// runHandler calls the handler, and returns when that does or is written off.
+// runHandler calls the handler, and returns when that does or is abandoned.
 func (w *Worker) runHandler(task state.Task) state.Result {
 	ctx, cancel := context.WithTimeout(w.mayRun, task.Timeout)
 	defer cancel()
@@ -43,7 +43,8 @@ func (w *Worker) runHandler(task state.Task) state.Result {
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		results := make(chan state.Result, 1)
 		go w.callHandler(ctx, task, results)
-		if result = w.await(ctx, results).BackedOff(task, w.Backoff, rand.Float64()); result.Outcome != layout.OutcomeFailed {
+		result = w.await(ctx, results).BackedOff(task, w.Backoff, rand.Float64())
+		if result.Outcome != layout.OutcomeFailed {
 			return result
 		}
 	}

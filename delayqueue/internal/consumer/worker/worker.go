@@ -67,6 +67,7 @@ func Start(ctx, mayRun context.Context, m *membership.Membership, config Config)
 	}
 	if w.Handle != nil {
 		w.wake = w.claiming.Add("cannot look for due tasks", w.dispatch).Wake
+		w.followAborts()
 	} else {
 		w.receivers, w.full = newReceivers(), true
 		w.wake = w.receivers.wake
@@ -74,7 +75,6 @@ func Start(ctx, mayRun context.Context, m *membership.Membership, config Config)
 	w.tasks = index.NewTasks(w.Ledger, w.wake)
 	w.SetWorkers(nil)
 	w.followLostClaims()
-	w.followAborts()
 	w.tasks.Follow(w.claiming.Context(), m.Feed)
 	return w
 }
@@ -95,9 +95,9 @@ func (w *Worker) Offer(slot layout.Slot, revision int64) { w.tasks.Offer(slot, r
 // IsClaiming reports whether the worker has begun an attempt on a slot.
 func (w *Worker) IsClaiming(slot layout.Slot) bool { return w.attempts.slotOf(slot.ID()) == slot }
 
-// HasRoom reports whether the worker would claim a task that fell due now. If so, it calls
+// CanClaim reports whether the worker would claim a task that fell due now. If so, it calls
 // onFull once when that is no longer true.
-func (w *Worker) HasRoom(onFull func()) bool {
+func (w *Worker) CanClaim(onFull func()) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.full {
@@ -109,7 +109,8 @@ func (w *Worker) HasRoom(onFull func()) bool {
 func (w *Worker) setFull(full bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.full = full; full && w.onFull != nil {
+	w.full = full
+	if full && w.onFull != nil {
 		w.onFull()
 		w.onFull = nil
 	}

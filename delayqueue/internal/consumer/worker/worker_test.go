@@ -75,11 +75,11 @@ func TestAWorkerSaysWhenItIsFull(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		w, _ := start(q, untilCancelled)
 		told := make(chan struct{}, 2)
-		consumertest.Equal(q, "whether it has room at first", w.HasRoom(func() { told <- struct{}{} }), true)
+		consumertest.Equal(q, "whether it has room at first", w.CanClaim(func() { told <- struct{}{} }), true)
 		first, second := q.Enqueue("a", 0), q.Enqueue("b", 0)
 		synctest.Wait()
 		consumertest.Equal(q, "how often it has said that it is full", len(told), 1)
-		consumertest.Equal(q, "its room and its claims", [...]bool{w.HasRoom(nil), w.IsClaiming(first), w.IsClaiming(second)}, [...]bool{false, true, false})
+		consumertest.Equal(q, "its room and its claims", [...]bool{w.CanClaim(nil), w.IsClaiming(first), w.IsClaiming(second)}, [...]bool{false, true, false})
 	})
 }
 
