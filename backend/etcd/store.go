@@ -40,6 +40,7 @@ type Store struct {
 
 	clock    httpClock
 	proxy    proxyCheck
+	sharing  sharing
 	hasLogin bool
 	// checkLogin, if set, fails when the connection cannot log in again.
 	checkLogin func(context.Context) error

@@ -115,6 +115,17 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
+// await returns a channel's next value.
+func await[T any](t *testing.T, values <-chan T) (value T) {
+	t.Helper()
+	select {
+	case value = <-values:
+	case <-time.After(time.Minute):
+		t.Fatal("nothing came for a minute")
+	}
+	return value
+}
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

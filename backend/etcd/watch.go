@@ -3,6 +3,7 @@ package etcd
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"sync"
@@ -31,6 +32,10 @@ var errNoWatch = fmt.Errorf("%w: etcd did not answer a watch in time", backend.E
 // Watch implements [backend.Store]. It never resumes by itself: a broken
 // connection ends it with [backend.ErrUnavailable]. An update holds about 1 MiB,
 // or one revision if that is more.
+//
+// Watches from now on share one stream, and cost almost nothing while they are idle. A
+// watch has a stream of its own if it names its start, if its reader falls 4 MiB behind,
+// or if etcd is older than 3.4.38, 3.5.24 or 3.6.6.
 func (s *Store) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
 	return func(yield func(backend.Update, error) bool) {
 		w := &watch{store: s, keys: keys, responses: make(chan *pb.WatchResponse)}
@@ -65,6 +70,14 @@ type watch struct {
 
 // run returns nil only if deliver asked it to stop.
 func (w *watch) run(ctx context.Context, from int64, deliver func(backend.Update) bool) error {
+	if from == 0 {
+		if err := w.runShared(ctx, deliver); !errors.Is(err, errNeedsOwnStream) {
+			return err
+		}
+		if w.announced {
+			from = w.cursor.Load() + 1
+		}
+	}
 	for mode := wholeResponses; ; from = w.cursor.Load() + 1 {
 		err := w.runStream(ctx, mode, from, deliver)
 		next, ok := mode.after(err)
@@ -75,7 +88,7 @@ func (w *watch) run(ctx context.Context, from int64, deliver func(backend.Update
 	}
 }
 
-// runStream serves the watch from one stream, until that ends.
+// runStream serves the watch from a stream of its own, until that ends.
 func (w *watch) runStream(ctx context.Context, mode responseMode, from int64, deliver func(backend.Update) bool) error {
 	if err := w.admit(ctx, from); err != nil {
 		return err
@@ -145,14 +158,18 @@ func (w *watch) start(ctx context.Context, mode responseMode, from int64) (err e
 		return cancellation(created)
 	case from == 0:
 		// The member may lag behind the cluster; what it has yet to apply is past.
-		w.cursor.Store(max(created.Header.GetRevision(), w.opened))
+		w.startAfter(max(created.Header.GetRevision(), w.opened))
 	default:
-		w.cursor.Store(from - 1)
+		w.startAfter(from - 1)
 	}
-	w.lastEvent = w.cursor.Load()
 	w.progress = newProgress(w.stream, w.keys)
 	w.progress.ask()
 	return nil
+}
+
+func (w *watch) startAfter(revision int64) {
+	w.cursor.Store(revision)
+	w.lastEvent = revision
 }
 
 // forward hands over the parts of responses one at a time, until the stream ends
@@ -196,10 +213,18 @@ func (w *watch) supervise(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if current < cursor {
-			return fmt.Errorf("%w: the watch has reached revision %d and etcd is at %d", backend.ErrAhead, cursor, current)
+		if err := checkNotBehind(current, cursor); err != nil {
+			return err
 		}
 	}
+}
+
+// checkNotBehind compares the store's revision with one that a watch had reached before.
+func checkNotBehind(current, reached int64) error {
+	if current < reached {
+		return fmt.Errorf("%w: the watch has reached revision %d and etcd is at %d", backend.ErrAhead, reached, current)
+	}
+	return nil
 }
 
 func (w *watch) follow(ctx context.Context, deliver func(backend.Update) bool) error {

@@ -92,13 +92,14 @@ func dial(t *testing.T, address string, options ...grpc.DialOption) *clientv3.Cl
 type watcher struct {
 	t    *testing.T
 	next func() (backend.Update, error, bool)
+	stop func()
 }
 
 func watch(t *testing.T, store backend.Store, prefix string, from int64) watcher {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	next, stop := iter.Pull2(store.Watch(ctx, backend.Prefix(prefix), from))
 	t.Cleanup(func() { cancel(); stop() })
-	return watcher{t: t, next: next}
+	return watcher{t: t, next: next, stop: stop}
 }
 
 // reach returns the entries that arrive until the watch reports a revision.
