@@ -76,8 +76,13 @@ func (s *Store) newRenewals() *renewals {
 
 // renewOn returns the lease's new time to live. It keeps r for reuse or ends it.
 func (s *Store) renewOn(ctx context.Context, r *renewals, lease backend.Lease) (int64, error) {
+	// A member that forwards a renewal to a dead leader can wait for seconds after the election.
+	ctx, call := s.monitor.newRequest(ctx)
+	defer call.interrupt(nil)
+	defer s.monitor.trackCall(call)()
 	detach := context.AfterFunc(ctx, r.end)
 	reply, err := r.exchange(s.leases, lease)
+	s.monitor.noteTerm(reply.GetHeader())
 	if detach() && err == nil {
 		select {
 		case s.idle <- r:
@@ -86,7 +91,7 @@ func (s *Store) renewOn(ctx context.Context, r *renewals, lease backend.Lease) (
 		}
 	}
 	r.end()
-	return reply.GetTTL(), err
+	return reply.GetTTL(), explainInterruption(ctx, err)
 }
 
 func (r *renewals) exchange(leases pb.LeaseClient, lease backend.Lease) (_ *pb.LeaseKeepAliveResponse, err error) {

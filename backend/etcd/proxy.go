@@ -50,6 +50,7 @@ func (s *Store) refuseProxy(ctx context.Context) error {
 	if isFromProxy(answer) {
 		return errProxy
 	}
+	s.monitor.noteTerm(answer.Header)
 	s.proxy.checked.Store(true)
 	return nil
 }

@@ -38,6 +38,7 @@ type Store struct {
 	watches     pb.WatchClient
 	maintenance pb.MaintenanceClient
 
+	monitor  *monitor
 	clock    httpClock
 	proxy    proxyCheck
 	sharing  sharing
@@ -64,7 +65,10 @@ var _ backend.Store = (*Store)(nil)
 // newStore returns a store that ends with ctx. Closing it calls release.
 func newStore(ctx context.Context, conn grpc.ClientConnInterface, release func() error) *Store {
 	life, end := context.WithCancel(ctx)
+	monitor := newMonitor(life, conn)
+	conn = monitoredConn{conn: conn, monitor: monitor}
 	return &Store{
+		monitor:     monitor,
 		timeout:     callTimeout,
 		kv:          pb.NewKVClient(conn),
 		leases:      pb.NewLeaseClient(conn),
@@ -81,6 +85,7 @@ func newStore(ctx context.Context, conn grpc.ClientConnInterface, release func()
 // Close implements [backend.Store].
 func (s *Store) Close() error {
 	s.end()
+	s.monitor.wait()
 	return s.close()
 }
 
