@@ -21,7 +21,7 @@ type memberSpec struct {
 }
 
 // launchCluster starts the members together, since none is ready without a quorum.
-func launchCluster(ctx context.Context, spec serverSpec, size int, crashed func(error)) (string, func(), error) {
+func launchCluster(ctx context.Context, spec serverSpec, size int, crashed func(error)) (string, []*child, error) {
 	addresses, err := loopback.Addresses(ctx, 2*size)
 	if err != nil {
 		return "", nil, err
@@ -37,18 +37,20 @@ func launchCluster(ctx context.Context, spec serverSpec, size int, crashed func(
 			return err
 		})
 	}
-	stop := func() {
-		for _, m := range members {
-			if m != nil {
-				m.kill()
-			}
-		}
-	}
 	if err := group.Wait(); err != nil {
-		stop()
+		killAll(members)
 		return "", nil, err
 	}
-	return strings.Join(clients, ","), stop, nil
+	return strings.Join(clients, ","), members, nil
+}
+
+// killAll skips the members that did not start.
+func killAll(members []*child) {
+	for _, m := range members {
+		if m != nil {
+			m.kill()
+		}
+	}
 }
 
 // runMember runs etcd with its own defaults, which sync every commit.

@@ -80,6 +80,8 @@ func (cfg config) validate() error {
 		return errors.New("-endpoint starts no server: leave out -serve, -dir and -members")
 	case cfg.endpoint != "" && slices.ContainsFunc(strings.Split(cfg.endpoint, ","), notAddress):
 		return errors.New("-endpoint must be a host:port, or several with commas, and no scheme or login")
+	case cfg.endpoint != "" && slices.ContainsFunc(cfg.workloads, func(w workload) bool { return w.members > 0 }):
+		return errors.New("idle and election start an etcd of their own: leave out -endpoint")
 	case len(cfg.round(0)) == 0:
 		return errors.New("none of these systems can run these workloads: add delayq to -systems")
 	}

@@ -18,6 +18,7 @@ func TestBadFlagsAreRefused(t *testing.T) {
 		"-systems floor -workloads batch": "add delayq",
 		"-endpoint etcd://host:1":         "host:port",
 		"-endpoint host:1 -serve":         "leave out -serve",
+		"-endpoint h:1 -workloads idle":   "leave out -endpoint",
 		"-members 2":                      "1 or 3",
 		"-endpoint host:1 -members 3":     "-members",
 		"-load a -save b":                 "leave out -save",

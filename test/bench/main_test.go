@@ -81,7 +81,7 @@ func checkTrial(t *testing.T, p pairing) {
 	}
 	want, fixed := map[string]counts{
 		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "wide": {ran: 200},
-		"failover": {ran: 2}, "overdue": {ran: 2000},
+		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20},
 	}[p.workload.name]
 	if !fixed {
 		// The stream lasts until the standby has run a task of its own.
@@ -92,7 +92,7 @@ func checkTrial(t *testing.T, p pairing) {
 			// No peer's recovery fits in the shrunken cap.
 			want.ran, want.waiting = want.ran-1, want.waiting+1
 		}
-		if f.Value <= 0 && !mayBeEarly && f.Name != displacementName {
+		if f.Value <= 0 && !mayBeEarly && f.Name != displacementName && f.Name != processorName {
 			t.Errorf("%s = %v, want it positive", f.Name, f.Value)
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ const etcdScheme = "etcd://"
 // A server is a store to measure on.
 type server struct {
 	endpoint string
+	// etcd holds the processes of an etcd that the benchmark started.
+	etcd []*child
 	// release removes what the benchmark put there.
 	release func() error
 }
@@ -32,7 +35,7 @@ func (cfg config) serverFor(ctx context.Context, p pairing, at target, crashed f
 	case cfg.endpoint != "":
 		return borrowServer(ctx, at)
 	default:
-		return startServer(ctx, cfg.etcd(p.workload.quota), cfg.dir, crashed)
+		return cfg.startEtcd(ctx, p.workload, crashed)
 	}
 }
 
@@ -57,23 +60,33 @@ type serverSpec struct {
 	Dir string
 	// Quota is in bytes. Zero means 2 GiB.
 	Quota int64
+	// IdleQueues is how many empty queues the process consumes.
+	IdleQueues int
 	// Member is nil for a server that stands alone.
 	Member *memberSpec
 }
 
-// etcd launches a durable etcd with as many members as were asked for.
-func (cfg config) etcd(quota int64) launcher {
-	return func(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
-		spec := serverSpec{Dir: dir, Quota: quota}
-		if cfg.members > 1 {
-			return launchCluster(ctx, spec, cfg.members, crashed)
+// startEtcd runs a durable etcd as a workload needs it.
+func (cfg config) startEtcd(ctx context.Context, w workload, crashed func(error)) (server, error) {
+	var members []*child
+	host, err := startServer(ctx, func(ctx context.Context, dir string, crashed func(error)) (endpoint string, stop func(), err error) {
+		spec := serverSpec{Dir: dir, Quota: w.quota}
+		if w.idleQueues > 0 {
+			spec.IdleQueues = cfg.scale.count(w.idleQueues)
 		}
-		process, ready, err := startChild(ctx, role{Server: spec}, func(message) {}, crashed)
-		if err != nil {
-			return "", nil, err
-		}
-		return ready.Endpoint, process.kill, nil
+		endpoint, members, err = launchEtcd(ctx, spec, cmp.Or(w.members, cfg.members), crashed)
+		return endpoint, func() { killAll(members) }, err
+	}, cfg.dir, crashed)
+	host.etcd = members
+	return host, err
+}
+
+func launchEtcd(ctx context.Context, spec serverSpec, size int, crashed func(error)) (string, []*child, error) {
+	if size > 1 {
+		return launchCluster(ctx, spec, size, crashed)
 	}
+	process, ready, err := startChild(ctx, role{Server: spec}, func(message) {}, crashed)
+	return ready.Endpoint, []*child{process}, err
 }
 
 func runServer(ctx context.Context, spec serverSpec, send func(message)) error {
@@ -81,7 +94,11 @@ func runServer(ctx context.Context, spec serverSpec, send func(message)) error {
 	if err != nil {
 		return err
 	}
-	send(message{Endpoint: strings.TrimPrefix(etcd.URL(), etcdScheme)})
+	ready := func() { send(message{Endpoint: strings.TrimPrefix(etcd.URL(), etcdScheme)}) }
+	if spec.IdleQueues > 0 {
+		return errors.Join(consumeIdleQueues(ctx, etcd.URL(), spec.IdleQueues, ready), etcd.Close())
+	}
+	ready()
 	<-ctx.Done()
 	return etcd.Close()
 }
@@ -123,7 +140,7 @@ func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
 func serve(ctx context.Context, cfg config, out io.Writer) error {
 	running, crashed := context.WithCancelCause(ctx)
 	defer crashed(nil)
-	etcd, err := startServer(running, cfg.etcd(0), cfg.dir, crashed)
+	etcd, err := cfg.startEtcd(running, workload{}, crashed)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ const floorName = "floor"
 
 var systems = []system{
 	{
-		name: productName, open: openDelayq, features: batching | election | recovery | backlogs,
+		name: productName, open: openDelayq, features: batching | election | recovery | backlogs | productOnEtcd,
 		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
@@ -98,6 +98,8 @@ const (
 	recovery
 	// backlogs means that the queue is a backlogQueue.
 	backlogs
+	// productOnEtcd means that the system is delayq on etcd.
+	productOnEtcd
 )
 
 // A target says where a queue lives.

@@ -24,8 +24,10 @@ type trial struct {
 	pairing
 	conditions
 	target target
-	queue  queue
-	tally  *tally
+	// etcd holds the members that were started for the trial, in the order of the endpoint.
+	etcd  []*child
+	queue queue
+	tally *tally
 	// abort ends the trial's context, with a reason.
 	abort context.CancelCauseFunc
 }
@@ -45,7 +47,7 @@ func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
 	defer func() { err = errors.Join(err, host.release()) }()
 	at.Endpoint = host.endpoint
 
-	t := &trial{pairing: p, conditions: cfg.conditions, target: at, tally: newTally(), abort: abort}
+	t := &trial{pairing: p, conditions: cfg.conditions, target: at, etcd: host.etcd, tally: newTally(), abort: abort}
 	var figures []figure
 	pprof.Do(ctx, pprof.Labels("system", p.system.name, "workload", p.workload.name), func(ctx context.Context) {
 		figures, err = t.run(ctx)

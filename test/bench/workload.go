@@ -51,6 +51,14 @@ var workloads = append(usualWorkloads,
 		name: "overdue", run: overdue, needs: backlogs, timeout: 15 * time.Minute,
 		note: "the rate's ratio is to the same system's burst, and the last memory's to the first",
 	},
+	workload{
+		name: "idle", run: idle, needs: productOnEtcd, members: 1, idleQueues: idleQueues,
+		note: "one process holds an embedded etcd and 1,000 empty queues, each with a consumer, whatever -members says",
+	},
+	workload{
+		name: "election", run: killEtcdLeader, needs: productOnEtcd, members: 3,
+		note: "etcd has three members, whatever -members says, and its leader is killed halfway through steady",
+	},
 )
 
 type workload struct {
@@ -63,6 +71,10 @@ type workload struct {
 	idle bool
 	// quota, if set, replaces etcd's limit on its data, in bytes.
 	quota int64
+	// members, if set, replaces -members. Such a workload needs an etcd that the benchmark starts.
+	members int
+	// idleQueues is how many empty queues are consumed inside etcd's process.
+	idleQueues int
 	// timeout, if set, replaces trialTimeout.
 	timeout time.Duration
 }
