@@ -12,7 +12,8 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
-const maxIdleRenewals = 4
+// maxRenewalStreams is how many renewals can be under way at once.
+const maxRenewalStreams = 64
 
 // Grant implements [backend.Store]. It rounds ttl up to whole seconds, and etcd
 // raises it to its own minimum, which is two seconds by default.
@@ -39,10 +40,16 @@ func (s *Store) Revoke(ctx context.Context, lease backend.Lease) error {
 	return err
 }
 
-// Renew implements [backend.Store].
+// Renew implements [backend.Store]. While the store renews about a hundred leases a second
+// or more, a renewal waits up to 50 ms so that it can be sent with others.
 func (s *Store) Renew(ctx context.Context, lease backend.Lease) error {
+	s.pacer.wait(ctx)
 	var ttl int64
 	err := s.call(ctx, func(ctx context.Context) (err error) {
+		if err := s.renewing.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer s.renewing.Release(1)
 		select {
 		case used := <-s.idle:
 			// Its connection or its login may have ended while it was idle.

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/backoff"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/backend/etcd/internal/window"
 )
 
 const openTimeout = 2800 * time.Millisecond
@@ -83,10 +84,13 @@ func clientConfig(cluster target) clientv3.Config {
 		Logger:               zap.NewNop(),
 		DialKeepAliveTime:    10 * time.Second, // the least that gRPC allows
 		DialKeepAliveTimeout: 3 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
-			MinConnectTimeout: callTimeout,
-		})},
+		DialOptions: []grpc.DialOption{
+			grpc.WithStaticStreamWindowSize(window.Stream), grpc.WithStaticConnWindowSize(window.Connection),
+			grpc.WithConnectParams(grpc.ConnectParams{
+				Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+				MinConnectTimeout: callTimeout,
+			}),
+		},
 	}
 	if cluster.secure {
 		config.TLS = &tls.Config{MinVersion: tls.VersionTLS12}

@@ -50,6 +50,9 @@ type Store struct {
 
 	// idle holds the streams that Renew has finished with.
 	idle chan *renewals
+	// renewing counts the streams that Renew is using.
+	renewing *semaphore.Weighted
+	pacer    renewalPacer
 
 	// timedOut says that a call has run out of time since the last login.
 	timedOut atomic.Bool
@@ -75,7 +78,8 @@ func newStore(ctx context.Context, conn grpc.ClientConnInterface, release func()
 		watches:     pb.NewWatchClient(conn),
 		maintenance: pb.NewMaintenanceClient(conn),
 		proxy:       proxyCheck{checking: semaphore.NewWeighted(1)},
-		idle:        make(chan *renewals, maxIdleRenewals),
+		idle:        make(chan *renewals, maxRenewalStreams),
+		renewing:    semaphore.NewWeighted(maxRenewalStreams),
 		life:        life,
 		end:         end,
 		close:       sync.OnceValue(release),

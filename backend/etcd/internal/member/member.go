@@ -26,6 +26,7 @@ import (
 
 	"github.com/delayq/delayq/backend/etcd/internal/disk"
 	"github.com/delayq/delayq/backend/etcd/internal/header"
+	"github.com/delayq/delayq/backend/etcd/internal/window"
 )
 
 // leaseCheckpoints make etcd store each lease's remaining time every five minutes.
@@ -94,6 +95,7 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 	// Serving gRPC here, and not through etcd's own listeners, leaves no HTTP
 	// endpoint that a web page could post to, and lets Close cut open watches.
 	server := v3rpc.Server(etcd.Server, config.TLS, m.intercept, grpc.ChainStreamInterceptor(splitWatchResponses), grpc.WaitForHandlers(true),
+		grpc.StaticStreamWindowSize(window.Stream), grpc.StaticConnWindowSize(window.Connection),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(listener) }()
