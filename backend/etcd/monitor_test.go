@@ -141,7 +141,7 @@ func TestASilentMemberIsAvoidedUntilItAnswers(t *testing.T) {
 	}
 	wantError(t, err, backend.ErrOutcomeUnknown, "stopped answering")
 	wantError(t, w.end(), backend.ErrUnavailable, "stopped answering")
-	for range len(members) {
+	for range members {
 		for name, call := range everyCall(t.Context(), store, lease) {
 			if err := call(); err != nil {
 				t.Errorf("%s: %v", name, err)
