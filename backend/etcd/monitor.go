@@ -47,6 +47,8 @@ type monitor struct {
 	// term is the raft term in the latest answer. It rises once a new leader has
 	// committed an entry, and can fall after a restore.
 	term atomic.Uint64
+	// hasOneMember says that the last poll to be answered listed only one.
+	hasOneMember atomic.Bool
 
 	mu      sync.Mutex // guards the rest
 	polling bool
@@ -131,12 +133,14 @@ func (m *monitor) startPollingLocked() {
 
 // pollWhileNeeded does not wait for one poll before the next, since any of them may hang.
 func (m *monitor) pollWhileNeeded() {
-	ticker := time.NewTicker(pollGap)
-	defer ticker.Stop()
 	for m.needsPoll() {
 		m.poller.Go(m.poll)
+		gap := pollGap
+		if m.hasOneMember.Load() {
+			gap = pollTimeout // it is only busy, so add little to its load
+		}
 		select {
-		case <-ticker.C:
+		case <-time.After(gap):
 		case <-m.life.Done():
 			return
 		}
@@ -161,6 +165,9 @@ func (m *monitor) poll() {
 	defer cancel()
 	sent, r := time.Now(), new(request) // with no redirects, it also goes to silent members
 	reply, err := m.cluster.MemberList(ctx, &pb.MemberListRequest{}, grpc.PerRPCCredentials(r))
+	if err == nil {
+		m.hasOneMember.Store(len(reply.Members) == 1)
+	}
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
