@@ -83,6 +83,7 @@ func (d *delayq) Consume(ctx context.Context, c consumer) error {
 		Concurrency: c.handlers,
 		Count:       c.count,
 		Lease:       c.lease,
+		Takeover:    c.takeover,
 		OnStatus: func(status delayqueue.ConsumerStatus) {
 			if status == delayqueue.StatusLeader || status == delayqueue.StatusStandby {
 				c.joined()

@@ -76,12 +76,13 @@ func checkTrial(t *testing.T, p pairing) {
 	t.Log(summary(got))
 	// asynq cuts due times to whole seconds, so only a burst is never early.
 	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && (p.workload.name == "steady" || p.workload.name == "failover")
-	if got.Repeated > 0 || got.Early > 0 && !mayBeEarly {
+	mayRepeat := p.workload.name == "takeover" // what the leader was running at the kill
+	if got.Repeated > 0 && !mayRepeat || got.Early > 0 && !mayBeEarly {
 		t.Errorf("%d runs were repeated and %d early, want none", got.Repeated, got.Early)
 	}
 	want, fixed := map[string]counts{
 		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "wide": {ran: 200},
-		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20},
+		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20}, "takeover": {ran: 20},
 	}[p.workload.name]
 	if !fixed {
 		// The stream lasts until the standby has run a task of its own.

@@ -13,6 +13,7 @@ type replicaSpec struct {
 	Target   target
 	Handlers int
 	Lease    time.Duration
+	Takeover time.Duration
 	// Stuck makes each handler wait until the process is told to stop.
 	Stuck bool
 	// Count, if set, is how many tasks to store as done.
@@ -60,6 +61,7 @@ func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error
 		handlers: spec.Handlers,
 		count:    spec.Count,
 		lease:    spec.Lease,
+		takeover: spec.Takeover,
 		joined:   ready,
 		handle: func(_ context.Context, id string) {
 			send(message{Task: id, At: time.Now()})

@@ -147,6 +147,8 @@ type consumer struct {
 	// lease, if set, is how long after a crash its tasks may run elsewhere. A
 	// peer heeds it only where it is tuned and has such a setting.
 	lease time.Duration
+	// takeover, if set, is delayq's setting of that name.
+	takeover time.Duration
 	// joined is called when the consumer is ready to lead or to stand by, and
 	// perhaps again later.
 	joined func()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -12,7 +13,8 @@ const (
 	// waitingLead is how long after the kill the waiting task is due.
 	waitingLead = 2 * time.Second
 	// recoveryCap is how long failover waits for the tasks to start.
-	recoveryCap = 2 * time.Minute
+	recoveryCap  = 2 * time.Minute
+	takeoverTime = 500 * time.Millisecond
 )
 
 // failover kills a consumer in the middle of one task while another waits, and
@@ -106,6 +108,39 @@ func handover(ctx context.Context, t *trial) ([]figure, error) {
 		return nil, errors.New("the standby ran a task before the leader was told to stop")
 	}
 	return []figure{millis("SIGTERM to the next claim", tookOver.Load().Sub(signalled))}, t.drain(ctx, standby)
+}
+
+// takeover kills the leader under a steady stream, while the standby has a takeover time. It
+// measures the tasks that fall due after the kill. One that the leader had claimed waits for
+// its lease, as in failover.
+func takeover(ctx context.Context, t *trial) ([]figure, error) {
+	spec := replicaSpec{Handlers: handlers, Lease: t.scale.duration(consumerLease, 2*time.Second), Takeover: takeoverTime}
+	leader, err := t.startReplica(ctx, spec, t.tally.started)
+	if err != nil {
+		return nil, err
+	}
+	defer leader.kill()
+	standby, err := t.startReplica(ctx, spec, t.tally.started)
+	if err != nil {
+		return nil, err
+	}
+	defer standby.kill()
+	var killed time.Time
+	n := t.scale.count(steadyTasks)
+	err = t.stream(ctx, func(sent int) bool {
+		if sent == n/2 {
+			leader.kill()
+			killed = time.Now()
+		}
+		return sent < n
+	})
+	if err == nil {
+		err = t.drain(ctx, standby)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return []figure{millis("worst lateness", slices.Max(t.tally.lateness(killed)))}, nil
 }
 
 // drain waits for every task to start, and then for the replica to stop, so that

@@ -52,6 +52,10 @@ var workloads = append(usualWorkloads,
 		note: "the rate's ratio is to the same system's burst, and the last memory's to the first",
 	},
 	workload{
+		name: "takeover", run: takeover, needs: election,
+		note: "the leader is killed halfway through steady, and the takeover time is 500 ms; a task that it had started may run twice",
+	},
+	workload{
 		name: "idle", run: idle, needs: productOnEtcd, members: 1, idleQueues: idleQueues,
 		note: "one process holds an embedded etcd and 1,000 empty queues, each with a consumer, whatever -members says",
 	},
