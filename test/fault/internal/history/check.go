@@ -24,6 +24,8 @@ const (
 	OneHolder      Promise = "one holder of a lock"
 	KeysAgree      Promise = "keys consistent"
 
+	OlderLeaderStays Promise = "a release 1 leader is never replaced"
+
 	FinishedMakeRoom Promise = "finished tasks make room"
 	DeadAreKept      Promise = "dead tasks are kept"
 	KeptAMinute      Promise = "finished tasks are kept for a minute"
@@ -32,7 +34,7 @@ const (
 // Violation is a broken promise.
 type Violation struct {
 	Promise Promise
-	// Subject is a task's ID or a cursor's name.
+	// Subject is a task's ID, a consumer's ID or a cursor's name.
 	Subject string
 	Detail  string
 }
@@ -50,7 +52,9 @@ type Report struct {
 	Events, Gaps int
 	// Ticks of the schedule got tasks, and Holds of the lock were logged.
 	Ticks, Holds int
-	Violations   []Violation
+	// Probes were sent to leaders, and Takeovers replaced one.
+	Probes, Takeovers int
+	Violations        []Violation
 }
 
 type checker struct {
@@ -78,6 +82,7 @@ func Check(entries []Entry) Report {
 	}
 	c.checkTicks()
 	c.checkHolds()
+	c.checkTakeovers()
 	events := c.events()
 	for _, cursor := range slices.Sorted(maps.Keys(c.watchers)) {
 		c.checkWatcher(cursor, events)
@@ -107,7 +112,7 @@ func (c *checker) sort(entry Entry) {
 		if n := len(c.changes); n > 0 && entry.Change.Revision < c.changes[n-1].Revision {
 			c.broken(TokensRise, entry.Change.ID, "revision %d follows %d", entry.Change.Revision, c.changes[n-1].Revision)
 		}
-		if c.changes = append(c.changes, entry.Change); entry.Change.Folder != "consumer" {
+		if c.changes = append(c.changes, entry.Change); entry.Change.Folder != "consumer" && entry.Change.Folder != "probe" {
 			c.task(entry.Change.ID).add(entry.Change)
 		}
 	}

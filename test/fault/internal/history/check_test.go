@@ -106,3 +106,25 @@ func TestTicksAndHoldsCanBeBroken(t *testing.T) {
 		}
 	}
 }
+
+func TestATakeoverIsToldFromAResignation(t *testing.T) {
+	for name, c := range map[string]struct {
+		features              []string
+		probeDeleted          int64
+		takeovers, violations int
+	}{
+		"a takeover":              {[]string{"answers_probes"}, 5, 1, 0},
+		"a takeover of release 1": {nil, 5, 1, 1},
+		"a resignation":           {nil, 4, 0, 0},
+	} {
+		report := history.Check([]history.Entry{
+			{Change: &history.Change{Revision: 2, Folder: "consumer", ID: "c", Value: history.Value{Features: c.features}}},
+			{Change: &history.Change{Revision: 3, Folder: "probe"}},
+			{Change: &history.Change{Revision: c.probeDeleted, Folder: "probe", Deleted: true}},
+			{Change: &history.Change{Revision: 5, Folder: "consumer", ID: "c", Value: history.Value{Features: c.features, Draining: true}}},
+		})
+		if report.Probes != 1 || report.Takeovers != c.takeovers || len(report.Violations) != c.violations {
+			t.Errorf("%s gives %+v", name, report)
+		}
+	}
+}

@@ -76,9 +76,9 @@ type Seen struct {
 // ground truth: a history holds all of them, in order.
 type Change struct {
 	Revision int64 `json:"revision"`
-	// Folder is "task", "due", "timer", "run", "dead", "cancelled" or "consumer".
+	// Folder is "task", "due", "timer", "run", "dead", "cancelled", "consumer" or "probe".
 	Folder string `json:"folder"`
-	// ID is a task's, or a consumer's.
+	// ID is a task's, or a consumer's. The probe has none.
 	ID      string `json:"id"`
 	Deleted bool   `json:"deleted,omitempty"`
 	// Time is the one in the key of an index, in Unix nanoseconds.
@@ -107,8 +107,9 @@ type Value struct {
 	Max      int    `json:"max,omitempty"`
 	History  []Run  `json:"history,omitempty"`
 	Run
-	Draining bool `json:"draining,omitempty"`
-	Spread   bool `json:"spread,omitempty"`
+	Draining bool     `json:"draining,omitempty"`
+	Spread   bool     `json:"spread,omitempty"`
+	Features []string `json:"features,omitempty"`
 }
 
 // Run is a stored claim, or an attempt in a record's history.

@@ -101,6 +101,7 @@ func decode(entry backend.Entry) (change *history.Change, err error) {
 			change.Payload, change.PayloadBytes = labelOf(payload), int64(len(payload))
 			err = json.Unmarshal(head, &change.Value)
 		}
+	case "probe":
 	default:
 		return nil, nil
 	}

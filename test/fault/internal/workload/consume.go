@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"hash/fnv"
@@ -27,8 +28,10 @@ const (
 
 // ConsumeOptions are the settings of [Actor.Consume].
 type ConsumeOptions struct {
-	Lease    time.Duration
-	OnStatus func(delayqueue.ConsumerStatus)
+	Lease, Takeover time.Duration
+	// Concurrency is 64 unless it is set.
+	Concurrency int
+	OnStatus    func(delayqueue.ConsumerStatus)
 	// Crash is called at each stage of each attempt.
 	Crash func(Stage)
 }
@@ -66,7 +69,8 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
 		return err
 	}
 	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
-		Host: a.Name, Concurrency: 64, Lease: options.Lease, Grace: time.Second, Backoff: 100 * time.Millisecond,
+		Host: a.Name, Concurrency: cmp.Or(options.Concurrency, 64), Lease: options.Lease, Takeover: options.Takeover,
+		Grace: time.Second, Backoff: 100 * time.Millisecond,
 		OnStatus: options.OnStatus, Spread: a.dice(1).IntN(2) == 0, // so that restarts roll between the modes
 	})
 }

@@ -20,6 +20,9 @@ const (
 	Queue  = "work"
 
 	root = Prefix + "/v1/q/" + Queue + "/"
+
+	ConsumerFolder = root + "consumer/"
+	ProbeKey       = root + "probe"
 )
 
 // Actor is one process.
