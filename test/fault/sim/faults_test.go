@@ -24,6 +24,15 @@ var faultsWithTrueClocks = []fault{
 	func(w *world) { w.store.Compact(w.auditor.Compactable()) },
 }
 
+// leaderFaults are added in the seeds with takeover.
+var leaderFaults = []fault{
+	func(w *world) { w.leader().link.freeze(w.upTo(2 * lease)) },
+	func(w *world) { w.leader().link.freeze(w.upTo(lease / 2)) },
+	func(w *world) { w.spoilLeadersLink(cut) },
+	func(w *world) { w.spoilLeadersLink(stalled) },
+	func(w *world) { w.spoilLeadersLink(slow) },
+}
+
 func (w *world) upTo(d time.Duration) time.Duration { return time.Duration(w.dice.Int64N(int64(d))) }
 func (w *world) anyPlace() int                      { return w.dice.IntN(places) }
 func (w *world) anyWeather() weather                { return weather(w.dice.IntN(int(stalled) + 1)) }
@@ -54,6 +63,13 @@ func (w *world) storm() {
 	for _, p := range w.processes {
 		p.set(fair)
 	}
+}
+
+func (w *world) spoilLeadersLink(bad weather) {
+	leader := w.leader()
+	leader.set(bad)
+	time.Sleep(w.upTo(2 * lease))
+	leader.set(fair)
 }
 
 func (w *world) crashInAnAttempt() {

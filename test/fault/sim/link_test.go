@@ -36,22 +36,49 @@ type link struct {
 	backend.Store
 	// late counts the writes that are on their way after their callers gave up.
 	late *sync.WaitGroup
+	// applied is given each write that the store has applied.
+	applied func(write backend.Write, revision int64)
+	health  health
 
 	mu      sync.Mutex
 	dice    *rand.Rand
 	weather weather
+	// endTrouble is set unless the weather is fair.
+	endTrouble  func()
+	frozenUntil time.Time
 }
 
 func (l *link) set(w weather) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.weather = w
+	if l.endTrouble != nil {
+		defer l.endTrouble()
+	}
+	if l.weather, l.endTrouble = w, nil; w != fair {
+		l.endTrouble = l.health.trouble()
+	}
 }
 
-// roll returns the weather, and a number from 0 up to 1.
+// freeze holds all requests, answers and events for a time, and then returns. To the others
+// that is a stopped process, although its timers and handlers go on.
+func (l *link) freeze(length time.Duration) {
+	defer l.health.trouble()()
+	l.mu.Lock()
+	l.frozenUntil = time.Now().Add(length)
+	l.mu.Unlock()
+	time.Sleep(length)
+}
+
+// roll waits out a freeze. Then it returns the weather, and a number from 0 up to 1.
 func (l *link) roll() (weather, float64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	for time.Now().Before(l.frozenUntil) {
+		left := time.Until(l.frozenUntil)
+		l.mu.Unlock()
+		time.Sleep(left)
+		l.mu.Lock()
+	}
 	return l.weather, l.dice.Float64()
 }
 
@@ -67,6 +94,9 @@ func wait(ctx context.Context, limit time.Duration, share float64) bool {
 func carry[T any](ctx context.Context, l *link, lost error, request func(context.Context) (T, error)) (T, error) {
 	var none T
 	w, chance := l.roll()
+	if w != fair {
+		defer l.health.trouble()() // which may outlast the weather
+	}
 	trip := latency
 	switch w {
 	case cut:
@@ -106,7 +136,15 @@ func (l *link) List(ctx context.Context, query backend.Query) (backend.Page, err
 
 func (l *link) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
 	return carry(ctx, l, backend.ErrOutcomeUnknown, func(ctx context.Context) ([]backend.Outcome, error) {
-		return l.Store.Commit(ctx, changes...)
+		outcomes, err := l.Store.Commit(ctx, changes...)
+		for i, outcome := range outcomes {
+			for _, write := range changes[i].Writes {
+				if outcome.Applied {
+					l.applied(write, outcome.Revision)
+				}
+			}
+		}
+		return outcomes, err
 	})
 }
 
@@ -120,6 +158,7 @@ func (l *link) Renew(ctx context.Context, lease backend.Lease) error {
 }
 
 func (l *link) Revoke(ctx context.Context, lease backend.Lease) error {
+	l.health.abandon(lease)
 	_, err := carry(ctx, l, backend.ErrUnavailable, func(ctx context.Context) (bool, error) { return true, l.Store.Revoke(ctx, lease) })
 	return err
 }
@@ -146,7 +185,9 @@ func (l *link) Watch(ctx context.Context, keys backend.Range, from int64) iter.S
 		for update, err := range l.Store.Watch(ctx, keys, from) {
 			w, chance := l.roll()
 			if w == slow || w == stalled {
+				end := l.health.trouble()
 				wait(ctx, time.Second, chance)
+				end()
 			}
 			if w == cut || w == stalled {
 				err = backend.ErrUnavailable

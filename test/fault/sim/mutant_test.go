@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -16,30 +17,37 @@ var mutants = flag.Bool("mutants", false, "build delayq with each safeguard remo
 
 func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
 	if !*mutants {
-		t.Skip("it compiles three more copies of the queue; give -mutants")
+		t.Skip("it compiles a copy of the queue for each; give -mutants")
 	}
 	for name, m := range map[string]struct {
 		file, was, becomes string
 		breaks             history.Promise
+		seeds              int
 	}{
 		"the claim's guard": {
-			"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", "", history.CancelIsFinal,
+			"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", "", history.CancelIsFinal, 500,
 		},
 		"the sweep": {
 			"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)",
-			"_ = query; page, err := backend.Page{}, ctx.Err()", history.NoneLost,
+			"_ = query; page, err := backend.Page{}, ctx.Err()", history.NoneLost, 500,
 		},
 		"the clash rule": {
-			"backend/batch.go", " || b.clashes(change)", "", history.KeysAgree,
+			"backend/batch.go", " || b.clashes(change)", "", history.KeysAgree, 500,
+		},
+		"the check of the leader's features": {
+			"delayqueue/internal/consumer/leader/takeover.go", "!leader.Has(layout.AnswersProbes) || ", "", history.OlderLeaderStays, 60,
+		},
+		"the answer to a probe": {
+			"delayqueue/internal/consumer/membership/members.go", "m.answerProbes()", "", healthyLeaderStays, 60,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			overlay := mutate(t, m.file, m.was, m.becomes)
-			out, _ := exec.Command("go", "test", "-overlay", overlay, "-count=1", ".", "-run", "TestPromisesHoldUnderFaults", "-seeds", "500").CombinedOutput()
+			out, _ := exec.Command("go", "test", "-overlay", overlay, "-count=1", ".", "-run", "TestPromisesHoldUnderFaults", "-seeds", strconv.Itoa(m.seeds)).CombinedOutput()
 			if n := strings.Count(string(out), string(m.breaks)+": "); n == 0 {
 				t.Errorf("no history broke %q:\n%.2000s", m.breaks, out)
 			} else {
-				t.Logf("%q was broken %d times in 500 seeds", m.breaks, n)
+				t.Logf("%q was broken %d times in %d seeds", m.breaks, n, m.seeds)
 			}
 		})
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -16,15 +18,33 @@ var (
 	onlySeed = flag.Uint64("seed", 0, "the one seed to run")
 )
 
+// enoughSeeds are sure to have a takeover among them.
+const enoughSeeds = 50
+
+// Every second seed has consumers with takeover.
 func TestPromisesHoldUnderFaults(t *testing.T) {
+	var ran, probes, takeovers atomic.Int64
+	t.Cleanup(func() {
+		t.Logf("%d seeds had %d probes and %d takeovers", ran.Load(), probes.Load(), takeovers.Load())
+		if ran.Load() >= enoughSeeds && (takeovers.Load() == 0 || probes.Load() == takeovers.Load()) {
+			t.Error("the seeds must have probes that replace a leader, and probes that do not")
+		}
+	})
 	forEachSeed(t, *seeds, func(t *testing.T, seed uint64) {
-		w := newWorld(t, seed, workload.Light())
+		w, faults := newWorld(t, seed, workload.Light()), allFaults
+		if seed%2 == 0 {
+			w.kinds, faults = takeoverKinds, slices.Concat(allFaults, leaderFaults)
+		}
 		entries := w.run(func() {
 			for range 6 {
-				w.injectOneOf(allFaults)
+				w.injectOneOf(faults)
 			}
 		})
-		judge(t, entries, history.Check(entries).Violations)
+		report := history.Check(entries)
+		judge(t, entries, report.Violations)
+		ran.Add(1)
+		probes.Add(int64(report.Probes))
+		takeovers.Add(int64(report.Takeovers))
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/memory"
+	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/test/fault/internal/history"
 	"github.com/delayq/delayq/test/fault/internal/workload"
 )
@@ -38,6 +39,9 @@ type world struct {
 	// served is what the processes' links lead to: the store, or a wrapper around it.
 	served  backend.Store
 	auditor *workload.Auditor
+	referee *referee
+	// kinds are what each new consumer is chosen from.
+	kinds []kind
 
 	processes [places]*process
 	started   int
@@ -51,10 +55,11 @@ type world struct {
 
 // process is one life of an actor.
 type process struct {
-	link *link
-	stop context.CancelFunc
-	done chan struct{}
-	dead atomic.Bool
+	kind
+	link        *link
+	stop        context.CancelFunc
+	done        chan struct{}
+	dead, leads atomic.Bool
 	// doom is the stage at which it is to crash, if any.
 	doom atomic.Value
 }
@@ -91,6 +96,14 @@ func (w *world) start(place int, skew time.Duration) {
 			w.log(entry)
 		}
 	}}
+	if place >= firstConsumer {
+		p.kind = w.kinds[seed%uint64(len(w.kinds))]
+	}
+	if p.release1 {
+		actor.Store = release1{p.link}
+	}
+	w.referee.add(actor.Name, &p.link.health)
+	p.link.applied = func(write backend.Write, revision int64) { w.referee.see(actor.Name, write, revision) }
 	w.running.Go(func() {
 		defer close(p.done)
 		if err := p.play(ctx, place, actor); err != nil {
@@ -106,18 +119,33 @@ func (p *process) play(ctx context.Context, place int, actor workload.Actor) err
 	case watcher:
 		return actor.Watch(ctx, cursor)
 	default:
-		return actor.Consume(ctx, workload.ConsumeOptions{Lease: lease, Crash: func(stage workload.Stage) {
-			if p.doom.Load() == stage {
-				p.kill()
-			}
-		}})
+		return actor.Consume(ctx, workload.ConsumeOptions{
+			Lease: lease, Takeover: p.takeover, Concurrency: p.concurrency,
+			OnStatus: func(status delayqueue.ConsumerStatus) { p.leads.Store(status == delayqueue.StatusLeader) },
+			Crash: func(stage workload.Stage) {
+				if p.doom.Load() == stage {
+					p.kill()
+				}
+			},
+		})
 	}
+}
+
+// leader returns a consumer that believes that it leads, or else the first.
+func (w *world) leader() *process {
+	for _, p := range w.processes[firstConsumer:] {
+		if p.leads.Load() {
+			return p
+		}
+	}
+	return w.processes[firstConsumer]
 }
 
 func newWorld(t *testing.T, seed uint64, profile workload.Profile) *world {
 	store := memory.New()
 	t.Cleanup(func() { _ = store.Close() }) // it never fails
-	w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), profile: profile, store: store, served: store}
+	w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), profile: profile, store: store, served: store, kinds: []kind{{}}}
+	w.referee = &referee{t: t, health: make(map[string]*health)}
 	w.auditor = workload.NewAuditor(store, w.log)
 	return w
 }

@@ -1,0 +1,49 @@
+package sim_test
+
+import (
+	"sync"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+)
+
+// health records when a process had an excuse for not answering a probe. It is safe for
+// concurrent use.
+type health struct {
+	mu sync.Mutex
+	// troubles counts the excuses that still hold, and recovered is when the last one ended.
+	troubles  int
+	recovered time.Time
+	// abandoned are the leases that the process has tried to revoke. A key on one has no owner.
+	abandoned map[backend.Lease]bool
+}
+
+// trouble records an excuse, which holds until end is called.
+func (h *health) trouble() (end func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.troubles++
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.troubles--
+		h.recovered = time.Now()
+	}
+}
+
+func (h *health) abandon(lease backend.Lease) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.abandoned == nil {
+		h.abandoned = make(map[backend.Lease]bool)
+	}
+	h.abandoned[lease] = true
+}
+
+// healthySince returns since when the member on a lease has had no excuse. It reports false
+// if it has one now.
+func (h *health) healthySince(lease backend.Lease) (time.Time, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.recovered, h.troubles == 0 && !h.abandoned[lease]
+}
