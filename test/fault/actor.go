@@ -26,6 +26,10 @@ const (
 	sampleEvery   = 3 * time.Second
 )
 
+// takeovers has the takeover time of each consumer's seat. The last has none, so that some
+// leaders are still replaced by the end of their lease.
+var takeovers = [consumers]time.Duration{100 * time.Millisecond, 500 * time.Millisecond, 0}
+
 type job string
 
 const (
@@ -39,7 +43,7 @@ type actorConfig struct {
 	Job            job
 	Name, Cursor   string
 	URL, Directory string
-	Skew           time.Duration
+	Skew, Takeover time.Duration
 	Seed           uint64
 	Rate           float64
 	Profile        workload.Profile
@@ -98,6 +102,7 @@ func act() error {
 	case consumer:
 		err = actor.Consume(ctx, workload.ConsumeOptions{
 			Lease:    consumerLease,
+			Takeover: config.Takeover,
 			OnStatus: func(status delayqueue.ConsumerStatus) { notify(notice{Status: status}) },
 			Crash:    crashWhenTold(orders),
 		})

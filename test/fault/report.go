@@ -62,8 +62,9 @@ func (r report) print(w io.Writer) {
 		faults += len(step.faults)
 	}
 	fmt.Fprint(w, "# Fault run\n\n")
-	printHeader(w, "Seed", "Time", "Faults", "Tasks", "Claims", "Repeats", "Events", "Gaps", "Ticks", "Lock holds", "Violations")
-	printRow(w, r.seed, r.elapsed.Round(time.Second), faults, r.Tasks, r.Claims, r.Repeats, r.Events, r.Gaps, r.Ticks, r.Holds, len(r.Violations))
+	printHeader(w, "Seed", "Time", "Faults", "Tasks", "Claims", "Repeats", "Events", "Gaps", "Ticks", "Lock holds", "Probes", "Takeovers", "Violations")
+	printRow(w, r.seed, r.elapsed.Round(time.Second), faults, r.Tasks, r.Claims, r.Repeats, r.Events, r.Gaps, r.Ticks, r.Holds,
+		r.Probes, r.Takeovers, len(r.Violations))
 	r.printQuota(w)
 	r.printFailures(w)
 	r.printRecoveries(w)

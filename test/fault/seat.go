@@ -23,6 +23,8 @@ type seat struct {
 	name    string
 	links   cluster.Links
 	process *cluster.Process
+	// takeover is zero unless the seat is for a consumer that probes.
+	takeover time.Duration
 
 	mu     sync.Mutex
 	lives  []*life
@@ -44,7 +46,7 @@ func (s *seat) fill(ctx context.Context, skew time.Duration) error {
 		Config: actorConfig{
 			Job: s.job, Name: current.name, Cursor: s.name, Directory: w.dir,
 			URL:  w.servers.URL(s.links.Addresses()),
-			Skew: skew, Seed: w.actorSeed.Add(1), Rate: w.settings.rate / producers, Profile: w.settings.profile(),
+			Skew: skew, Takeover: s.takeover, Seed: w.actorSeed.Add(1), Rate: w.settings.rate / producers, Profile: w.settings.profile(),
 		},
 		Log:     filepath.Join(w.dir, current.name+".log"),
 		OnLine:  func(line []byte) { s.receive(current, line); hear() },

@@ -96,6 +96,9 @@ func (w *world) addSeats(ctx context.Context, job job, count int) error {
 			return err
 		}
 		s := &seat{world: w, job: job, name: fmt.Sprintf("%s-%d", job, i), links: links}
+		if job == consumer {
+			s.takeover = takeovers[i]
+		}
 		w.seats[job] = append(w.seats[job], s)
 		if err := s.fill(ctx, 0); err != nil {
 			return err
