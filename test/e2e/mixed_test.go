@@ -31,6 +31,7 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"cursor":     eachGoesOnFromTheOthersCursor,
 	"cap":        theCapCoversWhatRelease1Finished,
 	"lock":       eachIsKeptOutByTheOthersLock,
+	"takeover":   aBusyRelease1LeaderIsNotReplaced,
 }
 
 func TestRelease1SharesAQueue(t *testing.T) {
