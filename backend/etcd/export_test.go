@@ -8,3 +8,6 @@ func Patient(s *Store) *Store {
 	s.timeout = time.Minute
 	return s
 }
+
+// LoginOptions are the dial options with which [Open] logs in.
+var LoginOptions = loginOptions

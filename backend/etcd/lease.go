@@ -83,7 +83,7 @@ func (s *Store) newRenewals() *renewals {
 
 // renewOn returns the lease's new time to live. It keeps r for reuse or ends it.
 func (s *Store) renewOn(ctx context.Context, r *renewals, lease backend.Lease) (int64, error) {
-	// A member that forwards a renewal to a dead leader can wait for seconds after the election.
+	// A renewal that was forwarded to a dead leader hangs, so let the monitor interrupt it.
 	ctx, call := s.monitor.newRequest(ctx)
 	defer call.interrupt(nil)
 	defer s.monitor.trackCall(call)()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -11,6 +12,9 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 )
+
+// firstLoginTimeout is how long the first request for a token may take.
+const firstLoginTimeout = time.Second
 
 // login keeps a connection supplied with a token, for a store from [Open].
 //
@@ -83,7 +87,7 @@ func (l *login) renew(ctx context.Context, conn *grpc.ClientConn, old *map[strin
 	if l.token.Load() != old {
 		return nil
 	}
-	reply, err := pb.NewAuthClient(conn).Authenticate(ctx, &pb.AuthenticateRequest{Name: l.user, Password: l.password}, callOptions...)
+	reply, err := l.authenticate(ctx, conn)
 	switch {
 	case err == nil:
 		l.token.Store(&map[string]string{rpctypes.TokenFieldNameGRPC: reply.Token})
@@ -93,6 +97,21 @@ func (l *login) renew(ctx context.Context, conn *grpc.ClientConn, old *map[strin
 		return err
 	}
 	return nil
+}
+
+// authenticate asks again if no answer comes, and each time waits twice as long. The request
+// may have gone to a frozen member. The [monitor] cannot tell, as its polls need the token too.
+func (l *login) authenticate(ctx context.Context, conn *grpc.ClientConn) (*pb.AuthenticateResponse, error) {
+	request := &pb.AuthenticateRequest{Name: l.user, Password: l.password}
+	for timeout := firstLoginTimeout; ; timeout *= 2 {
+		try, cancel := context.WithTimeout(ctx, timeout)
+		reply, err := pb.NewAuthClient(conn).Authenticate(try, request, callOptions...)
+		timedOut := err != nil && contextError(try) != nil
+		cancel()
+		if !timedOut || contextError(ctx) != nil {
+			return reply, err
+		}
+	}
 }
 
 // rolesChanged is how etcd 3.4.16 words [rpctypes.ErrAuthOldRevision], with no code.

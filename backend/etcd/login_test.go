@@ -2,14 +2,18 @@ package etcd_test
 
 import (
 	"context"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/backend/etcd/etcdtest"
 )
 
 func TestEveryCallReplacesALostToken(t *testing.T) {
@@ -48,6 +52,26 @@ func TestALoginIsUsedOnceEtcdRequiresOne(t *testing.T) {
 	put(t, store, "app/a")
 	requireLogin(t, admin)
 	put(t, store, "app/a")
+}
+
+func TestALoginThatGetsNoAnswerIsSentAgain(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t, etcdtest.Options{})
+	requireLogin(t, server.Client())
+	var hung atomic.Bool
+	hangOnce := func(ctx context.Context, method string, request, reply any,
+		conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+	) error {
+		if method == pb.Auth_Authenticate_FullMethodName && !hung.Swap(true) {
+			<-ctx.Done()
+		}
+		return invoke(ctx, method, request, reply, conn, options...)
+	}
+	options := append(etcd.LoginOptions("me", "secret"), grpc.WithChainUnaryInterceptor(hangOnce))
+	put(t, etcd.Patient(etcd.New(dial(t, server.Client().Endpoints()[0], options...))), "app/a")
+	if !hung.Load() {
+		t.Error("the store never logged in")
+	}
 }
 
 func TestACallersClientLogsInAgainOrNamesTheRemedy(t *testing.T) {

@@ -70,7 +70,7 @@ func newMonitor(life context.Context, conn grpc.ClientConnInterface) *monitor {
 
 // wait returns when the monitor has stopped polling. Its life must have ended.
 func (m *monitor) wait() {
-	m.mu.Lock() // any poller that is starting now is counted after this
+	m.mu.Lock() // so that a poller that is just starting has joined the wait group
 	m.polling = false
 	m.mu.Unlock()
 	m.poller.Wait()
@@ -173,7 +173,9 @@ func (m *monitor) poll() {
 	defer m.mu.Unlock()
 	switch member := r.member(); {
 	case err == nil && len(reply.Members) > 1:
-		m.answered[member] = sent
+		if sent.After(m.answered[member]) { // polls can overtake each other
+			m.answered[member] = sent
+		}
 		delete(m.silent, member)
 		m.interruptOlderLocked(reply.Header.GetRaftTerm())
 	case err != nil && contextError(ctx) != nil && m.onlyOthersAnswerLocked(member, sent):
@@ -183,8 +185,8 @@ func (m *monitor) poll() {
 	}
 }
 
-// onlyOthersAnswerLocked reports whether another member has answered a poll that was sent
-// after a time, and this one has not. If none answers, the fault may be this process's.
+// onlyOthersAnswerLocked looks at the polls that were sent after a time. It reports whether another
+// member answered one, and this member none. If no member answers, the fault may be in this process.
 func (m *monitor) onlyOthersAnswerLocked(member string, since time.Time) bool {
 	if member == "" || m.answered[member].After(since) {
 		return false

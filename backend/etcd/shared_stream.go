@@ -24,7 +24,7 @@ const (
 	progressGap   = 10 * time.Millisecond
 )
 
-// sharing says which stream the next watch from now on joins.
+// sharing holds the shared stream that new watches join.
 type sharing struct {
 	mu      sync.Mutex // guards current, and is taken before a stream's mutex
 	current *sharedStream
@@ -220,7 +220,7 @@ func (s *sharedStream) reportProgressLocked(report *pb.WatchResponse) {
 	}
 }
 
-// add returns nil if the stream is retired.
+// add asks etcd for a watcher on this stream. It returns nil if the stream is retired.
 func (s *sharedStream) add(keys backend.Range) *sharedWatcher {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -22,7 +22,7 @@ var (
 	errWatcherRefused = errors.New("etcd refused a watcher on a shared stream")
 )
 
-// runShared serves a watch from now on from the store's shared stream. It returns nil if
+// runShared uses the store's shared stream for a watch that starts at the present. It returns nil if
 // deliver asked it to stop, and errNeedsOwnStream if the watch must go on from its cursor.
 func (w *watch) runShared(ctx context.Context, deliver func(backend.Update) bool) error {
 	watcher, err := w.joinShared(ctx)
@@ -79,7 +79,7 @@ func (w *watch) joinShared(ctx context.Context) (*sharedWatcher, error) {
 		switch refused := errors.Is(err, errWatcherRefused); {
 		case isFirst && ctx.Err() == nil && (refused || errors.Is(err, backend.ErrUnavailable)):
 		case refused:
-			return nil, errNeedsOwnStream // there etcd's reason becomes the watch's error
+			return nil, errNeedsOwnStream // a stream of its own will report why etcd refuses it
 		default:
 			return nil, err
 		}

@@ -33,9 +33,9 @@ var errNoWatch = fmt.Errorf("%w: etcd did not answer a watch in time", backend.E
 // connection ends it with [backend.ErrUnavailable]. An update holds about 1 MiB,
 // or one revision if that is more.
 //
-// Watches from now on share one stream, and cost almost nothing while they are idle. A
-// watch has a stream of its own if it names its start, if its reader falls 4 MiB behind,
-// or if etcd is older than 3.4.38, 3.5.24 or 3.6.6.
+// Watches that start at the present (from is zero) share one stream, and cost almost nothing
+// while they are idle. A watch has a stream of its own if it starts at a given revision, if its
+// reader falls 4 MiB behind, or if etcd is older than 3.4.38, 3.5.24 or 3.6.6.
 func (s *Store) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
 	return func(yield func(backend.Update, error) bool) {
 		w := &watch{store: s, keys: keys, responses: make(chan *pb.WatchResponse)}
