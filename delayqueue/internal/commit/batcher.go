@@ -16,9 +16,12 @@ import (
 )
 
 const (
-	// maxFlights is how many commits are on their way at once. With two, one
+	// usualFlights is how many commits are on their way at once. With two, one
 	// batch is gathered and sent while the store syncs the other.
-	maxFlights = 2
+	usualFlights = 2
+	// urgentFlights keeps the store busy while handlers run between a claim and its result.
+	// For enqueues, a third commit only makes the batches smaller.
+	urgentFlights = 3
 	// maxSkips is how many changes that do not fit are passed over before a batch
 	// is sent as it is. It keeps a long queue of clashes from being scanned whole.
 	maxSkips = 32
@@ -27,10 +30,11 @@ const (
 // Batcher lets concurrent changes share a commit. It never waits for a batch to
 // fill: a batch is what arrived while the earlier ones were on their way.
 type Batcher struct {
-	store  backend.Store
-	open   context.Context
-	cancel context.CancelFunc
-	flying sync.WaitGroup
+	store      backend.Store
+	maxFlights int
+	open       context.Context
+	cancel     context.CancelFunc
+	flying     sync.WaitGroup
 
 	mu      sync.Mutex
 	queue   []*request
@@ -62,9 +66,14 @@ func leaseOf(change backend.Change) (lease backend.Lease) {
 }
 
 // NewBatcher returns a batcher that commits to store.
-func NewBatcher(store backend.Store) *Batcher {
+func NewBatcher(store backend.Store) *Batcher { return newBatcher(store, usualFlights) }
+
+// NewUrgentBatcher returns a batcher for claims and results.
+func NewUrgentBatcher(store backend.Store) *Batcher { return newBatcher(store, urgentFlights) }
+
+func newBatcher(store backend.Store, maxFlights int) *Batcher {
 	open, cancel := context.WithCancel(context.Background())
-	return &Batcher{store: store, open: open, cancel: cancel, limit: backend.MaxChanges}
+	return &Batcher{store: store, maxFlights: maxFlights, open: open, cancel: cancel, limit: backend.MaxChanges}
 }
 
 // Close fails what is queued and waits for the commits on their way.
@@ -113,7 +122,7 @@ func (b *Batcher) submit(r *request) bool {
 		return false
 	}
 	b.queue = append(b.queue, r)
-	if b.flights < maxFlights {
+	if b.flights < b.maxFlights {
 		b.flights++
 		b.flying.Go(b.fly)
 	}

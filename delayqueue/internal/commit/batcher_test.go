@@ -211,3 +211,23 @@ func TestCallRepeatsAndRemembersDoubt(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUrgentBatcherSendsThreeCommitsAtOnce(t *testing.T) {
+	inBubble(t, "five changes", func(t *testing.T, _ *commit.Batcher, store *slowStore) {
+		urgent := commit.NewUrgentBatcher(store)
+		defer urgent.Close()
+		var pending []<-chan answer
+		for _, change := range creates(5, 0) {
+			pending = append(pending, start(t.Context(), urgent, change))
+		}
+		time.Sleep(latency)
+		synctest.Wait()
+		for i, answers := range pending {
+			if answered := len(answers) == 1; answered != (i < 3) {
+				t.Errorf("after the time of one commit, change %d has an answer: %t", i, answered)
+			}
+		}
+		<-pending[3]
+		<-pending[4]
+	})
+}

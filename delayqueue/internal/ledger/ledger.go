@@ -84,7 +84,7 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 		Memory:        inMemory,
 		logger:        cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		observers:     observers,
-		urgent:        commit.NewBatcher(store),
+		urgent:        commit.NewUrgentBatcher(store),
 		batcher:       commit.NewBatcher(store),
 		scheduleReads: newSharedReader(store),
 		existing:      semaphore.NewWeighted(existingBytes),
