@@ -101,7 +101,7 @@ func TestABlockedTickGoesOnAsSoonAsItsTaskEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			consumertest.Run(t, func(q *consumertest.Queue) {
 				began := q.Ledger.Now()
-				tick := func(n time.Duration) state.Task { return q.Task(layout.TickID("s", began.Add(n*time.Minute))) }
+				tick := func(n int) state.Task { return q.Task(layout.TickID("s", began.Add(time.Duration(n)*time.Minute))) }
 				putSchedule(q, schedule.Wait)
 				lead(q, idleWorker{})
 				time.Sleep(150 * time.Second)

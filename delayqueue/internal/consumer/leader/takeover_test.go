@@ -79,7 +79,10 @@ func TestWhenALeaderIsNotProbed(t *testing.T) {
 			consumertest.Run(t, func(q *consumertest.Queue) {
 				probes := make(chan backend.Entry, 1000)
 				go func() {
-					for update := range q.Store.Watch(q.Context(), layout.Only(q.Keys.Probe), 1) {
+					for update, err := range q.Store.Watch(q.Context(), layout.Only(q.Keys.Probe), 1) {
+						if err != nil && q.Context().Err() == nil {
+							t.Errorf("watch the probe: %v", err)
+						}
 						for _, entry := range update.Entries {
 							probes <- entry
 						}
