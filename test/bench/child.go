@@ -152,6 +152,8 @@ func (r role) play() error {
 	out := newOutbox(os.Stdout)
 	defer out.flush()
 	switch {
+	case r.Replica != nil && r.Replica.ReportAtOnce:
+		return runReplica(ctx, *r.Replica, func(m message) { out.send(m); out.flush() })
 	case r.Replica != nil:
 		return runReplica(ctx, *r.Replica, out.send)
 	case r.Server.Member != nil:

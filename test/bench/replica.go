@@ -16,6 +16,8 @@ type replicaSpec struct {
 	Takeover time.Duration
 	// Stuck makes each handler wait until the process is told to stop.
 	Stuck bool
+	// ReportAtOnce reports each start before the handler returns, so that a kill loses none.
+	ReportAtOnce bool
 	// Count, if set, is how many tasks to store as done.
 	Count int
 }

@@ -114,7 +114,8 @@ func handover(ctx context.Context, t *trial) ([]figure, error) {
 // measures the tasks that fall due after the kill. One that the leader had claimed waits for
 // its lease, as in failover.
 func takeover(ctx context.Context, t *trial) ([]figure, error) {
-	spec := replicaSpec{Handlers: handlers, Lease: t.scale.duration(consumerLease, 2*time.Second), Takeover: takeoverTime}
+	lease := t.scale.duration(consumerLease, 2*time.Second)
+	spec := replicaSpec{Handlers: handlers, Lease: lease, Takeover: takeoverTime, ReportAtOnce: true}
 	leader, err := t.startReplica(ctx, spec, t.tally.started)
 	if err != nil {
 		return nil, err
