@@ -35,6 +35,18 @@ func BenchmarkTicks(b *testing.B) {
 	}
 }
 
+// BenchmarkTicksInOneSecond measures how late the last handler starts when 10,000 schedules
+// tick together. Run it with -benchtime 1x.
+func BenchmarkTicksInOneSecond(b *testing.B) {
+	const schedules = 10_000
+	bench := newTickBench(b)
+	at := time.Now().UTC().Add(10 * time.Second)
+	bench.put("near", schedules, fmt.Sprintf("%d %d %d * * *", at.Second(), at.Minute(), at.Hour()))
+	bench.consume()
+	b.ReportMetric(slices.Max(bench.awaitTicks(schedules)).Seconds(), "worst-s")
+	b.ReportMetric(0, "ns/op")
+}
+
 type tickBench struct {
 	b     *testing.B
 	q     *delayqueue.Queue
@@ -103,17 +115,23 @@ func (t tickBench) reportIdle(span time.Duration) {
 // reportLateness makes some schedules tick each second, those of an earlier call among them.
 func (t tickBench) reportLateness(schedules, seconds int) {
 	t.put("near", schedules, "* * * * * *")
-	late := make([]time.Duration, schedules*seconds)
+	late := t.awaitTicks(schedules * seconds)
+	slices.Sort(late)
+	t.b.ReportMetric(late[len(late)/2].Seconds()*1000, fmt.Sprint("median-ms/", schedules, "-at-once"))
+	t.b.ReportMetric(late[len(late)-1].Seconds()*1000, fmt.Sprint("worst-ms/", schedules, "-at-once"))
+}
+
+// awaitTicks returns the lateness of the next ticks that run.
+func (t tickBench) awaitTicks(count int) []time.Duration {
+	late := make([]time.Duration, count)
 	for i := range late {
 		select {
 		case late[i] = <-t.late:
 		case <-time.After(time.Minute):
-			t.b.Fatalf("only %d of %d ticks ran", i, len(late))
+			t.b.Fatalf("only %d of %d ticks ran", i, count)
 		}
 	}
-	slices.Sort(late)
-	t.b.ReportMetric(late[len(late)/2].Seconds()*1000, fmt.Sprint("median-ms/", schedules, "-at-once"))
-	t.b.ReportMetric(late[len(late)-1].Seconds()*1000, fmt.Sprint("worst-ms/", schedules, "-at-once"))
+	return late
 }
 
 // tallied is a store that counts the calls that a consumer repeats, and the bytes that it reads.
