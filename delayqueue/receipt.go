@@ -45,7 +45,8 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) err
 // receipt stays the same. It fails with [ErrStale].
 //
 // If the queue has no consumer with handlers, this process then keeps time for 30 seconds, as
-// it does during [Queue.Receive]. With [Options.StayJoined] it does so until the deadline.
+// it does during [Queue.Receive]. With [Options.StayJoined] it does so until the deadline. It does
+// not join for that if the queue has three consumers already.
 func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (deadline time.Time, err error) {
 	if err := limit.NotNegative("the visibility", d); err != nil {
 		return time.Time{}, fail("extend", "", err)

@@ -73,6 +73,19 @@ func TestTimeIsKeptWhileADeliveryIsOut(t *testing.T) {
 	}
 }
 
+func TestOnlyAFewOfTheProcessesThatExtendJoinTheQueue(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueue(delayqueue.Request{})
+		receipt := w.receiveOne(w.q, time.Minute).Receipt
+		for range 20 {
+			_, err := w.open(w.store, delayqueue.Options{}).Extend(w.ctx, receipt, time.Minute)
+			w.check(err)
+			time.Sleep(time.Second)
+		}
+		equal(w, "the consumers", len(w.stats().Consumers), 3)
+	})
+}
+
 func TestAnExtensionTakesNoShareFromAConsumerWithHandlers(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		q := w.open(w.store, delayqueue.Options{StayJoined: true})

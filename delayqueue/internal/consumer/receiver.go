@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -19,6 +20,9 @@ const (
 	linger = 5 * time.Second
 	// leastWait lets the watch bring a task that was stored just before a call.
 	leastWait = 50 * time.Millisecond
+	// enoughToKeepTime is how many members make it needless for a receiver to join only to keep
+	// time. Each join makes every member read the list of members again.
+	enoughToKeepTime = 3
 )
 
 // Receiver hands tasks to callers that ask for them. It is a spreading consumer with no
@@ -92,17 +96,17 @@ func (r *Receiver) StayUntil(ctx context.Context, deadline layout.Time) {
 	r.stayUntil = max(r.stayUntil, deadline)
 	running := r.runningLocked()
 	r.mu.Unlock()
-	if !running && r.isNeeded(ctx) {
+	if !running && r.isNeeded(ctx, enoughToKeepTime) {
 		r.enter()
 		r.leave()
 	}
 }
 
-// isNeeded reports whether the queue has deliveries, and no consumer with handlers. Beside one,
-// a receiver with no callers would only delay its share of the tasks.
-func (r *Receiver) isNeeded(ctx context.Context) bool {
+// isNeeded reports whether the queue has deliveries, too few members, and no consumer with
+// handlers. Beside one, a receiver with no callers would only delay its share of the tasks.
+func (r *Receiver) isNeeded(ctx context.Context, enoughMembers int) bool {
 	members, err := r.ledger.Members(ctx)
-	if slices.ContainsFunc(members, func(m ledger.Member) bool { return m.Concurrency > 0 && !m.Draining }) {
+	if len(members) >= enoughMembers || slices.ContainsFunc(members, func(m ledger.Member) bool { return m.Concurrency > 0 && !m.Draining }) {
 		return false
 	}
 	found, readErr := r.ledger.HasDeliveries(ctx)
@@ -136,7 +140,7 @@ func (r *Receiver) stopIfIdle(run *receiverRun) {
 	r.mu.Lock()
 	stay := r.ledger.Now() < r.stayUntil.Add(linger) // a little longer, to fail the attempt at its deadline
 	r.mu.Unlock()
-	stay = stay && r.isNeeded(run.running)
+	stay = stay && r.isNeeded(run.running, math.MaxInt) // or all members might leave at once
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
