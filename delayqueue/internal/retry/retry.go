@@ -61,11 +61,14 @@ type Pause struct {
 	last time.Duration
 }
 
-// Wait sleeps, and reports false if ctx ended first.
-func (p *Pause) Wait(ctx context.Context) bool {
+// Next returns the length of the next wait.
+func (p *Pause) Next() time.Duration {
 	p.last = min(max(2*p.last, firstPause), maxPause)
-	return Sleep(ctx, p.last-rand.N(p.last/2))
+	return p.last - rand.N(p.last/2)
 }
+
+// Wait sleeps, and reports false if ctx ended first.
+func (p *Pause) Wait(ctx context.Context) bool { return Sleep(ctx, p.Next()) }
 
 // Sleep waits for d, and reports false if ctx ended first.
 func Sleep(ctx context.Context, d time.Duration) bool {

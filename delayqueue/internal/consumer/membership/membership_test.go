@@ -113,3 +113,29 @@ func TestTimeInWhichTheStoreStallsDoesNotCountAgainstTheLeader(t *testing.T) {
 		consumertest.Equal(q, "the leader", leaders(a, b), "a")
 	})
 }
+
+// failing is a store whose reads of single keys fail while it is down.
+type failing struct {
+	backend.Store
+	down atomic.Bool
+}
+
+func (f *failing) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry, int64, error) {
+	if f.down.Load() {
+		return nil, 0, backend.ErrUnavailable
+	}
+	return f.Store.Get(ctx, refs...)
+}
+
+func TestANewProbeIsAnsweredAtOnceThoughEarlierAnswersFailed(t *testing.T) {
+	consumertest.Run(t, func(q *consumertest.Queue) {
+		link := &failing{Store: q.Store}
+		link.down.Store(true)
+		q.Join(q.Open(link), "a")
+		time.Sleep(5 * time.Second)
+		synctest.Wait()
+		link.down.Store(false)
+		q.Write(backend.Put(q.Keys.Probe, nil, 0))
+		consumertest.Equal(q, "whether the probe is left", q.Has(q.Keys.Probe), false)
+	})
+}

@@ -20,12 +20,18 @@ const ProbeChecks = 4
 // answerProbes starts to delete each probe. That needs no handler, so a busy leader answers too.
 func (m *Membership) answerProbes() {
 	key := m.ledger.Keys.Probe
-	answer := m.group.Add("cannot answer a standby's probe", func(ctx context.Context) (time.Duration, error) {
+	var pause retry.Pause // not the loop's own, which a new probe could not cut short
+	answer := m.group.Add("", func(ctx context.Context) (time.Duration, error) {
 		probe, err := m.ledger.LastWritten(ctx, key)
 		if probe != 0 && m.Leads() {
 			err = m.ledger.DeleteProbe(ctx)
 		}
-		return loop.UntilWoken, err
+		if err != nil {
+			loop.Warn(ctx, m.logger, "cannot answer a standby's probe", err)
+			return pause.Next(), nil
+		}
+		pause = retry.Pause{}
+		return loop.UntilWoken, nil
 	})
 	m.Feed.Follow(m.Alive, feed.Wake(layout.Only(key), answer.Wake))
 }
