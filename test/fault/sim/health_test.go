@@ -1,6 +1,7 @@
 package sim_test
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -16,6 +17,8 @@ type health struct {
 	recovered time.Time
 	// abandoned are the leases that the process has tried to revoke. A key on one has no owner.
 	abandoned map[backend.Lease]bool
+	// failed ends the excuse of each request that has failed and is not yet repeated.
+	failed map[string]func()
 }
 
 // trouble records an excuse, which holds until end is called.
@@ -28,6 +31,27 @@ func (h *health) trouble() (end func()) {
 		defer h.mu.Unlock()
 		h.troubles--
 		h.recovered = time.Now()
+	}
+}
+
+// fail records an excuse that holds until the process repeats a request, or ctx ends.
+func (h *health) fail(ctx context.Context, request string) {
+	end := sync.OnceFunc(h.trouble())
+	context.AfterFunc(ctx, end)
+	h.swapFailed(request, end)
+}
+
+func (h *health) repeat(request string) { h.swapFailed(request, nil) }
+
+func (h *health) swapFailed(request string, end func()) {
+	h.mu.Lock()
+	if h.failed == nil {
+		h.failed = make(map[string]func())
+	}
+	end, h.failed[request] = h.failed[request], end
+	h.mu.Unlock()
+	if end != nil {
+		end()
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/test/fault/internal/workload"
 )
 
 // weather is the state of a link.
@@ -131,7 +132,12 @@ func (l *link) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry, i
 }
 
 func (l *link) List(ctx context.Context, query backend.Query) (backend.Page, error) {
-	return carry(ctx, l, backend.ErrUnavailable, func(ctx context.Context) (backend.Page, error) { return l.Store.List(ctx, query) })
+	l.health.repeat("list " + query.Range.Start)
+	page, err := carry(ctx, l, backend.ErrUnavailable, func(ctx context.Context) (backend.Page, error) { return l.Store.List(ctx, query) })
+	if err != nil && query.Range.Start == workload.ConsumerFolder {
+		l.health.fail(ctx, "list "+query.Range.Start) // it may not know that it leads
+	}
+	return page, err
 }
 
 func (l *link) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
@@ -182,6 +188,7 @@ func (l *link) Inspect(ctx context.Context) (backend.Health, error) {
 
 func (l *link) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
 	return func(yield func(backend.Update, error) bool) {
+		l.health.repeat("watch " + keys.Start)
 		for update, err := range l.Store.Watch(ctx, keys, from) {
 			w, chance := l.roll()
 			if w == slow || w == stalled {
@@ -193,6 +200,9 @@ func (l *link) Watch(ctx context.Context, keys backend.Range, from int64) iter.S
 				err = backend.ErrUnavailable
 			}
 			if err != nil {
+				if keys.Contains(workload.ProbeKey) || keys.Contains(workload.ConsumerFolder) {
+					l.health.fail(ctx, "watch "+keys.Start) // it cannot see a probe, or that it leads
+				}
 				yield(backend.Update{}, err)
 				return
 			}
