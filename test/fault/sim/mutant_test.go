@@ -20,29 +20,30 @@ func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
 		t.Skip("it compiles a copy of the queue for each; give -mutants")
 	}
 	for name, m := range map[string]struct {
-		file, was, becomes string
-		breaks             history.Promise
-		seeds              int
+		breaks history.Promise
+		seeds  int
+		edits  []edit
 	}{
-		"the claim's guard": {
-			"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", "", history.CancelIsFinal, 500,
-		},
-		"the sweep": {
-			"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)",
-			"_ = query; page, err := backend.Page{}, ctx.Err()", history.NoneLost, 500,
-		},
-		"the clash rule": {
-			"backend/batch.go", " || b.clashes(change)", "", history.KeysAgree, 500,
-		},
-		"the check of the leader's features": {
-			"delayqueue/internal/consumer/leader/takeover.go", "!leader.Has(layout.AnswersProbes) || ", "", history.OlderLeaderStays, 60,
-		},
-		"the answer to a probe": {
-			"delayqueue/internal/consumer/membership/members.go", "m.answerProbes()", "", healthyLeaderStays, 60,
-		},
+		"the claim's guard": {history.CancelIsFinal, 500, []edit{
+			{"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", ""},
+		}},
+		"the sweep": {history.NoneLost, 500, []edit{
+			{"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)", "_ = query; page, err := backend.Page{}, ctx.Err()"},
+		}},
+		// While the callers of one key take turns, their changes hardly ever meet in a commit.
+		"the clash rule": {history.KeysAgree, 700, []edit{
+			{"backend/batch.go", " || b.clashes(change)", ""},
+			{"delayqueue/internal/turns/turns.go", "turn: make(chan struct{}, 1)", "turn: make(chan struct{}, 1000)"},
+		}},
+		"the check of the leader's features": {history.OlderLeaderStays, 60, []edit{
+			{"delayqueue/internal/consumer/leader/takeover.go", "!leader.Has(layout.AnswersProbes) || ", ""},
+		}},
+		"the answer to a probe": {healthyLeaderStays, 60, []edit{
+			{"delayqueue/internal/consumer/membership/members.go", "m.answerProbes()", ""},
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			overlay := mutate(t, m.file, m.was, m.becomes)
+			overlay := mutate(t, m.edits)
 			out, _ := exec.Command("go", "test", "-overlay", overlay, "-count=1", ".", "-run", "TestPromisesHoldUnderFaults", "-seeds", strconv.Itoa(m.seeds)).CombinedOutput()
 			if n := strings.Count(string(out), string(m.breaks)+": "); n == 0 {
 				t.Errorf("no history broke %q:\n%.2000s", m.breaks, out)
@@ -53,23 +54,30 @@ func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
 	}
 }
 
-// mutate returns an overlay for the go command that changes one file of the project.
-func mutate(t *testing.T, file, was, becomes string) string {
+// edit changes one piece of text in a file of the project.
+type edit struct{ file, was, becomes string }
+
+// mutate returns an overlay for the go command that makes some edits, each in another file.
+func mutate(t *testing.T, edits []edit) string {
 	check := func(err error) {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	path, err := filepath.Abs(filepath.Join("../../..", file))
-	check(err)
-	source, err := os.ReadFile(path)
-	check(err)
-	if n := strings.Count(string(source), was); n != 1 {
-		t.Fatalf("%s has %q %d times, want once", file, was, n)
+	replace := make(map[string]string)
+	for _, e := range edits {
+		path, err := filepath.Abs(filepath.Join("../../..", e.file))
+		check(err)
+		source, err := os.ReadFile(path)
+		check(err)
+		if n := strings.Count(string(source), e.was); n != 1 {
+			t.Fatalf("%s has %q %d times, want once", e.file, e.was, n)
+		}
+		replace[path] = filepath.Join(t.TempDir(), "mutant.go")
+		check(os.WriteFile(replace[path], []byte(strings.Replace(string(source), e.was, e.becomes, 1)), 0o600))
 	}
-	mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
-	check(os.WriteFile(mutant, []byte(strings.Replace(string(source), was, becomes, 1)), 0o600))
-	mapping, err := json.Marshal(map[string]map[string]string{"Replace": {path: mutant}})
+	overlay := filepath.Join(t.TempDir(), "overlay.json")
+	mapping, err := json.Marshal(map[string]map[string]string{"Replace": replace})
 	check(err)
 	check(os.WriteFile(overlay, mapping, 0o600))
 	return overlay
