@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,7 +13,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -56,6 +54,13 @@ type Request struct {
 	// Headers are up to 16 KiB of UTF-8.
 	Headers map[string]string
 
+	// Group names what the task is limited or kept in order with, such as a tenant; see
+	// [GroupRule]. It is up to 256 bytes of UTF-8 without control characters.
+	Group string
+	// Priority is from [MinPriority] to [MaxPriority]. Among the tasks that are due, a higher
+	// one goes first. It never makes a task early.
+	Priority int
+
 	// Delay or At, not both, says when the task is due: up to 100 years ahead. A
 	// past time means now.
 	Delay time.Duration
@@ -83,6 +88,8 @@ func (r Request) Validate() error {
 	return cmp.Or(
 		limit.Text("ID", r.ID),
 		limit.Text("kind", r.Kind),
+		limit.Text("group", r.Group),
+		checkPriority(r.Priority),
 		checkPayload(r.Payload),
 		checkHeaders(r.Headers),
 		checkTime("due time", r.due()),
@@ -109,6 +116,8 @@ func (r Request) due() time.Time {
 func (r Request) record() layout.Record {
 	return layout.Record{
 		Kind:         r.Kind,
+		Group:        r.Group,
+		Priority:     r.Priority,
 		Headers:      r.Headers,
 		Payload:      r.Payload,
 		ScheduledFor: layout.TimeOf(r.due()),
@@ -126,79 +135,45 @@ func (r Request) record() layout.Record {
 // [ErrInvalid], [ErrDuplicate] or [ErrFull]. If other callers are writing the same
 // ID, it waits for its turn for as long as ctx lasts.
 func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
+	prepared, err := q.prepare(r)
+	if err != nil {
+		return nil, err
+	}
+	return q.store(ctx, prepared)
+}
+
+// newTask is a request that is ready to be stored.
+type newTask struct {
+	id       string
+	record   layout.Record
+	ifExists state.IfExists
+}
+
+// prepare checks a request, and reads the clock for it. A task with a lane gets its place in line
+// here, so the order of the calls decides, and not that of the writes.
+func (q *Queue) prepare(r Request) (newTask, error) {
 	if err := r.Validate(); err != nil {
-		return nil, fail("enqueue", r.ID, err)
+		return newTask{}, fail("enqueue", r.ID, err)
 	}
 	if r.ID == "" {
 		// Ordered by time, so that new records land side by side in the store.
 		r.ID = uuid.Must(uuid.NewV7()).String()
 	}
+	now := q.ledger.Clock()
 	if r.At.IsZero() {
-		r.At = q.ledger.Clock().Add(r.Delay)
+		r.At = now.Add(r.Delay)
 	}
 	record := r.record()
-	stored, err := q.add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
+	if record.Entry(r.ID).HasLane() {
+		record.Due, record.Stamp = max(record.ScheduledFor, layout.TimeOf(now)), q.ledger.NewStamp()
+	}
+	return newTask{r.ID, record, state.IfExists(r.IfExists)}, nil
+}
+
+func (q *Queue) store(ctx context.Context, t newTask) (*Task, error) {
+	stored, err := q.add(ctx, t.id, t.record, state.Enqueue(t.record, t.ifExists))
 	if err != nil {
-		return nil, fail("enqueue", r.ID, err)
+		return nil, fail("enqueue", t.id, err)
 	}
 	return q.task(ledger.Snapshot{Task: stored}), nil
-}
-
-// EnqueueResult is what became of one request in a batch: a task or an error.
-type EnqueueResult struct {
-	Task *Task
-	Err  error
-}
-
-// EnqueueBatch enqueues many tasks in few commits, and returns what
-// [Queue.Enqueue] would for each, in order. It is not atomic. Requests with one
-// ID take effect in their order. Each result has its own copy of the payload, and
-// beyond that the call works on a few megabytes of requests at a time.
-//
-// Once the store has failed a request, those not yet started fail too.
-func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueResult {
-	results := make([]EnqueueResult, len(requests))
-	var outage atomic.Pointer[error]
-	enqueue := func(r Request) EnqueueResult {
-		if cause := outage.Load(); cause != nil {
-			return EnqueueResult{Err: fail("enqueue", r.ID, fmt.Errorf("not tried: %w", *cause))}
-		}
-		task, err := q.Enqueue(ctx, r)
-		if cause := retry.StoreFault(err); cause != nil {
-			outage.Store(&cause)
-		}
-		return EnqueueResult{Task: task, Err: err}
-	}
-
-	// Every request gets a result, which holds its error. So the group itself never fails.
-	writes := newWriteGroup(context.WithoutCancel(ctx), bulkBytes)
-	for _, turns := range groupByID(requests) {
-		size := 0
-		for _, i := range turns {
-			size = max(size, limit.Memory(requests[i].Payload, requests[i].Headers))
-		}
-		_ = writes.start(size, func() error {
-			for _, i := range turns {
-				results[i] = enqueue(requests[i])
-			}
-			return nil
-		})
-	}
-	_ = writes.wait()
-	return results
-}
-
-// groupByID returns the positions of the requests, with those of one ID together.
-func groupByID(requests []Request) [][]int {
-	var groups [][]int
-	groupOf := make(map[string]int)
-	for i, r := range requests {
-		if g, seen := groupOf[r.ID]; seen && r.ID != "" {
-			groups[g] = append(groups[g], i)
-			continue
-		}
-		groupOf[r.ID] = len(groups)
-		groups = append(groups, []int{i})
-	}
-	return groups
 }

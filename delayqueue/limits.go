@@ -5,12 +5,26 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // MaxPayload is the size limit of a task's payload, in bytes.
 const MaxPayload = limit.MaxPayload // 512 KiB
+
+// The range of a task's priority. The default is zero.
+const (
+	MinPriority = layout.MinPriority // -100
+	MaxPriority = layout.MaxPriority // 100
+)
+
+func checkPriority(priority int) error {
+	if priority < MinPriority || priority > MaxPriority {
+		return fmt.Errorf("%w: the priority is %d, and must be from %d to %d", ErrInvalid, priority, MinPriority, MaxPriority)
+	}
+	return nil
+}
 
 func checkID(id string) error {
 	if id == "" {

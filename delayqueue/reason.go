@@ -26,6 +26,14 @@ const (
 const (
 	// ReasonPaused waits for [Queue.Resume].
 	ReasonPaused Reason = "paused"
+	// ReasonGroupPaused waits for [Queue.ResumeGroup].
+	ReasonGroupPaused Reason = "group_paused"
+	// ReasonGroupOrder waits in an ordered group, for the task that WaitsFor names.
+	ReasonGroupOrder Reason = "group_order"
+	// ReasonGroupConcurrency waits for one of its group's attempts to end.
+	ReasonGroupConcurrency Reason = "group_concurrency"
+	// ReasonGroupRate waits until its group's rate allows another start.
+	ReasonGroupRate Reason = "group_rate"
 	// ReasonNoConsumer waits for a consumer to start.
 	ReasonNoConsumer Reason = "no_consumer"
 	// ReasonConsumerFull waits for a running handler to return.

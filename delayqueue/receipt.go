@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -37,6 +38,11 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) err
 		result := state.ResultOf(cause).BackedOff(t, defaultBackoff, rand.Float64())
 		return q.ledger.Update(ctx, t, state.Answer(t.Claim.Writer, result))
 	})
+	if errors.Is(err, ErrStale) {
+		// An attempt whose task was replaced or aborted has kept its permit. If this fails, the deadline ends it.
+		call, _, _ := parseReceipt(receipt)
+		_ = q.ledger.ReturnPermits(ctx, func(p layout.Permit) bool { return p.Writer == call })
+	}
 	return err
 }
 

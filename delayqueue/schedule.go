@@ -53,8 +53,8 @@ type Schedule struct {
 	Name string
 	// Expr and Zone are as [cron.Parse] takes them.
 	Expr, Zone string
-	// Task gives each tick's Kind, Payload, Headers, Timeout and MaxAttempts, which
-	// here defaults to 3. Its other fields must be unset.
+	// Task gives each tick's Kind, Payload, Headers, Group, Priority, Timeout and MaxAttempts,
+	// which here defaults to 3. Its other fields must be unset.
 	Task    Request
 	Missed  MissedPolicy
 	Overlap OverlapPolicy
@@ -74,7 +74,7 @@ func (s Schedule) rule() (layout.Rule, *cron.Expr, error) {
 	expr, err := cron.Parse(s.Expr, s.Zone)
 	return layout.Rule{
 		Expr: s.Expr, Zone: s.Zone, Missed: string(missed), Overlap: string(overlap),
-		Kind: s.Task.Kind, Headers: s.Task.Headers, Payload: s.Task.Payload,
+		Kind: s.Task.Kind, Headers: s.Task.Headers, Payload: s.Task.Payload, Group: s.Task.Group, Priority: s.Task.Priority,
 		MaxAttempts: cmp.Or(s.Task.MaxAttempts, defaultTickAttempts), Timeout: cmp.Or(s.Task.Timeout, defaultTimeout),
 	}, expr, err
 }

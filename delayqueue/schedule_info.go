@@ -124,6 +124,9 @@ func (q *Queue) scheduleInfo(s schedule.Schedule) *ScheduleInfo {
 func publicSchedule(name string, r layout.Rule) Schedule {
 	return Schedule{
 		Name: name, Expr: r.Expr, Zone: r.Zone, Missed: MissedPolicy(r.Missed), Overlap: OverlapPolicy(r.Overlap),
-		Task: Request{Kind: r.Kind, Payload: bytes.Clone(r.Payload), Headers: r.Headers, MaxAttempts: r.MaxAttempts, Timeout: r.Timeout},
+		Task: Request{
+			Kind: r.Kind, Payload: bytes.Clone(r.Payload), Headers: r.Headers, Group: r.Group, Priority: r.Priority,
+			MaxAttempts: r.MaxAttempts, Timeout: r.Timeout,
+		},
 	}
 }

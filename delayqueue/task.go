@@ -35,10 +35,17 @@ type Task struct {
 	Kind    string
 	Payload []byte
 	Headers map[string]string
-	State   State
+	// Group and Priority are as in the [Request].
+	Group    string
+	Priority int
+
+	State State
 	// Reason says why a scheduled or ready task is not running. Only [Queue.Get]
 	// sets it.
 	Reason Reason
+	// WaitsFor is the ID of the task that an ordered group must finish first. Only
+	// [Queue.Get] sets it.
+	WaitsFor string
 
 	// Due is when the present attempt is or was due.
 	Due time.Time
@@ -115,6 +122,8 @@ func (q *Queue) task(s ledger.Snapshot) *Task {
 		Kind:         s.Kind,
 		Payload:      bytes.Clone(s.Payload),
 		Headers:      maps.Clone(s.Headers),
+		Group:        s.Group,
+		Priority:     s.Priority,
 		State:        stateOf(s),
 		Due:          s.Due.Std(),
 		ScheduledFor: s.ScheduledFor.Std(),

@@ -3,7 +3,6 @@
 package commit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,14 +54,16 @@ func (r *request) answer(outcome backend.Outcome, err error) {
 	close(r.done)
 }
 
-// byLease orders requests by the lease that they put keys on.
-func byLease(a, b *request) int { return cmp.Compare(leaseOf(a.change), leaseOf(b.change)) }
+// byLease orders requests by the leases that they put keys on.
+func byLease(a, b *request) int { return slices.Compare(leasesOf(a.change), leasesOf(b.change)) }
 
-func leaseOf(change backend.Change) (lease backend.Lease) {
+func leasesOf(change backend.Change) (leases []backend.Lease) {
 	for _, write := range change.Writes {
-		lease = cmp.Or(lease, write.Lease)
+		if write.Lease != 0 && !slices.Contains(leases, write.Lease) {
+			leases = append(leases, write.Lease)
+		}
 	}
-	return lease
+	return leases
 }
 
 // NewBatcher returns a batcher that commits to store.
@@ -88,9 +89,8 @@ func (b *Batcher) Close() {
 	b.flying.Wait()
 }
 
-// Commit sends a change once, and answers as [backend.Store.Commit] does. The
-// change must use at most one lease. If that has ended, it may get
-// [backend.ErrLeaseLost] even though its guards do not hold.
+// Commit sends a change once, and answers as [backend.Store.Commit] does. If one of
+// its leases has ended, it may get [backend.ErrLeaseLost] even though its guards do not hold.
 func (b *Batcher) Commit(ctx context.Context, change backend.Change) (backend.Outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return backend.Outcome{}, err
@@ -205,7 +205,7 @@ func (b *Batcher) send(requests []*request) {
 
 // divisible reports whether err may be the fault of only some of the requests.
 //
-// Those on one lease fail together. Trying each alone would take so long that
+// Those on the same leases fail together. Trying each alone would take so long that
 // the leases of the changes behind them could end too, and so on without end.
 func divisible(requests []*request, err error) bool {
 	if errors.Is(err, backend.ErrLeaseLost) {

@@ -10,6 +10,14 @@ type Claim struct {
 	// Deadline, if set, ends the claim in place of the consumer's lease.
 	Deadline Time `json:"deadline,omitempty"`
 
+	// Group is the task's, and Rule is the pattern that applied to it.
+	Group string `json:"group,omitempty"`
+	Rule  string `json:"rule,omitempty"`
+	// Permit is the number of the attempt's permit, if it has one. The two are always put together.
+	Permit int `json:"permit,omitempty"`
+	// Held says that the task's ordered group waits for it.
+	Held bool `json:"held,omitempty"`
+
 	Unknown Unknown `json:"-"`
 }
 

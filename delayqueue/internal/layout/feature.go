@@ -16,5 +16,8 @@ const TrimsRetention Feature = "trims_retention"
 // again after being marked as draining.
 const AnswersProbes Feature = "answers_probes"
 
+// KeepsGroups is the feature of keeping to the rules of groups, and to priorities.
+const KeepsGroups Feature = "groups"
+
 // Features returns the features of this release.
-func Features() []Feature { return []Feature{AnswersProbes, KeepsUnknown, TrimsRetention} }
+func Features() []Feature { return []Feature{AnswersProbes, KeepsGroups, KeepsUnknown, TrimsRetention} }

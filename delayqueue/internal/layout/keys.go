@@ -52,8 +52,10 @@ type Keys struct {
 	Root Folder
 	// Task holds a [Record] for each task ID.
 	Task Folder
-	// Due has an empty key for each waiting task.
+	// Due has an [Entry] for each waiting task.
 	Due Index
+	// Lane has those entries again that have a group or a priority, sorted by them.
+	Lane Lanes
 	// Timer has an empty key for each waiting task that has not fired, on a
 	// lease that ends at or just after its due time.
 	Timer Index
@@ -79,6 +81,17 @@ type Keys struct {
 	// Tick has an empty key for each schedule that is not paused, by the time of
 	// its next tick and its name.
 	Tick Index
+	// Rule holds a [GroupRule] for each pattern.
+	Rule Folder
+	// Rules is one empty key, which is put with every change under Rule.
+	Rules string
+	// Permit holds a [Permit] for each attempt that counts against a group's concurrency. It is
+	// on the consumer's lease, or on one that ends at the claim's deadline.
+	Permit Permits
+	// Hold holds a [Hold] for each ordered group that waits for a task.
+	Hold PerGroup
+	// Rate holds a [Rate] for each group with a rate that has started a task lately.
+	Rate PerGroup
 	// Paused is one empty key, which is present while nothing may be claimed.
 	Paused string
 	// Probe is one key, which holds the ID of a leader that a standby suspects to be dead. It is
@@ -105,6 +118,7 @@ func NewKeys(prefix, queue string) Keys {
 		Root:      root,
 		Task:      root + "task/",
 		Due:       Index{root + "due/"},
+		Lane:      Lanes{root + "lane/"},
 		Timer:     Index{root + "timer/"},
 		Run:       root + "run/",
 		Deadline:  Index{root + "deadline/"},
@@ -115,6 +129,11 @@ func NewKeys(prefix, queue string) Keys {
 		Cursor:    root + "cursor/",
 		Schedule:  root + "schedule/",
 		Tick:      Index{root + "tick/"},
+		Rule:      root + "rule/",
+		Rules:     root.Key("rules"),
+		Permit:    Permits{root + "permit/"},
+		Hold:      PerGroup{root + "hold/"},
+		Rate:      PerGroup{root + "rate/"},
 		Paused:    root.Key("paused"),
 		Probe:     root.Key("probe"),
 		Settings:  root.Key("settings"),
@@ -127,7 +146,7 @@ func NewKeys(prefix, queue string) Keys {
 func (k Keys) WatchRange(keys backend.Range) backend.Range {
 	for _, shared := range []backend.Range{
 		{Start: string(k.Abort), End: k.Deadline.Range().End},
-		{Start: string(k.Due.Folder), End: backend.Successor(k.Probe)},
+		{Start: string(k.Due.Folder), End: backend.Successor(k.Rules)},
 		{Start: string(k.Tick.Folder), End: k.Timer.Range().End},
 	} {
 		if shared.Contains(keys.Start) && keys.End <= shared.End {

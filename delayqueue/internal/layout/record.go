@@ -63,6 +63,13 @@ type Record struct {
 	MaxAttempts  int               `json:"max"`
 	Timeout      time.Duration     `json:"timeout"`
 
+	Group    string `json:"group,omitempty"`
+	Priority int    `json:"priority,omitempty"`
+	// Stamp orders the tasks of a lane that have equal due times.
+	Stamp Time `json:"stamp,omitempty"`
+	// Held says that the task has started, and that its ordered group waits for it.
+	Held bool `json:"held,omitempty"`
+
 	// Attempts counts the ended attempts that count towards MaxAttempts, and
 	// Crashes those of them that were lost with their consumer.
 	Attempts int       `json:"attempts,omitempty"`
@@ -98,6 +105,11 @@ func (r Record) Finished() bool { return r.Event == Dead || r.Retained() }
 
 // Retained reports whether the record is kept only until its retention ends.
 func (r Record) Retained() bool { return r.Event == Done || r.Event == Cancelled }
+
+// Entry returns the entry that the record has in Due while its task waits.
+func (r Record) Entry(id string) Entry {
+	return Entry{Slot: NewSlot(r.Due, id), Group: r.Group, Priority: r.Priority, Stamp: r.Stamp, NotAfter: r.NotAfter}
+}
 
 // Encode returns the record's stored bytes.
 func (r Record) Encode() []byte {

@@ -18,6 +18,8 @@ type Rule struct {
 	Payload     []byte            `json:"-"`
 	MaxAttempts int               `json:"max"`
 	Timeout     time.Duration     `json:"timeout"`
+	Group       string            `json:"group,omitempty"`
+	Priority    int               `json:"priority,omitempty"`
 }
 
 // Schedule is the durable form of a schedule. Like a [Record], it is one line of

@@ -15,14 +15,15 @@ type Unknown string
 
 // object is a type that is stored as a JSON object, and keeps its unknown fields.
 type object interface {
-	Record | Claim | Member | Schedule | Settings | Dropped | Cleanup | plainAttempt | plainSkip
+	Record | Claim | Member | Schedule | Settings | Dropped | Cleanup | plainAttempt | plainSkip |
+		Entry | GroupRule | Permit | Hold | Rate
 }
 
 // encode returns the JSON object of a value, followed by its unknown fields.
 func encode[T object](value T, unknown Unknown) []byte {
 	text, err := json.Marshal(value)
 	if err != nil {
-		panic(err) // stored types hold only strings, integers and booleans
+		panic(err) // stored types hold only strings, finite numbers and booleans
 	}
 	if unknown == "" {
 		return text

@@ -74,8 +74,11 @@ func (l *Ledger) NewMeter() *space.Meter {
 
 // recordBytes estimates the size of a record without encoding it.
 func recordBytes(id string, r layout.Record) int {
-	const fixedFields, attemptFields = 200, 130
+	const fixedFields, attemptFields, laneFields = 200, 130, 200
 	bytes := fixedFields + len(id) + len(r.Kind) + len(r.Payload)
+	if r.Entry(id).HasLane() {
+		bytes += laneFields + len(id) + 3*len(r.Group) // which is in its record, its entry and its lane
+	}
 	for name, value := range r.Headers {
 		bytes += len(name) + len(value)
 	}

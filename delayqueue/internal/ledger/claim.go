@@ -1,48 +1,94 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/commit"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Claim starts the task in a slot for a consumer whose key has the revision
-// joined, until a deadline if visibility is set. It reports false if the task is not
-// there to be claimed. After an error other than [state.ErrPaused] the claim may have been made.
-func (l *Ledger) Claim(ctx context.Context, slot layout.Slot, consumer string, joined int64, visibility time.Duration) (state.Task, bool, error) {
-	call := l.urgent.NewCall()
-	claim := layout.Claim{Consumer: consumer, Writer: call.Token, Due: slot.Time(), Started: l.Now()}
+// rateKeyLife is how long a rate key outlives the starts that it has taken. A claim that was
+// made while there was no key, and was delayed, must not find it absent again.
+const rateKeyLife = time.Minute
+
+// ErrClaimInDoubt means that a claim was refused after an earlier send of it got no answer. That
+// one may have taken a permit before its task was replaced, or may yet be applied.
+var ErrClaimInDoubt = errors.New("a claim got no answer, and was then refused")
+
+// Claim starts a task for a member, until a deadline if visibility is set. It reports false if the
+// turn is refused. After an error other than [state.ErrPaused] the claim may have been made.
+func (l *Ledger) Claim(ctx context.Context, turn group.Turn, by Member, visibility time.Duration) (state.Task, bool, error) {
+	if turn.Revision == 0 {
+		due, err := l.readBack(ctx, backend.Ref{Key: l.Keys.Due.At(turn.Slot)})
+		if turn.Entry = l.Keys.Due.Entry(due); !due.Exists() || turn.HasLane() {
+			return state.Task{}, false, err
+		}
+	}
+	call, id := l.urgent.NewCall(), turn.Slot.ID()
+	claim := layout.Claim{
+		Consumer: by.ID, Writer: call.Token, Due: turn.Slot.Time(), Started: cmp.Or(turn.Start, l.Now()),
+		Group: turn.Group, Rule: turn.Rule.Pattern, Permit: turn.Permit, Held: turn.Rule.Ordered,
+	}
 	if visibility > 0 {
 		claim.Deadline = claim.Started.Add(visibility)
 	}
-	outcome, err := call.Send(ctx, state.Claim(l.Keys, slot, claim, joined))
+	outcome, err := l.sendClaim(ctx, call, turn, claim, by)
 	if outcome.Applied {
-		t := state.Load(slot.ID(), outcome.Entries[0], backend.Entry{})
+		t := state.Load(id, outcome.Entries[0], backend.Entry{})
 		t.Claim, t.Token, t.ClaimRevision = claim, outcome.Revision, outcome.Revision
 		l.observers.AttemptStarted(claim)
 		return t, true, nil
 	}
 	if call.Doubtful || call.Full {
-		if t, err := l.Current(ctx, slot.ID()); err != nil || t.Claim.Writer == call.Token {
+		if t, err := l.Current(ctx, id); err != nil || t.Claim.Writer == call.Token {
 			if err == nil {
 				l.observers.AttemptStarted(claim)
 			}
 			return t, err == nil, err
 		}
 	}
-	if err == nil && outcome.Entries[0].Exists() {
+	switch {
+	case err != nil:
+	case call.Doubtful && turn.Group != "":
+		err = ErrClaimInDoubt
+	case outcome.Entries[0].Exists():
 		err = state.ErrPaused
 	}
 	return state.Task{}, false, err
 }
 
+func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, turn group.Turn, claim layout.Claim, by Member) (backend.Outcome, error) {
+	return l.sendOnLeases(ctx, call, func() (change backend.Change, err error) {
+		leases := state.Leases{Permit: by.Lease}
+		if claim.Permit != 0 && claim.Deadline != 0 {
+			leases.Permit, err = l.leaseUntil(ctx, claim.Deadline)
+		}
+		if turn.NewRate.Next != 0 && err == nil {
+			leases.Rate, err = l.leaseUntil(ctx, turn.NewRate.Next.Add(rateKeyLife))
+		}
+		return state.Claim(l.Keys, turn, claim, by.Revision, leases), err
+	})
+}
+
 // End stores the result of a claimed task's attempt, and returns the task as
-// stored. It fails with [state.ErrStale] if the claim has ended.
+// stored. It fails with [state.ErrStale] if the claim has ended. Either way the attempt's
+// permit is given back.
 func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (state.Task, error) {
+	stored, err := l.end(ctx, t, result)
+	if errors.Is(err, state.ErrStale) {
+		err = cmp.Or(l.ReturnPermit(ctx, t), err)
+	}
+	return stored, err
+}
+
+func (l *Ledger) end(ctx context.Context, t state.Task, result state.Result) (state.Task, error) {
 	if t.Unfinished() {
 		return l.Update(ctx, t, state.End(t.Token, result))
 	}
@@ -59,7 +105,11 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time)
 	receipt := t.Claim.Writer
 	if t.HeldBy(receipt, l.Now()) && t.Claim.Deadline != deadline {
 		call := l.urgent.NewCall()
-		outcome, err := call.Send(ctx, state.Extend(l.Keys, t, deadline))
+		outcome, err := l.sendExtension(ctx, call, t, deadline)
+		if err == nil && !outcome.Applied && t.HasPermit() { // perhaps only the permit has gone
+			t = t.WithoutPermit()
+			outcome, err = l.sendExtension(ctx, call, t, deadline)
+		}
 		if outcome.Applied {
 			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision
 			return t, nil
@@ -78,6 +128,16 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time)
 		return t, retry.ErrConflict
 	}
 	return t, nil
+}
+
+func (l *Ledger) sendExtension(ctx context.Context, call *commit.Call, t state.Task, deadline layout.Time) (backend.Outcome, error) {
+	return l.sendOnLeases(ctx, call, func() (change backend.Change, err error) {
+		var lease backend.Lease
+		if t.HasPermit() {
+			lease, err = l.leaseUntil(ctx, deadline)
+		}
+		return state.Extend(l.Keys, t, deadline, lease), err
+	})
 }
 
 // Fire deletes the timers from first to last, both included. It goes straight

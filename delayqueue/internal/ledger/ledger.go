@@ -8,6 +8,7 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -55,11 +56,13 @@ type Ledger struct {
 	scheduleReads *sharedReader
 	// existing has a share for each stored task that a call of Add has in memory.
 	existing *semaphore.Weighted
-	// timers and retained are the leases of waiting tasks, and of done and cancelled ones.
+	// retained has the leases of done and cancelled tasks. Timers has those of the other keys
+	// that end at a set time.
 	timers, retained *wheel.Wheel
 	retention        time.Duration
 	cap              *retention.Cap
 	trimming         ownTrimming
+	lastStamp        atomic.Int64
 }
 
 // Options are a ledger's settings. One that only reads needs none.
@@ -101,6 +104,16 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 
 // Now returns the present as it is stored.
 func (l *Ledger) Now() layout.Time { return layout.TimeOf(l.Clock()) }
+
+// NewStamp returns the present, or else a later time than it has returned before.
+func (l *Ledger) NewStamp() layout.Time {
+	for {
+		last := l.lastStamp.Load()
+		if stamp := max(last+1, int64(l.Now())); l.lastStamp.CompareAndSwap(last, stamp) {
+			return layout.Time(stamp)
+		}
+	}
+}
 
 // Close stops the ledger's background work. It leaves the store open.
 func (l *Ledger) Close() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/memory"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -109,7 +110,7 @@ func (f *fixture) apply(id string, transition state.Transition) state.Task {
 func (f *fixture) put(id string) state.Task { return f.apply(id, enqueue(id, state.Replace)) }
 
 func (f *fixture) claim(id string) state.Task {
-	task, claimed, err := f.other.Claim(f.Context(), f.read(id).Slot(), "c", f.joined, 0)
+	task, claimed, err := f.claimSlot(f.other, f.read(id).Slot())
 	if !claimed {
 		f.Errorf("%q was not claimed: %v", id, err)
 	}
@@ -161,7 +162,7 @@ func TestClaim(t *testing.T) {
 		inBubble(t, name, func(f *fixture) {
 			slot := f.put("x").Slot()
 			row.before(f)
-			task, claimed, err := f.ledger.Claim(f.Context(), slot, "c", f.joined, 0)
+			task, claimed, err := f.claimSlot(f.ledger, slot)
 			if err != nil || claimed != row.want || claimed && (task.Token != f.read("x").Token || string(task.Payload) != "x") {
 				f.Errorf("Claim = %+v, %t, %v, want %t", task, claimed, err, row.want)
 			}
@@ -191,7 +192,7 @@ func TestEnd(t *testing.T) {
 		f.put("x")
 		_, err := f.store.Commit(f.Context(), backend.Change{Writes: []backend.Write{backend.Delete(f.ledger.Keys.Task.Key("x"))}})
 		f.check(err)
-		task, _, err := f.ledger.Claim(f.Context(), layout.NewSlot(layout.TimeOf(time.Now()).Add(time.Minute), "x"), "c", f.joined, 0)
+		task, _, err := f.claimSlot(f.ledger, layout.NewSlot(layout.TimeOf(time.Now()).Add(time.Minute), "x"))
 		if err != nil || !f.read("x").Running() {
 			f.Fatalf("the stray index entry was not claimed: %v", err)
 		}
@@ -206,4 +207,9 @@ func (f *fixture) wantSmallGets(most int) {
 	if f.Helper(); len(f.store.gets) > most || slices.Max(f.store.gets) > 128 {
 		f.Errorf("the reads had %v keys, want at most %d reads of 128", f.store.gets, most)
 	}
+}
+
+func (f *fixture) claimSlot(l *ledger.Ledger, slot layout.Slot) (state.Task, bool, error) {
+	turn := group.Turn{Entry: layout.Entry{Slot: slot, Revision: f.read(slot.ID()).Revision}}
+	return l.Claim(f.Context(), turn, ledger.Member{ID: "c", Revision: f.joined}, 0)
 }

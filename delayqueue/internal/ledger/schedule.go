@@ -129,6 +129,9 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 		return err
 	}
 	record.Origin = l.batcher.NewCall().Token
+	if record.Entry(task.ID).HasLane() {
+		record.Stamp = l.NewStamp()
+	}
 	lease, err := l.leaseFor(ctx, record)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/commit"
@@ -98,36 +97,16 @@ func unknown(err error) error {
 	return fmt.Errorf("%w: %w", backend.ErrOutcomeUnknown, err)
 }
 
-// send commits the write on a shared lease, and on another if that one has
-// ended.
-func (l *Ledger) send(ctx context.Context, call *commit.Call, t state.Task, next layout.Record) (outcome backend.Outcome, err error) {
-	again := func(err error) bool { return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) }
-	err = retry.While(ctx, again, func() error {
+// send commits the write. If the attempt's permit has gone to another, the result is stored without it.
+func (l *Ledger) send(ctx context.Context, call *commit.Call, t state.Task, next layout.Record) (backend.Outcome, error) {
+	outcome, err := l.sendOnLeases(ctx, call, func() (backend.Change, error) {
 		lease, err := l.leaseFor(ctx, next)
-		if err != nil {
-			return err
-		}
-		outcome, err = call.Send(ctx, state.Write(l.Keys, t, next, lease))
-		if errors.Is(err, backend.ErrLeaseLost) {
-			l.timers.Forget(lease)
-			l.retained.Forget(lease)
-		}
-		return err
+		return state.Write(l.Keys, t, next, lease), err
 	})
-	return outcome, err
-}
-
-func (l *Ledger) leaseFor(ctx context.Context, r layout.Record) (backend.Lease, error) {
-	switch r.Event {
-	case layout.Dead:
-		return 0, nil
-	case layout.Done:
-		return l.retained.Lease(ctx, time.Now().Add(l.retention), 1)
-	case layout.Cancelled:
-		return l.retained.Lease(ctx, time.Now().Add(l.retention), 3) // with its index entry, and perhaps an abort
-	default:
-		return l.timers.Lease(ctx, time.Now().Add(r.Due.Sub(l.Now())), 1)
+	if err == nil && !outcome.Applied && t.ReturnsPermit(next) {
+		return l.send(ctx, call, t.WithoutPermit(), next)
 	}
+	return outcome, err
 }
 
 // search looks for a token in the versions of a task's record that came after

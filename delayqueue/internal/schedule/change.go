@@ -40,5 +40,6 @@ func (step Step) Request() layout.Record {
 	return layout.Record{
 		Kind: r.Kind, Headers: r.Headers, Payload: r.Payload,
 		ScheduledFor: step.Run, MaxAttempts: r.MaxAttempts, Timeout: r.Timeout,
+		Group: r.Group, Priority: r.Priority,
 	}
 }

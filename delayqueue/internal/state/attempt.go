@@ -92,6 +92,7 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 
 // remember returns the record with the running attempt added to its history.
 func (t Task) remember(result Result, now layout.Time) layout.Record {
+	t.Held = t.HeldGroup() != ""
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
 	t.History = append(slices.Clone(kept), layout.Attempt{
 		Number:    t.Attempts + 1,

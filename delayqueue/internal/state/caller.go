@@ -40,7 +40,8 @@ const (
 	RefuseAny        IfExists = "refuse_any"
 )
 
-// Enqueue starts a task afresh from a request, whose ScheduledFor is set.
+// Enqueue starts a task afresh from a request, whose ScheduledFor is set. If its Due is set
+// too, that stands, however late the write is.
 func Enqueue(request layout.Record, ifExists IfExists) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
 		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists != Replace {
@@ -49,6 +50,9 @@ func Enqueue(request layout.Record, ifExists IfExists) Transition {
 		event := layout.Enqueued
 		if t.Unfinished() {
 			event = layout.Replaced
+		}
+		if request.Due != 0 {
+			return mark(request, event, now), nil
 		}
 		return wait(request, event, request.ScheduledFor, now), nil
 	}
@@ -97,6 +101,7 @@ func (t Task) mustBeWaiting() error {
 // mark returns r as written by an event.
 func mark(r layout.Record, event layout.Event, now layout.Time) layout.Record {
 	r.Event, r.At = event, now
+	r.Held = r.Held && !r.Finished()
 	return r
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
@@ -26,7 +27,7 @@ func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) ba
 	case layout.Dead:
 		writes = append(writes, backend.Put(keys.Dead.At(slot), nil, 0))
 	default:
-		writes = append(writes, backend.Put(keys.Due.At(slot), nil, 0), backend.Put(keys.Timer.At(slot), nil, lease))
+		writes = append(putInLine(keys, t.ID, next), backend.Put(keys.Timer.At(slot), nil, lease))
 	}
 	for _, old := range t.entries(keys) {
 		if !slices.ContainsFunc(writes, func(w backend.Write) bool { return w.Key == old }) {
@@ -34,7 +35,32 @@ func Write(keys layout.Keys, t Task, next layout.Record, lease backend.Lease) ba
 		}
 	}
 	// It reads nothing if it is refused: a store pays for a branch that it does not take.
-	return backend.Change{Guards: t.guards(keys), Writes: append(writes, record)}
+	change := backend.Change{Guards: t.guards(keys), Writes: append(writes, record)}
+	if t.ReturnsPermit(next) {
+		permit := ReturnPermit(keys, t)
+		change.Guards, change.Writes = append(change.Guards, permit.Guards...), append(change.Writes, permit.Writes...)
+	}
+	return change
+}
+
+// putInLine returns the writes that let consumers find a waiting task. Its keys always have
+// one revision, so a claim can be guarded on the revision of any of them.
+func putInLine(keys layout.Keys, id string, r layout.Record) []backend.Write {
+	entry := r.Entry(id)
+	writes := []backend.Write{backend.Put(keys.Due.At(entry.Slot), entry.Encode(), 0)}
+	if entry.HasLane() {
+		writes = append(writes, keys.Lane.Put(entry))
+	}
+	if r.Held {
+		hold := layout.Hold{ID: id, Due: r.Due, Priority: r.Priority, Stamp: r.Stamp}
+		writes = append(writes, backend.Put(keys.Hold.Of(r.Group), hold.Encode(), 0))
+	}
+	return writes
+}
+
+// PutBackInLine returns the change that stores a waiting task's entries again.
+func PutBackInLine(keys layout.Keys, t Task) backend.Change {
+	return backend.Change{Guards: t.guards(keys), Writes: putInLine(keys, t.ID, t.Record)}
 }
 
 // guards hold while the task is as it was read. Once they have failed they
@@ -57,6 +83,17 @@ func (t Task) guards(keys layout.Keys) []backend.Guard {
 
 // entries returns the keys, other than its record, that the task may have.
 func (t Task) entries(keys layout.Keys) []string {
+	entries := t.indexKeys(keys)
+	if entry := t.Entry(t.ID); entry.HasLane() && t.Waiting() {
+		entries = append(entries, keys.Lane.At(entry.Place()))
+	}
+	if name := t.HeldGroup(); name != "" {
+		entries = append(entries, keys.Hold.Of(name))
+	}
+	return entries
+}
+
+func (t Task) indexKeys(keys layout.Keys) []string {
 	switch {
 	case t.Received():
 		return []string{keys.Run.Key(t.ID), t.deadlineKey(keys)}
@@ -73,17 +110,18 @@ func (t Task) entries(keys layout.Keys) []string {
 	}
 }
 
-// Claim returns the change that starts the task in a slot. Joined is the
+// Claim returns the change that starts the task whose turn it is. Joined is the
 // revision of the consumer's own key.
 //
 // It reads the record if it is applied, and the pause if it is not.
-func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64) backend.Change {
-	return backend.Change{
+func Claim(keys layout.Keys, turn group.Turn, claim layout.Claim, joined int64, leases Leases) backend.Change {
+	slot := turn.Slot
+	change := backend.Change{
 		Guards: []backend.Guard{
 			// Not after this consumer's lease has ended or it has begun to drain.
 			backend.Unchanged(keys.Consumer.Key(claim.Consumer), joined),
-			// Not after a cancel, a move or another claim.
-			backend.Present(keys.Due.At(slot)),
+			// Not after a cancel, a move or another claim, nor after a replace, which may change the group.
+			backend.Unchanged(keys.Due.At(slot), turn.Revision),
 			// Not after a pause has returned.
 			backend.Absent(keys.Paused),
 		},
@@ -95,6 +133,13 @@ func Claim(keys layout.Keys, slot layout.Slot, claim layout.Claim, joined int64)
 		Read:          []string{keys.Task.Key(slot.ID())},
 		ReadIfRefused: []string{keys.Paused},
 	}
+	if turn.HasLane() {
+		change.Writes = append(change.Writes, backend.Delete(keys.Lane.At(turn.Place())))
+	}
+	if turn.Group != "" {
+		takeLimits(&change, keys, turn, claim, leases)
+	}
+	return change
 }
 
 // DropClaim returns the change that removes a claim with no unfinished record

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -37,7 +38,7 @@ func TestGuardsAndWrites(t *testing.T) {
 	write := func(task state.Task, event layout.Event, until layout.Time) backend.Change {
 		return state.Write(keys, task, layout.Record{Event: event, At: 70, Due: until}, 1)
 	}
-	claim := state.Claim(keys, waiting.Slot(), layout.Claim{Consumer: "c"}, 3)
+	claim := state.Claim(keys, group.Turn{Entry: layout.Entry{Slot: waiting.Slot(), Revision: 5}}, layout.Claim{Consumer: "c"}, 3, state.Leases{})
 	for _, row := range []struct {
 		change backend.Change
 		want   string
@@ -54,7 +55,7 @@ func TestGuardsAndWrites(t *testing.T) {
 		{write(running, layout.Done, due), "run@7 -run +task*"},
 		{write(running, layout.Dead, due), "run@7 +dead/70 -run +task"},
 		{write(running, layout.Cancelled, due), "run@7 +cancelled/70* +abort/c* -run +task*"},
-		{claim, "consumer/c@3 due/50@-1 paused@0 -timer/50 -due/50 +run"},
+		{claim, "consumer/c@3 due/50@5 paused@0 -timer/50 -due/50 +run"},
 		{state.DropClaim(keys, claimed(absent)), "run@7 -run"},
 	} {
 		if got := describe(row.change); got != row.want {

@@ -20,6 +20,14 @@ func CheckDue(due, notAfter time.Time) error {
 // Expired reports whether it is too late to start the task.
 func (t Task) Expired(now layout.Time) bool { return t.NotAfter != 0 && now > t.NotAfter }
 
+// Expire gives up on a waiting task that it is too late to start.
+func Expire(t Task, now layout.Time) (layout.Record, error) {
+	if !t.Waiting() || !t.Expired(now) {
+		return layout.Record{}, ErrNoChange
+	}
+	return expire(t, now), nil
+}
+
 // expire gives up on a task that cannot start in time.
 func expire(t Task, now layout.Time) layout.Record {
 	reason := "expired: it could not start by " + t.NotAfter.Std().Format(time.RFC3339Nano)

@@ -40,11 +40,18 @@ func Lapse(backoff Backoff, jitter float64) Transition {
 	}
 }
 
-// Extend returns the change that gives a received task another deadline.
-func Extend(keys layout.Keys, t Task, deadline layout.Time) backend.Change {
+// Extend returns the change that gives a received task another deadline. If it has a permit,
+// that moves to a lease which ends then.
+func Extend(keys layout.Keys, t Task, deadline layout.Time, lease backend.Lease) backend.Change {
 	moved := t.Claim
 	moved.Deadline = deadline
-	return backend.Change{Guards: t.guards(keys), Writes: append(claimWrites(keys, t.ID, moved), backend.Delete(t.deadlineKey(keys)))}
+	change := backend.Change{Guards: t.guards(keys), Writes: append(claimWrites(keys, t.ID, moved), backend.Delete(t.deadlineKey(keys)))}
+	if t.HasPermit() {
+		guard := t.permitGuard(keys)
+		change.Guards = append(change.Guards, guard)
+		change.Writes = append(change.Writes, backend.Put(guard.Key, permitOf(t.ID, moved), lease))
+	}
+	return change
 }
 
 func (t Task) deadlineKey(keys layout.Keys) string {

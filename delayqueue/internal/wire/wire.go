@@ -17,8 +17,11 @@ type Task[Attempt any] struct {
 	Kind  string `json:"kind"`
 	Payload
 	Headers      map[string]string `json:"headers"`
+	Group        string            `json:"group,omitempty"`
+	Priority     int               `json:"priority,omitempty"`
 	State        string            `json:"state" doc:"scheduled, ready, running, done, cancelled or dead"`
 	Reason       string            `json:"reason,omitempty" doc:"Why a waiting task is not running; only when one task is read"`
+	WaitsFor     string            `json:"waits_for,omitempty" doc:"The ID of the task that an ordered group must finish first; only when one task is read"`
 	Due          time.Time         `json:"due,omitzero" doc:"When the present attempt is or was due"`
 	ScheduledFor time.Time         `json:"scheduled_for,omitzero" doc:"The time that was asked for, which retries leave alone"`
 	NotAfter     time.Time         `json:"not_after,omitzero"`

@@ -25,7 +25,7 @@ func TestTheCheckerCatchesARemovedSafeguard(t *testing.T) {
 		edits  []edit
 	}{
 		"the claim's guard": {history.CancelIsFinal, 500, []edit{
-			{"delayqueue/internal/state/change.go", "backend.Present(keys.Due.At(slot)),", ""},
+			{"delayqueue/internal/state/change.go", "backend.Unchanged(keys.Due.At(slot), turn.Revision),", ""},
 		}},
 		"the sweep": {history.NoneLost, 500, []edit{
 			{"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)", "_ = query; page, err := backend.Page{}, ctx.Err()"},

@@ -11,6 +11,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -71,6 +72,14 @@ func (q *Queue) Enqueue(id string, delay time.Duration) layout.Slot {
 	t, err := q.Ledger.Add(q.Context(), id, false, r, state.Enqueue(r, state.Replace))
 	q.Check(err)
 	return t.Slot()
+}
+
+// Claim starts the task in a slot for a member, behind the back of any worker.
+func (q *Queue) Claim(slot layout.Slot, by ledger.Member, visibility time.Duration) state.Task {
+	q.Helper()
+	t, _, err := q.Ledger.Claim(q.Context(), group.Turn{Entry: layout.Entry{Slot: slot}}, by, visibility)
+	q.Check(err)
+	return t
 }
 
 // Task returns a task once everything else is at rest.

@@ -63,8 +63,7 @@ func TestOnlyTheClaimsOfAConsumerThatIsGoneAreRecovered(t *testing.T) {
 		lead(q, idleWorker{})
 		other := q.Join(q.Ledger, "other")
 		for id, visibility := range map[string]time.Duration{"handled": 0, "received": time.Minute} {
-			_, _, err := q.Ledger.Claim(q.Context(), q.Enqueue(id, 0), other.Self.ID, other.Self.Revision, visibility)
-			q.Check(err)
+			q.Claim(q.Enqueue(id, 0), other.Self, visibility)
 		}
 		running := func() [2]bool { return [...]bool{q.Task("handled").Running(), q.Task("received").Running()} }
 		other.Resign()
@@ -88,9 +87,8 @@ func TestABlockedTickGoesOnAsSoonAsItsTaskEnds(t *testing.T) {
 	for name, end := range map[string]func(*consumertest.Queue, state.Task){
 		"done": func(q *consumertest.Queue, t state.Task) {
 			m := q.Join(q.Ledger, "worker")
-			t, _, err := q.Ledger.Claim(q.Context(), t.Slot(), m.Self.ID, m.Self.Revision, 0)
-			q.Check(err)
-			_, err = q.Ledger.End(q.Context(), t, state.ResultOf(nil))
+			t = q.Claim(t.Slot(), m.Self, 0)
+			_, err := q.Ledger.End(q.Context(), t, state.ResultOf(nil))
 			q.Check(err)
 		},
 		"cancelled": func(q *consumertest.Queue, t state.Task) {

@@ -70,8 +70,7 @@ func TestWhenALeaderIsNotProbed(t *testing.T) {
 			q.Enqueue("overdue", 0)
 			for _, id := range "abcdefghijklmnopqrstuvwxyz" {
 				time.Sleep(takeover / 5)
-				_, _, err := q.Ledger.Claim(q.Context(), q.Enqueue(string(id), 0), "silent", joined, 0)
-				q.Check(err)
+				q.Claim(q.Enqueue(string(id), 0), ledger.Member{ID: "silent", Revision: joined}, 0)
 			}
 		},
 	} {

@@ -3,6 +3,7 @@ package worker
 import (
 	"time"
 
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -13,8 +14,7 @@ import (
 // It reports false if there is nothing to run: the task has left the slot, or it has
 // been claimed and ended here because it must not run.
 func (w *Worker) claim(slot layout.Slot, visibility time.Duration) (state.Task, bool, error) {
-	self := w.member.Self
-	task, claimed, err := w.Ledger.Claim(w.mayRun, slot, self.ID, self.Revision, visibility)
+	task, claimed, err := w.Ledger.Claim(w.mayRun, group.Turn{Entry: layout.Entry{Slot: slot}}, w.member.Self, visibility)
 	switch {
 	case !claimed:
 	case !task.Unfinished() || task.Due != slot.Time():

@@ -99,8 +99,7 @@ func TestAClaimThatTheWorkerNeverLearntOfIsHandedBackAsItCloses(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		w, m := start(q, succeed)
 		w.StopClaiming()
-		_, _, err := q.Ledger.Claim(q.Context(), q.Enqueue("own", 0), m.Self.ID, m.Self.Revision, 0)
-		q.Check(err)
+		q.Claim(q.Enqueue("own", 0), m.Self, 0)
 		q.Write(backend.Put(q.Keys.Run.Key("other"), layout.Claim{Consumer: "b"}.Encode(), 0))
 		w.Close()
 		consumertest.Equal(q, "its last event", q.Task("own").Event, layout.Released)

@@ -1,0 +1,95 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// ErrNotMember means that a consumer's key has changed, so that all its claims are refused.
+var ErrNotMember = errors.New("the consumer was replaced or has lost its lease")
+
+// Usage returns how much of a group's limits is in use. It reads only what the rule limits.
+func (l *Ledger) Usage(ctx context.Context, name string, rule group.Rule) (usage group.Usage, err error) {
+	add := func(entries []backend.Entry, revision int64) {
+		for _, entry := range entries {
+			_, one := group.UsageOf(&l.Keys, entry, revision)
+			usage.Merge(one)
+		}
+	}
+	if rule.Concurrency > 0 {
+		page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Permit.AllOf(name)})
+		if err != nil {
+			return usage, err
+		}
+		add(page.Entries, page.Revision)
+		usage.PermitsAsOf = page.Revision
+	}
+	if rule.Ordered || rule.Rate > 0 {
+		entries, revision, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Hold.Of(name)}, backend.Ref{Key: l.Keys.Rate.Of(name)})
+		if err != nil {
+			return usage, err
+		}
+		add(entries, revision)
+	}
+	return usage, nil
+}
+
+// Check reads what a member's claim of a turn would be guarded on. It fails with [ErrNotMember].
+// If the turn came from a key that is left over in a lane, it removes that.
+func (l *Ledger) Check(ctx context.Context, turn group.Turn, by Member) (group.Finding, error) {
+	refs := []backend.Ref{{Key: l.Keys.Consumer.Key(by.ID)}, {Key: l.Keys.Due.At(turn.Slot)}}
+	if turn.HasLane() {
+		refs = append(refs, backend.Ref{Key: l.Keys.Lane.At(turn.Place())}, backend.Ref{Key: l.Keys.Rules})
+	}
+	entries, _, err := l.Store.Get(ctx, refs...)
+	if err != nil {
+		return group.Finding{}, err
+	}
+	member, due := entries[0], entries[1]
+	if member.Modified != by.Revision {
+		return group.Finding{}, ErrNotMember
+	}
+	found := group.Finding{StillDue: due.Exists() && due.Modified == turn.Revision}
+	if !turn.HasLane() {
+		return found, nil
+	}
+	if turn.Group != "" {
+		found.RulesRevision = entries[3].Modified
+	}
+	if err := l.mendLane(ctx, due, entries[2]); err != nil {
+		return found, err
+	}
+	found.Usage, err = l.Usage(ctx, turn.Group, turn.Rule)
+	return found, err
+}
+
+// ReturnPermit gives back the permit of an attempt that has ended, if it still has one.
+func (l *Ledger) ReturnPermit(ctx context.Context, t state.Task) (err error) {
+	if t.HasPermit() {
+		_, err = l.urgent.NewCall().Send(ctx, state.ReturnPermit(l.Keys, t))
+	}
+	return err
+}
+
+// ReturnPermits gives back each of the queue's permits whose attempt has ended.
+func (l *Ledger) ReturnPermits(ctx context.Context, ended func(layout.Permit) bool) error {
+	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Permit.Range()})
+	for _, entry := range page.Entries {
+		if err == nil && ended(layout.DecodeUsage[layout.Permit](entry.Value)) {
+			_, err = l.urgent.Commit(ctx, deleteIfUnchanged(entry))
+		}
+	}
+	return err
+}
+
+func deleteIfUnchanged(entry backend.Entry) backend.Change {
+	return backend.Change{
+		Guards: []backend.Guard{backend.Unchanged(entry.Key, entry.Modified)},
+		Writes: []backend.Write{backend.Delete(entry.Key)},
+	}
+}
