@@ -88,7 +88,7 @@ func TestATaskWithAnUnknownEventRuns(t *testing.T) {
 func TestUnknownKeysAndIndexValuesStopNoTask(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		task := w.enqueue(delayqueue.Request{ID: "a", Delay: time.Second})
-		w.edit("due/0946684801000000000/a", "", `{"group":"g"}`)
+		w.edit("due/0946684801000000000/a", "", `{"colour":"g"}`)
 		w.put("later/g/a", "?")
 		w.consume(delayqueue.ConsumeOptions{}, succeed)
 		w.awaitOne(task, delayqueue.EventDone)

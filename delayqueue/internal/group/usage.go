@@ -119,3 +119,11 @@ func (u Usage) HeldEntry(name string) (layout.Entry, bool) {
 		Slot: layout.NewSlot(h.Due, h.ID), Revision: u.Hold.Revision, Group: name, Priority: h.Priority, Stamp: h.Stamp,
 	}, h.Due != 0
 }
+
+// MayFree reports whether a reading of one key can give its group room: it is no permit that was taken.
+func (u Usage) MayFree() bool {
+	for _, permit := range u.Permits {
+		return !permit.Exists()
+	}
+	return u.Rate.AsOf == 0
+}

@@ -8,7 +8,7 @@ import (
 )
 
 // added are fields that a later release might add. The number does not fit a float64.
-const added = `"group":"a\nb","limits":{"big":12345678901234567890123,"none":null}`
+const added = `"colour":"a\nb","limits":{"big":12345678901234567890123,"none":null}`
 
 func TestRewritingKeepsUnknownFields(t *testing.T) {
 	for stored, rewrite := range map[string]func([]byte) []byte{

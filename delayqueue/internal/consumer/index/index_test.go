@@ -9,21 +9,31 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/consumertest"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
 )
 
 func followTasks(q *consumertest.Queue) *index.Tasks {
-	tasks := index.NewTasks(q.Ledger, func() {})
-	tasks.Follow(q.Context(), q.Join(q.Ledger, "a").Feed)
+	reads := loop.NewGroup(q.Context(), consumertest.Silent)
+	q.Cleanup(reads.Stop)
+	tasks := index.NewTasks(q.Ledger, reads, func() {})
+	tasks.SetShare(picker.Share{Self: "a", Workers: []string{"a"}})
+	tasks.Follow(q.Join(q.Ledger, "a").Feed)
 	return tasks
 }
 
-func wantDue(q *consumertest.Queue, tasks *index.Tasks, want ...layout.Slot) {
+func wantDue(q *consumertest.Queue, tasks *index.Tasks, want ...layout.Slot) []*picker.Pick {
 	q.Helper()
 	synctest.Wait()
-	due, _, err := tasks.Take(q.Context(), 10, 0)
+	picks, _, err := tasks.Take(q.Context(), 10, 0)
 	q.Check(err)
+	var due []layout.Slot
+	for _, pick := range picks {
+		due = append(due, pick.Slot)
+	}
 	consumertest.Equal(q, "what is due", fmt.Sprint(due), fmt.Sprint(want))
+	return picks
 }
 
 func TestOldAndNewTasksAreHandedOutWhenDue(t *testing.T) {
@@ -35,8 +45,7 @@ func TestOldAndNewTasksAreHandedOutWhenDue(t *testing.T) {
 		q.Enqueue("moved", time.Hour)
 		added := q.Enqueue("added", 2*time.Second)
 		time.Sleep(2 * time.Second)
-		wantDue(q, tasks, old, added)
-		tasks.PutBack(added)
+		tasks.PutBack(wantDue(q, tasks, old, added)[1])
 		wantDue(q, tasks, added)
 	})
 }

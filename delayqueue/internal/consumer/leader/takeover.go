@@ -10,6 +10,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
@@ -39,11 +40,12 @@ func Monitor(ctx context.Context, l *ledger.Ledger, m *membership.Membership, lo
 	s.lastSign.Store(new(time.Time))
 	group := loop.NewGroup(ctx, logger)
 	wake := group.Add("cannot check on the leader", s.check).Wake
-	s.tasks, s.ticks, s.deadlines = index.NewTasks(l, wake), index.New(l, l.Keys.Tick, wake), index.New(l, l.Keys.Deadline, wake)
+	s.tasks, s.ticks, s.deadlines = index.NewTasks(l, group, wake), index.New(l, l.Keys.Tick, wake), index.New(l, l.Keys.Deadline, wake)
 
 	ctx = group.Context()
 	m.Feed.Follow(ctx, feed.Follower{Keys: l.Keys.Run.Range(), Changed: s.noteClaim})
-	s.tasks.Follow(ctx, m.Feed)
+	s.tasks.SetShare(picker.Share{Self: m.Self.ID, Workers: []string{m.Self.ID}})
+	s.tasks.Follow(m.Feed)
 	s.ticks.Follow(ctx, m.Feed)
 	s.deadlines.Follow(ctx, m.Feed)
 	return group.Stop
@@ -94,15 +96,17 @@ func (s *standby) findOverdue(ctx context.Context, by time.Duration) (overdue bo
 		}
 		wait = min(wait, next)
 	}
-	due, next, err := s.tasks.Take(ctx, 1, by)
-	if len(due) == 0 {
+	picks, next, err := s.tasks.Take(ctx, 1, by)
+	if len(picks) == 0 {
 		return false, min(wait, next), err
 	}
-	stored, err := s.ledger.LastWritten(ctx, s.ledger.Keys.Due.At(due[0]))
-	if stored == 0 && err == nil {
-		s.tasks.Finish(due[0])
-	} else {
-		s.tasks.PutBack(due[0]) // a leader may die while its handlers are busy
+	found, err := s.ledger.Check(ctx, picks[0].Turn, s.member.Self)
+	if err != nil {
+		s.tasks.PutBack(picks[0])
+		return false, 0, err
 	}
-	return stored != 0, 0, err
+	// A task that still waits is handed out again, since a leader may die while its handlers are
+	// busy. One that a limit holds back is not overdue.
+	s.tasks.Checked(picks[0], found)
+	return found.StillDue && picks[0].Expired || found.Allows(picks[0].Turn, s.ledger.Now().Add(-by)), 0, nil
 }

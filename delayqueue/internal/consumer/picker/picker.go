@@ -3,12 +3,13 @@
 // It is pure: it does no I/O, reads no clock and starts no goroutine. Its caller tells it
 // what is put and deleted, passes the time in, and makes the reads that it asks for.
 //
-// A picker may hold slots that have left the index. That is harmless, because the guards
+// A picker may hold entries that have left the index. That is harmless, because the guards
 // of the write that follows refuse them.
+//
+// [Picker] goes by time alone. [Tasks] adds groups and priorities to it, for the waiting tasks.
 package picker
 
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -20,20 +21,20 @@ import (
 // concurrent use.
 type Picker struct {
 	windows []*window
-	// taken has each ID that was handed out and is not finished, with its other slots that have
+	// taken has each ID that was handed out and is not finished, with its other entries that have
 	// fallen due meanwhile.
-	taken map[string][]layout.Slot
+	taken map[string][]layout.Entry
 }
 
 // New returns a picker for a whole index. Its first step is a read.
 func New() *Picker {
-	return &Picker{windows: []*window{newWindow(nil)}, taken: make(map[string][]layout.Slot)}
+	return &Picker{windows: []*window{newWindow(nil)}, taken: make(map[string][]layout.Entry)}
 }
 
 // Step is what to do next. Exactly one field is set.
 type Step struct {
-	// Due are the slots to work on. Call [Picker.Finish] for each.
-	Due []layout.Slot
+	// Due are the entries to work on. Call [Picker.Finish] for each.
+	Due []layout.Entry
 	// Read is a read to make. Call [Picker.Loaded] or [Picker.Reset] before the next step.
 	Read *Read
 	// Wait is how long there is nothing to do, unless the picker is told of a change.
@@ -48,33 +49,46 @@ type Read struct {
 	window *window
 }
 
-// Next returns the next step, with up to limit slots that are due by now.
+// Next returns the next step, with up to limit entries that are due by now.
 func (p *Picker) Next(now layout.Time, limit int) Step {
-	var due []layout.Slot
+	var due []layout.Entry
 	for len(due) < limit {
 		// Reading comes first, since an unread slot may be the next.
-		if i := slices.IndexFunc(p.windows, func(w *window) bool { return w.readTime() <= now }); i >= 0 {
+		if w := p.toRead(now); w != nil {
 			if len(due) > 0 {
 				break
 			}
-			return Step{Read: p.windows[i].beginRead(now)}
+			return Step{Read: w.beginRead(now)}
 		}
 		w := p.mostUrgent(now)
 		if w == nil {
 			break
 		}
-		if slot := w.takeFirst(); p.take(slot) {
-			due = append(due, slot)
+		if entry := w.takeFirst(); p.take(entry) {
+			due = append(due, entry)
 		}
 	}
 	if len(due) > 0 {
 		return Step{Due: due}
 	}
-	wait := time.Duration(math.MaxInt64)
-	for _, w := range p.windows {
-		wait = min(wait, min(w.readTime(), w.dueTime()).Sub(now))
+	return Step{Wait: p.wakeTime().Sub(now)}
+}
+
+// toRead returns a window that must be read, or nil.
+func (p *Picker) toRead(now layout.Time) *window {
+	if i := slices.IndexFunc(p.windows, func(w *window) bool { return w.readTime() <= now }); i >= 0 {
+		return p.windows[i]
 	}
-	return Step{Wait: wait}
+	return nil
+}
+
+// wakeTime is when there is next something to take or to read.
+func (p *Picker) wakeTime() layout.Time {
+	at := never
+	for _, w := range p.windows {
+		at = min(at, w.readTime(), w.dueTime())
+	}
+	return at
 }
 
 // mostUrgent returns the window whose first slot goes next, or nil if none is due.
@@ -87,14 +101,14 @@ func (p *Picker) mostUrgent(now layout.Time) (best *window) {
 	return best
 }
 
-// take reports whether a slot may be handed out. If its ID is taken, the slot waits for that
+// take reports whether an entry may be handed out. If its ID is taken, the entry waits for that
 // to finish. So a task's replacement waits for the handler that runs the version before it.
-func (p *Picker) take(slot layout.Slot) bool {
-	waiting, taken := p.taken[slot.ID()]
-	if taken && !slices.Contains(waiting, slot) {
-		waiting = append(waiting, slot)
+func (p *Picker) take(entry layout.Entry) bool {
+	waiting, taken := p.taken[entry.Slot.ID()]
+	if taken && !slices.Contains(waiting, entry) {
+		waiting = append(waiting, entry)
 	}
-	p.taken[slot.ID()] = waiting
+	p.taken[entry.Slot.ID()] = waiting
 	return !taken
 }
 
@@ -102,26 +116,21 @@ func (p *Picker) take(slot layout.Slot) bool {
 func (p *Picker) Finish(slot layout.Slot) (sooner bool) {
 	waiting := p.taken[slot.ID()]
 	delete(p.taken, slot.ID())
-	for _, slot := range waiting {
-		p.Add(slot)
+	for _, entry := range waiting {
+		p.Add(entry)
 	}
 	return len(waiting) > 0
 }
 
 // Loaded gives the answer to a read. More says that the limit cut it short.
-func (p *Picker) Loaded(read *Read, slots []layout.Slot, more bool) {
-	if more {
-		read.window.cut(slots[len(slots)-1].Next())
-	}
-	for _, slot := range slots {
-		read.window.add(slot)
-	}
+func (p *Picker) Loaded(read *Read, entries []layout.Entry, more bool) {
+	read.window.load(entries, more)
 }
 
-// Add says that a slot is in the index. It reports whether Next may now answer sooner.
-func (p *Picker) Add(slot layout.Slot) (sooner bool) {
+// Add says that an entry is in the index. It reports whether Next may now answer sooner.
+func (p *Picker) Add(entry layout.Entry) (sooner bool) {
 	for _, w := range p.windows {
-		sooner = w.add(slot) || sooner
+		sooner = w.add(entry) || sooner
 	}
 	return sooner
 }
@@ -132,7 +141,7 @@ func (p *Picker) Remove(slot layout.Slot) (sooner bool) {
 		sooner = w.remove(slot) || sooner
 	}
 	if waiting := p.taken[slot.ID()]; len(waiting) > 0 {
-		p.taken[slot.ID()] = slices.DeleteFunc(waiting, func(other layout.Slot) bool { return other == slot })
+		p.taken[slot.ID()] = slices.DeleteFunc(waiting, func(other layout.Entry) bool { return other.Slot == slot })
 	}
 	return sooner
 }

@@ -31,7 +31,7 @@ func (q *queue) put(slot layout.Slot) (sooner bool) {
 	if i, found := slices.BinarySearch(q.index, slot); !found {
 		q.index = slices.Insert(q.index, i, slot)
 	}
-	return q.Add(slot)
+	return q.Add(layout.Entry{Slot: slot})
 }
 
 func (q *queue) delete(slot layout.Slot) (sooner bool) {
@@ -51,7 +51,10 @@ func (q *queue) next(limit int) picker.Step {
 		q.reads++
 		from, _ := slices.BinarySearch(q.index, step.Read.From)
 		until, _ := slices.BinarySearch(q.index, step.Read.Until)
-		page := slices.Clone(q.index[from:max(from, min(until, from+step.Read.Limit))])
+		var page []layout.Entry
+		for _, slot := range q.index[from:max(from, min(until, from+step.Read.Limit))] {
+			page = append(page, layout.Entry{Slot: slot})
+		}
 		if q.duringRead != nil {
 			q.duringRead()
 		}
@@ -62,11 +65,11 @@ func (q *queue) next(limit int) picker.Step {
 // drain takes and deletes what is due.
 func (q *queue) drain() (taken []layout.Slot) {
 	for step := q.next(100); len(step.Due) > 0; step = q.next(100) {
-		for _, slot := range step.Due {
-			q.delete(slot)
-			q.Finish(slot)
+		for _, entry := range step.Due {
+			q.delete(entry.Slot)
+			q.Finish(entry.Slot)
+			taken = append(taken, entry.Slot)
 		}
-		taken = append(taken, step.Due...)
 	}
 	return taken
 }
@@ -139,7 +142,8 @@ func (m *model) take(t *rapid.T) {
 	}
 	step := m.next(rapid.IntRange(1, 50).Draw(t, "limit"))
 	m.duringRead, m.wakeAt = nil, m.now.Add(step.Wait)
-	for _, slot := range step.Due {
+	for _, entry := range step.Due {
+		slot := entry.Slot
 		if want := m.ready(m.now); slot != want {
 			t.Fatalf("took %q, want %q", slot, want)
 		}
@@ -196,7 +200,7 @@ func TestAnIdleIndexIsHardlyRead(t *testing.T) {
 func TestASlotThatWasTakenAndStaysInTheIndexComesAgain(t *testing.T) {
 	q, slot := newQueue(), layout.NewSlot(start, "a")
 	q.put(slot)
-	q.Finish(q.next(1).Due[0])
+	q.Finish(q.next(1).Due[0].Slot)
 	q.now = q.now.Add(q.next(1).Wait)
 	if got := q.drain(); len(got) != 1 || q.now != start.Add(3*time.Second) {
 		t.Errorf("took %v after %v, want the slot again after 3s", got, q.now.Sub(start))

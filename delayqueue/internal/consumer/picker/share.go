@@ -38,9 +38,17 @@ func (p *Picker) SetShare(share Share) {
 
 // owns decides by rendezvous hashing. When a worker joins or leaves, no ID moves between the others.
 func (s Share) owns(id string) bool {
+	if len(s.Workers) < 2 {
+		return true
+	}
 	idHash := hashOf(id)
 	score := func(worker string) uint64 { return rand.NewPCG(hashOf(worker), idHash).Uint64() }
 	return slices.MaxFunc(s.Workers, func(a, b string) int { return cmp.Compare(score(a), score(b)) }) == s.Self
+}
+
+// permitsToSkip lets each worker try other permits first, so that their claims seldom want the same one.
+func (s Share) permitsToSkip(concurrency int) int {
+	return max(slices.Index(s.Workers, s.Self), 0) * concurrency / max(len(s.Workers), 1)
 }
 
 func hashOf(text string) uint64 {

@@ -29,12 +29,16 @@ const (
 type window struct {
 	// wants, if set, says which IDs the window is for.
 	wants func(id string) bool
+	// forLanes says that it holds the entries that have a lane, and not the others.
+	forLanes bool
+	// forwardOnly says that no part of the index is read twice.
+	forwardOnly bool
 	// delay is how long past its time a slot is held back.
 	delay time.Duration
 	// penalty is how much older its slots must be to go before those of another window.
 	penalty time.Duration
 
-	slots *btree.BTreeG[layout.Slot]
+	slots *btree.BTreeG[layout.Entry]
 	// end is where the window ends. It has every slot before that which it wants, and that was
 	// not taken. End is empty until the first read.
 	end      layout.Slot
@@ -44,37 +48,41 @@ type window struct {
 }
 
 func newWindow(wants func(id string) bool) *window {
-	return &window{wants: wants, slots: btree.NewOrderedG[layout.Slot](16)}
+	return &window{wants: wants, slots: btree.NewG(16, func(a, b layout.Entry) bool { return a.Slot < b.Slot })}
 }
 
-// add reports whether the slot has become the first.
-func (w *window) add(slot layout.Slot) bool {
-	if slot >= w.end || slot.ID() == "" || w.wants != nil && !w.wants(slot.ID()) {
+// add reports whether the entry has become the first.
+func (w *window) add(entry layout.Entry) bool {
+	id := entry.Slot.ID()
+	if entry.Slot >= w.end || id == "" || entry.HasLane() != w.forLanes || w.wants != nil && !w.wants(id) {
 		return false
 	}
-	w.slots.ReplaceOrInsert(slot)
-	if w.slots.Len() > windowSize {
-		w.end, _ = w.slots.DeleteMax()
+	if old, _ := w.slots.ReplaceOrInsert(entry); old.Revision > entry.Revision { // a read may be older than the watch
+		w.slots.ReplaceOrInsert(old)
 	}
-	return w.first() == slot
+	if w.slots.Len() > windowSize {
+		last, _ := w.slots.DeleteMax()
+		w.end = last.Slot
+	}
+	return w.first().Slot == entry.Slot
 }
 
 // remove reports whether that has emptied the window, so that the next part may be needed.
 func (w *window) remove(slot layout.Slot) bool {
-	_, found := w.slots.Delete(slot)
+	_, found := w.slots.Delete(layout.Entry{Slot: slot})
 	w.busy = w.busy || found
 	return found && w.slots.Len() == 0
 }
 
-func (w *window) first() layout.Slot {
-	slot, _ := w.slots.Min()
-	return slot
+func (w *window) first() layout.Entry {
+	entry, _ := w.slots.Min()
+	return entry
 }
 
-func (w *window) takeFirst() layout.Slot {
-	slot, _ := w.slots.DeleteMin()
+func (w *window) takeFirst() layout.Entry {
+	entry, _ := w.slots.DeleteMin()
 	w.busy = true
-	return slot
+	return entry
 }
 
 // dueTime is when the first slot may be taken.
@@ -82,11 +90,11 @@ func (w *window) dueTime() layout.Time {
 	if w.slots.Len() == 0 {
 		return never
 	}
-	return w.first().Time().Add(w.delay)
+	return w.first().Slot.Time().Add(w.delay)
 }
 
 // rank orders the windows that have a slot due, lowest first.
-func (w *window) rank() layout.Time { return w.first().Time().Add(w.penalty) }
+func (w *window) rank() layout.Time { return w.first().Slot.Time().Add(w.penalty) }
 
 // readTime is when the index must next be read.
 func (w *window) readTime() layout.Time {
@@ -107,17 +115,27 @@ func (w *window) beginRead(now layout.Time) *Read {
 	if w.busy {
 		read.Until = layout.Edge(now.Add(busyReadAhead))
 	}
-	if now >= w.lastRead.Add(busyReadEvery) {
+	if now >= w.lastRead.Add(busyReadEvery) && !w.forwardOnly {
 		read.From = min(w.end, layout.Edge(now.Add(-busyReadBack)))
 	}
 	w.end, w.lastRead, w.busy = max(w.end, read.Until), now, false
 	return read
 }
 
+// load adds the answer to a read. More says that the limit cut it short.
+func (w *window) load(entries []layout.Entry, more bool) {
+	if more {
+		w.cut(entries[len(entries)-1].Slot.Next())
+	}
+	for _, entry := range entries {
+		w.add(entry)
+	}
+}
+
 // cut moves the end back, so that nothing is taken ahead of an unread slot.
 func (w *window) cut(end layout.Slot) {
 	w.end = min(w.end, end)
-	for last, ok := w.slots.Max(); ok && last >= w.end; last, ok = w.slots.Max() {
+	for last, ok := w.slots.Max(); ok && last.Slot >= w.end; last, ok = w.slots.Max() {
 		w.slots.DeleteMax()
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
+	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -14,44 +16,65 @@ import (
 // failedClaimPause slows the claims that a full or forbidding store fails.
 const failedClaimPause = time.Second
 
-// attempt claims the task in a slot, runs it and stores the result. It reports whether the
-// task is stored as done. Its error is that of the claim.
-func (w *Worker) attempt(ctx context.Context, slot layout.Slot, reserved *reservation) (done bool, err error) {
-	task, claimed, err := w.claim(slot, 0)
-	if !claimed {
-		return false, err
+// ending is how the work on a pick has ended.
+type ending struct {
+	// done says that the task is stored as done.
+	done bool
+	// refused, if it is set, is what the store said after it had refused the claim.
+	refused *group.Finding
+	// err is that of the claim.
+	err error
+}
+
+// attempt claims a task, runs it and stores the result.
+func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reservation) ending {
+	task, end := w.claim(pick, 0)
+	if !task.Running() {
+		return end
 	}
 	result := w.run(ctx, task, reserved)
-	return w.storeResult(task, result), nil
+	return ending{done: w.storeResult(task, result)}
 }
 
 // startAttempt makes an attempt on a goroutine of its own, and cleans up after it.
-func (w *Worker) startAttempt(ctx context.Context, slot layout.Slot) {
+func (w *Worker) startAttempt(ctx context.Context, pick *picker.Pick) {
 	reserved := w.Capacity.reserve()
-	w.attempts.add(slot)
+	w.attempts.add(pick.Slot)
 	w.attempts.running.Go(func() {
-		done, err := w.attempt(ctx, slot, reserved)
-		if err != nil && !errors.Is(err, state.ErrPaused) {
-			loop.Warn(w.mayRun, w.Logger, "cannot claim a task", err)
+		end := w.attempt(ctx, pick, reserved)
+		if end.failed() {
+			loop.Warn(w.mayRun, w.Logger, "cannot claim a task", end.err)
 			retry.Sleep(w.mayRun, failedClaimPause)
+		} else if errors.Is(end.err, ledger.ErrNotMember) {
+			retry.Sleep(ctx, failedClaimPause) // the session is about to end
 		}
-		w.attempts.remove(slot)
-		w.finish(slot, err)
-		reserved.end(done)
+		w.attempts.remove(pick.Slot)
+		w.finish(pick, end)
+		reserved.end(end.done)
 	})
 }
 
-// finish tells the index that the work on a slot is over. If its claim failed, the slot is
+// failed reports whether the claim met a fault of the store, and not just a refusal.
+func (e ending) failed() bool {
+	return e.err != nil && !errors.Is(e.err, state.ErrPaused) && !errors.Is(e.err, ledger.ErrClaimInDoubt) && !errors.Is(e.err, ledger.ErrNotMember)
+}
+
+// finish tells the index that the work on a pick is over. If its claim failed, the task is
 // handed out again.
-func (w *Worker) finish(slot layout.Slot, claimErr error) {
+func (w *Worker) finish(pick *picker.Pick, end ending) {
 	switch {
-	case claimErr == nil:
-		w.tasks.Finish(slot)
+	case end.err == nil && end.refused != nil:
+		w.tasks.Checked(pick, *end.refused)
 		return
-	case errors.Is(claimErr, state.ErrPaused):
+	case end.err == nil:
+		w.tasks.Finish(pick, end.done)
+		return
+	case errors.Is(end.err, state.ErrPaused):
 		w.tasks.CheckPause()
+	case errors.Is(end.err, ledger.ErrClaimInDoubt):
+		w.expectLostClaim()
 	default:
 		w.lostClaims.Wake() // the claim may have been stored all the same
 	}
-	w.tasks.PutBack(slot)
+	w.tasks.PutBack(pick)
 }

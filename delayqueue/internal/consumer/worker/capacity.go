@@ -87,6 +87,12 @@ func (c *Capacity) aheadLocked() int {
 	return int(min(maxAhead, maxAheadWait/2/max(c.usualRun, 1)))
 }
 
+// untilNextStart returns how long it is until the rate allows a claim.
+func (c *Capacity) untilNextStart() time.Duration {
+	seconds := (1 - c.rate.Tokens()) / float64(c.rate.Limit())
+	return time.Duration(min(seconds, time.Hour.Seconds())*float64(time.Second)) + time.Microsecond
+}
+
 // free lowers the counts, and says that an attempt may be able to begin.
 func (c *Capacity) free(change func()) {
 	c.mu.Lock()
@@ -129,41 +135,48 @@ func (r *reservation) takeHandler(ctx context.Context, mayWait bool) bool {
 	r.began = time.Now()
 	if !taken {
 		// The next streak must be longer, so that the task comes back before it and finds a handler.
-		r.setHandled(func() { r.streak = -maxOpenPerHandler * r.concurrency })
+		r.free(func() {
+			r.streak = -maxOpenPerHandler * r.concurrency
+			r.setHandledLocked()
+		})
 	}
 	return taken
 }
 
 // freeHandler frees the handler. Only a run that went well can be quick.
-func (r *reservation) freeHandler(wentWell bool) {
+//
+// An attempt with a permit counts as unhandled until it has given that back with its result. Otherwise
+// its group would have no room just when the next task is chosen, and would lose its turn. That
+// does not matter while tasks are claimed ahead.
+func (r *reservation) freeHandler(wentWell, hasPermit bool) {
 	r.handlers.Release(1)
 	took := time.Since(r.began)
-	r.setHandled(func() {
-		if !wentWell || took >= min(r.claimTook, maxQuickRun) {
+	r.free(func() {
+		if wentWell && took < min(r.claimTook, maxQuickRun) {
+			r.streak++
+			r.usualRun += (took - r.usualRun) / time.Duration(min(max(r.streak, 1), 8))
+			r.lastQuick = time.Now()
+		} else {
 			r.streak = min(r.streak, 0)
-			return
 		}
-		r.streak++
-		r.usualRun += (took - r.usualRun) / time.Duration(min(max(r.streak, 1), 8))
-		r.lastQuick = time.Now()
+		if !hasPermit || r.aheadLocked() > 0 {
+			r.setHandledLocked()
+		}
 	})
 }
 
-func (r *reservation) setHandled(updateStreak func()) {
-	r.handled = true
-	r.free(func() {
+func (r *reservation) setHandledLocked() {
+	if !r.handled {
+		r.handled = true
 		r.unhandled--
-		updateStreak()
-	})
+	}
 }
 
 // end frees what is left of the reservation, and counts a task that is done.
 func (r *reservation) end(done bool) {
 	r.free(func() {
 		r.open--
-		if !r.handled {
-			r.unhandled--
-		}
+		r.setHandledLocked()
 		if done {
 			r.remaining--
 		}

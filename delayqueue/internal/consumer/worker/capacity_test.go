@@ -41,7 +41,7 @@ func TestHowManyTasksMayBeClaimed(t *testing.T) {
 					time.Sleep(c.claim)
 					r.takeHandler(t.Context(), true)
 					time.Sleep(c.run)
-					r.freeHandler(true)
+					r.freeHandler(true, false)
 					r.end(true)
 				}
 				time.Sleep(c.pause)

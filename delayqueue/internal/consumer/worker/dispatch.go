@@ -4,43 +4,48 @@ import (
 	"context"
 	"time"
 
-	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
 // dispatch starts an attempt on each due task, in the picker's order, while there is capacity.
 func (w *Worker) dispatch(ctx context.Context) (time.Duration, error) {
 	for w.Capacity.available(w.wake) {
-		due, wait, err := w.tasks.Take(ctx, 1, 0)
+		picks, wait, err := w.tasks.Take(ctx, 1, 0)
 		w.setFull(w.tasks.Paused())
-		switch {
-		case len(due) == 0:
+		if len(picks) == 0 {
 			return wait, err
-		case w.awaitRate(ctx, due[0]):
-			w.startAttempt(ctx, due[0])
-		default:
-			w.tasks.Finish(due[0])
+		}
+		if pick := picks[0]; pick.Expired || w.Capacity.rate.Allow() || w.awaitRate(ctx, pick) {
+			w.startAttempt(ctx, pick)
 		}
 	}
 	w.setFull(true)
 	return loop.UntilWoken, nil
 }
 
-// awaitRate waits until the rate allows a claim of a slot, and reports whether to make one. It
-// does not wait for a task that will not run, so that expired ones do not hold up the rest.
-func (w *Worker) awaitRate(ctx context.Context, slot layout.Slot) bool {
-	if w.Capacity.rate.Allow() {
-		return true
-	}
+// awaitRate waits until the consumer's rate allows a claim. It reports whether to make one for the
+// pick, and otherwise ends the pick. It does not wait for a task that will not run, so that expired
+// ones do not hold up the rest.
+func (w *Worker) awaitRate(ctx context.Context, pick *picker.Pick) bool {
 	w.setFull(true)
-	if tasks, _, err := w.Ledger.Read(ctx, slot.ID()); err == nil {
+	if pick.Start != 0 { // its group's rate allows a start now, and not after a wait
+		w.tasks.PutBack(pick)
+		retry.Sleep(ctx, w.Capacity.untilNextStart())
+		return false
+	}
+	if tasks, _, err := w.Ledger.Read(ctx, pick.Slot.ID()); err == nil {
 		switch t := tasks[0]; {
 		case t.Damage != nil: // for its claim to set aside
-		case !t.Waiting() || t.Slot() != slot:
-			return false
-		case t.Expired(w.Ledger.Now()):
+		case t.Waiting() && t.Slot() == pick.Slot && !t.Expired(w.Ledger.Now()):
+		default: // its claim is refused, or ends it
 			return true
 		}
 	}
-	return w.Capacity.rate.Wait(ctx) == nil
+	if w.Capacity.rate.Wait(ctx) != nil {
+		w.tasks.PutBack(pick)
+		return false
+	}
+	return true
 }

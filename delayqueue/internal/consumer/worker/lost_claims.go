@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -16,9 +17,22 @@ import (
 
 // A claim is lost if it names this worker, and the worker has no attempt on it. That happens
 // when the claim's answer never arrives, and when a restore brings an old claim back.
+// A permit is lost in the same way, and outlasts its claim if the task is then replaced.
+
+// A claim that a limit has refused can be accepted later. So an earlier send of it, which got no
+// answer, may yet be applied. It is looked for again and again, for longer than a store keeps a request.
+const doubtCheckEvery, doubtLasts = time.Second, time.Minute
+
+func (w *Worker) expectLostClaim() {
+	w.doubtUntil.Store(new(time.Now().Add(doubtLasts)))
+	w.lostClaims.Wake()
+}
 
 func (w *Worker) followLostClaims() {
 	w.lostClaims = w.cleanup.Add("cannot hand back lost claims", func(ctx context.Context) (time.Duration, error) {
+		if until := w.doubtUntil.Load(); until != nil && time.Now().Before(*until) {
+			return doubtCheckEvery, w.releaseLostClaims(ctx)
+		}
 		return loop.UntilWoken, w.releaseLostClaims(ctx)
 	})
 	w.member.Feed.Follow(w.cleanup.Context(), feed.Follower{Keys: w.Ledger.Keys.Consumer.Range(), Reload: w.lostClaims.Wake})
@@ -35,10 +49,13 @@ func (w *Worker) releaseLostClaims(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost := slices.DeleteFunc(claims, func(t state.Task) bool {
-		return t.Claim.Consumer != w.member.Self.ID || w.attempts.slotOf(t.ID) != ""
-	})
-	return EndClaims(ctx, w.Ledger, w.Logger, lost, func(state.Task) state.Result { return released("the answer to the claim was lost") })
+	isLost := func(consumer, id string) bool { return consumer == w.member.Self.ID && w.attempts.slotOf(id) == "" }
+	lost := slices.DeleteFunc(claims, func(t state.Task) bool { return !isLost(t.Claim.Consumer, t.ID) })
+	err = EndClaims(ctx, w.Ledger, w.Logger, lost, func(state.Task) state.Result { return released("the answer to the claim was lost") })
+	if err != nil || w.Handle == nil || !w.tasks.UsesLanes() { // a delivery's permit ends at its deadline
+		return err
+	}
+	return w.Ledger.ReturnPermits(ctx, func(p layout.Permit) bool { return isLost(p.Consumer, p.ID) })
 }
 
 // EndClaims stores a result for each of some claims from [ledger.Ledger.HandlerClaims]. It

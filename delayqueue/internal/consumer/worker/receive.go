@@ -11,7 +11,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -80,10 +81,10 @@ func (w *Worker) Receive(ctx context.Context, limit int, visibility time.Duratio
 	return nil, ctx.Err()
 }
 
-// awaitDue waits for due slots until ctx ends. It looks at least once, unless another caller is
+// awaitDue waits for due tasks until ctx ends. It looks at least once, unless another caller is
 // looking. It does not cut a read of the index short, or short waits would never see one to its
 // end. The error is that of the last look.
-func (w *Worker) awaitDue(ctx context.Context, limit int) ([]layout.Slot, error) {
+func (w *Worker) awaitDue(ctx context.Context, limit int) ([]*picker.Pick, error) {
 	turn := w.receivers.turn
 	if !turn.TryAcquire(1) && turn.Acquire(ctx, 1) != nil {
 		return nil, nil
@@ -109,7 +110,7 @@ func (w *Worker) awaitDue(ctx context.Context, limit int) ([]layout.Slot, error)
 
 // deliverWithinLimit claims as many of the due tasks as fit in one answer, and puts the rest
 // back. A task's size is known only once it is claimed, so it claims in rounds.
-func (w *Worker) deliverWithinLimit(ctx context.Context, due []layout.Slot, visibility time.Duration) (tasks []state.Task, err error) {
+func (w *Worker) deliverWithinLimit(ctx context.Context, due []*picker.Pick, visibility time.Duration) (tasks []state.Task, err error) {
 	for size := 0; len(due) > 0; {
 		expected := cmp.Or(int(w.receivers.largest.Load()), maxTaskBytes)
 		count := min(len(due), (usualReceivedBytes-size)/expected, (maxReceivedBytes-size)/maxTaskBytes)
@@ -135,17 +136,19 @@ func (w *Worker) deliverWithinLimit(ctx context.Context, due []layout.Slot, visi
 	return tasks, err
 }
 
-// deliverAll returns the tasks that it could claim, in the order of their slots.
-func (w *Worker) deliverAll(ctx context.Context, due []layout.Slot, visibility time.Duration) ([]state.Task, error) {
+// deliverAll returns the tasks that it could claim, in the order of their picks.
+func (w *Worker) deliverAll(ctx context.Context, due []*picker.Pick, visibility time.Duration) ([]state.Task, error) {
 	tasks, errs := make([]state.Task, len(due)), make([]error, len(due))
 	var claims sync.WaitGroup
-	for i, slot := range due {
+	for i, pick := range due {
 		claims.Go(func() {
-			task, err := w.deliver(ctx, slot, visibility)
-			w.finish(slot, err)
-			if !errors.Is(err, state.ErrPaused) {
-				tasks[i], errs[i] = task, err
+			var end ending
+			if tasks[i], end = w.deliver(ctx, pick, visibility); end.failed() {
+				errs[i] = end.err
+			} else if errors.Is(end.err, ledger.ErrNotMember) {
+				retry.Sleep(w.claiming.Context(), failedClaimPause) // the session is about to end
 			}
+			w.finish(pick, end)
 		})
 	}
 	claims.Wait()
@@ -153,18 +156,22 @@ func (w *Worker) deliverAll(ctx context.Context, due []layout.Slot, visibility t
 }
 
 // deliver claims a task for a caller. The task is not running if there is none to hand out.
-func (w *Worker) deliver(ctx context.Context, slot layout.Slot, visibility time.Duration) (state.Task, error) {
-	task, claimed, err := w.claim(slot, visibility)
+func (w *Worker) deliver(ctx context.Context, pick *picker.Pick, visibility time.Duration) (state.Task, ending) {
+	task, end := w.claim(pick, visibility)
 	switch {
-	case !claimed:
-		return state.Task{}, err
+	case !task.Running():
+		return task, end
 	case ctx.Err() != nil:
 		w.storeResult(task, released("the receiver had gone"))
-		return state.Task{}, nil
+		return state.Task{}, end
 	case task.Claim.Deadline > task.LatestDeadline():
-		if task, err = w.Ledger.Extend(w.mayRun, task, task.LatestDeadline()); err != nil {
-			return state.Task{}, nil //nolint:nilerr // the attempt has ended, or its deadline will end it
+		shortened, err := w.Ledger.Extend(w.mayRun, task, task.LatestDeadline())
+		if errors.Is(err, state.ErrStale) {
+			_ = w.Ledger.ReturnPermit(w.mayRun, task) // or else its lease ends it
+		}
+		if task = shortened; err != nil { // the attempt has ended, or its deadline will end it
+			return state.Task{}, end
 		}
 	}
-	return task, nil
+	return task, end
 }

@@ -42,11 +42,15 @@ func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, tas
 	case err != nil:
 		logger.Error("result not stored: the task will run again", "err", err)
 	case stored.Event == layout.Dead:
-		logger.Error("task is dead", "err", stored.History[len(stored.History)-1].Error)
+		logDead(logger, stored)
 	case stored.Event == layout.Retrying:
 		logger.Warn("attempt failed", "err", state.Shorten(result.Error), "retry_at", stored.Due.Std())
 	default:
 		logger.Debug("task put back", "reason", state.Shorten(result.Error), "due", stored.Due.Std())
 	}
 	return false
+}
+
+func logDead(logger *slog.Logger, stored state.Task) {
+	logger.Error("task is dead", "err", stored.History[len(stored.History)-1].Error)
 }

@@ -30,7 +30,8 @@ func (w *Worker) run(ctx context.Context, task state.Task, reserved *reservation
 		return released("it was claimed ahead, and no handler came free")
 	}
 	result := w.runHandler(task)
-	reserved.freeHandler(mayWait && result.Outcome == layout.OutcomeSucceeded)
+	w.tasks.Stopped(task.ID)
+	reserved.freeHandler(mayWait && result.Outcome == layout.OutcomeSucceeded, task.HasPermit())
 	return result
 }
 

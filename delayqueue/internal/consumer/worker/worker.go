@@ -10,6 +10,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer/index"
@@ -50,6 +51,8 @@ type Worker struct {
 	// wake makes whoever waits for a task look again.
 	wake       func()
 	lostClaims *loop.Loop
+	// doubtUntil is how long a lost claim may still be applied, or nil.
+	doubtUntil atomic.Pointer[time.Time]
 	receivers  *receivers
 
 	mu sync.Mutex
@@ -72,10 +75,13 @@ func Start(ctx, mayRun context.Context, m *membership.Membership, config Config)
 		w.receivers, w.full = newReceivers(), true
 		w.wake = w.receivers.wake
 	}
-	w.tasks = index.NewTasks(w.Ledger, w.wake)
+	w.tasks = index.NewTasks(w.Ledger, w.claiming, w.wake)
 	w.SetWorkers(nil)
 	w.followLostClaims()
-	w.tasks.Follow(w.claiming.Context(), m.Feed)
+	w.tasks.Follow(m.Feed)
+	if w.Handle == nil {
+		w.tasks.FollowDeliveries(m.Feed)
+	}
 	return w
 }
 

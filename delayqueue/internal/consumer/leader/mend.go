@@ -1,0 +1,97 @@
+package leader
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+)
+
+const (
+	// A hold that is left over blocks its group, so the holds are looked at often.
+	mendHoldsEvery = 5 * time.Second
+	// A lane's key that is left over blocks nothing.
+	mendLanesEvery = 10 * time.Minute
+
+	keysPerSweepPage = 16 * ledger.MaxMended
+	// sweepRestFactor is how much longer a sweep rests after a page than the page took.
+	sweepRestFactor = 20
+)
+
+// mendGroups removes the lanes and holds that a process of the first release has left behind,
+// and restores any lanes that are missing.
+func (l *leader) mendGroups() {
+	keys := l.Ledger.Keys
+	l.sweepWhileAny(keys.Hold.Range(), mendHoldsEvery, func(ctx context.Context) (bool, error) {
+		return l.sweep(ctx, keys.Hold.Range(), l.Ledger.MendHolds)
+	})
+	mendSoon := l.sweepWhileAny(keys.Lane.Range(), mendLanesEvery, func(ctx context.Context) (bool, error) {
+		found, err := l.sweep(ctx, keys.Lane.Range(), l.Ledger.MendLanes)
+		if err == nil && found {
+			_, err = l.sweep(ctx, keys.Due.Range(), l.Ledger.MendDue)
+		}
+		return found, err
+	})
+	l.follow(feed.Follower{Keys: keys.Consumer.Range(), Changed: func(member backend.Entry) {
+		if !member.Exists() { // it may have been of the first release
+			mendSoon()
+		}
+	}})
+}
+
+// sweepWhileAny runs a sweep now, and then at an interval for as long as a range has keys. The
+// function that it returns brings the next sweep forward.
+func (l *leader) sweepWhileAny(keys backend.Range, every time.Duration, sweep func(context.Context) (found bool, err error)) (soon func()) {
+	var mayHaveKeys, hurry atomic.Bool
+	next := time.Now()
+	duty := l.duties.Add("cannot mend the keys of groups", func(ctx context.Context) (time.Duration, error) {
+		switch wait := time.Until(next); {
+		case !hurry.Swap(false) && wait > 0:
+			return wait, nil
+		case !mayHaveKeys.Swap(false):
+			return loop.UntilWoken, nil
+		}
+		found, err := sweep(ctx)
+		if found || err != nil {
+			mayHaveKeys.Store(true)
+		}
+		if err == nil {
+			next = time.Now().Add(every)
+		}
+		return every, err
+	})
+	l.follow(feed.Wake(keys, func() {
+		if !mayHaveKeys.Swap(true) {
+			duty.Wake()
+		}
+	}))
+	return func() {
+		hurry.Store(true)
+		duty.Wake()
+	}
+}
+
+// sweep gives all the keys of a range to mend, slowly enough to be in nobody's way.
+func (l *leader) sweep(ctx context.Context, keys backend.Range, mend func(context.Context, []backend.Entry) error) (found bool, _ error) {
+	for {
+		began := time.Now()
+		page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerSweepPage, Wide: found})
+		found = found || len(page.Entries) > 0
+		for entries := range slices.Chunk(page.Entries, ledger.MaxMended) {
+			if err == nil {
+				err = mend(ctx, entries)
+			}
+		}
+		if err != nil || !page.More {
+			return found, err
+		}
+		keys.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
+		retry.Sleep(ctx, sweepRestFactor*time.Since(began))
+	}
+}

@@ -1,0 +1,182 @@
+package picker
+
+import "github.com/delayq/delayq/delayqueue/internal/layout"
+
+const (
+	// maxGroupReads is how many groups are read at once.
+	maxGroupReads = 16
+	// orderedReadSize is small, since an ordered group may be read before each of its tasks.
+	orderedReadSize = 32
+)
+
+// finder gives the set of groups its rules and its due tasks.
+//
+// As a rule it follows Due in order of time, and sees each task as it falls due. That takes too
+// long behind a backlog, and is of no use for the groups that the set had no room for. Then it
+// also scans the lanes from group to group (scan.go).
+type finder struct {
+	groups *groupSet
+
+	rulesKnown, readingRules bool
+
+	// upcoming has the tasks with lanes that fall due next.
+	upcoming *window
+	// upcomingRead is the read that is under way for it, or nil.
+	upcomingRead *Read
+	// behind says that more tasks are due than it has read.
+	behind bool
+	// scannedUntil is the time before which a scan has found every task.
+	scannedUntil layout.Slot
+
+	scan *scan
+	// restUntil is when the next scan may begin, unless upcoming is behind.
+	restUntil  layout.Time
+	groupReads int
+}
+
+func newFinder(groups *groupSet) *finder {
+	f := &finder{groups: groups, upcoming: newWindow(nil)}
+	f.upcoming.forLanes, f.upcoming.forwardOnly = true, true
+	return f
+}
+
+// reset forgets the reads that are under way too.
+func (f *finder) reset() {
+	f.upcoming.reset()
+	*f = finder{groups: f.groups, upcoming: f.upcoming, scan: f.scan.afterReset()}
+}
+
+func (f *finder) queries(now layout.Time) (queries []*Query) {
+	if !f.rulesKnown && !f.readingRules {
+		queries = append(queries, f.readRules())
+	}
+	if query := f.readScan(now); query != nil {
+		queries = append(queries, query)
+	}
+	if f.scan.goesFirst() {
+		return queries
+	}
+	for f.upcoming.dueTime() <= now {
+		f.addDue(f.upcoming.takeFirst(), now)
+	}
+	if f.upcomingRead == nil && f.upcoming.readTime() <= now {
+		queries = append(queries, f.readUpcoming(now))
+	}
+	if f.readingRules {
+		return queries
+	}
+	f.groups.rank(now)
+	f.groups.toRead.Ascend(func(g *groupState) bool {
+		if !g.reading && f.groupReads < maxGroupReads {
+			queries = append(queries, f.readGroup(g, now))
+		}
+		return f.groupReads < maxGroupReads
+	})
+	return queries
+}
+
+// mustRead reports whether the groups cannot be ranked until a read is answered.
+func (f *finder) mustRead(now layout.Time) bool {
+	return f.readingRules || f.scan.goesFirst() || f.upcomingRead != nil && !f.behind && f.upcomingRead.From.Time() <= now
+}
+
+func (f *finder) mayFind() bool { return f.scan != nil && f.scan.reading || f.behind }
+
+func (f *finder) wakeTime() layout.Time {
+	at := f.upcoming.dueTime()
+	if f.upcomingRead == nil {
+		at = min(at, f.upcoming.readTime())
+	}
+	if f.scan == nil {
+		at = min(at, max(f.groups.scanAt, f.restUntil))
+	}
+	return at
+}
+
+func (f *finder) readRules() *Query {
+	f.rulesKnown, f.readingRules = true, true
+	return &Query{Rules: true, load: func(page Page) {
+		f.readingRules = false
+		f.groups.setRules(page.Rules)
+	}}
+}
+
+// add tells of a task that was stored. It reports whether that is due, or the next to be.
+func (f *finder) add(entry layout.Entry, now layout.Time) (sooner bool) {
+	if entry.Slot.ID() == "" || entry.Slot.Time() > now {
+		return f.upcoming.add(entry)
+	}
+	f.upcoming.remove(entry.Slot)
+	f.addDue(entry, now)
+	return true
+}
+
+func (f *finder) addDue(entry layout.Entry, now layout.Time) {
+	g := f.groups.admitFor(entry, now)
+	if g == nil {
+		return
+	}
+	if g.isEmpty() && g.picks == 0 && (f.behind || f.scan != nil || f.groups.missing) { // it may have older tasks
+		g.unread = layout.GroupStart(g.name)
+	}
+	f.groups.add(g, entry)
+}
+
+func (f *finder) readUpcoming(now layout.Time) *Query {
+	f.upcomingRead = f.upcoming.beginRead(now)
+	return &Query{Due: f.upcomingRead, Wide: f.behind, load: func(page Page) {
+		f.upcomingRead = nil
+		f.upcoming.load(page.Entries, page.More)
+		f.behind = f.upcoming.end > f.scannedUntil && f.upcoming.end.Time() <= now
+		f.upcoming.end = max(f.upcoming.end, f.scannedUntil)
+	}}
+}
+
+// readGroup reads the lanes of a group that are not known, or else refills the first that is empty.
+func (f *finder) readGroup(g *groupState, now layout.Time) *Query {
+	read, wide := &LaneRead{From: g.unread, Until: layout.GroupEnd(g.name), Limit: f.groups.laneSize() + 1}, g.large
+	if g.unread == layout.GroupStart(g.name) {
+		g.readAt = now
+	}
+	if g.rule.Ordered {
+		read.Limit = min(read.Limit, orderedReadSize)
+	}
+	for _, l := range g.lanes {
+		if read.From == "" && l.needsRead() {
+			read.From, read.Until, wide = l.end.Place(), layout.LaneAfter(g.name, l.priority, max(now, l.end.Slot.Time())), true
+			l.end = nil // before the read, or a task that is stored just after it would be turned away
+		}
+	}
+	f.groupReads++
+	g.reading, g.unread = true, ""
+	f.groups.touch(g)
+	return &Query{Lanes: read, Wide: wide, load: func(page Page) {
+		f.groupReads--
+		g.reading = false
+		f.loadGroup(g, read, page, now)
+	}}
+}
+
+func (f *finder) loadGroup(g *groupState, read *LaneRead, page Page, now layout.Time) {
+	f.groups.touch(g)
+	rest, refill := page.Rest, read.Until != layout.GroupEnd(g.name)
+	if refill {
+		now = never // the range has ended where it should
+	}
+	for i, entry := range page.Entries {
+		isCut := page.More && i == len(page.Entries)-1
+		if isCut {
+			rest = layout.LaneEnd(g.name, entry.Priority)
+		}
+		switch {
+		case entry.Slot.Time() > now:
+		case isCut:
+			f.groups.changeLane(g, entry.Priority, func(l *lane) { l.cut(entry) })
+		default:
+			f.groups.add(g, entry)
+		}
+	}
+	if page.More && !refill && g.unread == "" {
+		g.unread, g.large = rest, true
+	}
+}

@@ -1,0 +1,147 @@
+package picker
+
+import (
+	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// When more groups have due tasks than fit in the set, they take turns. A group that is blocked,
+// or has been served, makes way for others. It comes back with a later scan of the lanes, or as
+// soon as one of its permits or its hold is given back.
+
+// source says how a group has come into the set. Each source has a quota of its own, so that
+// neither the old work nor the new can keep the other out.
+type source int
+
+const (
+	fromScan source = iota
+	fromNewTask
+	// fromUrgentTask has a higher priority than some group that is ready.
+	fromUrgentTask
+	sources
+)
+
+const (
+	groupsPerSource = 4096
+	// tasksPerSource is how many more tasks each source may fill the set with than the one before it.
+	tasksPerSource = 48 << 10
+)
+
+// room is how full the set is, and what it has had to leave out.
+type room struct {
+	groups   [sources]int
+	tasks    int
+	mayLeave int
+
+	// missing says that a group with due tasks has been left out since the last scan began.
+	missing bool
+	// scanAt is when such a group can have room. Zero is at once.
+	scanAt layout.Time
+	// waitsForUsage says that a group was left out because a limit blocked it.
+	waitsForUsage bool
+}
+
+// laneSize is how many tasks a lane may grow to.
+func (r *room) laneSize() int {
+	switch {
+	case r.tasks < tasksPerSource/2:
+		return 512
+	case r.tasks < 2*tasksPerSource:
+		return 32
+	default:
+		return 4
+	}
+}
+
+func (r *room) leaveOut(scanAt layout.Time) { r.missing, r.scanAt = true, min(r.scanAt, scanAt) }
+
+func (s *groupSet) fits(from source) bool {
+	return s.groups[from] < groupsPerSource+s.picks && s.tasks < tasksPerSource*int(from+1)
+}
+
+// makeRoom reports whether another group fits. It removes groups only in bulk, since it must look at all.
+func (s *groupSet) makeRoom(from source, now layout.Time) bool {
+	if s.fits(from) {
+		return true
+	}
+	s.rank(now)
+	if before := len(s.byName); s.mayLeave > before/8 {
+		s.evict((*groupState).isEmpty)
+		if before-len(s.byName) <= before/8 {
+			s.evict(func(*groupState) bool { return true })
+		}
+	}
+	return s.fits(from)
+}
+
+func (s *groupSet) evict(chosen func(*groupState) bool) {
+	for name, g := range s.byName {
+		if !g.standing.mayLeave || !chosen(g) {
+			continue
+		}
+		switch st := g.standing; {
+		case g.isEmpty():
+		case st.ready:
+			s.leaveOut(0)
+		case st.wakeAt != 0:
+			s.leaveOut(st.wakeAt)
+		case g.rule.PausedBy != "" || s.isLimited(g):
+			s.leaveOut(never)
+			s.waitsForUsage = true
+		default: // its tasks wait for their IDs
+			s.leaveOut(0)
+		}
+		s.setStanding(g, standing{})
+		s.groups[g.source]--
+		s.tasks -= g.known()
+		delete(s.byName, name)
+	}
+}
+
+// isLimited reports whether a group is blocked until a permit or its hold changes.
+func (s *groupSet) isLimited(g *groupState) bool {
+	_, hasPermit := g.usage.FreePermit(g.rule, 0, nil)
+	_, heldWaits := g.usage.HeldEntry(g.name)
+	return !hasPermit || g.rule.Ordered && g.usage.Hold.Exists() && (!heldWaits || g.triedHold == g.usage.Hold.Revision)
+}
+
+// admit returns a group, and adds it to the set if need be. It returns nil if there is no room.
+func (s *groupSet) admit(name string, from source, now layout.Time) *groupState {
+	g := s.byName[name]
+	if g == nil && s.makeRoom(from, now) {
+		g = &groupState{name: name, rule: s.rules.For(name), source: from}
+		s.byName[name] = g
+		s.groups[from]++
+		s.touch(g)
+	}
+	return g
+}
+
+// admitFor is admit for the group of a task that has just fallen due. If there is no room, a scan is asked for.
+func (s *groupSet) admitFor(entry layout.Entry, now layout.Time) *groupState {
+	g := s.admit(entry.Group, fromNewTask, now)
+	if last, ok := s.ready.Max(); g == nil && ok && entry.Priority > last.standing.next.Priority {
+		g = s.admit(entry.Group, fromUrgentTask, now)
+	}
+	if g == nil {
+		s.leaveOut(0)
+	}
+	return g
+}
+
+// updateUsage tells a group of a change to its usage. It reports whether that may let a task start.
+func (s *groupSet) updateUsage(name string, usage group.Usage, now layout.Time) bool {
+	g := s.byName[name]
+	if g == nil && s.waitsForUsage && usage.MayFree() {
+		if g = s.admitFor(layout.Entry{Group: name}, now); g == nil {
+			return true
+		}
+		g.unread = layout.GroupStart(name)
+	}
+	if g == nil {
+		return false
+	}
+	g.usage.Merge(usage)
+	s.touch(g)
+	return usage.MayFree()
+}

@@ -1,0 +1,256 @@
+package picker
+
+import (
+	"slices"
+
+	"github.com/google/btree"
+
+	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// groupSet has a bounded number of groups, and ranks those that could start a task.
+// See group_room.go for how groups come and go.
+type groupSet struct {
+	byName map[string]*groupState
+	rules  group.Rules
+	share  *Share
+	// plain is the plain task that goes next, if there is one. It counts as one of the group with no name.
+	plain layout.Entry
+
+	// A group's standing decides its place in these trees, so only rank may change it.
+	ready, toRead, toWake *btree.BTreeG[*groupState]
+	// touched are the groups whose standings are out of date.
+	touched []*groupState
+
+	isTaken func(id string) bool
+	// waitingForID has the groups with a task whose ID is still taken.
+	waitingForID map[string][]*groupState
+	// atWork has the picks whose attempts have not stopped, by ID, and running counts them by group.
+	atWork  map[string]*Pick
+	running map[string]int
+	// picks counts those that have not ended, and served all that there have been.
+	picks  int
+	served uint64
+
+	room
+}
+
+func newGroupSet(share *Share, isTaken func(id string) bool) *groupSet {
+	return &groupSet{
+		byName: map[string]*groupState{"": {}}, share: share, isTaken: isTaken,
+		ready: btree.NewG(16, goesFirst), toRead: btree.NewG(16, goesFirst), toWake: btree.NewG(16, wakesFirst),
+		waitingForID: make(map[string][]*groupState), atWork: make(map[string]*Pick), running: make(map[string]int),
+		room: room{scanAt: never},
+	}
+}
+
+// first returns the group that goes next, or nil if none is ready.
+func (s *groupSet) first(now layout.Time) *groupState {
+	for {
+		s.rank(now)
+		g, _ := s.ready.Min()
+		if g == nil || g.standing.at == now {
+			return g
+		}
+		// Time alone can end a group's room: a reservation runs out, or the clock steps back.
+		if s.touch(g); g.rule.Rate <= 0 && g.standing.at < now {
+			return g
+		}
+	}
+}
+
+// wakeTime is when a group's standing next changes by itself.
+func (s *groupSet) wakeTime() layout.Time {
+	if g, ok := s.toWake.Min(); ok {
+		return g.standing.wakeAt
+	}
+	return never
+}
+
+// touch notes that a group's standing may have changed.
+func (s *groupSet) touch(g *groupState) {
+	if !g.touched {
+		g.touched, s.touched = true, append(s.touched, g)
+	}
+}
+
+// rank brings the standings up to date.
+func (s *groupSet) rank(now layout.Time) {
+	s.toWake.Ascend(func(g *groupState) bool {
+		if g.standing.wakeAt <= now {
+			s.touch(g)
+		}
+		return g.standing.wakeAt <= now
+	})
+	for _, g := range s.touched {
+		if g.touched = false; s.byName[g.name] == g {
+			g.lanes = slices.DeleteFunc(g.lanes, (*lane).isEmpty)
+			st := s.standingOf(g, now)
+			st.at, st.running, st.served = now, s.runningIn(g), g.served
+			st.mayLeave = g.name != "" && g.picks == 0 && !g.reading && (!st.ready || g.served != 0)
+			s.setStanding(g, st)
+		}
+	}
+	s.touched = slices.Delete(s.touched, 0, len(s.touched))
+}
+
+func (s *groupSet) setStanding(g *groupState, st standing) {
+	s.eachTreeOf(g, func(tree *btree.BTreeG[*groupState]) { tree.Delete(g) })
+	if g.standing.mayLeave {
+		s.mayLeave--
+	}
+	if g.standing = st; st.mayLeave {
+		s.mayLeave++
+	}
+	s.eachTreeOf(g, func(tree *btree.BTreeG[*groupState]) { tree.ReplaceOrInsert(g) })
+}
+
+func (s *groupSet) eachTreeOf(g *groupState, do func(*btree.BTreeG[*groupState])) {
+	if g.standing.ready {
+		do(s.ready)
+	}
+	if g.standing.needsRead {
+		do(s.toRead)
+	}
+	if g.standing.wakeAt != 0 {
+		do(s.toWake)
+	}
+}
+
+// runningIn counts a group's attempts: this worker's, or all that are known to have a permit.
+func (s *groupSet) runningIn(g *groupState) int {
+	permits := 0
+	for _, permit := range g.usage.Permits {
+		if permit.Exists() {
+			permits++
+		}
+	}
+	return max(permits, s.running[g.name])
+}
+
+// mustWaitForID reports whether a task's ID is taken. If so, its group is ranked again once that has ended.
+func (s *groupSet) mustWaitForID(g *groupState, entry layout.Entry) bool {
+	id := entry.Slot.ID()
+	taken := s.isTaken(id)
+	if taken && !slices.Contains(s.waitingForID[id], g) {
+		s.waitingForID[id] = append(s.waitingForID[id], g)
+	}
+	return taken
+}
+
+// take hands out the next task of a group that is ready.
+func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
+	p := &Pick{Turn: group.Turn{Entry: g.standing.next}, Expired: g.standing.expired, group: g, servedBefore: g.served}
+	if p.Group != "" && !p.Expired {
+		p.Rule, p.RulesRevision = g.rule, s.rules.Revision
+		g.takeLimits(p, s.share, now)
+	}
+	s.remove(p.Entry)
+	s.stop(p.Slot.ID())
+	s.atWork[p.Slot.ID()] = p
+	s.running[g.name]++
+	s.picks++
+	s.served++
+	g.picks, g.served = g.picks+1, s.served
+	s.touch(g)
+	return p
+}
+
+// finish ends a pick, which may have been made before the set was.
+func (s *groupSet) finish(p *Pick) {
+	id := p.Slot.ID()
+	for _, g := range s.waitingForID[id] {
+		s.touch(g)
+	}
+	delete(s.waitingForID, id)
+	g := p.group
+	if g == nil {
+		return
+	}
+	if !p.delivered {
+		s.stop(id)
+	}
+	if p.claim == 0 && g.picks == 1 { // it has not had its turn after all
+		g.served = p.servedBefore
+	}
+	if g.writingRate == p {
+		g.writingRate = nil
+	}
+	delete(g.reserved, p.Permit)
+	g.picks--
+	s.picks--
+	s.touch(g)
+}
+
+// stop no longer counts the attempt on an ID as running.
+func (s *groupSet) stop(id string) {
+	p := s.atWork[id]
+	if p == nil {
+		return
+	}
+	delete(s.atWork, id)
+	if s.running[p.Group]--; s.running[p.Group] == 0 {
+		delete(s.running, p.Group)
+	}
+	if g := s.byName[p.Group]; g != nil {
+		s.touch(g)
+	}
+}
+
+func (s *groupSet) setPlain(entry layout.Entry) {
+	if entry != s.plain {
+		s.plain = entry
+		s.touch(s.byName[""])
+	}
+}
+
+// setRules gives each group its rule.
+func (s *groupSet) setRules(rules group.Rules) {
+	if s.missing && rules.Revision != s.rules.Revision {
+		s.scanAt = 0
+	}
+	s.rules = rules
+	for _, g := range s.byName {
+		g.rule = rules.For(g.name)
+		s.touch(g)
+	}
+}
+
+// changeLane changes one of a group's lanes, and keeps count of the tasks.
+func (s *groupSet) changeLane(g *groupState, priority int, change func(*lane)) {
+	l := g.lane(priority)
+	s.tasks -= len(l.tasks)
+	change(l)
+	s.tasks += len(l.tasks)
+	s.touch(g)
+}
+
+// add gives a group a due task.
+func (s *groupSet) add(g *groupState, entry layout.Entry) {
+	task, size := laneTask{entry, s.share.owns(entry.Slot.ID())}, s.laneSize()
+	s.changeLane(g, entry.Priority, func(l *lane) { l.add(task, size) })
+}
+
+// remove reports whether the set had the task.
+func (s *groupSet) remove(entry layout.Entry) bool {
+	before := s.tasks
+	if g := s.byName[entry.Group]; g != nil && entry.HasLane() {
+		s.changeLane(g, entry.Priority, func(l *lane) { l.remove(entry) })
+	}
+	return s.tasks != before
+}
+
+// reset forgets the groups' tasks and usage, but not their turns.
+func (s *groupSet) reset() {
+	for _, g := range s.byName {
+		g.lanes, g.unread, g.readAt, g.reading, g.usage, g.triedHold = nil, "", 0, false, group.Usage{}, 0
+		s.touch(g)
+	}
+	for id, p := range s.atWork {
+		if p.delivered { // its end may have been missed
+			s.stop(id)
+		}
+	}
+	s.tasks, s.missing, s.waitsForUsage, s.scanAt = 0, false, false, never
+}

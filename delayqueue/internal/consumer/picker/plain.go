@@ -1,0 +1,119 @@
+package picker
+
+import "github.com/delayq/delayq/delayqueue/internal/layout"
+
+// plainTasks has the waiting tasks with neither group nor priority. They are only in Due, so to
+// find them it must pass over the entries of the others.
+type plainTasks struct {
+	*Picker
+	reading bool
+	// passedOver counts the entries with a lane in the reads that were cut short.
+	passedOver int
+
+	// sawLane says that the queue has a task with a lane.
+	sawLane bool
+	// Behind a plain backlog, no read of Due would show that. So one read of Lane is made.
+	wasCut, probed, probing bool
+
+	// While the index is crowded, a reset keeps what is known, and a recheck reads it all again.
+	recheckWanted, rechecking bool
+	// recheckFrom is where the recheck goes on, or empty if none has begun.
+	recheckFrom layout.Slot
+}
+
+// crowded reports whether there is a backlog of tasks with lanes. Nothing must wait while that is read again.
+func (p *plainTasks) crowded() bool { return p.passedOver >= windowSize/2 }
+
+func (p *plainTasks) mustRead() bool { return p.probing || p.reading && !p.crowded() }
+
+func (p *plainTasks) reset() {
+	p.wasCut, p.probed = false, false
+	if p.recheckWanted = p.crowded(); !p.crowded() {
+		p.Reset()
+	}
+}
+
+func (p *plainTasks) queries(now layout.Time) (queries []*Query) {
+	if w := p.toRead(now); w != nil && !p.reading {
+		queries = append(queries, p.readWindow(w, now))
+	}
+	if p.wasCut && !p.sawLane && !p.probed {
+		queries = append(queries, p.probe())
+	}
+	if !p.rechecking && (p.recheckWanted || p.recheckFrom != "") {
+		queries = append(queries, p.recheck(now))
+	}
+	return queries
+}
+
+func (p *plainTasks) readWindow(w *window, now layout.Time) *Query {
+	p.reading, w.forwardOnly = true, p.crowded()
+	return &Query{Due: w.beginRead(now), Wide: p.crowded(), load: func(page Page) {
+		p.reading, p.wasCut = false, page.More
+		p.countLanes(page)
+		w.load(page.Entries, page.More)
+	}}
+}
+
+func (p *plainTasks) countLanes(page Page) {
+	for _, entry := range page.Entries {
+		if p.sawLane = p.sawLane || entry.HasLane(); entry.HasLane() && page.More {
+			p.passedOver++
+		}
+	}
+}
+
+func (p *plainTasks) probe() *Query {
+	p.probed, p.probing = true, true
+	return &Query{Lanes: &LaneRead{Until: layout.EndOfLanes, Limit: 1}, Wide: true, load: func(page Page) {
+		p.probing, p.sawLane = false, p.sawLane || len(page.Entries) > 0 || page.More
+	}}
+}
+
+func (p *plainTasks) recheck(now layout.Time) *Query {
+	isFirst := p.recheckFrom == ""
+	p.rechecking, p.recheckWanted = true, p.recheckWanted && !isFirst
+	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead)), Limit: windowSize}
+	return &Query{Due: read, Wide: true, load: func(page Page) {
+		if p.rechecking, p.recheckFrom = false, ""; page.More {
+			p.recheckFrom = page.Entries[len(page.Entries)-1].Slot.Next()
+		}
+		if isFirst {
+			p.passedOver = 0
+		}
+		p.countLanes(page)
+		for _, entry := range page.Entries {
+			p.Add(entry)
+		}
+	}}
+}
+
+// first returns the entry that goes next, if one is due and no unread one can be before it.
+func (p *plainTasks) first(now layout.Time) (layout.Entry, bool) {
+	for !p.reading && p.toRead(now) == nil {
+		w := p.mostUrgent(now)
+		if w == nil {
+			break
+		}
+		if entry := w.first(); !p.isTaken(entry.Slot.ID()) {
+			return entry, true
+		}
+		p.take(w.takeFirst()) // which makes it wait for its ID
+	}
+	return layout.Entry{}, false
+}
+
+// takeFirst hands out the entry that first has returned.
+func (p *plainTasks) takeFirst(now layout.Time) { p.take(p.mostUrgent(now).takeFirst()) }
+
+func (p *plainTasks) isTaken(id string) bool {
+	_, taken := p.taken[id]
+	return taken
+}
+
+func (p *plainTasks) wakeTime() layout.Time {
+	if p.reading {
+		return never
+	}
+	return p.Picker.wakeTime()
+}

@@ -1,0 +1,183 @@
+package picker
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// standing is whether a group could start a task, and which.
+type standing struct {
+	// at is the time that it was worked out for.
+	at layout.Time
+	// ready says that the group has room, and a task that is due or must be read.
+	ready bool
+	// next is that task. If needsRead is set, only its priority is, as a guess.
+	next      layout.Entry
+	needsRead bool
+	expired   bool
+	// wakeAt, if it is set, is when the standing changes by itself.
+	wakeAt layout.Time
+
+	running int
+	served  uint64
+	// mayLeave says that the group can make way for another.
+	mayLeave bool
+}
+
+// goesFirst ranks the groups that are ready.
+func goesFirst(a, b *groupState) bool {
+	x, y := &a.standing, &b.standing
+	return cmp.Or(
+		cmp.Compare(y.next.Priority, x.next.Priority),
+		cmp.Compare(x.running, y.running),
+		cmp.Compare(x.served, y.served),
+		x.next.Compare(y.next),
+		cmp.Compare(a.name, b.name),
+	) < 0
+}
+
+func wakesFirst(a, b *groupState) bool {
+	return cmp.Or(cmp.Compare(a.standing.wakeAt, b.standing.wakeAt), cmp.Compare(a.name, b.name)) < 0
+}
+
+// standingOf looks at a group's limits, and then at its tasks.
+func (s *groupSet) standingOf(g *groupState, now layout.Time) standing {
+	if g.name == "" {
+		return s.nextWithNoGroup(g, now)
+	}
+	if g.rule.PausedBy != "" {
+		return standing{}
+	}
+	if entry, ok := s.firstExpired(g, now); ok {
+		return standing{ready: true, next: entry, expired: true}
+	}
+	held := g.rule.Ordered && g.usage.Hold.Exists()
+	_, hasPermit := g.usage.FreePermit(g.rule, 0, g.reserved)
+	switch start, _ := g.nextStart(now); {
+	case g.isEmpty() && !held, !hasPermit, g.writingRate != nil:
+		return standing{}
+	case start > now:
+		return standing{wakeAt: start}
+	case held:
+		return s.nextHeld(g, now)
+	case g.rule.Ordered:
+		return s.nextInOrder(g, now)
+	default:
+		return s.nextByPriority(g, now)
+	}
+}
+
+// firstExpired finds a task at the head of a lane that it is too late to start. Its claim would
+// use up the group's rate, and hold up the tasks that can still run.
+func (s *groupSet) firstExpired(g *groupState, now layout.Time) (layout.Entry, bool) {
+	if g.rule.Rate <= 0 {
+		return layout.Entry{}, false
+	}
+	for _, l := range g.lanes {
+		if len(l.tasks) == 0 {
+			continue
+		}
+		if head := l.tasks[0].Entry; head.NotAfter != 0 && max(head.NotAfter, head.Slot.Time()) < now && !s.mustWaitForID(g, head) {
+			return head, true
+		}
+	}
+	return layout.Entry{}, false
+}
+
+// nextWithNoGroup puts the plain tasks between the positive priorities and the negative ones.
+func (s *groupSet) nextWithNoGroup(g *groupState, now layout.Time) standing {
+	st := s.nextByPriority(g, now)
+	if s.plain.Slot != "" && (!st.ready || st.next.Priority < 0) {
+		return standing{ready: true, next: s.plain, wakeAt: st.wakeAt}
+	}
+	return st
+}
+
+func (s *groupSet) nextByPriority(g *groupState, now layout.Time) (st standing) {
+	if g.unread != "" || g.reading {
+		return unreadStanding(g)
+	}
+	for _, l := range g.lanes {
+		if l.needsRead() {
+			return standing{ready: true, needsRead: true, next: *l.end}
+		}
+		if st = s.nextAmong(g, l.tasks, now).orWakeAt(st.wakeAt); st.ready {
+			break
+		}
+	}
+	return st
+}
+
+// nextHeld is for an ordered group that waits for a task. That task goes next, wherever it stands.
+func (s *groupSet) nextHeld(g *groupState, now layout.Time) standing {
+	entry, waiting := g.usage.HeldEntry(g.name)
+	if !waiting || g.triedHold == entry.Revision {
+		return standing{}
+	}
+	return s.nextAmong(g, []laneTask{{entry, s.share.owns(entry.Slot.ID())}}, now)
+}
+
+// nextInOrder takes the earliest of the lanes' heads. No guard can show that no task is before it,
+// and the watch may be behind. So the lanes must have been read since that task fell due.
+func (s *groupSet) nextInOrder(g *groupState, now layout.Time) standing {
+	if g.unread != "" || g.reading || slices.ContainsFunc(g.lanes, (*lane).needsRead) {
+		return unreadStanding(g)
+	}
+	first := slices.MinFunc(g.lanes, func(a, b *lane) int { return a.tasks[0].Compare(b.tasks[0].Entry) })
+	st := s.nextAmong(g, first.tasks[:1], now)
+	if st.ready && st.next.Slot.Time() > g.readAt {
+		g.unread, st.needsRead = layout.GroupStart(g.name), true
+	}
+	return st
+}
+
+// unreadStanding ranks a group by the best that is known of it, until its lanes have been read.
+func unreadStanding(g *groupState) standing {
+	st := standing{ready: true, needsRead: true, next: layout.Entry{Priority: layout.MaxPriority}}
+	if len(g.lanes) > 0 {
+		if st.next.Priority = g.lanes[0].priority; len(g.lanes[0].tasks) > 0 {
+			st.next = g.lanes[0].tasks[0].Entry
+		}
+	}
+	return st
+}
+
+// nextAmong chooses among some tasks in due order, as a [Picker] does between its own share and that of others.
+func (s *groupSet) nextAmong(g *groupState, tasks []laneTask, now layout.Time) standing {
+	var other *layout.Entry // the first task of another worker
+	var wakeAt layout.Time
+	for i, task := range tasks {
+		at := task.Slot.Time()
+		if other != nil && at > other.Slot.Time().Add(helpFirstAfter) {
+			break
+		}
+		if at > now {
+			wakeAt = at
+			break
+		}
+		switch {
+		case other != nil && !task.own, s.mustWaitForID(g, task.Entry):
+		case task.own:
+			return standing{ready: true, next: task.Entry}
+		default:
+			other = &tasks[i].Entry
+		}
+	}
+	if other == nil {
+		return standing{wakeAt: wakeAt}
+	}
+	if helpAt := other.Slot.Time().Add(s.share.HelpAfter); helpAt > now {
+		return standing{wakeAt: helpAt}.orWakeAt(wakeAt)
+	}
+	return standing{ready: true, next: *other}
+}
+
+// orWakeAt returns the standing with the sooner of two times, either of which may be unset.
+func (st standing) orWakeAt(at layout.Time) standing {
+	if at != 0 && (st.wakeAt == 0 || at < st.wakeAt) {
+		st.wakeAt = at
+	}
+	return st
+}

@@ -1,0 +1,231 @@
+package picker
+
+import (
+	"time"
+
+	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// Tasks hands out a queue's waiting tasks: by priority, then fairly among groups, then in due
+// order, and only as the groups' limits allow. Its memory is bounded, however many tasks and
+// groups there are. It is not safe for concurrent use.
+//
+// It has three parts:
+//
+//   - plainTasks has the tasks with neither group nor priority.
+//   - groupSet has the first due tasks of a bounded number of groups, and ranks those groups.
+//   - finder fills the groupSet.
+//
+// The last two do not exist until a task with a lane is seen. Several reads may be under way at
+// once, so a long backlog is never in the way of another group's tasks.
+type Tasks struct {
+	plain  plainTasks
+	groups *groupSet
+	finder *finder
+	share  Share
+	// resets counts the times that all was forgotten. What was read before a reset does not count after it.
+	resets int
+}
+
+// NewTasks returns a picker that hands out nothing until it has a share.
+func NewTasks() *Tasks {
+	t := &Tasks{plain: plainTasks{Picker: New()}}
+	t.SetShare(Share{})
+	return t
+}
+
+// Query is a read to make. Exactly one of Due, Lanes and Rules is set.
+type Query struct {
+	Due   *Read
+	Lanes *LaneRead
+	Rules bool
+	// Wide says that the range may hold far more keys than the limit.
+	Wide bool
+
+	load func(Page)
+}
+
+// LaneRead asks for the first Limit entries from From up to but not including Until.
+type LaneRead struct {
+	From, Until layout.Place
+	Limit       int
+}
+
+// Page is the answer to a [Query].
+type Page struct {
+	Entries []layout.Entry
+	// More says that the limit cut the read short. In the lanes, it can go on from Rest.
+	More  bool
+	Rest  layout.Place
+	Rules group.Rules
+}
+
+// Queries returns the reads to begin now. Call [Tasks.Loaded] or [Tasks.Failed] for each, and then this again.
+func (t *Tasks) Queries(now layout.Time) []*Query {
+	if t.plain.sawLane {
+		t.useLanes()
+	}
+	queries := t.plain.queries(now)
+	if t.UsesLanes() && t.isWorker() {
+		resets := t.resets
+		for _, query := range t.finder.queries(now) {
+			load := query.load
+			query.load = func(page Page) {
+				if t.resets == resets {
+					load(page)
+				}
+			}
+			queries = append(queries, query)
+		}
+	}
+	return queries
+}
+
+// Loaded gives the answer to a query.
+func (t *Tasks) Loaded(query *Query, page Page) { query.load(page) }
+
+// Failed says that a query got no answer. Everything is then read again.
+func (t *Tasks) Failed(query *Query) {
+	query.load(Page{})
+	t.plain.passedOver = 0
+	t.Reset()
+}
+
+// Choice is a task to work on, or else the reason why there is none.
+type Choice struct {
+	Pick *Pick
+	// MustRead says that the next task cannot be chosen until a read is answered.
+	MustRead bool
+	// MayFind says that a read is under way that may find a task.
+	MayFind bool
+	// Wait is how long there is nothing to do, unless the picker is told of a change.
+	Wait time.Duration
+}
+
+// Next chooses the task that goes next. Call [Tasks.Queries] before each call.
+func (t *Tasks) Next(now layout.Time) Choice {
+	if !t.isWorker() {
+		return Choice{Wait: never.Sub(now)}
+	}
+	choice := Choice{MustRead: t.plain.mustRead() || t.UsesLanes() && t.finder.mustRead(now)}
+	if !choice.MustRead {
+		choice.Pick, choice.MustRead = t.pick(now)
+	}
+	if choice.Pick != nil {
+		return choice
+	}
+	wake := t.plain.wakeTime()
+	if choice.MayFind = t.plain.reading; t.UsesLanes() {
+		wake = min(wake, t.groups.wakeTime(), t.finder.wakeTime())
+		choice.MayFind = choice.MayFind || t.finder.mayFind()
+	}
+	if choice.Wait = wake.Sub(now); choice.MustRead {
+		choice.Wait = never.Sub(now)
+	}
+	return choice
+}
+
+func (t *Tasks) pick(now layout.Time) (pick *Pick, mustRead bool) {
+	plain, hasPlain := t.plain.first(now)
+	if !t.UsesLanes() {
+		if !hasPlain {
+			return nil, false
+		}
+		t.plain.takeFirst(now)
+		return &Pick{Turn: group.Turn{Entry: plain}}, false
+	}
+	t.groups.setPlain(plain)
+	g := t.groups.first(now)
+	if g == nil || g.standing.needsRead {
+		return nil, g != nil
+	}
+	pick = t.groups.take(g, now)
+	if pick.resets = t.resets; pick.HasLane() {
+		t.plain.take(pick.Entry)
+	} else {
+		t.plain.takeFirst(now)
+	}
+	return pick, false
+}
+
+// UsesLanes reports whether a task with a group or a priority has been seen.
+func (t *Tasks) UsesLanes() bool { return t.groups != nil }
+
+func (t *Tasks) useLanes() {
+	if !t.UsesLanes() {
+		t.groups = newGroupSet(&t.share, t.plain.isTaken)
+		t.finder = newFinder(t.groups)
+	}
+}
+
+func (t *Tasks) isWorker() bool { return len(t.plain.windows) > 0 }
+
+// SetShare limits the picker to a share, and resets it.
+func (t *Tasks) SetShare(share Share) {
+	t.share, t.plain.passedOver = share, 0
+	t.plain.SetShare(share)
+	t.Reset()
+}
+
+// Reset says that changes may have been missed, so that everything is read again.
+func (t *Tasks) Reset() {
+	t.resets++
+	t.plain.reset()
+	if t.UsesLanes() {
+		t.groups.reset()
+		t.finder.reset()
+	}
+}
+
+// The methods below tell of a change in the store. Each reports whether Next may now answer sooner.
+
+// Put says that an entry was put in Due.
+func (t *Tasks) Put(entry layout.Entry, now layout.Time) (sooner bool) {
+	if !t.isWorker() {
+		return false
+	}
+	if !entry.HasLane() {
+		if t.UsesLanes() { // it may have replaced one with a lane
+			t.finder.upcoming.remove(entry.Slot)
+		}
+		return t.plain.Add(entry)
+	}
+	isFirst := !t.UsesLanes()
+	t.useLanes()
+	emptied := t.plain.Remove(entry.Slot)
+	return t.finder.add(entry, now) || emptied || isFirst
+}
+
+// Offer says that a slot may be in Due.
+func (t *Tasks) Offer(slot layout.Slot) {
+	// The slot does not show whether its task has a lane, and to find out would cost a read
+	// for each task that a limit holds back.
+	if !t.UsesLanes() {
+		t.plain.Add(layout.Entry{Slot: slot})
+	}
+}
+
+// Deleted says that a slot has left Due.
+func (t *Tasks) Deleted(slot layout.Slot) (sooner bool) {
+	sooner = t.plain.Remove(slot)
+	return t.UsesLanes() && t.finder.upcoming.remove(slot) || sooner
+}
+
+// LeftLane says that an entry has left Lane.
+func (t *Tasks) LeftLane(entry layout.Entry) (sooner bool) {
+	return t.UsesLanes() && t.groups.remove(entry)
+}
+
+// UsageChanged says that one of a group's permits, its hold or its rate was written.
+func (t *Tasks) UsageChanged(name string, usage group.Usage, now layout.Time) (sooner bool) {
+	return t.UsesLanes() && t.isWorker() && t.groups.updateUsage(name, usage, now)
+}
+
+// RulesChanged says that a rule was written.
+func (t *Tasks) RulesChanged() (sooner bool) {
+	if t.UsesLanes() {
+		t.finder.rulesKnown = false
+	}
+	return t.UsesLanes()
+}
