@@ -33,8 +33,12 @@ func (l *leader) mendGroups() {
 	})
 	mendSoon := l.sweepWhileAny(keys.Lane.Range(), mendLanesEvery, func(ctx context.Context) (bool, error) {
 		found, err := l.sweep(ctx, keys.Lane.Range(), l.Ledger.MendLanes)
-		if err == nil && found {
+		switch {
+		case err != nil:
+		case found:
 			_, err = l.sweep(ctx, keys.Due.Range(), l.Ledger.MendDue)
+		default:
+			err = l.mendFirstDue(ctx)
 		}
 		return found, err
 	})
@@ -94,4 +98,14 @@ func (l *leader) sweep(ctx context.Context, keys backend.Range, mend func(contex
 		keys.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
 		retry.Sleep(ctx, sweepRestFactor*time.Since(began))
 	}
+}
+
+// mendFirstDue is for a queue with no lanes, which is not worth a sweep. If all of them are
+// missing, this restores a few, and the next sweep finds those.
+func (l *leader) mendFirstDue(ctx context.Context) error {
+	page, err := l.Ledger.Store.List(ctx, backend.Query{Range: l.Ledger.Keys.Due.Range(), Limit: ledger.MaxMended, Wide: true})
+	if err != nil {
+		return err
+	}
+	return l.Ledger.MendDue(ctx, page.Entries)
 }

@@ -10,3 +10,9 @@ func (p *Picker) Held() (n int) {
 	}
 	return n
 }
+
+// MaxGroups is how many groups a picker holds while none of them is at work.
+const MaxGroups = int(sources)*groupsPerSource + 1
+
+// Groups returns how many groups the picker has in memory.
+func (t *Tasks) Groups() int { return len(t.groups.byName) }

@@ -34,16 +34,17 @@ type finder struct {
 	groupReads int
 }
 
-func newFinder(groups *groupSet) *finder {
-	f := &finder{groups: groups, upcoming: newWindow(nil)}
+// newFinder starts with a scan if there is known to be a backlog.
+func newFinder(groups *groupSet, backlog bool) *finder {
+	f := &finder{groups: groups, upcoming: newWindow(nil), behind: backlog}
 	f.upcoming.forLanes, f.upcoming.forwardOnly = true, true
 	return f
 }
 
 // reset forgets the reads that are under way too.
-func (f *finder) reset() {
+func (f *finder) reset(backlog bool) {
 	f.upcoming.reset()
-	*f = finder{groups: f.groups, upcoming: f.upcoming, scan: f.scan.afterReset()}
+	*f = finder{groups: f.groups, upcoming: f.upcoming, behind: backlog, scan: f.scan.afterReset()}
 }
 
 func (f *finder) queries(now layout.Time) (queries []*Query) {
@@ -103,7 +104,7 @@ func (f *finder) readRules() *Query {
 
 // add tells of a task that was stored. It reports whether that is due, or the next to be.
 func (f *finder) add(entry layout.Entry, now layout.Time) (sooner bool) {
-	if entry.Slot.ID() == "" || entry.Slot.Time() > now {
+	if !entry.HasLane() || entry.Slot.ID() == "" || entry.Slot.Time() > now {
 		return f.upcoming.add(entry)
 	}
 	f.upcoming.remove(entry.Slot)

@@ -155,7 +155,7 @@ func (t *Tasks) UsesLanes() bool { return t.groups != nil }
 func (t *Tasks) useLanes() {
 	if !t.UsesLanes() {
 		t.groups = newGroupSet(&t.share, t.plain.isTaken)
-		t.finder = newFinder(t.groups)
+		t.finder = newFinder(t.groups, t.plain.crowded())
 	}
 }
 
@@ -174,7 +174,7 @@ func (t *Tasks) Reset() {
 	t.plain.reset()
 	if t.UsesLanes() {
 		t.groups.reset()
-		t.finder.reset()
+		t.finder.reset(t.plain.crowded())
 	}
 }
 
@@ -185,16 +185,12 @@ func (t *Tasks) Put(entry layout.Entry, now layout.Time) (sooner bool) {
 	if !t.isWorker() {
 		return false
 	}
-	if !entry.HasLane() {
-		if t.UsesLanes() { // it may have replaced one with a lane
-			t.finder.upcoming.remove(entry.Slot)
-		}
-		return t.plain.Add(entry)
+	sooner = t.plain.Add(entry)
+	if entry.HasLane() && !t.UsesLanes() {
+		t.useLanes()
+		sooner = true
 	}
-	isFirst := !t.UsesLanes()
-	t.useLanes()
-	emptied := t.plain.Remove(entry.Slot)
-	return t.finder.add(entry, now) || emptied || isFirst
+	return t.UsesLanes() && t.finder.add(entry, now) || sooner
 }
 
 // Offer says that a slot may be in Due.

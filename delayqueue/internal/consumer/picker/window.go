@@ -54,12 +54,17 @@ func newWindow(wants func(id string) bool) *window {
 // add reports whether the entry has become the first.
 func (w *window) add(entry layout.Entry) bool {
 	id := entry.Slot.ID()
-	if entry.Slot >= w.end || id == "" || entry.HasLane() != w.forLanes || w.wants != nil && !w.wants(id) {
+	if entry.Slot >= w.end || id == "" || w.wants != nil && !w.wants(id) {
 		return false
 	}
-	if old, _ := w.slots.ReplaceOrInsert(entry); old.Revision > entry.Revision { // a read may be older than the watch
-		w.slots.ReplaceOrInsert(old)
+	switch old, _ := w.slots.Get(entry); {
+	case old.Revision > entry.Revision: // a read may be older than the watch
+		return false
+	case entry.HasLane() != w.forLanes: // a replace may have changed that
+		w.slots.Delete(entry)
+		return false
 	}
+	w.slots.ReplaceOrInsert(entry)
 	if w.slots.Len() > windowSize {
 		last, _ := w.slots.DeleteMax()
 		w.end = last.Slot

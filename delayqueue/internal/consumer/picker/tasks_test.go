@@ -1,0 +1,255 @@
+package picker_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
+	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// waiting is a picker of tasks, with the store that it reads and a clock.
+type waiting struct {
+	*picker.Tasks
+	now      layout.Time
+	revision int64
+	// due and lanes are in the order of their keys.
+	due   []layout.Entry
+	lanes []placed
+	rules group.Rules
+	// answers are those of the reads that have been made, and not yet given to the picker.
+	answers  []func()
+	keysRead int
+}
+
+type placed struct {
+	layout.Entry
+	place layout.Place
+}
+
+func newWaiting(rules map[string]layout.GroupRule) *waiting {
+	w := &waiting{Tasks: picker.NewTasks(), now: start, rules: group.Rules{ByPattern: rules, Revision: 1}}
+	w.SetShare(picker.Share{Self: "a", Workers: []string{"a"}})
+	return w
+}
+
+func (w *waiting) findDue(slot layout.Slot) int {
+	i, _ := slices.BinarySearchFunc(w.due, slot, func(e layout.Entry, slot layout.Slot) int { return cmp.Compare(e.Slot, slot) })
+	return i
+}
+
+func (w *waiting) findPlace(place layout.Place) int {
+	i, _ := slices.BinarySearchFunc(w.lanes, place, func(p placed, place layout.Place) int { return cmp.Compare(p.place, place) })
+	return i
+}
+
+func (w *waiting) put(name string, priority int, delay time.Duration) (sooner bool) {
+	w.revision++
+	e := layout.Entry{Slot: layout.NewSlot(w.now.Add(delay), fmt.Sprintf("%07d", w.revision)), Revision: w.revision, Group: name, Priority: priority}
+	if e.HasLane() {
+		e.Stamp = layout.Time(w.revision)
+		w.lanes = slices.Insert(w.lanes, w.findPlace(e.Place()), placed{e, e.Place()})
+	}
+	w.due = slices.Insert(w.due, w.findDue(e.Slot), e)
+	return w.Put(e, w.now)
+}
+
+// delete reports false if the entry has gone already.
+func (w *waiting) delete(e layout.Entry) bool {
+	i := w.findDue(e.Slot)
+	if i == len(w.due) || w.due[i].Slot != e.Slot {
+		return false
+	}
+	w.due = slices.Delete(w.due, i, i+1)
+	if w.Deleted(e.Slot); e.HasLane() {
+		i := w.findPlace(e.Place())
+		w.lanes = slices.Delete(w.lanes, i, i+1)
+		w.LeftLane(e)
+	}
+	return true
+}
+
+func (w *waiting) beginReads() {
+	for _, query := range w.Queries(w.now) {
+		page := picker.Page{Rules: w.rules}
+		if read := query.Due; read != nil {
+			all := w.due[w.findDue(read.From):w.findDue(max(read.From, read.Until))]
+			page.Entries, page.More = slices.Clone(all[:min(len(all), read.Limit)]), len(all) > read.Limit
+		} else if read := query.Lanes; read != nil {
+			all := w.lanes[w.findPlace(read.From):w.findPlace(max(read.From, read.Until))]
+			for _, p := range all[:min(len(all), read.Limit)] {
+				page.Entries, page.More, page.Rest = append(page.Entries, p.Entry), len(all) > read.Limit, p.place.Next()
+			}
+		}
+		w.keysRead += len(page.Entries)
+		w.answers = append(w.answers, func() { w.Loaded(query, page) })
+	}
+}
+
+// answer gives the picker one of the answers that are on their way.
+func (w *waiting) answer(i int) {
+	give := w.answers[i]
+	w.answers = slices.Delete(w.answers, i, i+1)
+	give()
+	w.beginReads()
+}
+
+// next answers every read, and returns the choice after that.
+func (w *waiting) next() picker.Choice {
+	for {
+		for w.beginReads(); len(w.answers) > 0; {
+			w.answer(0)
+		}
+		if choice := w.Next(w.now); choice.Pick != nil || choice.Wait > 0 {
+			return choice
+		}
+	}
+}
+
+// fairness checks a picker against all the tasks, and the attempts that are at work.
+type fairness struct {
+	*waiting
+	atWork  []*picker.Pick
+	running map[string]int
+	served  map[string]int64
+	bulks   int
+}
+
+var (
+	anyGroup    = rapid.SampledFrom([]string{"", "free", "two", "ordered", "paused"})
+	anyPriority = rapid.SampledFrom([]int{0, 0, 1, -1})
+)
+
+// expected returns the tasks that may go next. There are several only among groups that were never served.
+func (f *fairness) expected(by layout.Time) (best []layout.Entry) {
+	heads := make(map[string]layout.Entry)
+	for _, e := range f.due[:f.findDue(layout.Edge(by+1))] {
+		rule := f.rules.ByPattern[e.Group]
+		if rule.Paused || rule.Concurrency > 0 && f.running[e.Group] >= rule.Concurrency {
+			continue
+		}
+		if head, ok := heads[e.Group]; !ok || e.Priority > head.Priority && !rule.Ordered {
+			heads[e.Group] = e
+		}
+	}
+	rank := func(a, b layout.Entry) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(f.running[a.Group], f.running[b.Group]), cmp.Compare(f.served[a.Group], f.served[b.Group]))
+	}
+	best = slices.SortedFunc(maps.Values(heads), rank)
+	return slices.DeleteFunc(slices.Clone(best), func(e layout.Entry) bool { return rank(e, best[0]) != 0 })
+}
+
+func (f *fairness) putSome(t *rapid.T) {
+	count := rapid.SampledFrom([]int{1, 1, 1, 3, 600, picker.WindowSize + 10}).Draw(t, "count")
+	if count > 3 {
+		if f.bulks++; f.bulks > 2 {
+			t.Skip("enough for a quick test")
+		}
+	}
+	name, priority, delay := anyGroup.Draw(t, "group"), anyPriority.Draw(t, "priority"), anyTime.Draw(t, "delay")
+	for range count {
+		f.put(name, priority, delay)
+	}
+}
+
+func (f *fairness) cancelFirst(t *rapid.T) {
+	count := rapid.SampledFrom([]int{1, 550}).Draw(t, "count")
+	for _, e := range slices.Clone(f.due[:min(count, len(f.due))]) {
+		f.delete(e)
+	}
+}
+
+func (f *fairness) take(t *rapid.T) {
+	for range rapid.IntRange(1, 8).Draw(t, "count") {
+		choice, want := f.next(), f.expected(f.now)
+		p := choice.Pick
+		switch {
+		case p == nil:
+			if missed := f.expected(f.now.Add(choice.Wait - 1)); len(missed) > 0 {
+				t.Fatalf("the caller sleeps for %v, past %+v", choice.Wait, missed)
+			}
+			return
+		case !f.delete(p.Entry): // which the claim's guard finds out
+			f.Checked(p, group.Finding{RulesRevision: f.rules.Revision})
+			continue
+		case !slices.Contains(want, p.Entry):
+			t.Fatalf("took %+v, want one of %+v", p.Entry, want)
+		}
+		f.revision++
+		f.Claimed(p, f.revision, false)
+		f.atWork, f.served[p.Group] = append(f.atWork, p), f.revision
+		f.running[p.Group]++
+	}
+}
+
+func (f *fairness) finishOne(t *rapid.T) {
+	if len(f.atWork) == 0 {
+		t.Skip("nothing runs")
+	}
+	i := rapid.IntRange(0, len(f.atWork)-1).Draw(t, "attempt")
+	f.Finish(f.atWork[i], true)
+	f.running[f.atWork[i].Group]--
+	f.atWork = slices.Delete(f.atWork, i, i+1)
+}
+
+// The reads are answered late and in any order, while tasks come and go.
+func TestTheNextTaskIsTheOneThatIsPromised(t *testing.T) {
+	check(t, func(t *rapid.T) {
+		f := &fairness{running: make(map[string]int), served: make(map[string]int64), waiting: newWaiting(map[string]layout.GroupRule{
+			"two": {Concurrency: 2}, "ordered": {Ordered: true, Concurrency: 1}, "paused": {Paused: true},
+		})}
+		f.put("paused", 0, 0) // so that the turns are counted from the start
+		t.Repeat(map[string]func(*rapid.T){
+			"put": f.putSome, "cancel": f.cancelFirst, "take": f.take, "finish": f.finishOne,
+			"wait":  func(t *rapid.T) { f.now = f.now.Add(anyTime.Draw(t, "time")) },
+			"reset": func(*rapid.T) { f.Reset() },
+			"read":  func(*rapid.T) { f.beginReads() },
+			"answer": func(t *rapid.T) {
+				if len(f.answers) > 0 {
+					f.answer(rapid.IntRange(0, len(f.answers)-1).Draw(t, "read"))
+				}
+			},
+		})
+	})
+}
+
+func TestMemoryIsBoundedHoweverManyGroupsAreDue(t *testing.T) {
+	const groups = 30_000
+	w := newWaiting(nil)
+	for i := range groups {
+		w.put(fmt.Sprintf("%05d", i), 0, 0)
+	}
+	for taken := 0; taken < groups; {
+		choice := w.next()
+		if held := w.Groups(); held > picker.MaxGroups {
+			t.Fatalf("the picker holds %d groups", held)
+		}
+		if p := choice.Pick; p != nil {
+			w.delete(p.Entry)
+			w.Claimed(p, 1, false)
+			w.Finish(p, true)
+			taken++
+		} else if w.now = w.now.Add(choice.Wait); w.now > start.Add(time.Second) {
+			t.Fatalf("only %d tasks were found", taken)
+		}
+	}
+}
+
+func TestGroupsWhoseTasksAreFarAheadAreNotRead(t *testing.T) {
+	w := newWaiting(nil)
+	for i := range 10_000 {
+		w.put(fmt.Sprintf("%05d", i), 0, time.Hour)
+	}
+	w.put("now", 0, 0)
+	w.Reset()
+	if p := w.next().Pick; p == nil || w.keysRead > 10 {
+		t.Errorf("took %+v after reading %d keys", p, w.keysRead)
+	}
+}
