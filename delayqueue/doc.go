@@ -10,8 +10,9 @@
 //
 // An accepted task ends done, cancelled, replaced or dead. It never starts
 // before its due time by the clock of the consumer that runs it. A consumer
-// takes tasks in due order. After [Queue.Cancel] succeeds, no further attempt is
-// claimed.
+// takes tasks in due order, unless they have groups or priorities. After
+// [Queue.Cancel] succeeds, no further attempt is claimed. The limits of a
+// [GroupRule] hold across all consumers.
 //
 // # What is not
 //
@@ -20,5 +21,5 @@
 // handler must be safe to repeat. A consumer that was frozen can wake up and
 // carry on beside its successor; the queue drops its result, and [Task.Token]
 // lets other systems refuse its writes. Claims and handlers run concurrently, so
-// tasks can start and finish out of order unless Concurrency is 1.
+// tasks can start and finish out of order unless their group is ordered.
 package delayqueue

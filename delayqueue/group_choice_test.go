@@ -113,3 +113,12 @@ func TestATickHasItsSchedulesGroupAndPriority(t *testing.T) {
 		equal(w, "its group and priority", fmt.Sprint(d.Group, d.Priority), "reports-3")
 	})
 }
+
+func TestACopyOfAPastTaskHasItsGroupAndPriority(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueIn("g", 7, "a")
+		w.runInTurn(1)
+		copied := w.get(w.wantRerun(delayqueue.RerunOptions{Events: delayqueue.ReplayOptions{From: 1}}, "[enqueued]")[0].CopyID)
+		equal(w, "its group and priority", fmt.Sprint(copied.Group, copied.Priority), "g7")
+	})
+}

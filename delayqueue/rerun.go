@@ -148,7 +148,7 @@ func (r *rerun) add(e Event) {
 		result.Outcome, result.CopyID = RerunEnqueued, copyID(t.ID, digest)
 		r.bytes += limit.Memory(t.Payload, t.Headers)
 		r.requests = append(r.requests, Request{
-			ID: result.CopyID, Kind: t.Kind, Payload: t.Payload, Headers: t.Headers,
+			ID: result.CopyID, Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, Group: t.Group, Priority: t.Priority,
 			MaxAttempts: t.MaxAttempts, Timeout: t.Timeout, IfExists: RefuseAny,
 		})
 	}

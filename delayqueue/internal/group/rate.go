@@ -44,7 +44,7 @@ type Reservation struct {
 // Reserve returns a reservation for up to count starts, and for at least one. Call it no sooner than NextStart.
 func (u Usage) Reserve(rule Rule, now layout.Time, count int) Reservation {
 	first, each := max(u.takenUntil(rule), now), interval(rule.Rate)
-	length := each * max(1, min(time.Duration(count), maxEarly/each))
+	length := each * time.Duration(max(1, min(count, int(maxEarly/each))))
 	return Reservation{next: first, Stored: layout.Rate{Next: first.Add(length), PerSecond: rule.Rate}}
 }
 

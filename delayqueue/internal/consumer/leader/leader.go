@@ -26,6 +26,8 @@ type Worker interface {
 	CanClaim(onFull func()) bool
 	// IsClaiming reports whether the worker has begun an attempt on a slot.
 	IsClaiming(slot layout.Slot) bool
+	// UsesLanes reports whether the worker has seen a task with a group or a priority.
+	UsesLanes() bool
 }
 
 // Config is what the duties work with.

@@ -20,6 +20,7 @@ type idleWorker struct {
 	offers   chan layout.Slot
 }
 
+func (w idleWorker) UsesLanes() bool                  { return false }
 func (w idleWorker) Offer(slot layout.Slot, _ int64)  { w.offers <- slot }
 func (w idleWorker) CanClaim(func()) bool             { return w.canClaim }
 func (w idleWorker) IsClaiming(slot layout.Slot) bool { return slot == w.claiming }

@@ -70,11 +70,17 @@ func (l *leader) sweepWhileAny(keys backend.Range, every time.Duration, sweep fu
 		}
 		return every, err
 	})
-	l.follow(feed.Wake(keys, func() {
+	noteKeys := func() {
 		if !mayHaveKeys.Swap(true) {
 			duty.Wake()
 		}
-	}))
+	}
+	var followed atomic.Bool
+	l.follow(feed.Follower{Keys: keys, Changed: func(backend.Entry) { noteKeys() }, Reload: func() {
+		if !followed.Swap(true) || l.Worker.UsesLanes() { // a queue that has none is looked at only once
+			noteKeys()
+		}
+	}})
 	return func() {
 		hurry.Store(true)
 		duty.Wake()

@@ -152,7 +152,7 @@ func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
 	s.running[g.name]++
 	s.picks++
 	s.served++
-	g.picks, g.served = g.picks+1, s.served
+	g.picks, g.served, p.served = g.picks+1, s.served, s.served
 	s.touch(g)
 	return p
 }
@@ -171,7 +171,7 @@ func (s *groupSet) finish(p *Pick) {
 	if !p.delivered {
 		s.stop(id)
 	}
-	if p.claim == 0 && g.picks == 1 { // it has not had its turn after all
+	if p.claim == 0 && g.served == p.served { // it has not had its turn after all
 		g.served = p.servedBefore
 	}
 	if g.writingRate == p {

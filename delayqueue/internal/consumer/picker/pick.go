@@ -15,8 +15,8 @@ type Pick struct {
 	// group is nil if no lanes were in use.
 	group  *groupState
 	resets int
-	// servedBefore is when the group was served before this.
-	servedBefore uint64
+	// served is its number among all picks, and servedBefore that of its group's pick before it.
+	served, servedBefore uint64
 	// reservation is the one that the claim stores, if it does.
 	reservation group.Reservation
 	// claim is the revision of the claim, once there is one.

@@ -1,6 +1,11 @@
 package picker
 
-import "github.com/delayq/delayq/delayqueue/internal/layout"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
 
 // plainTasks has the waiting tasks with neither group nor priority. They are only in Due, so to
 // find them it must pass over the entries of the others.
@@ -30,6 +35,22 @@ func (p *plainTasks) reset() {
 	p.wasCut, p.probed = false, false
 	if p.recheckWanted = p.crowded(); !p.crowded() {
 		p.Reset()
+	}
+}
+
+// setShare makes new windows. In a crowded index they start where the old ones had got to.
+func (p *plainTasks) setShare(share Share) {
+	var starts []layout.Slot
+	for _, w := range p.windows {
+		starts = append(starts, cmp.Or(w.first().Slot, w.end))
+	}
+	if p.SetShare(share); len(starts) == 0 || p.reading {
+		p.passedOver = 0
+	}
+	if p.crowded() {
+		for _, w := range p.windows {
+			w.end = slices.Min(starts)
+		}
 	}
 }
 

@@ -163,8 +163,8 @@ func (t *Tasks) isWorker() bool { return len(t.plain.windows) > 0 }
 
 // SetShare limits the picker to a share, and resets it.
 func (t *Tasks) SetShare(share Share) {
-	t.share, t.plain.passedOver = share, 0
-	t.plain.SetShare(share)
+	t.share = share
+	t.plain.setShare(share)
 	t.Reset()
 }
 

@@ -27,6 +27,8 @@ type waiting struct {
 	// answers are those of the reads that have been made, and not yet given to the picker.
 	answers  []func()
 	keysRead int
+	// stuckOnBacklog says that a read of Due that is cut short is never answered.
+	stuckOnBacklog bool
 }
 
 type placed struct {
@@ -50,7 +52,7 @@ func (w *waiting) findPlace(place layout.Place) int {
 	return i
 }
 
-func (w *waiting) put(name string, priority int, delay time.Duration) (sooner bool) {
+func (w *waiting) put(name string, priority int, delay time.Duration) {
 	w.revision++
 	e := layout.Entry{Slot: layout.NewSlot(w.now.Add(delay), fmt.Sprintf("%07d", w.revision)), Revision: w.revision, Group: name, Priority: priority}
 	if e.HasLane() {
@@ -58,7 +60,7 @@ func (w *waiting) put(name string, priority int, delay time.Duration) (sooner bo
 		w.lanes = slices.Insert(w.lanes, w.findPlace(e.Place()), placed{e, e.Place()})
 	}
 	w.due = slices.Insert(w.due, w.findDue(e.Slot), e)
-	return w.Put(e, w.now)
+	w.Put(e, w.now)
 }
 
 // delete reports false if the entry has gone already.
@@ -89,7 +91,9 @@ func (w *waiting) beginReads() {
 			}
 		}
 		w.keysRead += len(page.Entries)
-		w.answers = append(w.answers, func() { w.Loaded(query, page) })
+		if !w.stuckOnBacklog || query.Due == nil || !page.More {
+			w.answers = append(w.answers, func() { w.Loaded(query, page) })
+		}
 	}
 }
 
@@ -251,5 +255,21 @@ func TestGroupsWhoseTasksAreFarAheadAreNotRead(t *testing.T) {
 	w.Reset()
 	if p := w.next().Pick; p == nil || w.keysRead > 10 {
 		t.Errorf("took %+v after reading %d keys", p, w.keysRead)
+	}
+}
+
+func TestPlainTasksDoNotWaitForABacklogAgainWhenTheShareChanges(t *testing.T) {
+	w := newWaiting(map[string]layout.GroupRule{"big": {Paused: true}})
+	for range 3 * picker.WindowSize {
+		w.put("big", 0, 0)
+	}
+	w.next()
+	w.now = w.now.Add(time.Second)
+	w.put("", 0, 0)
+	w.now = w.now.Add(time.Second)
+	w.SetShare(picker.Share{Self: "a", Workers: []string{"a", "b"}})
+	w.stuckOnBacklog = true
+	if w.next().Pick == nil {
+		t.Error("the plain task was not found")
 	}
 }

@@ -101,6 +101,9 @@ func (w *Worker) Offer(slot layout.Slot, revision int64) { w.tasks.Offer(slot, r
 // IsClaiming reports whether the worker has begun an attempt on a slot.
 func (w *Worker) IsClaiming(slot layout.Slot) bool { return w.attempts.slotOf(slot.ID()) == slot }
 
+// UsesLanes reports whether the worker has seen a task with a group or a priority.
+func (w *Worker) UsesLanes() bool { return w.tasks.UsesLanes() }
+
 // CanClaim reports whether the worker would claim a task that fell due now. If so, it calls
 // onFull once when that is no longer true.
 func (w *Worker) CanClaim(onFull func()) bool {
