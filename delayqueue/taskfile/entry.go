@@ -33,12 +33,17 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 		Payload     string            `json:"payload,omitempty"`
 		Base64      []byte            `json:"payload_base64,omitempty"`
 		Headers     map[string]string `json:"headers,omitempty"`
+		Group       string            `json:"group,omitempty"`
+		Priority    int               `json:"priority,omitempty"`
 		Due         time.Time         `json:"due,omitzero"`
 		Delay       string            `json:"delay,omitempty"`
 		NotAfter    time.Time         `json:"not_after,omitzero"`
 		MaxAttempts int               `json:"max_attempts,omitempty"`
 		Timeout     string            `json:"timeout,omitempty"`
-	}{ID: r.ID, Kind: r.Kind, Headers: r.Headers, Due: r.At.UTC(), NotAfter: r.NotAfter.UTC(), MaxAttempts: r.MaxAttempts}
+	}{
+		ID: r.ID, Kind: r.Kind, Headers: r.Headers, Group: r.Group, Priority: r.Priority,
+		Due: r.At.UTC(), NotAfter: r.NotAfter.UTC(), MaxAttempts: r.MaxAttempts,
+	}
 	if utf8.Valid(r.Payload) {
 		out.Payload = string(r.Payload)
 	} else {
@@ -97,6 +102,12 @@ func (f *File) set(r *delayqueue.Request, c cell) (err error) {
 		r.Payload, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
 	case fieldHeaders:
 		r.Headers, err = headersOver(r.Headers, text)
+	case fieldGroup:
+		r.Group = strings.Clone(c.text)
+	case fieldPriority:
+		if r.Priority, err = wholeNumber(text); err != nil || r.Priority < delayqueue.MinPriority || r.Priority > delayqueue.MaxPriority {
+			err = fmt.Errorf("write a whole number from %d to %d; a higher one goes first", delayqueue.MinPriority, delayqueue.MaxPriority)
+		}
 	case fieldDue:
 		r.Delay = 0
 		r.At, err = notZero(when.Time(text, f.options.Zone))
@@ -106,8 +117,7 @@ func (f *File) set(r *delayqueue.Request, c cell) (err error) {
 	case fieldNotAfter:
 		r.NotAfter, err = notZero(when.TimeOrAfter(text, f.options.Zone, f.opened))
 	case fieldMaxAttempts:
-		// A table with empty cells in a column of numbers often has "3.0" in the rest.
-		if r.MaxAttempts, err = strconv.Atoi(strings.TrimSuffix(text, ".0")); err != nil || r.MaxAttempts < 1 {
+		if r.MaxAttempts, err = wholeNumber(text); err != nil || r.MaxAttempts < 1 {
 			err = errors.New("write a whole number, 1 or more")
 		}
 	case fieldTimeout:
@@ -117,6 +127,9 @@ func (f *File) set(r *delayqueue.Request, c cell) (err error) {
 	}
 	return err
 }
+
+// wholeNumber also reads "3.0", which a table often has in a column of numbers with empty cells.
+func wholeNumber(text string) (int, error) { return strconv.Atoi(strings.TrimSuffix(text, ".0")) }
 
 // notZero refuses the one time that a request would take for none.
 func notZero(at time.Time, err error) (time.Time, error) {

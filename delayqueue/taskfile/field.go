@@ -15,21 +15,23 @@ const (
 	fieldPayload     field = "payload"
 	fieldBase64      field = "payload_base64"
 	fieldHeaders     field = "headers"
+	fieldGroup       field = "group"
+	fieldPriority    field = "priority"
 	fieldDue         field = "due"
 	fieldDelay       field = "delay"
 	fieldNotAfter    field = "not_after"
 	fieldMaxAttempts field = "max_attempts"
 	fieldTimeout     field = "timeout"
 
-	fieldList = "id, kind, payload, payload_base64, headers, due, delay, not_after, max_attempts and timeout"
+	fieldList = "id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after, max_attempts and timeout"
 )
 
 // fieldsByKey also has the fields that only the queue sets. They are accepted and
 // have no effect, so that a list of tasks can be loaded.
 var fieldsByKey = index(
-	fieldID, fieldKind, fieldPayload, fieldBase64, fieldHeaders,
+	fieldID, fieldKind, fieldPayload, fieldBase64, fieldHeaders, fieldGroup, fieldPriority,
 	fieldDue, fieldDelay, fieldNotAfter, fieldMaxAttempts, fieldTimeout,
-	"queue", "state", "reason", "scheduled_for", "attempt", "consumer", "started", "token", "revision", "history",
+	"queue", "state", "reason", "waits_for", "scheduled_for", "attempt", "consumer", "started", "token", "revision", "history",
 )
 
 func index(fields ...field) map[string]field {

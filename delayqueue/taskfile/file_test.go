@@ -103,6 +103,23 @@ func TestDefaultsFillWhatATaskLeavesOut(t *testing.T) {
 	}
 }
 
+func TestGroupAndPriority(t *testing.T) {
+	t.Parallel()
+	const want = `{"id":"a","group":"租户/7 east","priority":-100}
+{"id":"b","group":"007"}
+{"id":"c","group":"default","priority":5}
+`
+	for name, text := range map[string]string{
+		"CSV": "id,Group,Priority\na, 租户/7 east ,-100.0\nb,007,0\nc,,\n",
+		"a list of tasks": `{"id":"a","group":"租户/7 east","priority":-100,"reason":"group_order","waits_for":"b"}
+			{"id":"b","group":"007","priority":"+0"} {"id":"c","group":null}`,
+	} {
+		if got := read(t, text, taskfile.Options{Defaults: delayqueue.Request{Group: "default", Priority: 5}}); got != want {
+			t.Errorf("%s reads as\n%s", name, got)
+		}
+	}
+}
+
 func TestProblemsNameTheirLineAndCause(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]string{
@@ -111,6 +128,11 @@ func TestProblemsNameTheirLineAndCause(t *testing.T) {
 		"payload,delay\n\"a\nb\",1s\nc,30\n":    `line 4: delay "30": a duration needs a unit`,
 		"id,colour\n":                           `line 1: unknown field "colour"`,
 		"id,max_attempts\na,3\nTotal,3\n":       "line 3: this looks like a row of totals",
+		"id,priority\na,high\n":                 `line 2: priority "high": write a whole number from -100 to 100`,
+		"id,priority\na,101\n":                  `line 2: priority "101": write a whole number from -100 to 100`,
+		`{"priority":1.5}`:                      `line 1: priority "1.5": write a whole number`,
+		`{"group":["a"]}`:                       "line 1: the group must be a string",
+		`{"group":"a\tb"}`:                      "line 1: the group must be UTF-8 without control",
 		"id,ID\n":                               "line 1: the field id is there twice",
 		"a,b\n":                                 "line 1: this is neither JSON nor a table",
 		"id,kind\na\n":                          "line 2: the row has 1 of",

@@ -125,7 +125,7 @@ func (r *row) addMembers(object []byte) error {
 // addMember adds a member's value as text, so that no number is rounded.
 func (r *row) addMember(name string, value json.RawMessage) error {
 	if value[0] == '{' || value[0] == '[' {
-		if f := fieldsByKey[keyOf(name)]; f == fieldID || f == fieldKind {
+		if f := fieldsByKey[keyOf(name)]; f == fieldID || f == fieldKind || f == fieldGroup {
 			return fmt.Errorf("the %s must be a string", f)
 		}
 	}
