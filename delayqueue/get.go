@@ -3,7 +3,7 @@ package delayqueue
 import "context"
 
 // Get returns a task in any state, or [ErrNotFound]. If the task is waiting, its
-// Reason says why.
+// Reason says why. In an ordered group, its WaitsFor names the task that must finish first.
 func (q *Queue) Get(ctx context.Context, id string) (*Task, error) {
 	if err := checkID(id); err != nil {
 		return nil, fail("get", id, err)
@@ -17,7 +17,7 @@ func (q *Queue) Get(ctx context.Context, id string) (*Task, error) {
 	}
 	task := q.task(snapshots[0])
 	if snapshots[0].Waiting() {
-		if task.Reason, err = q.reason(ctx, snapshots[0].Task); err != nil {
+		if task.Reason, task.WaitsFor, err = q.reason(ctx, snapshots[0].Task); err != nil {
 			return nil, fail("get", id, err)
 		}
 	}

@@ -43,14 +43,25 @@ const (
 	ReasonInLine Reason = "in_line"
 )
 
-// reason explains a waiting task.
-func (q *Queue) reason(ctx context.Context, t state.Task) (Reason, error) {
+// reason explains a waiting task, and names the task that it waits for, if any.
+func (q *Queue) reason(ctx context.Context, t state.Task) (reason Reason, waitsFor string, err error) {
 	if t.Due > q.ledger.Now() {
-		return reasonAhead(t), nil
+		return reasonAhead(t), "", nil
 	}
 	if paused, err := q.ledger.Paused(ctx); paused || err != nil {
-		return ReasonPaused, err
+		return ReasonPaused, "", err
 	}
+	if t.Group != "" {
+		if reason, waitsFor, err = q.reasonOfGroup(ctx, t.Entry(t.ID)); reason != "" || err != nil {
+			return reason, waitsFor, err
+		}
+	}
+	reason, err = q.reasonOfConsumers(ctx)
+	return reason, "", err
+}
+
+// reasonOfConsumers explains a due task that no pause or limit holds back.
+func (q *Queue) reasonOfConsumers(ctx context.Context) (Reason, error) {
 	members, err := q.ledger.Members(ctx)
 	var handlers int64
 	for _, worker := range members.Workers() {

@@ -1,0 +1,92 @@
+package ledger
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+const (
+	// maxClaimsRead is about 2 MB of claims.
+	maxClaimsRead = 10_000
+	// maxOverdueRead is how many of the oldest overdue tasks are asked for their groups.
+	maxOverdueRead = 1000
+)
+
+// BusyGroup is a group that has tasks due or running.
+type BusyGroup struct {
+	Name string
+	// OldestDue is the earliest due time that was seen, or zero if no task was seen to be due.
+	OldestDue layout.Time
+	Running   int64
+}
+
+// BusyGroups returns, in no order, the groups that match a pattern and have tasks due or running.
+// It makes a bounded number of reads, and reports whether it may have missed any group.
+func (l *Ledger) BusyGroups(ctx context.Context, pattern string, now layout.Time) (_ []BusyGroup, partial bool, _ error) {
+	prefix, isPrefix := strings.CutSuffix(pattern, "*")
+	matches := func(name string) bool {
+		return name == pattern || isPrefix && name != "" && strings.HasPrefix(name, prefix)
+	}
+	var due []layout.Entry
+	var err error
+	if isPrefix {
+		due, partial, err = l.dueInManyGroups(ctx, prefix, now)
+	} else {
+		due, err = l.DueHeads(ctx, pattern, now)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	claims, moreClaims, err := l.Claims(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+
+	busy := make(map[string]BusyGroup)
+	for _, entry := range due {
+		if g, seen := busy[entry.Group]; matches(entry.Group) && (!seen || entry.Slot.Time() < g.OldestDue) {
+			busy[entry.Group] = BusyGroup{Name: entry.Group, OldestDue: entry.Slot.Time()}
+		}
+	}
+	for _, claim := range claims {
+		if g := busy[claim.Group]; matches(claim.Group) {
+			busy[claim.Group] = BusyGroup{Name: claim.Group, OldestDue: g.OldestDue, Running: g.Running + 1}
+		}
+	}
+	return slices.Collect(maps.Values(busy)), partial || moreClaims, nil
+}
+
+// dueInManyGroups returns some due tasks, with the oldest of each group that starts with a
+// prefix unless it reports otherwise.
+//
+// Due shows the groups that are furthest behind, however many others have tasks for later. The
+// lanes show the groups that one long backlog hides there.
+func (l *Ledger) dueInManyGroups(ctx context.Context, prefix string, now layout.Time) (due []layout.Entry, partial bool, _ error) {
+	overdue := l.Keys.Due.Between(layout.Edge(1), layout.Edge(now+1))
+	page, err := l.Store.List(ctx, backend.Query{Range: overdue, Limit: maxOverdueRead, Wide: true})
+	if err != nil {
+		return nil, false, err
+	}
+	if page.More {
+		lanes := backend.Prefix(strings.TrimSuffix(l.Keys.Lane.At(layout.GroupStart(prefix)), "/"))
+		due, partial, err = l.dueHeads(ctx, lanes, now, headBudget{reads: 32, keysPerRead: 256})
+	}
+	for _, stored := range page.Entries {
+		due = append(due, l.Keys.Due.Entry(stored))
+	}
+	return due, partial, err
+}
+
+// Claims returns the claims of up to 10,000 running tasks, and reports whether there are more.
+func (l *Ledger) Claims(ctx context.Context) (claims []layout.Claim, more bool, _ error) {
+	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Run.Range(), Limit: maxClaimsRead})
+	for _, stored := range page.Entries {
+		claims = append(claims, layout.DecodeClaim(stored.Value))
+	}
+	return claims, page.More, err
+}
