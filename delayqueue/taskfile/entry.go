@@ -128,8 +128,15 @@ func (f *File) set(r *delayqueue.Request, c cell) (err error) {
 	return err
 }
 
-// wholeNumber also reads "3.0", which a table often has in a column of numbers with empty cells.
-func wholeNumber(text string) (int, error) { return strconv.Atoi(strings.TrimSuffix(text, ".0")) }
+// wholeNumber also reads what tables make of one: "3.0" in a column that has empty cells,
+// "1.0E+01", and a typographic minus sign. It refuses "1.000", which may mean a thousand.
+func wholeNumber(text string) (int, error) {
+	text = strings.Replace(text, "\u2212", "-", 1)
+	if number, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") {
+		text = strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return strconv.Atoi(strings.TrimSuffix(text, ".0"))
+}
 
 // notZero refuses the one time that a request would take for none.
 func notZero(at time.Time, err error) (time.Time, error) {

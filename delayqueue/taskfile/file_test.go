@@ -110,7 +110,8 @@ func TestGroupAndPriority(t *testing.T) {
 {"id":"c","group":"default","priority":5}
 `
 	for name, text := range map[string]string{
-		"CSV": "id,Group,Priority\na, 租户/7 east ,-100.0\nb,007,0\nc,,\n",
+		"CSV":           "id,Group,Priority\na, 租户/7 east ,-100.0\nb,007,0\nc,,\n",
+		"a spreadsheet": "id;group;priority\na;租户/7 east;\u22121.0E+02\nb;007;0E+00\nc;;\n",
 		"a list of tasks": `{"id":"a","group":"租户/7 east","priority":-100,"reason":"group_order","waits_for":"b"}
 			{"id":"b","group":"007","priority":"+0"} {"id":"c","group":null}`,
 	} {
@@ -130,6 +131,8 @@ func TestProblemsNameTheirLineAndCause(t *testing.T) {
 		"id,max_attempts\na,3\nTotal,3\n":       "line 3: this looks like a row of totals",
 		"id,priority\na,high\n":                 `line 2: priority "high": write a whole number from -100 to 100`,
 		"id,priority\na,101\n":                  `line 2: priority "101": write a whole number from -100 to 100`,
+		`{"priority":"1.000"}`:                  `line 1: priority "1.000": write a whole number`,
+		`{"priority":15e-1}`:                    `line 1: priority "15e-1": write a whole number`,
 		`{"priority":1.5}`:                      `line 1: priority "1.5": write a whole number`,
 		`{"group":["a"]}`:                       "line 1: the group must be a string",
 		`{"group":"a\tb"}`:                      "line 1: the group must be UTF-8 without control",
