@@ -21,10 +21,12 @@ type ExportOptions struct {
 type ExportResult struct {
 	Tasks     int
 	Schedules int
+	// GroupRules counts the patterns that have a rule or a pause.
+	GroupRules int
 }
 
-// Export writes the schedules and the unfinished and dead tasks as JSON Lines for
-// [Queue.Import]. A running task is written as waiting.
+// Export writes the rules of groups, the schedules and the unfinished and dead tasks as JSON
+// Lines for [Queue.Import]. A running task is written as waiting.
 //
 // It is not one snapshot. It goes in order of ID, so a task that is unfinished or
 // dead throughout is written once, whatever happens to it meanwhile. After an
@@ -45,9 +47,14 @@ func (q *Queue) export(ctx context.Context, w *bufio.Writer, options ExportOptio
 		_, err = w.Write(append(text, '\n'))
 		return err
 	}
-	if err := write(exportLine{Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC()}); err != nil {
+	rules, err := q.ledger.Rules(ctx)
+	if err != nil {
 		return result, err
 	}
+	if err := write(exportLine{Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC(), GroupRules: rules.ByPattern}); err != nil {
+		return result, err
+	}
+	result.GroupRules = len(rules.ByPattern)
 	// Schedules go first. A tick that comes meanwhile is then made again in the other
 	// store, and finds its ID taken if its task was exported.
 	if result.Schedules, err = q.exportSchedules(ctx, write); err != nil {

@@ -12,7 +12,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// exportVersion rises when an older program could not import a file in full.
+// exportVersion rises when an older program could not import a file's tasks and schedules. It
+// refuses a line of a type that it does not know, and ignores such a field.
 const exportVersion = 1
 
 // The types of an export's lines.
@@ -30,10 +31,14 @@ type exportLine struct {
 	Version  int       `json:"version,omitempty"`
 	Queue    string    `json:"queue,omitempty"`
 	Exported time.Time `json:"exported,omitzero"`
+	// GroupRules go as they are stored, by pattern.
+	GroupRules map[string]layout.GroupRule `json:"group_rules,omitempty"`
 
-	// Crashes is what a record has and a Task does not show.
-	Task    *Task `json:"task,omitempty"`
-	Crashes int   `json:"crashes,omitempty"`
+	// Crashes, Stamp and Held are what a record has and a Task does not show.
+	Task    *Task       `json:"task,omitempty"`
+	Crashes int         `json:"crashes,omitempty"`
+	Stamp   layout.Time `json:"stamp,omitempty"`
+	Held    bool        `json:"held,omitempty"`
 
 	// A schedule goes as it is stored, with its payload beside it.
 	Name     string           `json:"name,omitempty"`
@@ -47,6 +52,7 @@ type exportLine struct {
 
 // taskLine returns the line for a task that is unfinished or dead.
 func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
+	held := s.Group != "" && s.HeldGroup() == s.Group && s.Unfinished()
 	if s.Running() {
 		s.Token, s.Fired = 0, true // a claim means nothing in another store
 	}
@@ -55,7 +61,7 @@ func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
 		s.Event, s.At, s.Due, s.ScheduledFor = layout.Dead, now, now, now
 		s.History = []layout.Attempt{{Number: 1, Due: now, Ended: now, Outcome: layout.OutcomeFailed, Error: s.Damage.Error()}}
 	}
-	return exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes}
+	return exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes, Stamp: s.Stamp, Held: held}
 }
 
 // checkTask holds a task's line to the limits of a stored task.
@@ -68,21 +74,27 @@ func (l exportLine) checkTask() error {
 		return fmt.Errorf("the state is %.40q, not scheduled, ready or dead", t.State)
 	case layout.TimeOf(t.Due) <= 0:
 		return errors.New("the task has no due time")
+	case l.Held && t.Group == "":
+		return errors.New("the task is held, and has no group")
 	case len(t.History) > state.MaxHistory:
 		return fmt.Errorf("the history has %d attempts, and the limit is %d", len(t.History), state.MaxHistory)
 	}
-	request := Request{Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, At: t.Due, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout}
-	return cmp.Or(checkID(t.ID), request.Validate(), limit.NotNegative("the attempt", t.Attempt))
+	request := Request{
+		Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, Group: t.Group, Priority: t.Priority,
+		At: t.Due, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
+	}
+	return cmp.Or(checkID(t.ID), request.Validate(), limit.NotNegative("the attempt", t.Attempt), limit.NotNegative("the stamp", int64(l.Stamp)))
 }
 
 // record is the inverse of [Queue.taskLine].
 func (l exportLine) record() layout.Record {
 	t := l.Task
 	r := Request{
-		Kind: t.Kind, Payload: t.Payload, Headers: t.Headers,
+		Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, Group: t.Group, Priority: t.Priority,
 		At: t.ScheduledFor, NotAfter: t.NotAfter, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
 	}.record()
 	r.Due, r.Attempts, r.Crashes = layout.TimeOf(t.Due), t.Attempt, l.Crashes
+	r.Stamp, r.Held = l.Stamp, l.Held
 	if t.State == StateDead {
 		r.Event = layout.Dead
 	}
@@ -94,6 +106,23 @@ func (l exportLine) record() layout.Record {
 		})
 	}
 	return r
+}
+
+// checkGroupRules holds the first line's rules to the limits of stored ones.
+func (l exportLine) checkGroupRules() error {
+	if len(l.GroupRules) > MaxGroupRules {
+		return fmt.Errorf("there are %d rules of groups, and the limit is %d", len(l.GroupRules), MaxGroupRules)
+	}
+	for pattern, r := range l.GroupRules {
+		err := GroupRule{Pattern: pattern, Concurrency: r.Concurrency, Rate: r.Rate, Ordered: r.Ordered}.Validate()
+		if r.PauseOnly && r != (layout.GroupRule{Paused: true, PauseOnly: true}) {
+			err = errors.New("it is marked as only a pause, and is not")
+		}
+		if err != nil {
+			return fmt.Errorf("the rule for %.80q: %s", pattern, withoutPrefix(err))
+		}
+	}
+	return nil
 }
 
 // checkSchedule holds a schedule's line to the limits of a stored one.

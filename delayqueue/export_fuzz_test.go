@@ -15,6 +15,7 @@ import (
 func FuzzWhatIsImportedCanBeExportedAgain(f *testing.F) {
 	f.Add(`{"type":"task","task":{"id":"a","state":"ready","due":"2000-01-01T00:00:00Z","payload":"x","attempt":1}}`)
 	f.Add(`{"type":"task","task":{"id":"b","state":"dead","due":"2000-01-01T00:00:00Z","history":[{"outcome":"failed"}]}}`)
+	f.Add(`{"type":"task","task":{"id":"c","state":"ready","due":"2000-01-01T00:00:00Z","group":"g/1","priority":3},"stamp":7,"held":true}`)
 	f.Fuzz(func(t *testing.T, line string) {
 		const first = `{"type":"delayq-export","version":1}`
 		file := fmt.Sprintf("%s\n%s\n"+`{"type":"end","sha256":"%x"}`, first, line, sha256.Sum256([]byte(first+line)))

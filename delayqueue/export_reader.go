@@ -3,6 +3,7 @@ package delayqueue
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -18,7 +19,8 @@ import (
 )
 
 // maxLineValues keeps a line of tiny values from taking far more memory than its text. Apart
-// from its headers, a task or a schedule has about a hundred.
+// from its headers, a task or a schedule has about a hundred. The first line has up to six
+// for each rule of groups.
 const maxLineValues = limit.MaxHeaders + 1024
 
 var errNotExport = errors.New("this is not the first line of an export; a file of new tasks is enqueued, not imported")
@@ -30,8 +32,8 @@ type exportReader struct {
 	begun, ended bool
 }
 
-// readExport passes each task's and schedule's line to visit. Only when it returns nil is the
-// file known to be whole.
+// readExport passes the first line, and each task's and schedule's, to visit. Only when it returns
+// nil is the file known to be whole.
 func readExport(ctx context.Context, source *textfile.Source, visit func(exportLine) error) error {
 	text, err := source.Text()
 	if err != nil {
@@ -45,7 +47,7 @@ func readExport(ctx context.Context, source *textfile.Source, visit func(exportL
 		if err != nil {
 			return badLine(number, err)
 		}
-		if line.Type != lineTask && line.Type != lineSchedule {
+		if line.Type == "" || line.Type == lineLast {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -72,8 +74,11 @@ func badLine(number int, cause error) error {
 	if errors.Is(cause, ErrNewerFormat) {
 		return cause
 	}
-	return fmt.Errorf("%w: line %d: %s", ErrInvalid, number, strings.TrimPrefix(cause.Error(), ErrInvalid.Error()+": "))
+	return fmt.Errorf("%w: line %d: %s", ErrInvalid, number, withoutPrefix(cause))
 }
+
+// withoutPrefix returns an error's text without that of [ErrInvalid].
+func withoutPrefix(err error) string { return strings.TrimPrefix(err.Error(), ErrInvalid.Error()+": ") }
 
 func (r *exportReader) read(text []byte) (line exportLine, err error) {
 	switch {
@@ -90,12 +95,15 @@ func (r *exportReader) read(text []byte) (line exportLine, err error) {
 	} else {
 		err = json.Unmarshal(text, &line)
 	}
+	if err != nil {
+		err = fmt.Errorf("the line is damaged or cut short (%w); export the file again", err)
+	}
 	switch {
 	case !r.begun:
 		r.begun = true
-		return line, line.checkFirst()
+		return line, cmp.Or(line.checkFirst(), err, line.checkGroupRules())
 	case err != nil:
-		return line, fmt.Errorf("the line is damaged or cut short (%w); export the file again", err)
+		return line, err
 	case line.Type == lineTask:
 		r.tasks++
 		return line, line.checkTask()

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
@@ -23,8 +24,8 @@ type ImportOptions struct {
 	// OnProgress, if set, is told how many tasks have been dealt with so far. Calls
 	// do not overlap.
 	OnProgress func(done, total int)
-	// OnRefused, if set, is told the ID of each refused task and the name of each
-	// refused schedule, in the same way.
+	// OnRefused, if set, is told the ID of each refused task, the name of each refused
+	// schedule and the pattern of each refused rule, in the same way.
 	OnRefused func(id string)
 }
 
@@ -55,6 +56,10 @@ type ImportResult struct {
 	// not stored, since the queue has another with their name.
 	Schedules        int `json:"schedules"`
 	SchedulesRefused int `json:"schedules_refused"`
+	// GroupRules is how many patterns the file has a rule or a pause for, and GroupRulesRefused
+	// how many of them were not stored, since the queue has other limits for them.
+	GroupRules        int `json:"group_rules,omitempty"`
+	GroupRulesRefused int `json:"group_rules_refused,omitempty"`
 }
 
 // count adds what became of a task, and returns an error that is not its own.
@@ -72,7 +77,7 @@ func (r *ImportResult) count(err error) error {
 	return nil
 }
 
-// Import stores the tasks and schedules that [Queue.Export] wrote, from a queue of any name.
+// Import stores the rules, tasks and schedules that [Queue.Export] wrote, from a queue of any name.
 // It checks the whole file first, and stores nothing from one that is damaged or cut
 // short ([ErrInvalid]) or from a newer version ([ErrNewerFormat]). A reader that
 // cannot seek is copied to a temporary file.
@@ -80,6 +85,10 @@ func (r *ImportResult) count(err error) error {
 // It never writes to an ID that the queue has, in any state. So after an error it
 // can be run again, and a task that has run meanwhile is not repeated for as long
 // as it is retained; see [Options].
+//
+// The rules of groups are stored first. A pattern keeps any limits and pause that it has. The
+// tasks of an ordered group are stored in the order in which they run, with a commit for each,
+// so a consumer may be running meanwhile.
 func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) (ImportResult, error) {
 	source, err := textfile.Open(r)
 	if err != nil {
@@ -88,10 +97,14 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 	defer source.Close()
 
 	var result ImportResult
+	var rules map[string]layout.GroupRule
 	err = readExport(ctx, source, func(line exportLine) error {
-		if line.Type == lineTask {
+		switch line.Type {
+		case lineFirst:
+			rules, result.GroupRules = line.GroupRules, len(line.GroupRules)
+		case lineTask:
 			result.Tasks++
-		} else {
+		case lineSchedule:
 			result.Schedules++
 		}
 		return nil
@@ -101,6 +114,14 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 	}
 	if options.DryRun {
 		return result, nil
+	}
+	// Before the tasks, so that none starts without its limits.
+	err = q.restoreRules(ctx, rules, func(pattern string) error {
+		result.GroupRulesRefused++
+		return options.refused(pattern)
+	})
+	if err != nil {
+		return result, fail("import", "", err)
 	}
 	var mu sync.Mutex // guards result
 	err = q.restoreAll(ctx, source, func(id string, err error) error {
@@ -139,17 +160,36 @@ func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, r
 // restoreAll writes many tasks at once, and tells tally of each. Once that returns
 // an error it starts no more.
 func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
+	restore := func(id string, record layout.Record) error { return tally(id, q.restoreTask(ctx, id, record)) }
+	readRules := sync.OnceValues(func() (rules group.Rules, err error) {
+		err = readPatiently(ctx, func(ctx context.Context) (err error) {
+			rules, err = q.ledger.Rules(ctx)
+			return err
+		})
+		return rules, err
+	})
+	var ordered orderedTasks
+	defer ordered.Close()
 	writes := newWriteGroup(ctx, bulkBytes)
 	err := readExport(writes.healthy, source, func(line exportLine) error {
 		if line.Type != lineTask {
 			return nil
 		}
 		id, record := line.Task.ID, line.record()
-		return writes.start(memoryOf(record), func() error {
-			_, err := q.add(ctx, id, record, state.Restore(record))
-			return tally(id, err)
-		})
+		if record.Group != "" && !record.Finished() {
+			rules, err := readRules()
+			if err != nil {
+				return err
+			}
+			if rules.For(record.Group).Ordered {
+				return ordered.add(line, record)
+			}
+		}
+		return writes.start(memoryOf(record), func() error { return restore(id, record) })
 	})
+	if err == nil {
+		err = ordered.startInOrder(writes, restore)
+	}
 	return cmp.Or(writes.wait(), err)
 }
 
