@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"slices"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
@@ -12,6 +13,8 @@ import (
 // maxSuspects keeps a read, at three keys a task, out of etcd's log.
 const maxSuspects = 40
 
+const deleteKey = "Delete that key from the store."
+
 // audit checks one queue against the rule that a task which is not done has exactly
 // one index entry, the one that its record calls for, and a done task has none.
 //
@@ -21,9 +24,11 @@ type audit struct {
 	store backend.Store
 	keys  layout.Keys
 
-	pager  *chunk.KeyPager // of the folder that is being walked
-	tasks  int
-	faults faultList
+	pager            *chunk.KeyPager // of the folder that is being walked
+	tasks            int
+	faults, warnings faultList
+	// sawGroups says that an unfinished task has a group or a priority.
+	sawGroups bool
 }
 
 // suspect is an index key, and the task that it is for. The key is empty until it is known.
@@ -35,16 +40,24 @@ type sighting struct {
 	entry backend.Entry
 }
 
-func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) []Finding {
-	a := &audit{store: store, keys: keys, faults: faultList{topic: TopicIndex}}
-	if err := a.run(ctx); err != nil {
-		return append(a.faults.listed, failed(TopicIndex, err))
+// checkIndex also reports whether any unfinished task has a group or a priority.
+func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) (findings []Finding, usesGroups bool) {
+	a := &audit{
+		store: store, keys: keys,
+		faults: faultList{topic: TopicIndex, level: LevelFailure}, warnings: faultList{topic: TopicIndex, level: LevelWarning},
 	}
-	return a.faults.or(found(TopicIndex, "every task has the right entry (%d checked)", a.tasks))
+	err := a.run(ctx)
+	findings = slices.Concat(a.faults.findings(), a.warnings.findings())
+	if err != nil {
+		findings = append(findings, failed(TopicIndex, err))
+	} else if len(findings) == 0 {
+		findings = append(findings, found(TopicIndex, "every task has the right entry (%d checked)", a.tasks))
+	}
+	return findings, a.sawGroups
 }
 
 func (a *audit) run(ctx context.Context) error {
-	folders := []layout.Folder{a.keys.Task, a.keys.Due.Folder, a.keys.Run, a.keys.Dead.Folder, a.keys.Cancelled.Folder}
+	folders := []layout.Folder{a.keys.Task, a.keys.Due.Folder, a.keys.Run, a.keys.Dead.Folder, a.keys.Cancelled.Folder, a.keys.Lane.Folder, a.keys.Hold.Folder}
 	ranges := make([]backend.Range, len(folders))
 	for i, folder := range folders {
 		ranges[i] = folder.Range()
@@ -58,8 +71,13 @@ func (a *audit) run(ctx context.Context) error {
 			continue
 		}
 		visit := a.findStrays
-		if folder == a.keys.Task {
+		switch folder {
+		case a.keys.Task:
 			visit = a.findMissing
+		case a.keys.Lane.Folder:
+			visit = a.findStrayLanes
+		case a.keys.Hold.Folder:
+			visit = a.findStrayHolds
 		}
 		if err := a.walk(ctx, folder, visit); err != nil {
 			return err
@@ -97,6 +115,11 @@ func (a *audit) suspectOf(folder layout.Folder, key string) suspect {
 		return suspect{id: name}
 	case a.keys.Run:
 		return suspect{id: name, key: key}
+	case a.keys.Lane.Folder:
+		entry, _ := a.keys.Lane.Entry(backend.Entry{Key: key})
+		return suspect{id: entry.Slot.ID(), key: key}
+	case a.keys.Hold.Folder:
+		return suspect{key: key} // its value has the ID
 	default:
 		return suspect{id: layout.Slot(name).ID(), key: key}
 	}
@@ -109,32 +132,48 @@ func (a *audit) findMissing(ctx context.Context, records []suspect) error {
 		return err
 	}
 	a.tasks += len(seen)
-	var suspects []suspect
 	for _, s := range seen {
 		if s.task.Damage != nil {
 			a.faults.add("Enqueue it again with --replace, or cancel it.", "the record of task %q cannot be decoded", s.task.ID)
-		} else if key := a.entryOf(s.task); key != "" {
+		}
+	}
+	tasks, err := a.lacking(ctx, seen, a.entryOf)
+	if err != nil {
+		return err
+	}
+	for _, t := range tasks {
+		if t.Finished() {
+			a.faults.add("Retry it or purge it by its ID.", "%s task %q has no index entry, so lists leave it out", t.Event, t.ID)
+		} else {
+			a.faults.add("Reschedule it, which writes the entry again.", "waiting task %q has no index entry, and may never run", t.ID)
+		}
+	}
+	return a.findMissingLanesAndHolds(ctx, seen)
+}
+
+// lacking reads some tasks again, each with the key that keyOf says it should have, and returns
+// those that still call for that key and lack it.
+func (a *audit) lacking(ctx context.Context, records []sighting, keyOf func(state.Task) string) (tasks []state.Task, _ error) {
+	var suspects []suspect
+	for _, s := range records {
+		if key := keyOf(s.task); key != "" && s.task.Damage == nil {
 			suspects = append(suspects, suspect{id: s.task.ID, key: key})
 		}
 	}
-	seen, err = a.sight(ctx, suspects)
+	seen, err := a.sight(ctx, suspects)
 	for _, s := range seen {
-		switch {
-		case s.entry.Exists() || s.entry.Key != a.entryOf(s.task): // in place, or the task has moved on
-		case s.task.Finished():
-			a.faults.add("Retry it or purge it by its ID.", "%s task %q has no index entry, so lists leave it out", s.task.Event, s.task.ID)
-		default:
-			a.faults.add("Reschedule it, which writes the entry again.", "waiting task %q has no index entry, and may never run", s.task.ID)
+		if !s.entry.Exists() && s.entry.Key == keyOf(s.task) {
+			tasks = append(tasks, s.task)
 		}
 	}
-	return err
+	return tasks, err
 }
 
 func (a *audit) findStrays(ctx context.Context, entries []suspect) error {
 	seen, err := a.sight(ctx, entries)
 	for _, s := range seen {
 		if s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.entryOf(s.task) {
-			a.faults.add("Delete that key from the store.", "no task's record calls for the index entry %q", s.entry.Key)
+			a.faults.add(deleteKey, "no task's record calls for the index entry %q", s.entry.Key)
 		}
 	}
 	return err

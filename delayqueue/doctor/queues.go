@@ -34,8 +34,12 @@ func (e *exam) queues(ctx context.Context) []Finding {
 func (e *exam) queue(ctx context.Context, name string) []Finding {
 	l := ledger.New(e.store, e.keys(name), ledger.Options{})
 	defer l.Close()
-	return slices.Concat([]Finding{e.overdue(ctx, name)}, checkConsumers(ctx, l), checkSchedules(ctx, l, name),
-		checkLeases(ctx, e.store, l.Keys), checkIndex(ctx, e.store, l.Keys), checkRetention(ctx, l))
+	overdue := e.overdue(ctx, name)
+	schedules, inSchedules := checkSchedules(ctx, l, name)
+	groups, hasRules := checkGroups(ctx, l, name)
+	index, inTasks := checkIndex(ctx, e.store, l.Keys)
+	consumers := checkConsumers(ctx, l, hasRules || inSchedules || inTasks)
+	return slices.Concat([]Finding{overdue}, consumers, schedules, groups, checkLeases(ctx, e.store, l.Keys), index, checkRetention(ctx, l))
 }
 
 func (e *exam) queueNames(ctx context.Context) ([]string, error) {
@@ -55,10 +59,32 @@ func (e *exam) overdue(ctx context.Context, queue string) Finding {
 	if err != nil {
 		return failed(TopicOverdue, err)
 	}
-	return judgeOverdue(stats, time.Now())
+	limited, err := limitedGroup(ctx, q, stats)
+	if err != nil {
+		return failed(TopicOverdue, err)
+	}
+	return judgeOverdue(stats, limited, time.Now())
 }
 
-func judgeOverdue(stats delayqueue.Stats, now time.Time) Finding {
+// limitedGroup returns the group of the oldest ready task if its own limit or pause holds it back, or else nil.
+func limitedGroup(ctx context.Context, q *delayqueue.Queue, stats delayqueue.Stats) (*delayqueue.GroupInfo, error) {
+	if stats.OldestReady.IsZero() || time.Since(stats.OldestReady) <= tolerableWait {
+		return nil, nil
+	}
+	behind, err := q.GroupStats(ctx, delayqueue.GroupStatsOptions{Limit: 1})
+	for _, g := range behind.Groups {
+		switch g.Reason {
+		case delayqueue.ReasonGroupPaused, delayqueue.ReasonGroupOrder, delayqueue.ReasonGroupConcurrency, delayqueue.ReasonGroupRate:
+			// With a backlog that is moving, the oldest task may have started since the queue was counted.
+			if g.OldestReady.Sub(stats.OldestReady) < time.Second {
+				return &g, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+func judgeOverdue(stats delayqueue.Stats, limited *delayqueue.GroupInfo, now time.Time) Finding {
 	served := slices.ContainsFunc(stats.Consumers, func(c delayqueue.ConsumerInfo) bool { return c.Status == delayqueue.StatusLeader })
 	consume := fmt.Sprintf("Start a consumer, as with 'delayq consume -q %s'.", stats.Queue)
 	if stats.OldestReady.IsZero() {
@@ -75,6 +101,9 @@ func judgeOverdue(stats delayqueue.Stats, now time.Time) Finding {
 		return found(TopicOverdue, "%s, and the queue is paused", late).raise(LevelWarning, fmt.Sprintf("Run 'delayq resume -q %s'.", stats.Queue))
 	case !served:
 		return found(TopicOverdue, "%s, and there is no consumer", late).raise(LevelFailure, consume)
+	case limited != nil:
+		return found(TopicOverdue, "%s; its group %q holds it back (%s)", late, limited.Group, limited.Reason).
+			raise(LevelWarning, fmt.Sprintf("Run 'delayq group stats -q %s' to see the groups that are behind, and their rules.", stats.Queue))
 	case wait > tolerableWait:
 		return found(TopicOverdue, "%s, although there is a consumer", late).
 			raise(LevelWarning, "Raise the consumer's concurrency or rate, or look for slow handlers with 'delayq list --state running'.")

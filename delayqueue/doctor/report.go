@@ -39,6 +39,7 @@ const (
 	TopicOverdue      Topic = "overdue"
 	TopicConsumers    Topic = "consumers"
 	TopicSchedules    Topic = "schedules"
+	TopicGroups       Topic = "groups"
 	TopicLeases       Topic = "leases"
 	TopicIndex        Topic = "index"
 	TopicRetention    Topic = "retention"

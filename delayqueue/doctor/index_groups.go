@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// This is the part of an [audit] that checks lanes and holds. A process of the first release
+// leaves them behind, and the leader mends them, so their faults are only warnings.
+
+const leaderMends = "The leader mends this by itself, unless it is of release 1. Upgrade every process, and keep a consumer running."
+
+// laneOf returns the key that a task should have in Lane, if any.
+func (a *audit) laneOf(t state.Task) string {
+	if entry := t.Entry(t.ID); t.Waiting() && entry.HasLane() {
+		return a.keys.Lane.At(entry.Place())
+	}
+	return ""
+}
+
+// holdOf returns the key of the hold that a task should have, if any.
+func (a *audit) holdOf(t state.Task) string {
+	if name := t.HeldGroup(); name != "" && t.Unfinished() {
+		return a.keys.Hold.Of(name)
+	}
+	return ""
+}
+
+func (a *audit) findMissingLanesAndHolds(ctx context.Context, records []sighting) error {
+	for _, s := range records {
+		a.sawGroups = a.sawGroups || s.task.Unfinished() && s.task.Entry(s.task.ID).HasLane()
+	}
+	noLane, err := a.lacking(ctx, records, a.laneOf)
+	if err != nil {
+		return err
+	}
+	for _, t := range noLane {
+		a.warnings.add(leaderMends, "waiting task %q is missing from the lane of its group and priority, and may run late", t.ID)
+	}
+	noHold, err := a.lacking(ctx, records, a.holdOf)
+	for _, t := range noHold {
+		a.warnings.add("Reschedule it while it waits, which writes the hold again.",
+			"the ordered group %q has no hold for task %q, so a later task may overtake it", t.HeldGroup(), t.ID)
+	}
+	return err
+}
+
+func (a *audit) findStrayLanes(ctx context.Context, lanes []suspect) error {
+	seen, err := a.sight(ctx, lanes)
+	for _, s := range seen {
+		if _, wellFormed := a.keys.Lane.Entry(s.entry); s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.laneOf(s.task) {
+			remedy := leaderMends
+			if !wellFormed {
+				remedy = deleteKey
+			}
+			a.warnings.add(remedy, "the lane entry %q is left over", s.entry.Key)
+		}
+	}
+	return err
+}
+
+// findStrayHolds reads holds to learn their tasks' IDs, and then reads both.
+func (a *audit) findStrayHolds(ctx context.Context, holds []suspect) error {
+	refs := make([]backend.Ref, len(holds))
+	for i, s := range holds {
+		refs[i].Key = s.key
+	}
+	entries, _, err := a.store.Get(ctx, refs...)
+	if err != nil {
+		return err
+	}
+	for i, entry := range entries {
+		holds[i].id = layout.DecodeUsage[layout.Hold](entry.Value).ID
+	}
+	seen, err := a.sight(ctx, holds)
+	for i, s := range seen {
+		if s.entry.Exists() && s.entry.Modified == entries[i].Modified && s.entry.Key != a.holdOf(s.task) {
+			name, _ := a.keys.Hold.Group(s.entry.Key)
+			a.warnings.add(leaderMends, "the hold of group %q for task %q is left over, and blocks the group while it is ordered", name, s.task.ID)
+		}
+	}
+	return err
+}
