@@ -14,11 +14,14 @@ import (
 // otherQueues is the label past the limit. No queue can have that name.
 const otherQueues = "(other)"
 
+var secondsBuckets = []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300, 1800}
+
 // activity counts what this process does.
 type activity struct {
 	prefix                       string
 	lateness, runTime            *prometheus.HistogramVec
 	attempts, locks, storeErrors *prometheus.CounterVec
+	rules                        *ruleActivity
 
 	mu     sync.Mutex
 	queues map[string]bool // those that have a label of their own
@@ -26,8 +29,7 @@ type activity struct {
 
 func newActivity(prefix string, queues []string) *activity {
 	histogram := func(name, help string) *prometheus.HistogramVec {
-		buckets := []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 15, 60, 300, 1800}
-		return prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: buckets}, []string{"queue"})
+		return prometheus.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: secondsBuckets}, []string{"queue"})
 	}
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -39,6 +41,7 @@ func newActivity(prefix string, queues []string) *activity {
 		attempts:    counter("delayq_attempts_total", "Attempts that have ended.", "queue", "outcome"),
 		locks:       counter("delayq_lock_tries_total", "Tries for a lock, which was taken or was held already.", "result"),
 		storeErrors: counter("delayq_store_errors_total", "Calls that the store failed.", "cause"),
+		rules:       newRuleActivity(),
 		queues:      make(map[string]bool),
 	}
 	// A series that begins at zero shows its first rise.
@@ -52,7 +55,7 @@ func newActivity(prefix string, queues []string) *activity {
 }
 
 func (a *activity) collectors() []prometheus.Collector {
-	return []prometheus.Collector{a.lateness, a.runTime, a.attempts, a.locks, a.storeErrors}
+	return []prometheus.Collector{a.lateness, a.runTime, a.attempts, a.locks, a.storeErrors, a.rules.started, a.rules.lateness}
 }
 
 // observe has a queue's attempts counted, if it is under the prefix.
@@ -87,6 +90,7 @@ type queueActivity struct {
 
 func (q queueActivity) AttemptStarted(claim layout.Claim) {
 	q.lateness.WithLabelValues(q.label).Observe(secondsBetween(claim.Due, claim.Started))
+	q.rules.attemptStarted(q.label, claim)
 }
 
 func (q queueActivity) AttemptEnded(attempt layout.Attempt) {

@@ -14,10 +14,10 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
-// The most values that a label takes. No label holds a task's ID, kind or error.
+// The most values that a label takes. No label holds a task's ID, kind, group or error.
 const (
 	maxQueues = 100
-	maxNames  = 1000 // of schedules, and of cursors
+	maxNames  = 1000 // of schedules, of cursors, and of rules
 )
 
 // Options are a [Collector]'s settings. The zero value is the default.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,18 +33,18 @@ type scrape struct {
 
 	failed bool
 
-	mu                         sync.Mutex // guards these and the survey's leaders, while queues are read
-	metrics                    []prometheus.Metric
-	queues, schedules, cursors tally
+	mu                                sync.Mutex // guards these and the survey's leaders, while queues are read
+	metrics                           []prometheus.Metric
+	queues, schedules, cursors, rules tally
 }
 
 // tally counts the things of one kind that a scrape knows of, and those that it reported.
 type tally struct{ found, reported int }
 
-// queuePlan is a queue to read, and the most schedules and cursors to report from it.
+// queuePlan is a queue to read, and the most schedules, cursors and rules to report from it.
 type queuePlan struct {
-	name               string
-	schedules, cursors int
+	name                      string
+	schedules, cursors, rules int
 	// mayHaveDropped is false if the queue is known to have no count of dropped tasks.
 	mayHaveDropped bool
 }
@@ -58,7 +59,7 @@ func (s *scrape) run(ctx context.Context) []prometheus.Metric {
 	if up {
 		s.readSpace(ctx)
 		s.readQueues(ctx)
-		for what, t := range map[string]tally{"queues": s.queues, "schedules": s.schedules, "cursors": s.cursors} {
+		for what, t := range map[string]tally{"queues": s.queues, "schedules": s.schedules, "cursors": s.cursors, "rules": s.rules} {
 			s.gauge(unreported, float64(t.found-t.reported), what)
 		}
 	}
@@ -130,28 +131,43 @@ func (s *scrape) queueNames(ctx context.Context) iter.Seq2[string, error] {
 	}
 }
 
-// plan counts the schedules and cursors of some queues in one call. Most queues have
-// none to read, and those past the limit of labels need no reading either.
+// plan counts the schedules, cursors and rules of some queues in one or two calls. Most queues
+// have none to read, and those past the limit of labels need no reading either.
 func (s *scrape) plan(ctx context.Context, names []string) []queuePlan {
 	if len(names) == 0 {
 		return nil
 	}
-	var ranges []backend.Range
-	for _, name := range names {
-		keys := layout.NewKeys(s.prefix, name)
-		ranges = append(ranges, keys.Schedule.Range(), keys.Cursor.Range(), layout.Only(keys.Dropped))
-	}
-	counts, err := s.checked.Count(ctx, ranges...)
-	counted := s.succeeded(err)
-	if !counted {
-		counts = make([]int64, len(ranges))
+	first, counted := s.countEach(ctx, names, func(keys layout.Keys) []backend.Range {
+		// One range has the rules, the claims and the schedules, so an idle queue needs no second call.
+		return []backend.Range{keys.Cursor.Range(), layout.Only(keys.Dropped), {Start: string(keys.Rule), End: keys.Schedule.Range().End}}
+	})
+	var second [][]int64
+	if slices.ContainsFunc(first, func(counts []int64) bool { return counts[2] > 0 }) {
+		second, _ = s.countEach(ctx, names, func(keys layout.Keys) []backend.Range {
+			return []backend.Range{keys.Schedule.Range(), keys.Rule.Range()}
+		})
 	}
 	plans := make([]queuePlan, len(names))
 	for i, name := range names {
-		own := counts[rangesPerQueue*i:]
-		plans[i] = queuePlan{name, s.schedules.add(own[0]), s.cursors.add(own[1]), own[2] > 0 || !counted}
+		plans[i] = queuePlan{name: name, cursors: s.cursors.add(first[i][0]), mayHaveDropped: first[i][1] > 0 || !counted}
+		if second != nil {
+			plans[i].schedules, plans[i].rules = s.schedules.add(second[i][0]), s.rules.add(second[i][1])
+		}
 	}
 	return plans
+}
+
+// countEach counts the same ranges of each queue in one call. If that fails, the counts are zero.
+func (s *scrape) countEach(ctx context.Context, names []string, rangesOf func(layout.Keys) []backend.Range) (byQueue [][]int64, ok bool) {
+	var ranges []backend.Range
+	for _, name := range names {
+		ranges = append(ranges, rangesOf(layout.NewKeys(s.prefix, name))...)
+	}
+	counts, err := s.checked.Count(ctx, ranges...)
+	if ok = s.succeeded(err); !ok {
+		counts = make([]int64, len(ranges))
+	}
+	return slices.Collect(slices.Chunk(counts, len(ranges)/len(names))), ok
 }
 
 // add counts more names as found, and returns how many of them may have a label.
@@ -172,7 +188,7 @@ func (s *scrape) readQueue(ctx context.Context, plan queuePlan) error {
 		return err
 	}
 	s.reportStats(stats)
-	return errors.Join(s.readDropped(ctx, plan), s.readCursors(ctx, q, plan.cursors), s.readSchedules(ctx, q, plan.schedules))
+	return errors.Join(s.readDropped(ctx, plan), s.readCursors(ctx, q, plan.cursors), s.readSchedules(ctx, q, plan.schedules), s.readRules(ctx, plan))
 }
 
 func (s *scrape) readDropped(ctx context.Context, plan queuePlan) error {

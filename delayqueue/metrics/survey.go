@@ -30,7 +30,7 @@ var (
 	scrapeComplete = describe("scrape_complete", "1 if the scrape read all that it asked of the store.")
 	storeUsed      = describe("store_used_bytes", "The space that the store's keys and history take.")
 	storeQuota     = describe("store_quota_bytes", "The space at which the store refuses writes.")
-	unreported     = describe("unreported", "Queues, schedules or cursors that are left out, to bound the labels or because a read failed.", "what")
+	unreported     = describe("unreported", "Queues, schedules, cursors or rules that are left out, to bound the labels or because a read failed.", "what")
 
 	tasks         = describe("tasks", "Tasks in the store.", "queue", "state")
 	oldestReady   = describe("oldest_ready_seconds", "How overdue the longest-waiting task is, or 0.", "queue")

@@ -74,6 +74,12 @@ func spanOptions(task *delayqueue.Task) []trace.SpanStartOption {
 		attribute.Int("delayq.attempt", task.Attempt),
 		attribute.Float64("delayq.lateness_seconds", task.Started.Sub(task.Due).Seconds()),
 	)}
+	if task.Group != "" {
+		options = append(options, trace.WithAttributes(attribute.String("delayq.group", task.Group)))
+	}
+	if task.Priority != 0 {
+		options = append(options, trace.WithAttributes(attribute.Int("delayq.priority", task.Priority)))
+	}
 	enqueuer := trace.LinkFromContext(propagation.TraceContext{}.Extract(context.Background(), propagation.MapCarrier(task.Headers)))
 	if enqueuer.SpanContext.IsValid() {
 		options = append(options, trace.WithLinks(enqueuer))

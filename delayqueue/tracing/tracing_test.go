@@ -152,3 +152,21 @@ func TestASpanHasAsMuchOfAnErrorAsTheHistory(t *testing.T) {
 		})
 	}
 }
+
+func TestASpanHasTheGroupAndPriorityIfTheTaskDoes(t *testing.T) {
+	spans := tracetest.NewSpanRecorder()
+	traced := tracing.Middleware(sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans)))
+	handler := traced(delayqueue.HandlerFunc(func(context.Context, *delayqueue.Task) error { return nil }))
+	if err := errors.Join(handler.Handle(t.Context(), &delayqueue.Task{Group: "租户/7", Priority: -3}), handler.Handle(t.Context(), new(delayqueue.Task))); err != nil {
+		t.Fatal(err)
+	}
+	with, without := attribute.NewSet(spans.Ended()[0].Attributes()...), attribute.NewSet(spans.Ended()[1].Attributes()...)
+	group, _ := with.Value("delayq.group")
+	priority, _ := with.Value("delayq.priority")
+	if group.AsString() != "租户/7" || priority.AsInt64() != -3 {
+		t.Errorf("the attributes are %v", with.ToSlice())
+	}
+	if without.HasValue("delayq.group") || without.HasValue("delayq.priority") {
+		t.Errorf("a task with neither has the attributes %v", without.ToSlice())
+	}
+}

@@ -56,6 +56,28 @@ func TestAJSONPayloadIsPostedUnchanged(t *testing.T) {
 	}
 }
 
+func TestTheGroupAndPriorityArePostedUnchanged(t *testing.T) {
+	type fields struct {
+		Group    string `json:"group"`
+		Priority int    `json:"priority"`
+	}
+	posted := make(chan fields, 1)
+	handler := serve(t, func(_ http.ResponseWriter, r *http.Request) {
+		var body fields
+		if err := json.NewDecoder(r.Body).Decode(&body); err != nil {
+			t.Error(err)
+		}
+		posted <- body
+	})
+	want := fields{Group: `  租户/"7" <east> `, Priority: -100}
+	if err := handler.Handle(t.Context(), &delayqueue.Task{Group: want.Group, Priority: want.Priority}); err != nil {
+		t.Fatal(err)
+	}
+	if got := <-posted; got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestTheStandardLibraryVerifiesEachAttempt(t *testing.T) {
 	const trace = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 	task := delayqueue.Task{
