@@ -2,7 +2,7 @@ import { taskButtons } from '../actions.js';
 import { get, taskPath } from '../api.js';
 import { badge, card, dim, facts, h } from '../dom.js';
 import { duration, exact, lateness, millis, relative } from '../format.js';
-import { link } from '../links.js';
+import { link, taskLink } from '../links.js';
 import { live } from '../live.js';
 
 const reasons = {
@@ -11,6 +11,10 @@ const reasons = {
   snoozed: 'Its handler put it off.',
   no_handler: 'The consumer has no handler for its kind.',
   paused: 'The queue is paused.',
+  group_paused: 'Its group is paused.',
+  group_order: 'Its group is ordered.',
+  group_concurrency: 'Its group has as many attempts at work as its rule allows.',
+  group_rate: 'It waits until its group’s rate allows another start.',
   no_consumer: 'No consumer is running. Start one with delayq consume.',
   consumer_full: 'All of the consumer’s handlers are busy.',
   in_line: 'It is in line for a consumer.',
@@ -24,9 +28,11 @@ const ended = (attempt) => step(attempt.outcome, `Attempt ${attempt.number}: ${a
   dim(attempt.started ? [started(attempt), `, and took ${duration(millis(attempt.ended) - millis(attempt.started))}`] : exact(attempt.ended)),
   attempt.error && h('p', { class: 'error' }, attempt.error));
 
+const waitsFor = (task) => task.waits_for && [' It waits for ', taskLink({ queue: task.queue, id: task.waits_for }), '.'];
+
 function present(task) {
   if (task.state === 'running') return step('running', `Attempt ${task.attempt} is running`, dim(started(task)));
-  if (task.reason) return step(task.state, ['Waiting, due ', relative(task.due)], h('p', {}, reasons[task.reason] ?? task.reason));
+  if (task.reason) return step(task.state, ['Waiting, due ', relative(task.due)], h('p', {}, reasons[task.reason] ?? task.reason, waitsFor(task)));
   return step(task.state, task.state[0].toUpperCase() + task.state.slice(1));
 }
 
@@ -37,7 +43,8 @@ const details = (task) => [
     card('Timeline', null, h('ol', { class: 'timeline' },
       step('scheduled', 'Scheduled', dim('For ', exact(task.scheduled_for))), task.history.map(ended), present(task))),
     card('Details', null, facts([
-      ['Kind', task.kind], ['Due', exact(task.due)], ['Not after', exact(task.not_after)],
+      ['Kind', task.kind], ['Group', task.group], ['Priority', task.priority],
+      ['Due', exact(task.due)], ['Not after', exact(task.not_after)],
       ['Attempts', `${task.attempt} of ${task.max_attempts}`], ['Timeout', task.timeout], ['Revision', task.revision],
       ...Object.entries(task.headers).map(([name, value]) => [h('code', {}, name), h('code', {}, value)]),
     ]))),
