@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
@@ -19,6 +20,11 @@ type Filter struct {
 	State    State
 	Kind     string
 	IDPrefix string
+	// Group is a group's name, or a prefix that ends in "*". As with a [GroupRule], no pattern
+	// matches a task that has no group.
+	Group string
+	// Priority is a pointer because zero, the default priority, can be selected too.
+	Priority *int
 	// Since and Until bound the due time. Since is included and Until is not.
 	Since, Until time.Time
 }
@@ -40,6 +46,8 @@ func (f Filter) conditions(t *Task) []condition {
 		{f.State != "", t.State == f.State},
 		{f.Kind != "", t.Kind == f.Kind},
 		{f.IDPrefix != "", strings.HasPrefix(t.ID, f.IDPrefix)},
+		{f.Group != "", matchesGroup(f.Group, t.Group)},
+		{f.Priority != nil, f.Priority != nil && t.Priority == *f.Priority},
 		{!f.Since.IsZero() || !f.Until.IsZero(), within(t.Due, f.Since, f.Until)},
 	}
 }
@@ -48,7 +56,24 @@ func (f Filter) validate() error {
 	if f.State != "" && !slices.Contains(states, f.State) {
 		return fmt.Errorf("%w: there is no state %.40q; choose from %v", ErrInvalid, f.State, states)
 	}
+	if f.Group != "" {
+		if err := group.CheckPattern(f.Group); err != nil {
+			return fmt.Errorf("group: %w", err)
+		}
+	}
+	if f.Priority != nil {
+		if err := checkPriority(*f.Priority); err != nil {
+			return err
+		}
+	}
 	return cmp.Or(limit.Text("kind", f.Kind), limit.Text("ID prefix", f.IDPrefix), checkPeriod(f.Since, f.Until))
+}
+
+func matchesGroup(pattern, name string) bool {
+	if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix {
+		return name != "" && strings.HasPrefix(name, prefix)
+	}
+	return name == pattern
 }
 
 func checkPeriod(since, until time.Time) error {
