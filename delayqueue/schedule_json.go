@@ -13,7 +13,7 @@ func (s ScheduleInfo) MarshalJSON() ([]byte, error) {
 	out := wire.Schedule[Task, Skip]{
 		Name: s.Name, Queue: s.Queue, Expr: s.Expr, Zone: s.Zone, Missed: string(s.Missed), Overlap: string(s.Overlap),
 		Kind: s.Task.Kind, Payload: wire.PayloadOf(s.Task.Payload), Headers: s.Task.Headers,
-		MaxAttempts: s.Task.MaxAttempts, Timeout: s.Task.Timeout.String(),
+		Group: s.Task.Group, Priority: s.Task.Priority, MaxAttempts: s.Task.MaxAttempts, Timeout: s.Task.Timeout.String(),
 		Paused: s.Paused, Next: append([]time.Time{}, s.Next...), LastTick: s.LastTick, LastTask: s.LastTask,
 		NotRun: s.NotRun, Skips: append([]Skip{}, s.Skips...),
 	}

@@ -55,6 +55,7 @@ func New(store backend.Store, options Options) (*Handler, error) {
 	h.addReceiveRoutes()
 	h.addQueueRoutes()
 	h.addScheduleRoutes()
+	h.addGroupRoutes()
 	h.addEventRoutes()
 	h.addFallbackRoutes()
 	return h, h.addDescription()

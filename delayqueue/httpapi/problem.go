@@ -28,7 +28,7 @@ type problem struct {
 	Status int      `json:"status"`
 	Detail string   `json:"detail" doc:"The cause and the remedy, for a person"`
 	Code   string   `json:"code" doc:"The cause, for a program"`
-	ID     string   `json:"id,omitempty" doc:"The task or schedule concerned"`
+	ID     string   `json:"id,omitempty" doc:"The task, schedule or pattern concerned"`
 	IDs    []string `json:"ids,omitempty" nullable:"false" doc:"Of a batch, each task's ID, in order"`
 }
 
@@ -63,6 +63,7 @@ var verdicts = []struct {
 	{delayqueue.ErrInvalid, http.StatusUnprocessableEntity, "invalid", ""},
 	{delayqueue.ErrNotFound, http.StatusNotFound, "not_found", "check the queue's name, and mind that a finished task is kept only for a while"},
 	{delayqueue.ErrNoSchedule, http.StatusNotFound, "not_found", ""},
+	{delayqueue.ErrNoGroupRule, http.StatusNotFound, "not_found", "GET /groups/rules lists the patterns"},
 	{delayqueue.ErrStale, http.StatusConflict, "stale", "the receipt is of no further use"},
 	{delayqueue.ErrDuplicate, http.StatusConflict, "duplicate", `choose another ID, or send "if_exists": "replace"`},
 	{delayqueue.ErrRunning, http.StatusConflict, "running", "wait for the attempt to end, or cancel it with ?force=true"},

@@ -34,7 +34,9 @@ func (t newTask) request(trace field.Trace) (delayqueue.Request, error) {
 func requestOf(w field.Work) (delayqueue.Request, error) {
 	payload, payloadErr := payloadOf(w)
 	timeout, timeoutErr := readDuration("timeout", w.Timeout)
-	r := delayqueue.Request{Kind: w.Kind, Payload: payload, Headers: w.Headers, MaxAttempts: w.MaxAttempts, Timeout: timeout}
+	r := delayqueue.Request{
+		Kind: w.Kind, Payload: payload, Headers: w.Headers, Group: w.Group, Priority: w.Priority, MaxAttempts: w.MaxAttempts, Timeout: timeout,
+	}
 	return r, cmp.Or(payloadErr, timeoutErr)
 }
 
@@ -77,7 +79,9 @@ func dueTime(t field.Timing) (time.Time, error) {
 func filterOf(f field.Filter) (delayqueue.Filter, error) {
 	since, sinceErr := readTime("since", f.Since, when.TimeOrAgo)
 	until, untilErr := readTime("until", f.Until, when.TimeOrAgo)
-	filter := delayqueue.Filter{State: delayqueue.State(f.State), Kind: f.Kind, IDPrefix: f.IDPrefix, Since: since, Until: until}
+	filter := delayqueue.Filter{
+		State: delayqueue.State(f.State), Kind: f.Kind, IDPrefix: f.IDPrefix, Group: f.Group, Priority: f.Priority.Pointer(), Since: since, Until: until,
+	}
 	return filter, cmp.Or(sinceErr, untilErr)
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -68,10 +69,14 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 	})
 }
 
-// refuseUnread refuses what the router would pass over: a repeated parameter, and a
-// body for an operation that takes none.
+// refuseUnread refuses what the router would pass over: a repeated parameter, one that it
+// cannot decode, and a body for an operation that takes none.
 func refuseUnread(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
+	if _, err := url.QueryUnescape(r.URL.RawQuery); err != nil {
+		problemOf(invalid("query", fmt.Errorf("%w; write a %% as %%25", err))).write(w)
+		return
+	}
 	for name, values := range r.URL.Query() {
 		if len(values) > 1 {
 			problemOf(invalid(fmt.Sprintf("%.100s", name), errors.New("give it once; a list takes commas"))).write(w)

@@ -53,6 +53,8 @@ type Schedule[Task, Skip any] struct {
 	Kind    string `json:"kind"`
 	Payload
 	Headers     map[string]string `json:"headers"`
+	Group       string            `json:"group,omitempty"`
+	Priority    int               `json:"priority,omitempty"`
 	MaxAttempts int               `json:"max_attempts"`
 	Timeout     string            `json:"timeout"`
 	Paused      bool              `json:"paused"`

@@ -13,6 +13,8 @@ type Work struct {
 	Payload       json.RawMessage   `json:"payload,omitempty" doc:"A string is stored as its text, and any other value as its JSON text, exactly as sent. Up to 512 KiB"`
 	PayloadBase64 []byte            `json:"payload_base64,omitempty" doc:"In place of payload, for any bytes"`
 	Headers       map[string]string `json:"headers,omitempty"`
+	Group         string            `json:"group,omitempty" doc:"What the task is limited or kept in order with, such as a tenant. Up to 256 bytes with no control characters"`
+	Priority      int               `json:"priority,omitempty" doc:"From -100 to 100; 0 by default. Among the tasks that are due, a higher one goes first"`
 	MaxAttempts   int               `json:"max_attempts,omitempty" minimum:"1" doc:"25 by default, or 3 for a schedule"`
 	Timeout       string            `json:"timeout,omitempty" doc:"How long one attempt may take; 30m by default"`
 }
@@ -26,11 +28,19 @@ type Timing struct {
 // Filter selects tasks, in a query or in a body. In a body an empty value is refused,
 // since it would widen the selection.
 type Filter struct {
-	State    string `query:"state" json:"state,omitempty" minLength:"1" doc:"scheduled, ready, running, done, cancelled or dead"`
-	Kind     string `query:"kind" json:"kind,omitempty" minLength:"1"`
-	IDPrefix string `query:"id_prefix" json:"id_prefix,omitempty" minLength:"1"`
-	Since    string `query:"since" json:"since,omitempty" minLength:"1" doc:"Due at or after a time, or a duration ago"`
-	Until    string `query:"until" json:"until,omitempty" minLength:"1" doc:"Due before a time, or a duration ago"`
+	State    string      `query:"state" json:"state,omitempty" minLength:"1" doc:"scheduled, ready, running, done, cancelled or dead"`
+	Kind     string      `query:"kind" json:"kind,omitempty" minLength:"1"`
+	IDPrefix string      `query:"id_prefix" json:"id_prefix,omitempty" minLength:"1"`
+	Group    string      `query:"group" json:"group,omitempty" minLength:"1" doc:"A group's name, or a prefix that ends in *"`
+	Priority OptionalInt `query:"priority" json:"priority,omitzero" doc:"From -100 to 100"`
+	Since    string      `query:"since" json:"since,omitempty" minLength:"1" doc:"Due at or after a time, or a duration ago"`
+	Until    string      `query:"until" json:"until,omitempty" minLength:"1" doc:"Due before a time, or a duration ago"`
+}
+
+// Rule names the rule of a request. The pattern is in the query, because browsers and proxies
+// rewrite a path that has ".." or slashes in it, even encoded.
+type Rule struct {
+	Pattern string `query:"pattern" required:"true" example:"tenant:*" doc:"A group's name, or a prefix that ends in *"`
 }
 
 // Trace is a request's W3C trace context.
