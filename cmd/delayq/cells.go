@@ -3,14 +3,16 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 )
 
-// blank stands in an empty cell, so that the columns can still be told apart.
-const blank = "-"
+const blank = output.Blank
 
 // timeLayout is a form that --at reads back.
 const timeLayout = "2006-01-02T15:04:05.000Z07:00"
@@ -48,6 +50,25 @@ func spanCell(from, to time.Time) string {
 
 func attemptsCell(t *delayqueue.Task) string {
 	return fmt.Sprintf("%d/%d", t.Attempt, t.MaxAttempts)
+}
+
+func reasonCell(reason delayqueue.Reason) string {
+	return strings.ReplaceAll(string(reason), "_", " ")
+}
+
+// numberCell is blank for zero, which means that the number is not set.
+func numberCell[T int | float64](n T) string {
+	if n == 0 {
+		return blank
+	}
+	return strconv.FormatFloat(float64(n), 'f', -1, 64)
+}
+
+func yesNoCell(yes bool) string {
+	if yes {
+		return "yes"
+	}
+	return "no"
 }
 
 // payloadCell shows up to width characters of a payload that is text.

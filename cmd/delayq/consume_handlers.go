@@ -67,6 +67,8 @@ func taskEnv(t *delayqueue.Task) []string {
 		"DELAYQ_ID=" + t.ID,
 		"DELAYQ_QUEUE=" + t.Queue,
 		"DELAYQ_KIND=" + t.Kind,
+		"DELAYQ_GROUP=" + t.Group,
+		"DELAYQ_PRIORITY=" + strconv.Itoa(t.Priority),
 		"DELAYQ_DUE=" + t.Due.UTC().Format(time.RFC3339Nano),
 		"DELAYQ_SCHEDULED_FOR=" + t.ScheduledFor.UTC().Format(time.RFC3339Nano),
 		"DELAYQ_ATTEMPT=" + strconv.Itoa(t.Attempt),

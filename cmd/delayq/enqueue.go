@@ -33,10 +33,11 @@ func newEnqueue(a *app) *cobra.Command {
 says otherwise. A payload of - is read from standard input.
 
 With --file, add every task in a file, which is checked whole first. Its fields are
-id, kind, payload, payload_base64, headers, due, delay, not_after, max_attempts and
-timeout. The other flags give the values that a task leaves out.`,
+id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after,
+max_attempts and timeout. The other flags give the values that a task leaves out.`,
 		Example: `  delayq enqueue --id close-42 --kind close --in 30m '{"order":42}'
   delayq enqueue --at '2030-03-04 09:00' --zone Europe/Berlin - < report.json
+  delayq enqueue --group tenant:42 --priority -10 --kind newsletter
   delayq enqueue --file reminders.csv --kind remind --zone Europe/Berlin`,
 		Args: arguments(0, 1, "at most one payload (quote it if it has spaces)"),
 		RunE: func(cmd *cobra.Command, args []string) error {

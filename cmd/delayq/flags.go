@@ -62,6 +62,8 @@ func addTaskFlags(cmd *cobra.Command, r *delayqueue.Request) {
 	flags := cmd.Flags()
 	flags.StringVar(&r.Kind, "kind", "", "the task's `KIND`, which chooses its handler")
 	flags.Var(parsed(&r.Headers, addHeader), "header", "a header as `NAME=VALUE`; may be repeated")
+	flags.Var(parsed(&r.Group, nonEmpty), "group", "the task's `GROUP`, such as a tenant; 'delayq group' sets its limits")
+	flags.Var(parsed(&r.Priority, priority), "priority", "a number `N` from -100 to 100; of the due tasks, a higher one goes first (default 0)")
 	flags.Var(parsed(&r.MaxAttempts, positiveInt), "attempts", "give up after `N` failed attempts (default 25)")
 	flags.Var(parsed(&r.Timeout, positiveDuration), "timeout", "the `DURATION` that one attempt may take (default 30m)")
 }
@@ -69,17 +71,21 @@ func addTaskFlags(cmd *cobra.Command, r *delayqueue.Request) {
 // filterFlags select tasks.
 type filterFlags struct {
 	state, kind, idPrefix string
+	group                 string
+	priority              *int
 	since, until          string
 	zone                  *time.Location
 }
 
 func (f *filterFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var(parsed(&f.state, nonEmpty), "state", "only tasks in a `STATE`: scheduled, ready, running, done, cancelled or dead")
+	cmd.Flags().Var(parsed(&f.group, nonEmpty), "group", "only tasks whose group matches a `PATTERN`: a name, or a prefix that ends in *")
+	cmd.Flags().Var(parsed(&f.priority, optional(priority)), "priority", "only tasks of priority `N`")
 	f.addFor(cmd, "tasks due")
 }
 
-// addFor adds all but the state. An empty value is refused, since it would widen
-// the selection.
+// addFor adds the flags that select events too. An empty value is refused, since it
+// would widen the selection.
 func (f *filterFlags) addFor(cmd *cobra.Command, timed string) {
 	flags := cmd.Flags()
 	flags.Var(parsed(&f.kind, nonEmpty), "kind", "only tasks of a `KIND`")
@@ -90,7 +96,7 @@ func (f *filterFlags) addFor(cmd *cobra.Command, timed string) {
 }
 
 func (f *filterFlags) resolve() (filter delayqueue.Filter, err error) {
-	filter = delayqueue.Filter{State: delayqueue.State(f.state), Kind: f.kind, IDPrefix: f.idPrefix}
+	filter = delayqueue.Filter{State: delayqueue.State(f.state), Kind: f.kind, IDPrefix: f.idPrefix, Group: f.group, Priority: f.priority}
 	if filter.Since, err = f.bound("since", f.since); err != nil {
 		return filter, err
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,20 +36,29 @@ func newGet(a *app) *cobra.Command {
 
 // remedies say what lies behind each reason for waiting.
 var remedies = map[delayqueue.Reason]string{
-	delayqueue.ReasonNotDue:       "'delayq reschedule' moves it",
-	delayqueue.ReasonBackingOff:   "its last attempt did not succeed",
-	delayqueue.ReasonSnoozed:      "its handler put it off",
-	delayqueue.ReasonNoHandler:    "the consumer knows no such kind",
-	delayqueue.ReasonPaused:       "'delayq resume' lets the queue run",
-	delayqueue.ReasonNoConsumer:   "start one with 'delayq consume'",
-	delayqueue.ReasonConsumerFull: "every handler is busy; raise its --concurrency",
-	delayqueue.ReasonInLine:       "behind earlier tasks, a rate limit, or a takeover",
+	delayqueue.ReasonNotDue:           "'delayq reschedule' moves it",
+	delayqueue.ReasonBackingOff:       "its last attempt did not succeed",
+	delayqueue.ReasonSnoozed:          "its handler put it off",
+	delayqueue.ReasonNoHandler:        "the consumer knows no such kind",
+	delayqueue.ReasonPaused:           "'delayq resume' lets the queue run",
+	delayqueue.ReasonGroupPaused:      "'delayq group list' shows the pause, and 'delayq group resume' ends it",
+	delayqueue.ReasonGroupOrder:       "its group runs one task at a time, and another must finish first",
+	delayqueue.ReasonGroupConcurrency: "its group is running as many tasks as its rule allows",
+	delayqueue.ReasonGroupRate:        "its group is starting tasks as fast as its rule allows",
+	delayqueue.ReasonNoConsumer:       "start one with 'delayq consume'",
+	delayqueue.ReasonConsumerFull:     "every handler is busy; raise its --concurrency",
+	delayqueue.ReasonInLine:           "behind earlier tasks, a rate limit, or a takeover",
 }
 
 func detailRows(t *delayqueue.Task) []output.Row {
-	rows := []output.Row{{"ID:", t.ID}, {"Queue:", t.Queue}, {"Kind:", cmp.Or(t.Kind, blank)}, {"State:", string(t.State)}}
+	rows := []output.Row{{"ID:", t.ID}, {"Queue:", t.Queue}, {"Kind:", cmp.Or(t.Kind, blank)}}
+	rows = append(rows, groupAndPriorityRows(t.Group, t.Priority)...)
+	rows = append(rows, output.Row{"State:", string(t.State)})
 	if t.Reason != "" {
-		rows = append(rows, output.Row{"Reason:", strings.ReplaceAll(string(t.Reason), "_", " ") + " (" + remedies[t.Reason] + ")"})
+		rows = append(rows, output.Row{"Reason:", reasonCell(t.Reason) + " (" + remedies[t.Reason] + ")"})
+	}
+	if t.WaitsFor != "" {
+		rows = append(rows, output.Row{"Waits for:", t.WaitsFor})
 	}
 	rows = append(rows, output.Row{"Due:", dueCell(t)}, output.Row{"Scheduled for:", timeCell(t.ScheduledFor)})
 	if !t.NotAfter.IsZero() {
@@ -65,6 +73,17 @@ func detailRows(t *delayqueue.Task) []output.Row {
 		rows = append(rows, output.Row{"Header:", name + "=" + t.Headers[name]})
 	}
 	return append(rows, output.Row{"Payload:", payloadCell(t.Payload, getPayloadWidth)})
+}
+
+// groupAndPriorityRows has a row for each of the two that is set.
+func groupAndPriorityRows(group string, priority int) (rows []output.Row) {
+	if group != "" {
+		rows = append(rows, output.Row{"Group:", group})
+	}
+	if priority != 0 {
+		rows = append(rows, output.Row{"Priority:", strconv.Itoa(priority)})
+	}
+	return rows
 }
 
 // timelineRows show the ended attempts, and then the one that is running.

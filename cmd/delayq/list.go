@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// listPageSize is the most tasks in one page, and the most rows that a table holds back to align them.
+	// listPageSize is the most tasks in one page.
 	listPageSize     = 500
 	listPayloadWidth = 40
 )
@@ -28,6 +28,7 @@ func newList(a *app) *cobra.Command {
 come in due order, with dead or cancelled in the order that they finished, and
 otherwise in order of ID.`,
 		Example: `  delayq list --state scheduled --limit 10
+  delayq list --group 'tenant:*' --priority 10
   delayq list --state dead --since 2h --json`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -51,40 +52,29 @@ otherwise in order of ID.`,
 
 // printTasks prints a page at a time, and returns how many tasks it printed.
 func printTasks(ctx context.Context, p *output.Printer, q *delayqueue.Queue, filter delayqueue.Filter, limit int) (int, error) {
+	table := p.Table(output.Row{"ID", "KIND", "GROUP", "PRIORITY", "STATE", "DUE", "ATTEMPTS", "PAYLOAD"}, "GROUP", "PRIORITY")
 	count, after := 0, ""
 	for {
 		page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: min(limit-count, listPageSize), After: after})
 		if err != nil {
-			return count, cmp.Or(p.Flush(), err)
+			return count, cmp.Or(table.Flush(), err)
 		}
 		for _, task := range page.Tasks {
-			if err := addListed(p, count, task, listRows(task, count == 0)); err != nil {
+			if err := table.Add(task, listRow(task)); err != nil {
 				return count, err
 			}
 			count++
 		}
 		if page.Next == "" || count == limit {
-			return count, p.Flush()
+			return count, table.Flush()
 		}
 		after = page.Next
 	}
 }
 
-// addListed adds the record that has an index in a long list. The rows are aligned in
-// blocks of a fixed size, however short the pages that they came in.
-func addListed(p *output.Printer, index int, record any, rows []output.Row) error {
-	if err := p.Add(record, rows...); err != nil || (index+1)%listPageSize != 0 {
-		return err
+func listRow(t *delayqueue.Task) output.Row {
+	return output.Row{
+		t.ID, cmp.Or(t.Kind, blank), cmp.Or(t.Group, blank), numberCell(t.Priority),
+		string(t.State), timeCell(t.Due), attemptsCell(t), payloadCell(t.Payload, listPayloadWidth),
 	}
-	return p.Flush()
-}
-
-func listRows(t *delayqueue.Task, first bool) []output.Row {
-	row := output.Row{
-		t.ID, cmp.Or(t.Kind, blank), string(t.State), timeCell(t.Due), attemptsCell(t), payloadCell(t.Payload, listPayloadWidth),
-	}
-	if first {
-		return []output.Row{{"ID", "KIND", "STATE", "DUE", "ATTEMPTS", "PAYLOAD"}, row}
-	}
-	return []output.Row{row}
 }

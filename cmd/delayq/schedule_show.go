@@ -42,9 +42,9 @@ func scheduleRows(s *delayqueue.ScheduleInfo) []output.Row {
 		{"If missed:", string(s.Missed)},
 		{"If overlapping:", string(s.Overlap)},
 		{"Kind:", cmp.Or(s.Task.Kind, blank)},
-		{"Attempts:", fmt.Sprint(s.Task.MaxAttempts)},
-		{"Timeout:", s.Task.Timeout.String()},
 	}
+	rows = append(rows, groupAndPriorityRows(s.Task.Group, s.Task.Priority)...)
+	rows = append(rows, output.Row{"Attempts:", fmt.Sprint(s.Task.MaxAttempts)}, output.Row{"Timeout:", s.Task.Timeout.String()})
 	for _, name := range slices.Sorted(maps.Keys(s.Task.Headers)) {
 		rows = append(rows, output.Row{"Header:", name + "=" + s.Task.Headers[name]})
 	}
@@ -122,17 +122,19 @@ func newScheduleList(a *app) *cobra.Command {
 
 // printSchedules returns how many schedules it printed.
 func printSchedules(ctx context.Context, p *output.Printer, q *delayqueue.Queue) (count int, err error) {
-	rows := []output.Row{{"NAME", "EXPRESSION", "ZONE", "NEXT", "LAST TICK", "NOT RUN"}}
+	table := p.Table(output.Row{"NAME", "EXPRESSION", "ZONE", "GROUP", "PRIORITY", "NEXT", "LAST TICK", "NOT RUN"}, "GROUP", "PRIORITY")
 	for s, err := range q.Schedules(ctx) {
 		if err != nil {
 			return count, err
 		}
-		row := output.Row{s.Name, s.Expr, cmp.Or(s.Zone, blank), nextCell(s), tickCell(s, s.LastTick), fmt.Sprint(s.NotRun)}
-		if err := addListed(p, count, s, append(rows, row)); err != nil {
+		row := output.Row{
+			s.Name, s.Expr, cmp.Or(s.Zone, blank), cmp.Or(s.Task.Group, blank), numberCell(s.Task.Priority),
+			nextCell(s), tickCell(s, s.LastTick), fmt.Sprint(s.NotRun),
+		}
+		if err := table.Add(s, row); err != nil {
 			return count, err
 		}
-		rows = nil
 		count++
 	}
-	return count, p.Flush()
+	return count, table.Flush()
 }

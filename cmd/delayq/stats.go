@@ -38,11 +38,7 @@ func countsRow(s delayqueue.Stats) output.Row {
 	for _, n := range []int64{s.Scheduled, s.Ready, s.Running, s.Done, s.Cancelled, s.Dead} {
 		row = append(row, fmt.Sprint(n))
 	}
-	paused := "no"
-	if s.Paused {
-		paused = "yes"
-	}
-	return append(row, spanCell(s.OldestReady, time.Now()), strconv.Itoa(len(s.Consumers)), paused)
+	return append(row, spanCell(s.OldestReady, time.Now()), strconv.Itoa(len(s.Consumers)), yesNoCell(s.Paused))
 }
 
 func statsRows(s delayqueue.Stats) []output.Row {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
@@ -54,6 +55,23 @@ func positiveDuration(text string) (time.Duration, error) {
 		return 0, errors.New("the duration must be more than zero")
 	}
 	return d, err
+}
+
+// priority reads the priority of a task.
+func priority(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < delayqueue.MinPriority || n > delayqueue.MaxPriority {
+		return 0, fmt.Errorf("write a whole number from %d to %d", delayqueue.MinPriority, delayqueue.MaxPriority)
+	}
+	return n, nil
+}
+
+// optional reads a flag for which zero differs from no value.
+func optional[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		value, err := parse(text)
+		return &value, err
+	}
 }
 
 // nonEmpty refuses what is most likely a script's unset variable.

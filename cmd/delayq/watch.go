@@ -20,8 +20,8 @@ func newWatch(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch",
 		Short: "Follow a queue's events",
-		Long: `Print a queue's events in order, with no gap: the revision, time, type and task ID.
-Watching changes no task and needs no consumer.
+		Long: `Print a queue's events in order, with no gap: the revision, time, type and task ID,
+and any group and priority. Watching changes no task and needs no consumer.
 
 The types are enqueued, replaced, rescheduled, due, started, retrying, snoozed,
 released, done, dead, cancelled and purged.
@@ -95,14 +95,22 @@ func (a *app) printEvents(out io.Writer, events iter.Seq2[delayqueue.Event, erro
 func eventRow(e delayqueue.Event) output.Row {
 	// A stream cannot wait for its widest cell, so the widths are fixed.
 	row := output.Row{fmt.Sprintf("%-8d", e.Revision), fmt.Sprintf("%-24s", timeCell(e.Time)), fmt.Sprintf("%-11s", e.Type)}
-	switch {
-	case e.Gap != nil:
+	if e.Gap != nil {
 		return append(row, fmt.Sprintf("revisions %d to %d are compacted", e.Gap.From, e.Gap.To))
+	}
+	row = append(row, e.Task.ID)
+	if e.Task.Group != "" {
+		row = append(row, "group="+e.Task.Group)
+	}
+	if e.Task.Priority != 0 {
+		row = append(row, fmt.Sprintf("priority=%d", e.Task.Priority))
+	}
+	switch {
 	case e.Rebuilt:
-		return append(row, e.Task.ID, "(rebuilt)")
+		return append(row, "(rebuilt)")
 	case e.Partial:
-		return append(row, e.Task.ID, "(partial)")
+		return append(row, "(partial)")
 	default:
-		return append(row, e.Task.ID)
+		return row
 	}
 }
