@@ -19,6 +19,7 @@ func newGroupStats(a *app) *cobra.Command {
 		Use:   "stats [PATTERN]",
 		Short: "Show which groups are behind, and which limit holds each",
 		Long: `Show the groups that have tasks due or running, from the one that is furthest behind.
+Tasks with no group are left out.
 
 BEHIND is how long the group's oldest ready task has been due. HELD BY says why its
 next task is not running, and RULE is the pattern of the rule that applies to it.`,
@@ -72,7 +73,7 @@ func groupStatsRows(groups []delayqueue.GroupInfo, rules []delayqueue.GroupRuleI
 	rows := []output.Row{{"GROUP", "BEHIND", "READY", "RUNNING", "RULE", "HELD BY"}}
 	for _, g := range groups {
 		rows = append(rows, output.Row{
-			cmp.Or(g.Group, "(no group)"), spanCell(g.OldestReady, now), fmt.Sprint(g.Ready), fmt.Sprint(g.Running),
+			g.Group, spanCell(g.OldestReady, now), fmt.Sprint(g.Ready), fmt.Sprint(g.Running),
 			cmp.Or(g.Rule, blank), heldByCell(g, rules),
 		})
 	}
