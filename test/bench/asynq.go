@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -22,12 +24,15 @@ var tunedAsynq = asynq.Config{
 const asynqRecovery = "the 30 s lease, 30 s allowance for skew and 60 s between recoveries cannot be set, " +
 	"and failover meets their best timing (the worst is 60 s more)"
 
+var errOverLimit = errors.New("the group is at its limit")
+
 type asynqQueue struct {
 	redis  asynq.RedisConnOpt
 	config asynq.Config
 	client *asynq.Client
-	// server is stopped by Close, so that stopping is no part of a figure.
-	server *asynq.Server
+	groups grouping
+	// servers are stopped by Close, so that stopping is no part of a figure.
+	servers []*asynq.Server
 }
 
 func openAsynq(config asynq.Config) opener {
@@ -40,28 +45,31 @@ func openAsynq(config asynq.Config) opener {
 		if err := client.Ping(); err != nil {
 			return nil, errors.Join(err, client.Close())
 		}
-		return &asynqQueue{redis: redis, config: config, client: client}, nil
+		return &asynqQueue{redis: redis, config: config, client: client, groups: at.Groups}, nil
 	}
 }
 
 func (q *asynqQueue) Enqueue(ctx context.Context, t task) error {
-	_, err := q.client.EnqueueContext(ctx, asynq.NewTask("bench", t.payload), asynq.TaskID(t.id), asynq.ProcessAt(t.due))
+	// The task's type tells the handler its group.
+	_, err := q.client.EnqueueContext(ctx, asynq.NewTask(cmp.Or(t.group, "bench"), t.payload),
+		asynq.TaskID(t.id), asynq.ProcessAt(t.due), asynq.Queue(q.groups.queueOf(t)))
 	return err
 }
 
 func (q *asynqQueue) Consume(ctx context.Context, c consumer) error {
-	q.config.Concurrency, q.config.LogLevel = c.handlers, asynq.ErrorLevel
-	q.server = asynq.NewServer(q.redis, q.config)
+	limiter := q.groups.newSnoozeLimiter()
 	var handled atomic.Int64
 	allHandled := make(chan struct{})
-	err := q.server.Start(asynq.HandlerFunc(func(ctx context.Context, _ *asynq.Task) error {
+	err := q.startServers(c.handlers, func(ctx context.Context, t *asynq.Task) error {
 		id, _ := asynq.GetTaskID(ctx)
-		c.handle(ctx, id)
+		if !limiter.run(t.Type(), func() { c.handle(ctx, id) }) {
+			return errOverLimit
+		}
 		if handled.Add(1) == int64(c.count) {
 			close(allHandled)
 		}
 		return nil
-	}))
+	})
 	if err != nil {
 		return err
 	}
@@ -74,12 +82,32 @@ func (q *asynqQueue) Consume(ctx context.Context, c consumer) error {
 	}
 }
 
+// startServers starts one for each queue, since the queues of one server share its handlers.
+func (q *asynqQueue) startServers(handlers int, handler asynq.HandlerFunc) error {
+	config := q.config
+	config.LogLevel = asynq.ErrorLevel
+	if q.groups.Snooze {
+		// This is how asynq's wiki puts off a task that is over a limit.
+		config.IsFailure = func(err error) bool { return !errors.Is(err, errOverLimit) }
+		config.RetryDelayFunc = func(int, error, *asynq.Task) time.Duration { return snoozeTime }
+	}
+	for name, limit := range q.groups.queues(handlers) {
+		config.Queues, config.Concurrency = map[string]int{name: 1}, limit
+		server := asynq.NewServer(q.redis, config)
+		q.servers = append(q.servers, server)
+		if err := server.Start(handler); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // awaitStored asks Redis until it has the last results, which asynq does not announce.
 func (q *asynqQueue) awaitStored(ctx context.Context, count int) error {
 	inspector := asynq.NewInspector(q.redis)
 	defer inspector.Close()
 	for ctx.Err() == nil {
-		info, err := inspector.GetQueueInfo("default")
+		info, err := inspector.GetQueueInfo(defaultQueue)
 		if err != nil || info.ProcessedTotal >= count {
 			return err
 		}
@@ -89,8 +117,10 @@ func (q *asynqQueue) awaitStored(ctx context.Context, count int) error {
 }
 
 func (q *asynqQueue) Close() error {
-	if q.server != nil {
-		q.server.Shutdown()
+	var stopping sync.WaitGroup
+	for _, server := range q.servers {
+		stopping.Go(server.Shutdown)
 	}
+	stopping.Wait()
 	return q.client.Close()
 }

@@ -22,7 +22,7 @@ func openDelayq(ctx context.Context, at target) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDelayq(store, at)
+	return newDelayq(ctx, store, at)
 }
 
 func openDelayqOnRedis(ctx context.Context, at target) (queue, error) {
@@ -30,19 +30,26 @@ func openDelayqOnRedis(ctx context.Context, at target) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newDelayq(store, at)
+	return newDelayq(ctx, store, at)
 }
 
-func newDelayq(store backend.Store, at target) (queue, error) {
+func newDelayq(ctx context.Context, store backend.Store, at target) (queue, error) {
 	q, err := delayqueue.New(store, "bench", delayqueue.Options{Prefix: at.Prefix})
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
-	return &delayq{store: store, queue: q}, nil
+	d := &delayq{store: store, queue: q}
+	if g := at.Groups; g.Count > 0 {
+		rule := delayqueue.GroupRule{Pattern: groupPrefix + "*", Concurrency: g.Concurrency, Rate: g.Rate}
+		if err := q.SetGroup(ctx, rule); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	return d, nil
 }
 
 func request(t task) delayqueue.Request {
-	return delayqueue.Request{ID: t.id, At: t.due, Payload: t.payload}
+	return delayqueue.Request{ID: t.id, Group: t.group, At: t.due, Payload: t.payload}
 }
 
 func (d *delayq) Enqueue(ctx context.Context, t task) error {
@@ -76,6 +83,9 @@ func (d *delayq) List(ctx context.Context, options delayqueue.ListOptions) (dela
 
 func (d *delayq) Consume(ctx context.Context, c consumer) error {
 	handler := delayqueue.HandlerFunc(func(ctx context.Context, t *delayqueue.Task) error {
+		if c.claimed != nil {
+			c.claimed(t.Started)
+		}
 		c.handle(ctx, t.ID)
 		return nil
 	})

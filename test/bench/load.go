@@ -54,26 +54,30 @@ func burst(handlers int) func(context.Context, *trial) ([]figure, error) {
 	}
 }
 
-// storeBurst stores n tasks the quickest way, and returns when they are due.
+// storeBurst stores n tasks, and returns when they are due.
 func (t *trial) storeBurst(ctx context.Context, n int) (time.Time, error) {
 	lead := cmp.Or(t.system.burstLead, burstLead)
 	if t.system.store == nil {
 		lead *= time.Duration(t.members) // Each member writes every task.
 	}
 	lead = t.scale.duration(lead, 2*time.Second)
-	store := t.fill
-	if q, ok := t.queue.(batchQueue); ok {
-		store = q.EnqueueBatch
-	}
 	// On a whole second, it is the same instant to a system that keeps only seconds.
 	due := time.Now().Add(lead + time.Second).Truncate(time.Second)
-	if err := store(ctx, t.tally.plan(n, due)); err != nil {
+	if err := t.storeAll(ctx, t.target.Groups.share(t.tally.plan(n, due))); err != nil {
 		return due, err
 	}
 	if time.Now().After(due) {
 		return due, fmt.Errorf("storing %d tasks took over %v, so they were not all waiting when due: use an idle machine", n, lead)
 	}
 	return due, nil
+}
+
+// storeAll stores tasks the quickest way.
+func (t *trial) storeAll(ctx context.Context, tasks []task) error {
+	if q, ok := t.queue.(batchQueue); ok {
+		return q.EnqueueBatch(ctx, tasks)
+	}
+	return t.fill(ctx, tasks)
 }
 
 // consumeDuring starts a consumer in this process and then the producer, and
@@ -109,7 +113,11 @@ func (t *trial) consumeDuring(ctx context.Context, n, handlers int, produce func
 // stream enqueues at a fixed rate for as long as more allows. A slow call does
 // not hold up the next.
 func (t *trial) stream(ctx context.Context, more func(sent int) bool) error {
-	lead := t.scale.duration(steadyLead, 100*time.Millisecond)
+	return t.streamAhead(ctx, t.scale.duration(steadyLead, 100*time.Millisecond), more)
+}
+
+// streamAhead is stream with each task due some time after its enqueueing.
+func (t *trial) streamAhead(ctx context.Context, lead time.Duration, more func(sent int) bool) error {
 	calls, ctx := errgroup.WithContext(ctx)
 	ticker := time.NewTicker(streamGap)
 	defer ticker.Stop()
@@ -119,6 +127,7 @@ func (t *trial) stream(ctx context.Context, more func(sent int) bool) error {
 			break
 		}
 		next := t.tally.planOne(time.Now().Add(lead))
+		next.group = t.target.Groups.of(sent)
 		calls.Go(func() error { return t.queue.Enqueue(ctx, next) })
 	}
 	return calls.Wait()

@@ -7,11 +7,13 @@
 //	go run . -runs 3 -systems delayq -workloads burst -cpuprofile cpu.prof
 //	go run . -systems delayq -workloads burst,million,overdue -save large.jsonl
 //	go run . -systems delayq -workloads idle,election
+//	go run . -systems delayq -workloads burst,groups,rate,million-groups,million-groups-due
+//	go run . -workloads tenants,tenants-snooze
 //	go run . -load usual.jsonl,large.jsonl -chart chart.svg
 //
 // A profile covers producers and consumers in this process, but not the server
-// or the consumers of failover, handover, million, overdue and idle. Its samples
-// are labelled with "system" and "workload".
+// or the consumers of failover, handover, overdue, idle and the workloads with a
+// million tasks. Its samples are labelled with "system" and "workload".
 package main
 
 import (

@@ -69,38 +69,68 @@ func checkTrial(t *testing.T, p pairing) {
 		t.Skip(err)
 	}
 	dir := openDir(t)
-	got, err := measure(t.Context(), tiny(t, "-dir", dir), p)
+	cfg := tiny(t, "-dir", dir)
+	if p.workload.groups == groupForEachTask {
+		cfg.scale /= 10 // A thousand groups are enough, and are stored quickly.
+	}
+	got, err := measure(t.Context(), cfg, p)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Log(summary(got))
 	// asynq cuts due times to whole seconds, so only a burst is never early.
-	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && (p.workload.name == "steady" || p.workload.name == "failover")
+	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && slices.Contains([]string{"steady", "failover", "tenants"}, p.workload.name)
 	mayRepeat := p.workload.name == "takeover" // what the leader was running at the kill
 	if got.Repeated > 0 && !mayRepeat || got.Early > 0 && !mayBeEarly {
 		t.Errorf("%d runs were repeated and %d early, want none", got.Repeated, got.Early)
 	}
-	want, fixed := map[string]counts{
-		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "wide": {ran: 200},
-		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20}, "takeover": {ran: 20},
-	}[p.workload.name]
-	if !fixed {
-		// The stream lasts until the standby has run a task of its own.
-		want.ran = max(got.Ran, 5)
-	}
+	want := wantedCounts(p, got)
 	for _, f := range got.Figures {
-		if f.Over && p.system.store != nil && !strings.HasPrefix(p.system.name, "delayq") {
+		if f.Over && p.workload.name == "failover" && p.system.store != nil && !strings.HasPrefix(p.system.name, "delayq") {
 			// No peer's recovery fits in the shrunken cap.
 			want.ran, want.waiting = want.ran-1, want.waiting+1
 		}
-		if f.Value <= 0 && !mayBeEarly && f.Name != displacementName && f.Name != processorName {
-			t.Errorf("%s = %v, want it positive", f.Name, f.Value)
+		switch f.Name {
+		case displacementName, processorName:
+		case excessName, heldWritesName: // Neither depends on the machine's speed.
+			if f.Value > 0 {
+				t.Errorf("%s = %v, want none", f.Name, f.Value)
+			}
+		default:
+			if f.Value <= 0 && !mayBeEarly {
+				t.Errorf("%s = %v, want it positive", f.Name, f.Value)
+			}
 		}
 	}
 	if got.Ran != want.ran || got.Waiting != want.waiting {
 		t.Errorf("%d ran and %d wait, want %d and %d", got.Ran, got.Waiting, want.ran, want.waiting)
 	}
 	wantEmpty(t, dir)
+}
+
+// wantedCounts follows the result where the time decides how many tasks run.
+func wantedCounts(p pairing, got result) counts {
+	want, fixed := map[string]counts{
+		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "wide": {ran: 200},
+		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20}, "takeover": {ran: 20},
+		"groups": {ran: 200}, "tenants-snooze": {ran: 20}, "million-groups": {ran: 2},
+	}[p.workload.name]
+	switch {
+	case p.workload.name == "tenants" && p.system.features&groupRules != 0:
+		want.ran = 60 // two streams, and the tasks that wait for the new leader
+	case p.workload.name == "tenants":
+		want.ran = 40
+	case p.workload.name == "million-groups-due":
+		want.ran = max(got.Ran, 1)
+	case p.workload.name == "rate":
+		want = counts{ran: max(got.Ran, 1), waiting: 200 - got.Ran}
+	case p.workload.name == "tenants-snooze" && got.Figures[0].Over:
+		want = counts{ran: got.Ran, waiting: 20 - got.Ran}
+	case !fixed:
+		// The stream lasts until the standby has run a task of its own.
+		want.ran = max(got.Ran, 5)
+	}
+	return want
 }
 
 func TestClusterResultsAreSavedAndLoaded(t *testing.T) {

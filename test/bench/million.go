@@ -14,8 +14,6 @@ const (
 	// The waiting tasks are due evenly over backlogSpan, from backlogLead on.
 	backlogLead = time.Hour
 	backlogSpan = 72 * time.Hour
-	// chunkTasks is how many tasks of a backlog are stored in one call.
-	chunkTasks = 10_000
 
 	pageTasks, longestPage = 100, 1000
 	// pageReads is how many times a page is read for one figure, their median.
@@ -79,19 +77,12 @@ func steadyReplica(ctx context.Context, t *trial) ([]figure, error) {
 	return append(t.tally.latenessFigures(r.joined), memory...), r.terminate(ctx)
 }
 
-// storeWaiting keeps its tasks out of the tally, since none is meant to run.
+// storeWaiting stores a backlog of which no task is meant to run.
 func (t *trial) storeWaiting(ctx context.Context, n int) error {
 	first, gap := time.Now().Add(backlogLead), backlogSpan/time.Duration(n)
-	for from := 0; from < n; from += chunkTasks {
-		chunk := make([]task, min(chunkTasks, n-from))
-		for i := range chunk {
-			chunk[i] = task{id: "w" + taskID(from+i), due: first.Add(time.Duration(from+i) * gap), payload: payload}
-		}
-		if _, err := t.queue.(backlogQueue).Store(ctx, chunk); err != nil {
-			return fmt.Errorf("after storing %d tasks: %w", from, err)
-		}
-	}
-	return nil
+	return t.storeBacklog(ctx, n, func(i int) (time.Time, string) {
+		return first.Add(time.Duration(i) * gap), t.target.Groups.of(i)
+	})
 }
 
 // timePages times three pages, of which the later one is at least depth tasks in.

@@ -16,6 +16,8 @@ type replicaSpec struct {
 	Takeover time.Duration
 	// Stuck makes each handler wait until the process is told to stop.
 	Stuck bool
+	// BacklogWork is how long a handler takes over a task of the backlog.
+	BacklogWork time.Duration
 	// ReportAtOnce reports each start before the handler returns, so that a kill loses none.
 	ReportAtOnce bool
 	// Count, if set, is how many tasks to store as done.
@@ -67,6 +69,9 @@ func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error
 		joined:   ready,
 		handle: func(_ context.Context, id string) {
 			send(message{Task: id, At: time.Now()})
+			if inBacklog(id) {
+				time.Sleep(spec.BacklogWork)
+			}
 			if spec.Stuck {
 				<-ctx.Done()
 			}

@@ -46,6 +46,7 @@ func (retryAtOnce) NextRetry(*rivertype.JobRow) time.Time { return time.Now() }
 
 type riverArgs struct {
 	ID      string `json:"id"`
+	Group   string `json:"group,omitempty"`
 	Payload string `json:"payload"`
 }
 
@@ -53,6 +54,7 @@ func (riverArgs) Kind() string { return "bench" }
 
 type riverQueue struct {
 	riverSettings
+	groups   grouping
 	pool     *pgxpool.Pool
 	producer *river.Client[pgx.Tx]
 	// worker is stopped by Close, so that stopping is no part of a figure.
@@ -67,7 +69,7 @@ func (s riverSettings) open(ctx context.Context, at target) (queue, error) {
 	if !at.Light {
 		config.MaxConns = max(config.MaxConns, s.connections)
 	}
-	q := &riverQueue{riverSettings: s}
+	q := &riverQueue{riverSettings: s, groups: at.Groups}
 	if q.pool, err = pgxpool.NewWithConfig(ctx, config); err != nil {
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func (s riverSettings) config() *river.Config {
 }
 
 func (q *riverQueue) Enqueue(ctx context.Context, t task) error {
-	job := riverJob(t)
+	job := q.job(t)
 	_, err := q.producer.Insert(ctx, job.Args, job.InsertOpts)
 	return err
 }
@@ -116,29 +118,41 @@ func (q *riverQueue) Enqueue(ctx context.Context, t task) error {
 func (q *riverQueue) EnqueueBatch(ctx context.Context, tasks []task) error {
 	jobs := make([]river.InsertManyParams, len(tasks))
 	for i, t := range tasks {
-		jobs[i] = riverJob(t)
+		jobs[i] = q.job(t)
 	}
 	_, err := q.producer.InsertMany(ctx, jobs)
 	return err
 }
 
-func riverJob(t task) river.InsertManyParams {
+func (q *riverQueue) job(t task) river.InsertManyParams {
 	return river.InsertManyParams{
-		Args:       riverArgs{ID: t.id, Payload: string(t.payload)},
-		InsertOpts: &river.InsertOpts{ScheduledAt: t.due},
+		Args:       riverArgs{ID: t.id, Group: t.group, Payload: string(t.payload)},
+		InsertOpts: &river.InsertOpts{ScheduledAt: t.due, Queue: q.groups.queueOf(t)},
 	}
+}
+
+// Analyze gives PostgreSQL's planner the statistics that autovacuum would within a minute.
+func (q *riverQueue) Analyze(ctx context.Context) error {
+	_, err := q.pool.Exec(ctx, "ANALYZE river_job")
+	return err
 }
 
 func (q *riverQueue) Consume(ctx context.Context, c consumer) (err error) {
 	config := q.config()
-	config.Queues = map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: c.handlers}}
+	config.Queues = map[string]river.QueueConfig{}
+	for name, limit := range q.groups.queues(c.handlers) {
+		config.Queues[name] = river.QueueConfig{MaxWorkers: limit}
+	}
 	if q.quickRescue && c.lease > 0 {
 		// River judges a job by its age alone, so it must also time out by then.
 		config.JobTimeout, config.RescueStuckJobsAfter, config.RetryPolicy = c.lease, c.lease, retryAtOnce{}
 	}
+	limiter := q.groups.newSnoozeLimiter()
 	config.Workers = river.NewWorkers()
 	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[riverArgs]) error {
-		c.handle(ctx, job.Args.ID)
+		if !limiter.run(job.Args.Group, func() { c.handle(ctx, job.Args.ID) }) {
+			return river.JobSnooze(snoozeTime)
+		}
 		return nil
 	}))
 	if q.worker, err = river.NewClient(riverpgxv5.New(q.pool), config); err != nil {

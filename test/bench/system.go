@@ -17,11 +17,12 @@ const floorName = "floor"
 
 var systems = []system{
 	{
-		name: productName, open: openDelayq, features: batching | election | recovery | backlogs | productOnEtcd,
+		name: productName, open: openDelayq, features: batching | election | recovery | backlogs | groupRules | groupLimits | productOnEtcd,
 		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
-		name: "delayq-redis", open: openDelayqOnRedis, store: syncingRedis, features: batching | election | recovery | backlogs,
+		name: "delayq-redis", open: openDelayqOnRedis, store: syncingRedis,
+		features: batching | election | recovery | backlogs | groupRules | groupLimits,
 		settings: "defaults (lease 10 s); Redis syncs every write (appendfsync always)",
 	},
 	{
@@ -39,7 +40,7 @@ var systems = []system{
 	},
 	{
 		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: syncingRedis,
-		features: recovery, burstLead: 8 * time.Second,
+		features: recovery | groupLimits | snoozing, burstLead: 8 * time.Second,
 		settings: "due times cut to whole seconds, delayed-task check and task check 10 ms, no wait before a retry; " +
 			asynqRecovery + "; Redis syncs every write (appendfsync always)",
 	},
@@ -48,7 +49,7 @@ var systems = []system{
 		settings: "defaults (fetch cooldown 100 ms, poll 1 s, scheduler 5 s, pgx's pool size, stuck jobs rescued after 1 h); PostgreSQL syncs every commit",
 	},
 	{
-		name: "river-tuned", open: tunedRiver.open, store: postgresStore, features: recovery, burstLead: 6 * time.Second,
+		name: "river-tuned", open: tunedRiver.open, store: postgresStore, features: recovery | groupLimits | snoozing, burstLead: 6 * time.Second,
 		settings: "fetch cooldown 1 ms, poll 10 ms, 64 connections, a hook inserts jobs as available to skip the scheduler; " +
 			"in failover, job timeout and rescue after 10 s (so no job may run longer) and no wait before a retry, " +
 			"beside the leader's 15 s term and 30 s between rescues, which cannot be set; PostgreSQL syncs every commit",
@@ -98,6 +99,12 @@ const (
 	recovery
 	// backlogs means that the queue is a backlogQueue.
 	backlogs
+	// groupLimits means that the queue heeds a grouping's Concurrency, at least in one process.
+	groupLimits
+	// groupRules means that it keeps all of a grouping's limits in the store, for any number of groups.
+	groupRules
+	// snoozing means that it heeds a grouping's Snooze.
+	snoozing
 	// productOnEtcd means that the system is delayq on etcd.
 	productOnEtcd
 )
@@ -110,6 +117,8 @@ type target struct {
 	Prefix string
 	// Light says that few tasks will pass, so no pool of connections is filled.
 	Light bool
+	// Groups is zero if the tasks have none.
+	Groups grouping
 }
 
 // A queue is a connection to a system, safe for concurrent use.
@@ -135,6 +144,7 @@ type backlogQueue interface {
 
 type task struct {
 	id      string
+	group   string
 	due     time.Time
 	payload []byte
 }
@@ -152,7 +162,9 @@ type consumer struct {
 	// joined is called when the consumer is ready to lead or to stand by, and
 	// perhaps again later.
 	joined func()
-	handle func(ctx context.Context, id string)
+	// claimed, if set, is told the start time in each claim. Only delayq calls it.
+	claimed func(time.Time)
+	handle  func(ctx context.Context, id string)
 }
 
 func taskID(n int) string { return fmt.Sprintf("%08d", n) }

@@ -39,7 +39,7 @@ func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
-	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10], Light: p.workload.idle}
+	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10], Light: p.workload.idle, Groups: p.workload.groups}
 	host, err := cfg.serverFor(ctx, p, at, abort)
 	if err != nil {
 		return result{}, err

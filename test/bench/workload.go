@@ -63,12 +63,41 @@ var workloads = append(usualWorkloads,
 		name: "election", run: killEtcdLeader, needs: productOnEtcd, members: 3,
 		note: "etcd has three members, whatever -members says, and its leader is killed halfway through steady",
 	},
+	workload{
+		name: "groups", run: groupBurst, needs: groupRules, groups: grouping{Count: burstGroups, Concurrency: 2},
+		note: "the burst over 1,000 groups that may each run 2 tasks at once; the ratio is to the same system's burst",
+	},
+	workload{
+		name: "rate", run: groupRate, needs: groupRules, groups: grouping{Count: 1, Rate: 100},
+		note: "one group with a backlog may start 100 tasks a second, for 30 s; the bound is 100 × (T + 0.1) + 1 starts " +
+			"in any T seconds, by the times in the claims, and is kept if the excess is not above 0",
+	},
+	workload{
+		name: "tenants", run: tenants, needs: groupLimits, groups: grouping{Count: smallGroups, Concurrency: tenantLimit},
+		note: tenantsNote + "; a ratio is to the same system's steady. " + newLeaderNote + ". " + queuePerGroupNote,
+	},
+	workload{
+		name: "tenants-snooze", run: snoozingTenants, needs: snoozing,
+		groups: grouping{Count: smallGroups, Concurrency: tenantLimit, Snooze: true},
+		note:   tenantsNote + ". " + snoozeNote,
+	},
+	workload{
+		name: "million-groups", run: millionGroups, needs: groupRules, groups: groupForEachTask, quota: 8 << 30, timeout: 30 * time.Minute,
+		note: "steady beside 1,000,000 groups that each have one task, which is not due; etcd's quota is raised to 8 GiB",
+	},
+	workload{
+		name: "million-groups-due", run: millionGroupsDue, needs: groupRules, groups: groupForEachTask, quota: 8 << 30, timeout: 30 * time.Minute,
+		note: "1,000,000 groups each have one overdue task, and a consumer runs for 20 s; etcd's quota is raised to 8 GiB; " +
+			"the ratio is to the same system's burst",
+	},
 )
 
 type workload struct {
 	name  string
 	run   func(context.Context, *trial) ([]figure, error)
 	needs features
+	// groups, if set, gives the tasks groups and limits them.
+	groups grouping
 	// note, if set, is a line for the report.
 	note string
 	// idle means that a trial mostly waits, so that all of them can run at once.

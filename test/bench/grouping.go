@@ -1,0 +1,36 @@
+package main
+
+import "strconv"
+
+const (
+	groupPrefix = "tenant-"
+	// bigGroup is the one with the backlog in tenants. Its name sorts before the others'.
+	bigGroup = groupPrefix + "0"
+)
+
+// A grouping says how a workload's tasks are grouped, and what each group may do.
+type grouping struct {
+	// Count is how many groups the tasks are dealt to, not counting bigGroup.
+	Count int
+	// Concurrency and Rate, if set, are each group's limits.
+	Concurrency int
+	Rate        float64
+	// Snooze makes a peer keep all groups in one queue, and put off a task that is over the limit.
+	Snooze bool
+}
+
+// of returns the group of the nth task, which is empty if there are no groups.
+func (g grouping) of(n int) string {
+	if g.Count == 0 {
+		return ""
+	}
+	return groupPrefix + strconv.Itoa(1+n%g.Count)
+}
+
+// share deals the tasks to the groups in turn, and returns them.
+func (g grouping) share(tasks []task) []task {
+	for i := range tasks {
+		tasks[i].group = g.of(i)
+	}
+	return tasks
+}
