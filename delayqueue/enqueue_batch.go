@@ -74,9 +74,7 @@ func (q *Queue) rulesFor(ctx context.Context, requests []Request) (rules group.R
 	if !slices.ContainsFunc(requests, func(r Request) bool { return r.Group != "" }) {
 		return rules, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	err = retry.While(ctx, retry.Transient, func() (err error) {
+	err = readPatiently(ctx, func(ctx context.Context) (err error) {
 		rules, err = q.ledger.Rules(ctx)
 		return err
 	})

@@ -46,7 +46,7 @@ func (f Filter) conditions(t *Task) []condition {
 		{f.State != "", t.State == f.State},
 		{f.Kind != "", t.Kind == f.Kind},
 		{f.IDPrefix != "", strings.HasPrefix(t.ID, f.IDPrefix)},
-		{f.Group != "", matchesGroup(f.Group, t.Group)},
+		{f.Group != "", group.Matches(f.Group, t.Group)},
 		{f.Priority != nil, f.Priority != nil && t.Priority == *f.Priority},
 		{!f.Since.IsZero() || !f.Until.IsZero(), within(t.Due, f.Since, f.Until)},
 	}
@@ -67,13 +67,6 @@ func (f Filter) validate() error {
 		}
 	}
 	return cmp.Or(limit.Text("kind", f.Kind), limit.Text("ID prefix", f.IDPrefix), checkPeriod(f.Since, f.Until))
-}
-
-func matchesGroup(pattern, name string) bool {
-	if prefix, isPrefix := strings.CutSuffix(pattern, "*"); isPrefix {
-		return name != "" && strings.HasPrefix(name, prefix)
-	}
-	return name == pattern
 }
 
 func checkPeriod(since, until time.Time) error {

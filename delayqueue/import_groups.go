@@ -7,7 +7,6 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -61,11 +60,4 @@ func (q *Queue) restoreTask(ctx context.Context, id string, record layout.Record
 	}
 	_, err := q.add(ctx, id, record, state.Restore(record))
 	return err
-}
-
-// readPatiently waits out the store's passing faults for as long as a write would.
-func readPatiently(ctx context.Context, read func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	return retry.While(ctx, retry.Transient, func() error { return read(ctx) })
 }

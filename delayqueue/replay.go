@@ -35,8 +35,11 @@ type ReplayOptions struct {
 	// that was due in the period and fired later than that. Many writes in a row
 	// from a clock that is over five minutes fast also end it.
 	Since, Until time.Time
-	// Kind also lets through a Partial event, whose kind is not known.
+	// Kind, Group and Priority are as in a [Filter]. They also let through a Partial event,
+	// for which they are not known.
 	Kind     string
+	Group    string
+	Priority *int
 	IDPrefix string
 	Types    []EventType
 }
@@ -49,7 +52,7 @@ func (o ReplayOptions) Validate() error {
 	return cmp.Or(
 		limit.NotNegative("the first revision", o.From),
 		limit.NotNegative("the last revision", o.To),
-		Filter{Kind: o.Kind, IDPrefix: o.IDPrefix, Since: o.Since, Until: o.Until}.validate(),
+		Filter{Kind: o.Kind, Group: o.Group, Priority: o.Priority, IDPrefix: o.IDPrefix, Since: o.Since, Until: o.Until}.validate(),
 		checkEventTypes(o.Types),
 	)
 }
@@ -104,9 +107,9 @@ func (q *Queue) Replay(ctx context.Context, options ReplayOptions) iter.Seq2[Eve
 		ctx, cancel := q.whileOpen(ctx)
 		defer cancel()
 		w := watcher{queue: q, options: WatchOptions{Types: options.Types}, selects: options.selector(), endsAt: options.endFinder(q.ledger.Clock())}
+		byRecord := Filter{Kind: options.Kind, Group: options.Group, Priority: options.Priority}
 		w.yield = func(e Event, _ error) bool {
-			otherKind := options.Kind != "" && !e.Partial && e.Task.Kind != options.Kind
-			return otherKind || yield(e, nil)
+			return !e.Partial && !byRecord.matches(e.Task) || yield(e, nil)
 		}
 		var err error
 		if w.next, w.last, err = q.replayRange(ctx, options); err == nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -54,4 +55,11 @@ func (q *Queue) withTask(ctx context.Context, id string, write taskWrite) (t sta
 // time that it loses to another process.
 func (q *Queue) inTurn(ctx context.Context, key string, write func(context.Context) error) error {
 	return q.turns.Do(ctx, key, func(ctx context.Context, _ bool) error { return write(ctx) })
+}
+
+// readPatiently waits out the store's passing faults for as long as a write would.
+func readPatiently(ctx context.Context, read func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	return retry.While(ctx, retry.Transient, func() error { return read(ctx) })
 }

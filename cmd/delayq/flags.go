@@ -79,8 +79,6 @@ type filterFlags struct {
 
 func (f *filterFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var(parsed(&f.state, nonEmpty), "state", "only tasks in a `STATE`: scheduled, ready, running, done, cancelled or dead")
-	cmd.Flags().Var(parsed(&f.group, nonEmpty), "group", "only tasks whose group matches a `PATTERN`: a name, or a prefix that ends in *")
-	cmd.Flags().Var(parsed(&f.priority, optional(priority)), "priority", "only tasks of priority `N`")
 	f.addFor(cmd, "tasks due")
 }
 
@@ -89,6 +87,8 @@ func (f *filterFlags) add(cmd *cobra.Command) {
 func (f *filterFlags) addFor(cmd *cobra.Command, timed string) {
 	flags := cmd.Flags()
 	flags.Var(parsed(&f.kind, nonEmpty), "kind", "only tasks of a `KIND`")
+	flags.Var(parsed(&f.group, nonEmpty), "group", "only tasks whose group matches a `PATTERN`: a name, or a prefix that ends in *")
+	flags.Var(parsed(&f.priority, optional(priority)), "priority", "only tasks of priority `N`")
 	flags.Var(parsed(&f.idPrefix, nonEmpty), "id-prefix", "only tasks whose ID starts with `TEXT`")
 	flags.Var(parsed(&f.since, nonEmpty), "since", "only "+timed+" at or after a `TIME`, or a duration ago")
 	flags.Var(parsed(&f.until, nonEmpty), "until", "only "+timed+" before a `TIME`, or a duration ago")

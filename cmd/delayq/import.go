@@ -14,7 +14,7 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 )
 
-var errIDsTaken = errors.New("the queue has others with those IDs or names")
+var errIDsTaken = errors.New("the queue has others with those IDs, names or patterns")
 
 func newImport(a *app) *cobra.Command {
 	var options delayqueue.ImportOptions
@@ -42,7 +42,7 @@ is named and not stored, and the exit code is 4.`,
 				options.OnRefused = func(id string) { fmt.Fprintln(cmd.ErrOrStderr(), "Not stored:", output.Escape(id)) }
 				result, err := q.Import(ctx, in, options)
 				bar.Clear()
-				if err != nil && result.Tasks+result.Schedules == 0 {
+				if err != nil && result.Tasks+result.Schedules+result.GroupRules == 0 {
 					return err
 				}
 				summary := fmt.Sprintf("Stored %d of %s; %d already in the queue.", result.Stored, tasksPhrase(result.Tasks), result.Existing)
@@ -52,10 +52,13 @@ is named and not stored, and the exit code is 4.`,
 				if result.Schedules > 0 {
 					summary += fmt.Sprintf(" Schedules: %d, of which %d refused.", result.Schedules, result.SchedulesRefused)
 				}
+				if result.GroupRules > 0 {
+					summary += fmt.Sprintf(" Rules of groups: %d, of which %d refused.", result.GroupRules, result.GroupRulesRefused)
+				}
 				printErr := a.printer(cmd).Print(result, output.Row{summary})
 				if err != nil {
 					fmt.Fprintln(cmd.ErrOrStderr(), "Run the same import again to store the rest.")
-				} else if refused := result.Refused + result.SchedulesRefused; refused > 0 {
+				} else if refused := result.Refused + result.SchedulesRefused + result.GroupRulesRefused; refused > 0 {
 					err = fmt.Errorf("%d not stored: %w", refused, errIDsTaken)
 				}
 				return cmp.Or(err, printErr)

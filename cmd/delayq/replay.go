@@ -73,7 +73,7 @@ func (f *replayFlags) resolve() (delayqueue.ReplayOptions, error) {
 	}
 	return delayqueue.ReplayOptions{
 		From: f.from, To: f.to, Since: filter.Since, Until: filter.Until,
-		Kind: filter.Kind, IDPrefix: filter.IDPrefix, Types: f.types.resolve(),
+		Kind: filter.Kind, Group: filter.Group, Priority: filter.Priority, IDPrefix: filter.IDPrefix, Types: f.types.resolve(),
 	}, err
 }
 

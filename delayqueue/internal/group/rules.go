@@ -60,6 +60,12 @@ func (rs Rules) For(name string) (rule Rule) {
 	return rule
 }
 
+// Matches reports whether a pattern covers a group. None covers the tasks with no group.
+func Matches(pattern, name string) bool {
+	prefix, isPrefix := strings.CutSuffix(pattern, "*")
+	return name != "" && (name == pattern || isPrefix && strings.HasPrefix(name, prefix))
+}
+
 // CheckPattern refuses what is neither a group's name nor a prefix that ends in "*".
 func CheckPattern(pattern string) error {
 	prefix := strings.TrimSuffix(pattern, "*")

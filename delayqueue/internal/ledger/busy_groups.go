@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
@@ -29,9 +30,6 @@ type BusyGroup struct {
 // It makes a bounded number of reads, and reports whether it may have missed any group.
 func (l *Ledger) BusyGroups(ctx context.Context, pattern string, now layout.Time) (_ []BusyGroup, partial bool, _ error) {
 	prefix, isPrefix := strings.CutSuffix(pattern, "*")
-	matches := func(name string) bool {
-		return name == pattern || isPrefix && name != "" && strings.HasPrefix(name, prefix)
-	}
 	var due []layout.Entry
 	var err error
 	if isPrefix {
@@ -49,12 +47,12 @@ func (l *Ledger) BusyGroups(ctx context.Context, pattern string, now layout.Time
 
 	busy := make(map[string]BusyGroup)
 	for _, entry := range due {
-		if g, seen := busy[entry.Group]; matches(entry.Group) && (!seen || entry.Slot.Time() < g.OldestDue) {
+		if g, seen := busy[entry.Group]; group.Matches(pattern, entry.Group) && (!seen || entry.Slot.Time() < g.OldestDue) {
 			busy[entry.Group] = BusyGroup{Name: entry.Group, OldestDue: entry.Slot.Time()}
 		}
 	}
 	for _, claim := range claims {
-		if g := busy[claim.Group]; matches(claim.Group) {
+		if g := busy[claim.Group]; group.Matches(pattern, claim.Group) {
 			busy[claim.Group] = BusyGroup{Name: claim.Group, OldestDue: g.OldestDue, Running: g.Running + 1}
 		}
 	}

@@ -25,7 +25,7 @@ type finder struct {
 	upcomingRead *Read
 	// behind says that more tasks are due than it has read.
 	behind bool
-	// scannedUntil is the time before which a scan has found every task.
+	// scannedUntil is the time before which the tasks are left to the scans.
 	scannedUntil layout.Slot
 
 	scan *scan

@@ -59,7 +59,14 @@ func (f *finder) readScan(now layout.Time) *Query {
 		groups.missing, groups.scanAt, f.restUntil = false, never, now.Add(scanRest)
 	}
 	s := f.scan
-	if s == nil || s.reading || !groups.makeRoom(fromScan, now) {
+	if s == nil || s.reading {
+		return nil
+	}
+	if !groups.makeRoom(fromScan, now) {
+		if f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
+			groups.leaveOut(0)
+			f.skipUpcoming(now)
+		}
 		return nil
 	}
 	s.reading = true
@@ -116,12 +123,16 @@ func (f *finder) addScanned(entries []layout.Entry, isCut bool, now layout.Time)
 	return true
 }
 
-// endScan lets the upcoming tasks skip all that was due when the scan began.
 func (f *finder) endScan(s *scan) {
 	if f.scan = nil; s.began == 0 {
 		f.groups.leaveOut(0)
-		return
+	} else {
+		f.skipUpcoming(s.began)
 	}
-	f.scannedUntil, f.behind = layout.Edge(s.began+1), false
+}
+
+// skipUpcoming leaves all that is due by a time to the scans.
+func (f *finder) skipUpcoming(dueBy layout.Time) {
+	f.scannedUntil, f.behind = max(f.scannedUntil, layout.Edge(dueBy+1)), false
 	f.upcoming.end = max(f.upcoming.end, f.scannedUntil)
 }
