@@ -55,23 +55,28 @@ func (r *room) laneSize() int {
 
 func (r *room) leaveOut(scanAt layout.Time) { r.missing, r.scanAt = true, min(r.scanAt, scanAt) }
 
-func (s *groupSet) fits(from source) bool {
-	return s.groups[from] < groupsPerSource+s.picks && s.tasks < tasksPerSource*int(from+1)
+// free returns how many more groups a source may add.
+func (s *groupSet) free(from source) int {
+	if s.tasks >= tasksPerSource*int(from+1) {
+		return 0
+	}
+	return groupsPerSource + s.picks - s.groups[from]
 }
 
-// makeRoom reports whether another group fits. It removes groups only in bulk, since it must look at all.
-func (s *groupSet) makeRoom(from source, now layout.Time) bool {
-	if s.fits(from) {
-		return true
+// makeRoom is free, after removing groups if there is less room than is wanted. It removes them only
+// in bulk, since it must look at all.
+func (s *groupSet) makeRoom(from source, wanted int, now layout.Time) int {
+	if s.free(from) >= wanted {
+		return s.free(from)
 	}
 	s.rank(now)
-	if before := len(s.byName); s.mayLeave > before/8 {
+	if before := len(s.byName); s.mayLeave > before/4 {
 		s.evict((*groupState).isEmpty)
-		if before-len(s.byName) <= before/8 {
+		if before-len(s.byName) <= before/4 {
 			s.evict(func(*groupState) bool { return true })
 		}
 	}
-	return s.fits(from)
+	return s.free(from)
 }
 
 func (s *groupSet) evict(chosen func(*groupState) bool) {
@@ -108,7 +113,7 @@ func (s *groupSet) isLimited(g *groupState) bool {
 // admit returns a group, and adds it to the set if need be. It returns nil if there is no room.
 func (s *groupSet) admit(name string, from source, now layout.Time) *groupState {
 	g := s.byName[name]
-	if g == nil && s.makeRoom(from, now) {
+	if g == nil && s.makeRoom(from, 1, now) > 0 {
 		g = &groupState{name: name, rule: s.rules.For(name), source: from}
 		s.byName[name] = g
 		s.groups[from]++

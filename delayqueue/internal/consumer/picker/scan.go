@@ -14,6 +14,8 @@ const (
 	// firstScanKeys is how much a scan may read before any task is chosen. That is enough for most
 	// queues, whose first tasks then come in the exact order.
 	firstScanKeys = 32 << 10
+	// leastScanRoom is how many groups must fit in the set for a read to be worth it.
+	leastScanRoom = groupsPerSource / 4
 	// scanRest is the time from the start of one scan to that of the next.
 	scanRest = 250 * time.Millisecond
 )
@@ -21,8 +23,9 @@ const (
 // scan is one pass through the lanes. It waits whenever the set of groups is full.
 type scan struct {
 	next    layout.Place
-	limit   int
 	reading bool
+	// limit is the most keys for the next read. The last one had keysPerGroup for each group with due tasks.
+	limit, keysPerGroup int
 	// began is zero if changes may have been missed since.
 	began layout.Time
 	// head is how many more keys it may read before a task is chosen.
@@ -40,7 +43,7 @@ func (s *scan) afterReset() *scan {
 	if s == nil || s.forBacklog {
 		return nil
 	}
-	return &scan{next: s.next, limit: s.limit}
+	return &scan{next: s.next, limit: keysPerRead}
 }
 
 // readScan returns the scan's next read, if one is to be made.
@@ -62,15 +65,17 @@ func (f *finder) readScan(now layout.Time) *Query {
 	if s == nil || s.reading {
 		return nil
 	}
-	if !groups.makeRoom(fromScan, now) {
-		if f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
+	room := groups.makeRoom(fromScan, leastScanRoom, now)
+	if room < leastScanRoom {
+		if s.head = 0; f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
 			groups.leaveOut(0)
 			f.skipUpcoming(now)
 		}
 		return nil
 	}
 	s.reading = true
-	return &Query{Lanes: &LaneRead{From: s.next, Until: layout.EndOfLanes, Limit: s.limit}, Wide: true, load: func(page Page) {
+	limit := min(s.limit, max(room*s.keysPerGroup, keysPerRead))
+	return &Query{Lanes: &LaneRead{From: s.next, Until: layout.EndOfLanes, Limit: limit}, Wide: true, load: func(page Page) {
 		s.reading, s.head = false, s.head-max(len(page.Entries), keysPerRead)
 		if f.loadScan(s, page, now) {
 			f.endScan(s)
@@ -81,7 +86,7 @@ func (f *finder) readScan(now layout.Time) *Query {
 // loadScan gives the set the groups of a page, as far as they fit. It reports whether that ends the scan.
 func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 	s.next = page.Rest
-	seen := 0
+	seen, kept := 0, 0
 	for rest := page.Entries; len(rest) > 0; seen++ {
 		name := rest[0].Group
 		length := slices.IndexFunc(rest, func(e layout.Entry) bool { return e.Group != name })
@@ -89,28 +94,27 @@ func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 		if length < 0 {
 			length = len(rest)
 		}
-		if !f.addScanned(rest[:length], isCut, now) {
-			s.next = layout.GroupStart(name)
-			return false
+		if isCut || slices.ContainsFunc(rest[:length], func(e layout.Entry) bool { return e.Slot.Time() <= now }) {
+			if kept++; !f.addScanned(rest[:length], isCut, now) {
+				s.next = layout.GroupStart(name)
+				return false
+			}
 		}
 		rest, s.next = rest[length:], max(s.next, layout.GroupEnd(name))
 	}
 	s.limit = min(max(seen, 1)*keysPerRead, windowSize)
+	s.keysPerGroup = len(page.Entries) / max(kept, 1)
 	return !page.More
 }
 
 // addScanned adds the entries of one group, which has more if it is cut. It reports false if the set is full.
 func (f *finder) addScanned(entries []layout.Entry, isCut bool, now layout.Time) bool {
-	isDue := func(e layout.Entry) bool { return e.Slot.Time() <= now }
-	if !isCut && !slices.ContainsFunc(entries, isDue) {
-		return true
-	}
 	g := f.groups.admit(entries[0].Group, fromScan, now)
 	if g == nil {
 		return false
 	}
 	for _, entry := range entries {
-		if isDue(entry) {
+		if entry.Slot.Time() <= now {
 			f.groups.add(g, entry)
 		}
 	}
