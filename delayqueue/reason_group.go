@@ -45,6 +45,9 @@ var reasonOfLimit = map[group.Limit]Reason{
 // reason returns the limit that holds a due task back, or nothing.
 func (g groupLimits) reason(task layout.Entry, now layout.Time) (reason Reason, waitsFor string) {
 	limit := g.usage.Blocks(g.rule, task.Slot.ID(), now)
+	if limit == group.NoLimit && g.usage.UsesAllOfRate(g.rule, now) {
+		limit = group.Rate
+	}
 	if g.rule.Ordered && limit != group.Paused {
 		if id := g.waitsFor(task); id != "" {
 			return ReasonGroupOrder, id

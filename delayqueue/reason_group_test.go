@@ -90,3 +90,16 @@ func (w *world) receiveOnly(id string) string {
 	}
 	return deliveries[0].Receipt
 }
+
+func TestABusyGroupIsHeldByItsRateEvenWhileAClaimIsOnItsWay(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.rule(delayqueue.GroupRule{Pattern: "g", Rate: 20})
+		w.enqueueAll(numbered(100, delayqueue.Request{Group: "g"}))
+		w.keepConsuming(w.open(slowWritesBy{w.store, 10 * time.Millisecond}, delayqueue.Options{}), delayqueue.ConsumeOptions{}, succeed)
+		time.Sleep(time.Second)
+		for range 100 {
+			time.Sleep(time.Millisecond)
+			equal(w, "the reason", w.get("00099").Reason, delayqueue.ReasonGroupRate)
+		}
+	})
+}

@@ -33,6 +33,10 @@ func (u Usage) takenUntil(rule Rule) layout.Time {
 // NextStart returns when the rate allows a new [Reservation].
 func (u Usage) NextStart(rule Rule) layout.Time { return u.takenUntil(rule).Add(-maxEarly) }
 
+// UsesAllOfRate reports whether the group is ahead of its rate. A busy group is so all the time,
+// even in the moments between NextStart and the claim that follows.
+func (u Usage) UsesAllOfRate(rule Rule, now layout.Time) bool { return u.takenUntil(rule) > now }
+
 // Reservation is the stretches of some starts in a row. They belong to the consumer whose claim
 // has stored their end. Without it, a group could start only one task in each round trip.
 type Reservation struct {
