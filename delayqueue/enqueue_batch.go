@@ -70,15 +70,11 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 }
 
 // rulesFor reads the rules of groups, unless no request has a group.
-func (q *Queue) rulesFor(ctx context.Context, requests []Request) (rules group.Rules, err error) {
+func (q *Queue) rulesFor(ctx context.Context, requests []Request) (group.Rules, error) {
 	if !slices.ContainsFunc(requests, func(r Request) bool { return r.Group != "" }) {
-		return rules, nil
+		return group.Rules{}, nil
 	}
-	err = readPatiently(ctx, func(ctx context.Context) (err error) {
-		rules, err = q.ledger.Rules(ctx)
-		return err
-	})
-	return rules, err
+	return q.readRules(ctx)
 }
 
 // sequences has, for each name, a channel that is closed once the latest write with that name is done.

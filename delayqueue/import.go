@@ -161,13 +161,7 @@ func (q *Queue) restoreSchedules(ctx context.Context, source *textfile.Source, r
 // an error it starts no more.
 func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
 	restore := func(id string, record layout.Record) error { return tally(id, q.restoreTask(ctx, id, record)) }
-	readRules := sync.OnceValues(func() (rules group.Rules, err error) {
-		err = readPatiently(ctx, func(ctx context.Context) (err error) {
-			rules, err = q.ledger.Rules(ctx)
-			return err
-		})
-		return rules, err
-	})
+	readRules := sync.OnceValues(func() (group.Rules, error) { return q.readRules(ctx) })
 	var ordered orderedTasks
 	defer ordered.Close()
 	writes := newWriteGroup(ctx, bulkBytes)
