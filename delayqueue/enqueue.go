@@ -135,45 +135,39 @@ func (r Request) record() layout.Record {
 // [ErrInvalid], [ErrDuplicate] or [ErrFull]. If other callers are writing the same
 // ID, it waits for its turn for as long as ctx lasts.
 func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
-	prepared, err := q.prepare(r)
-	if err != nil {
-		return nil, err
-	}
-	return q.store(ctx, prepared)
+	return q.enqueue(ctx, r, q.arrive())
 }
 
-// newTask is a request that is ready to be stored.
-type newTask struct {
-	id       string
-	record   layout.Record
-	ifExists state.IfExists
+// arrival is when a request was made. It gives a task with a lane its place in line, so that the
+// order of the requests decides, and not that of the writes.
+type arrival struct {
+	at    time.Time
+	stamp layout.Time
 }
 
-// prepare checks a request, and reads the clock for it. A task with a lane gets its place in line
-// here, so the order of the calls decides, and not that of the writes.
-func (q *Queue) prepare(r Request) (newTask, error) {
+func (q *Queue) arrive() arrival {
+	now := q.ledger.Clock()
+	return arrival{now, q.ledger.NewStamp(layout.TimeOf(now))}
+}
+
+func (q *Queue) enqueue(ctx context.Context, r Request, arrived arrival) (*Task, error) {
 	if err := r.Validate(); err != nil {
-		return newTask{}, fail("enqueue", r.ID, err)
+		return nil, fail("enqueue", r.ID, err)
 	}
 	if r.ID == "" {
 		// Ordered by time, so that new records land side by side in the store.
 		r.ID = uuid.Must(uuid.NewV7()).String()
 	}
-	now := q.ledger.Clock()
 	if r.At.IsZero() {
-		r.At = now.Add(r.Delay)
+		r.At = arrived.at.Add(r.Delay)
 	}
 	record := r.record()
 	if record.Entry(r.ID).HasLane() {
-		record.Due, record.Stamp = max(record.ScheduledFor, layout.TimeOf(now)), q.ledger.NewStamp()
+		record.Due, record.Stamp = max(record.ScheduledFor, layout.TimeOf(arrived.at)), arrived.stamp
 	}
-	return newTask{r.ID, record, state.IfExists(r.IfExists)}, nil
-}
-
-func (q *Queue) store(ctx context.Context, t newTask) (*Task, error) {
-	stored, err := q.add(ctx, t.id, t.record, state.Enqueue(t.record, t.ifExists))
+	stored, err := q.add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
 	if err != nil {
-		return nil, fail("enqueue", t.id, err)
+		return nil, fail("enqueue", r.ID, err)
 	}
 	return q.task(ledger.Snapshot{Task: stored}), nil
 }

@@ -30,38 +30,33 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 	if err != nil {
 		outage.Store(&err)
 	}
-	store := func(t newTask, givenID string) EnqueueResult {
+	enqueue := func(r Request, arrived arrival) EnqueueResult {
 		if cause := outage.Load(); cause != nil {
-			return EnqueueResult{Err: fail("enqueue", givenID, fmt.Errorf("not tried: %w", *cause))}
+			return EnqueueResult{Err: fail("enqueue", r.ID, fmt.Errorf("not tried: %w", *cause))}
 		}
-		task, err := q.store(ctx, t)
+		task, err := q.enqueue(ctx, r, arrived)
 		if cause := retry.StoreFault(err); cause != nil {
 			outage.Store(&cause)
 		}
 		return EnqueueResult{Task: task, Err: err}
 	}
+	arrivals := make([]arrival, len(requests))
+	for i := range arrivals {
+		arrivals[i] = q.arrive()
+	}
 
 	// Every request gets a result, which holds its error. So the writes themselves never fail.
 	results := make([]EnqueueResult, len(requests))
 	writes := newWriteGroup(context.WithoutCancel(ctx), bulkBytes)
-	sameID, sameGroup := make(sequences), make(sequences)
-	for i, r := range requests {
-		prepared, err := q.prepare(r)
-		if err != nil {
-			results[i].Err = err
-			continue
+	for _, sequence := range sequencesOf(requests, rules) {
+		size := 0
+		for _, i := range sequence {
+			size = max(size, limit.Memory(requests[i].Payload, requests[i].Headers))
 		}
-		done := make(chan struct{})
-		earlier := sameID.add(nil, r.ID, done)
-		if rules.For(r.Group).Ordered { // or a consumer could start a task before an earlier one is stored
-			earlier = sameGroup.add(earlier, r.Group, done)
-		}
-		_ = writes.start(limit.Memory(r.Payload, r.Headers), func() error {
-			defer close(done)
-			for _, write := range earlier {
-				<-write
+		_ = writes.start(size, func() error {
+			for _, i := range sequence {
+				results[i] = enqueue(requests[i], arrivals[i])
 			}
-			results[i] = store(prepared, requests[i].ID)
 			return nil
 		})
 	}
@@ -77,16 +72,41 @@ func (q *Queue) rulesFor(ctx context.Context, requests []Request) (group.Rules, 
 	return q.readRules(ctx)
 }
 
-// sequences has, for each name, a channel that is closed once the latest write with that name is done.
-type sequences map[string]<-chan struct{}
-
-// add notes a write, unless its name is empty. It appends the write before it to earlier.
-func (s sequences) add(earlier []<-chan struct{}, name string, done <-chan struct{}) []<-chan struct{} {
-	if last := s[name]; last != nil {
-		earlier = append(earlier, last)
+// sequencesOf returns the positions of the requests, with those together that must be stored one after
+// another. They share an ID, or an ordered group, whose consumer starts whichever task it sees first.
+func sequencesOf(requests []Request, rules group.Rules) (sequences [][]int) {
+	// Each request points to an earlier one of its sequence, and the first to itself.
+	earlier := make([]int, len(requests))
+	first := func(i int) int {
+		for earlier[i] != i {
+			i, earlier[i] = earlier[i], earlier[earlier[i]]
+		}
+		return i
 	}
-	if name != "" {
-		s[name] = done
+	join := func(i int, name string, seen map[string]int) {
+		if other, ok := seen[name]; ok {
+			a, b := first(i), first(other)
+			earlier[max(a, b)] = min(a, b)
+		}
+		seen[name] = i
 	}
-	return earlier
+	ids, groups := make(map[string]int), make(map[string]int)
+	for i, r := range requests {
+		earlier[i] = i
+		if r.ID != "" {
+			join(i, r.ID, ids)
+		}
+		if rules.For(r.Group).Ordered {
+			join(i, r.Group, groups)
+		}
+	}
+	sequenceOf := make([]int, len(requests))
+	for i := range requests {
+		if first(i) == i {
+			sequenceOf[i], sequences = len(sequences), append(sequences, nil)
+		}
+		n := sequenceOf[first(i)]
+		sequences[n] = append(sequences[n], i)
+	}
+	return sequences
 }

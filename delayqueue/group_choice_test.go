@@ -1,6 +1,7 @@
 package delayqueue_test
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -120,5 +121,41 @@ func TestACopyOfAPastTaskHasItsGroupAndPriority(t *testing.T) {
 		w.runInTurn(1)
 		copied := w.get(w.wantRerun(delayqueue.RerunOptions{Events: delayqueue.ReplayOptions{From: 1}}, "[enqueued]")[0].CopyID)
 		equal(w, "its group and priority", fmt.Sprint(copied.Group, copied.Priority), "g7")
+	})
+}
+
+func TestALongLaneGoesOnWhileAReplacementWaitsForItsID(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueIn("g", 0, "slow")
+		w.consume(delayqueue.ConsumeOptions{}, func(_ context.Context, task *delayqueue.Task) error {
+			if task.ID == "slow" {
+				time.Sleep(10 * time.Second)
+			}
+			time.Sleep(time.Millisecond)
+			return nil
+		})
+		synctest.Wait()
+		w.enqueue(delayqueue.Request{ID: "slow", Group: "g", IfExists: delayqueue.Replace})
+		w.enqueueBacklog(numbered(700, delayqueue.Request{Group: "g"}))
+		time.Sleep(5 * time.Second)
+		equal(w, "the tasks that are done", w.stats().Done, 700)
+		time.Sleep(time.Minute)
+		equal(w, "the state of the replacement", w.get("slow").State, delayqueue.StateDone)
+	})
+}
+
+func TestTheEndOfATimersLeaseRunsItsTaskInAQueueWithGroups(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueIn("g", 0, "earlier")
+		handle, deliveries := manual()
+		w.keepConsuming(w.open(timersOnly{w.store}, delayqueue.Options{}), delayqueue.ConsumeOptions{}, handle)
+		receive(w, deliveries).result <- nil
+		for _, group := range []string{"", "g"} {
+			time.Sleep(20 * time.Second)
+			task := w.enqueue(delayqueue.Request{Group: group, Delay: 1500 * time.Millisecond})
+			d := receive(w, deliveries)
+			d.result <- nil
+			equal(w, "its lateness, which is that of the lease", d.at.Sub(task.Due), 500*time.Millisecond)
+		}
 	})
 }

@@ -150,3 +150,38 @@ func TestGroupsThatWereLeftOutWhileBlockedComeBack(t *testing.T) {
 		})
 	})
 }
+
+// countsRefusals counts the changes whose guards did not hold.
+type countsRefusals struct {
+	backend.Store
+	refused *atomic.Int64
+}
+
+func (s countsRefusals) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	outcomes, err := s.Store.Commit(ctx, changes...)
+	for _, outcome := range outcomes {
+		if !outcome.Applied {
+			s.refused.Add(1)
+		}
+	}
+	return outcomes, err
+}
+
+func TestManyGroupsThatTheirRatesHoldBackAreNotTriedAgainAndAgain(t *testing.T) {
+	t.Parallel()
+	onFakeTime(t, func(w *world) {
+		w.rule(delayqueue.GroupRule{Pattern: "*", Rate: 0.01})
+		requests := oneForEachGroup(delayqueue.Request{})
+		for i, r := range requests { // as if each had started a task lately
+			w.put("rate/"+r.Group, fmt.Sprintf(`{"next":%d,"rate":0.01}`, time.Now().Add(time.Duration(i)*10*time.Millisecond).UnixNano()))
+		}
+		w.enqueueBacklog(requests)
+		var refused atomic.Int64
+		w.keepConsuming(w.open(countsRefusals{w.store, &refused}, delayqueue.Options{}), delayqueue.ConsumeOptions{}, succeed)
+		time.Sleep(6 * time.Second)
+		if done := w.stats().Done; done < 400 {
+			w.Errorf("%d tasks are done, and their rates have allowed 600", done)
+		}
+		w.atMost("the refused claims", int(refused.Load()), 100)
+	})
+}

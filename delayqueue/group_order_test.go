@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -129,5 +130,32 @@ func TestOneCallReceivesTheFirstTaskOfEachOrderedGroup(t *testing.T) {
 			ids = append(ids, d.Task.ID)
 		}
 		equal(w, "the tasks", strings.Join(ids, ", "), "a1, a/b1, a%2Fb1, заказ 11")
+	})
+}
+
+func TestABatchStoresItsOrderedGroupsSideBySide(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const groups, each, commit = 3, 400, time.Millisecond
+		w.rule(delayqueue.GroupRule{Pattern: "*", Ordered: true})
+		requests := numbered(groups*each, delayqueue.Request{Delay: time.Hour, Payload: make([]byte, 32<<10)})
+		for i := range requests {
+			requests[i].Group = strconv.Itoa(i / each)
+		}
+		began := time.Now()
+		for _, result := range w.open(slowWritesBy{w.store, commit}, delayqueue.Options{}).EnqueueBatch(w.ctx, requests) {
+			w.check(result.Err)
+		}
+		w.atMost("the commits in a row", int(time.Since(began)/commit), 2*each)
+	})
+}
+
+func TestRequestsWithOneIDTakeEffectInOrderAcrossOrderedGroups(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.rule(delayqueue.GroupRule{Pattern: "*", Ordered: true})
+		w.open(slowWritesBy{w.store, time.Millisecond}, delayqueue.Options{}).EnqueueBatch(w.ctx, []delayqueue.Request{
+			{Group: "a"}, {Group: "a"}, {ID: "x", Group: "a"}, {ID: "x", Group: "b", IfExists: delayqueue.Replace}, {ID: "y", Group: "b"},
+		})
+		equal(w, "the group of x", w.get("x").Group, "b")
+		equal(w, "whether y was stored after x", w.get("y").Revision > w.get("x").Revision, true)
 	})
 }

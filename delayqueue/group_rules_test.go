@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -112,6 +113,7 @@ func TestAConsumerThatMissesANewRuleClaimsNothingUnderTheOld(t *testing.T) {
 		time.Sleep(time.Second)
 		w.rule(delayqueue.GroupRule{Pattern: "g", Concurrency: 1})
 		time.Sleep(time.Second)
-		w.wantStarts(deliveries, "00000")
+		synctest.Wait()
+		equal(w, "the tasks that have started", len(deliveries), 1) // whichever of the refused claims was tried again first
 	})
 }

@@ -3,7 +3,7 @@ package group
 import "github.com/delayq/delayq/delayqueue/internal/layout"
 
 // Turn is a due task, and what its claim must take from its group's limits. The claim is guarded
-// on every revision in it, so a turn that rests on old news is refused.
+// on every revision in it, so a turn that was made from old readings is refused.
 type Turn struct {
 	layout.Entry
 

@@ -120,10 +120,18 @@ func (u Usage) HeldEntry(name string) (layout.Entry, bool) {
 	}, h.Due != 0
 }
 
-// MayFree reports whether a reading of one key can give its group room: it is no permit that was taken.
-func (u Usage) MayFree() bool {
+// IsTaking reports whether the reading of one changed key shows that a claim has taken a permit or
+// a part of the rate. Such a change cannot let a task start.
+func (u Usage) IsTaking() bool {
+	return u.Rate.AsOf != 0 || u.PermitsInUse() > 0
+}
+
+// PermitsInUse counts the permits that are known to be stored.
+func (u Usage) PermitsInUse() (count int) {
 	for _, permit := range u.Permits {
-		return !permit.Exists()
+		if permit.Exists() {
+			count++
+		}
 	}
-	return u.Rate.AsOf == 0
+	return count
 }

@@ -106,10 +106,10 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 func (l *Ledger) Now() layout.Time { return layout.TimeOf(l.Clock()) }
 
 // NewStamp returns the present, or else a later time than it has returned before.
-func (l *Ledger) NewStamp() layout.Time {
+func (l *Ledger) NewStamp(now layout.Time) layout.Time {
 	for {
 		last := l.lastStamp.Load()
-		if stamp := max(last+1, int64(l.Now())); l.lastStamp.CompareAndSwap(last, stamp) {
+		if stamp := max(last+1, int64(now)); l.lastStamp.CompareAndSwap(last, stamp) {
 			return layout.Time(stamp)
 		}
 	}

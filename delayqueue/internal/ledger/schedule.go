@@ -130,7 +130,7 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 	}
 	record.Origin = l.batcher.NewCall().Token
 	if record.Entry(task.ID).HasLane() {
-		record.Stamp = l.NewStamp()
+		record.Stamp = l.NewStamp(record.At)
 	}
 	lease, err := l.leaseFor(ctx, record)
 	if err != nil {

@@ -39,6 +39,28 @@ func (l *Ledger) Usage(ctx context.Context, name string, rule group.Rule) (usage
 	return usage, nil
 }
 
+// maxUsagesRead bounds each read of [Ledger.UsageBetween].
+const maxUsagesRead = 8192
+
+// UsageBetween returns the holds and rates of the groups from one to another, in the order of their
+// lanes. It may leave some out.
+func (l *Ledger) UsageBetween(ctx context.Context, first, last string) (map[string]group.Usage, error) {
+	all := make(map[string]group.Usage)
+	for _, folder := range []layout.PerGroup{l.Keys.Hold, l.Keys.Rate} {
+		keys := backend.Range{Start: folder.Of(first), End: backend.Successor(folder.Of(last))}
+		page, err := l.Store.List(ctx, backend.Query{Range: keys, Limit: maxUsagesRead})
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range page.Entries {
+			name, usage := group.UsageOf(&l.Keys, entry, page.Revision)
+			usage.Merge(all[name])
+			all[name] = usage
+		}
+	}
+	return all, nil
+}
+
 // Check reads what a member's claim of a turn would be guarded on. It fails with [ErrNotMember].
 // If the turn came from a key that is left over in a lane, it removes that.
 func (l *Ledger) Check(ctx context.Context, turn group.Turn, by Member) (group.Finding, error) {

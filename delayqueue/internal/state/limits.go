@@ -62,7 +62,7 @@ func (t Task) ReturnsPermit(next layout.Record) bool {
 		return false
 	}
 	outcome := next.History[len(next.History)-1].Outcome
-	return outcome != layout.OutcomeAborted && outcome != layout.OutcomeLost // a lost one's went with its lease
+	return outcome != layout.OutcomeAborted && outcome != layout.OutcomeLost // a lost attempt's permit ended with the lease
 }
 
 // ReturnPermit returns the change that gives back an attempt's permit.

@@ -32,13 +32,18 @@ type Tasks struct {
 	delay time.Duration
 	// revision is that of the last change to Due that the feed has brought.
 	revision int64
+	// readRevision is that of the first read since the last reload, or zero. The picker's own reads find what is older.
+	readRevision int64
 	// readErr is why a read has failed, until Take has returned it. No read begins meanwhile.
 	readErr error
+	offers  offers
 }
 
 // NewTasks returns an index that has nothing until Follow and SetShare are called. It works until the group stops.
 func NewTasks(l *ledger.Ledger, reads *loop.Group, wake func()) *Tasks {
-	return &Tasks{ledger: l, reads: reads, wake: wake, changed: make(chan struct{}, 1), firstWatch: newFirstWatch(), picker: picker.NewTasks()}
+	t := &Tasks{ledger: l, reads: reads, wake: wake, changed: make(chan struct{}, 1), firstWatch: newFirstWatch(), picker: picker.NewTasks()}
+	t.offers.wake = reads.Add("cannot read the tasks whose timers have ended", t.readOffers).Wake
+	return t
 }
 
 // update changes the picker, and wakes the caller of Take if change says so.
@@ -169,16 +174,5 @@ func (t *Tasks) PutBack(picks ...*picker.Pick) {
 			t.picker.PutBack(pick)
 		}
 		return len(picks) > 0
-	})
-}
-
-// Offer says that a slot may have been in Due at a revision, and asks for a look at once.
-// If the feed has come that far, the index knows already whether the slot is there.
-func (t *Tasks) Offer(slot layout.Slot, revision int64) {
-	t.update(func() bool {
-		if revision > t.revision {
-			t.picker.Offer(slot)
-		}
-		return true
 	})
 }

@@ -12,7 +12,7 @@ func (t *Tasks) Follow(f *feed.Feed) {
 	ctx, keys := t.reads.Context(), &t.ledger.Keys
 	f.Follow(ctx, feed.Wake(layout.Only(keys.Paused), t.CheckPause))
 	f.Follow(ctx, feed.Follower{
-		Keys:    keys.WatchRange(keys.Due.Range()), // which has the lanes, rules and limits too
+		Keys:    keys.WatchRange(keys.Due.Range()), // all of it, since it has the lanes, rules and limits too
 		Changed: func(entry backend.Entry) { t.update(func() bool { return t.changedLocked(entry) }) },
 		Reload:  t.reload,
 	})
@@ -21,7 +21,7 @@ func (t *Tasks) Follow(f *feed.Feed) {
 func (t *Tasks) reload() {
 	t.update(func() bool {
 		t.picker.Reset()
-		t.revision = 0
+		t.revision, t.readRevision = 0, 0
 		return true
 	})
 	t.markWatched()

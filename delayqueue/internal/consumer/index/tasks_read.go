@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/delayq/delayq/backend"
@@ -18,7 +19,10 @@ func (t *Tasks) beginReadsLocked(now layout.Time) {
 				if err != nil {
 					t.readErr = err
 					t.picker.Failed(query)
-				} else if t.picker.Loaded(query, page); t.readErr == nil {
+					return true
+				}
+				t.picker.Loaded(query, page)
+				if t.readErr == nil {
 					t.beginReadsLocked(t.nowLocked())
 				}
 				return true
@@ -42,6 +46,9 @@ func (t *Tasks) read(ctx context.Context, query *picker.Query) (page picker.Page
 func (t *Tasks) readDue(ctx context.Context, query *picker.Query) (picker.Page, error) {
 	due, read := t.ledger.Keys.Due, query.Due
 	stored, err := t.ledger.Store.List(ctx, backend.Query{Range: due.Between(read.From, read.Until), Limit: read.Limit, Wide: query.Wide})
+	t.mu.Lock()
+	t.readRevision = cmp.Or(t.readRevision, stored.Revision)
+	t.mu.Unlock()
 	return picker.Page{Entries: entriesOf(due, stored), More: stored.More}, err
 }
 
@@ -57,6 +64,12 @@ func (t *Tasks) readLanes(ctx context.Context, query *picker.Query) (picker.Page
 	if page.More {
 		last, _ := lanes.Name(stored.Entries[len(stored.Entries)-1].Key)
 		page.Rest = layout.Place(last).Next()
+	}
+	if err == nil && read.WithUsage && len(page.Entries) > 0 {
+		// For a single group, a refused claim is no dearer than this.
+		if first, last := page.Entries[0].Group, page.Entries[len(page.Entries)-1].Group; first != last {
+			page.Usage, err = t.ledger.UsageBetween(ctx, first, last)
+		}
 	}
 	return page, err
 }

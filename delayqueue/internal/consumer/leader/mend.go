@@ -8,6 +8,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -31,22 +32,44 @@ func (l *leader) mendGroups() {
 	l.sweepWhileAny(keys.Hold.Range(), mendHoldsEvery, func(ctx context.Context) (bool, error) {
 		return l.sweep(ctx, keys.Hold.Range(), l.Ledger.MendHolds)
 	})
+	var hadOldMember atomic.Bool // since the last sweep of the lanes began
 	mendSoon := l.sweepWhileAny(keys.Lane.Range(), mendLanesEvery, func(ctx context.Context) (bool, error) {
-		found, err := l.sweep(ctx, keys.Lane.Range(), l.Ledger.MendLanes)
-		switch {
-		case err != nil:
-		case found:
-			_, err = l.sweep(ctx, keys.Due.Range(), l.Ledger.MendDue)
-		default:
-			err = l.mendFirstDue(ctx)
+		members, err := l.Ledger.Members(ctx)
+		if err != nil {
+			return false, err
 		}
-		return found, err
+		hadOldMember.Store(slices.ContainsFunc(members, lacksGroups))
+		return l.mendLanes(ctx)
 	})
-	l.follow(feed.Follower{Keys: keys.Consumer.Range(), Changed: func(member backend.Entry) {
-		if !member.Exists() { // it may have been of the first release
+	l.follow(feed.Follower{Keys: keys.Consumer.Range(), Changed: func(entry backend.Entry) {
+		switch {
+		case entry.Exists() && lacksGroups(ledger.Member{Member: layout.DecodeMember(entry.Value)}):
+			hadOldMember.Store(true)
+		case !entry.Exists() && hadOldMember.Load():
 			mendSoon()
 		}
 	}})
+}
+
+func lacksGroups(m ledger.Member) bool { return !m.Has(layout.KeepsGroups) }
+
+// mendLanes holds Lane and Due to each other. It reports whether there are any lanes.
+func (l *leader) mendLanes(ctx context.Context) (found bool, err error) {
+	keys := l.Ledger.Keys
+	if found, err = l.sweep(ctx, keys.Lane.Range(), l.Ledger.MendLanes); err != nil {
+		return found, err
+	}
+	if found {
+		_, err = l.sweep(ctx, keys.Due.Range(), l.Ledger.MendDue)
+		return true, err
+	}
+	// The queue has no groups, or has lost all its lanes. Its first tasks show which, and
+	// once their lanes are back, the next sweep is a full one.
+	page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys.Due.Range(), Limit: ledger.MaxMended, Wide: true})
+	if err != nil {
+		return false, err
+	}
+	return false, l.Ledger.MendDue(ctx, page.Entries)
 }
 
 // sweepWhileAny runs a sweep now, and then at an interval for as long as a range has keys. The
@@ -104,14 +127,4 @@ func (l *leader) sweep(ctx context.Context, keys backend.Range, mend func(contex
 		keys.Start = backend.Successor(page.Entries[len(page.Entries)-1].Key)
 		retry.Sleep(ctx, sweepRestFactor*time.Since(began))
 	}
-}
-
-// mendFirstDue is for a queue with no lanes, which is not worth a sweep. If all of them are
-// missing, this restores a few, and the next sweep finds those.
-func (l *leader) mendFirstDue(ctx context.Context) error {
-	page, err := l.Ledger.Store.List(ctx, backend.Query{Range: l.Ledger.Keys.Due.Range(), Limit: ledger.MaxMended, Wide: true})
-	if err != nil {
-		return err
-	}
-	return l.Ledger.MendDue(ctx, page.Entries)
 }

@@ -2,12 +2,8 @@ package picker
 
 import "github.com/delayq/delayq/delayqueue/internal/layout"
 
-const (
-	// maxGroupReads is how many groups are read at once.
-	maxGroupReads = 16
-	// orderedReadSize is small, since an ordered group may be read before each of its tasks.
-	orderedReadSize = 32
-)
+// maxGroupReads is how many groups are read at once.
+const maxGroupReads = 16
 
 // finder gives the set of groups its rules and its due tasks.
 //
@@ -48,6 +44,10 @@ func (f *finder) reset(backlog bool) {
 }
 
 func (f *finder) queries(now layout.Time) (queries []*Query) {
+	for _, entry := range f.groups.released {
+		f.addDue(entry, now)
+	}
+	f.groups.released = nil
 	if !f.rulesKnown && !f.readingRules {
 		queries = append(queries, f.readRules())
 	}
@@ -68,13 +68,15 @@ func (f *finder) queries(now layout.Time) (queries []*Query) {
 	}
 	f.groups.rank(now)
 	f.groups.toRead.Ascend(func(g *groupState) bool {
-		if !g.reading && f.groupReads < maxGroupReads {
+		if f.mayBeginRead(g) {
 			queries = append(queries, f.readGroup(g, now))
 		}
 		return f.groupReads < maxGroupReads
 	})
 	return queries
 }
+
+func (f *finder) mayBeginRead(g *groupState) bool { return !g.reading && f.groupReads < maxGroupReads }
 
 // mustRead reports whether the groups cannot be ranked until a read is answered.
 func (f *finder) mustRead(now layout.Time) bool {
@@ -131,53 +133,4 @@ func (f *finder) readUpcoming(now layout.Time) *Query {
 		f.behind = f.upcoming.end > f.scannedUntil && f.upcoming.end.Time() <= now
 		f.upcoming.end = max(f.upcoming.end, f.scannedUntil)
 	}}
-}
-
-// readGroup reads the lanes of a group that are not known, or else refills the first that is empty.
-func (f *finder) readGroup(g *groupState, now layout.Time) *Query {
-	read, wide := &LaneRead{From: g.unread, Until: layout.GroupEnd(g.name), Limit: f.groups.laneSize() + 1}, g.large
-	if g.unread == layout.GroupStart(g.name) {
-		g.readAt = now
-	}
-	if g.rule.Ordered {
-		read.Limit = min(read.Limit, orderedReadSize)
-	}
-	for _, l := range g.lanes {
-		if read.From == "" && l.needsRead() {
-			read.From, read.Until, wide = l.end.Place(), layout.LaneAfter(g.name, l.priority, max(now, l.end.Slot.Time())), true
-			l.end = nil // before the read, or a task that is stored just after it would be turned away
-		}
-	}
-	f.groupReads++
-	g.reading, g.unread = true, ""
-	f.groups.touch(g)
-	return &Query{Lanes: read, Wide: wide, load: func(page Page) {
-		f.groupReads--
-		g.reading = false
-		f.loadGroup(g, read, page, now)
-	}}
-}
-
-func (f *finder) loadGroup(g *groupState, read *LaneRead, page Page, now layout.Time) {
-	f.groups.touch(g)
-	rest, refill := page.Rest, read.Until != layout.GroupEnd(g.name)
-	if refill {
-		now = never // the range has ended where it should
-	}
-	for i, entry := range page.Entries {
-		isCut := page.More && i == len(page.Entries)-1
-		if isCut {
-			rest = layout.LaneEnd(g.name, entry.Priority)
-		}
-		switch {
-		case entry.Slot.Time() > now:
-		case isCut:
-			f.groups.changeLane(g, entry.Priority, func(l *lane) { l.cut(entry) })
-		default:
-			f.groups.add(g, entry)
-		}
-	}
-	if page.More && !refill && g.unread == "" {
-		g.unread, g.large = rest, true
-	}
 }

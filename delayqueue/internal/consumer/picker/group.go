@@ -32,6 +32,10 @@ type groupState struct {
 	// triedHold is the revision of a hold whose task was not where the hold said.
 	triedHold int64
 
+	// waitsForID, in an ordered group, is the ID of the next task while a handler still runs that ID.
+	waitsForID string
+
+	// picks counts those that have not ended.
 	picks int
 	// served is the number of the group's last pick among all picks, or zero.
 	served uint64
@@ -53,6 +57,11 @@ func (g *groupState) lane(priority int) *lane {
 // isEmpty reports whether the group is known to have no due task.
 func (g *groupState) isEmpty() bool {
 	return g.unread == "" && !g.reading && !slices.ContainsFunc(g.lanes, func(l *lane) bool { return !l.isEmpty() })
+}
+
+// isInUse reports whether the group must stay in the set. The one with no name always does.
+func (g *groupState) isInUse() bool {
+	return g.name == "" || g.picks > 0 || g.reading || g.waitsForID != ""
 }
 
 // known counts the tasks in its lanes.

@@ -1,6 +1,8 @@
 package picker
 
 import (
+	"cmp"
+
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
@@ -72,42 +74,37 @@ func (s *groupSet) makeRoom(from source, wanted int, now layout.Time) int {
 	s.rank(now)
 	if before := len(s.byName); s.mayLeave > before/4 {
 		s.evict((*groupState).isEmpty)
-		if before-len(s.byName) <= before/4 {
-			s.evict(func(*groupState) bool { return true })
+		if before-len(s.byName) <= before/4 || s.free(from) < wanted {
+			s.evict(func(g *groupState) bool { return g.standing.mayLeave })
 		}
 	}
 	return s.free(from)
 }
 
+// evictStarved removes the groups that get no turn, because there is work of a higher priority.
+func (s *groupSet) evictStarved(now layout.Time) {
+	s.rank(now)
+	s.evict(func(g *groupState) bool { return g.standing.ready && g.standing.next.Priority < s.lastPriority })
+}
+
 func (s *groupSet) evict(chosen func(*groupState) bool) {
 	for name, g := range s.byName {
-		if !g.standing.mayLeave || !chosen(g) {
+		if g.isInUse() || !chosen(g) {
 			continue
 		}
-		switch st := g.standing; {
+		switch {
 		case g.isEmpty():
-		case st.ready:
+		case g.standing.ready:
 			s.leaveOut(0)
-		case st.wakeAt != 0:
-			s.leaveOut(st.wakeAt)
-		case g.rule.PausedBy != "" || s.isLimited(g):
-			s.leaveOut(never)
+		default:
+			s.leaveOut(cmp.Or(g.standing.wakeAt, never))
 			s.waitsForUsage = true
-		default: // its tasks wait for their IDs
-			s.leaveOut(0)
 		}
 		s.setStanding(g, standing{})
 		s.groups[g.source]--
 		s.tasks -= g.known()
 		delete(s.byName, name)
 	}
-}
-
-// isLimited reports whether a group is blocked until a permit or its hold changes.
-func (s *groupSet) isLimited(g *groupState) bool {
-	_, hasPermit := g.usage.FreePermit(g.rule, 0, nil)
-	_, heldWaits := g.usage.HeldEntry(g.name)
-	return !hasPermit || g.rule.Ordered && g.usage.Hold.Exists() && (!heldWaits || g.triedHold == g.usage.Hold.Revision)
 }
 
 // admit returns a group, and adds it to the set if need be. It returns nil if there is no room.
@@ -137,7 +134,8 @@ func (s *groupSet) admitFor(entry layout.Entry, now layout.Time) *groupState {
 // updateUsage tells a group of a change to its usage. It reports whether that may let a task start.
 func (s *groupSet) updateUsage(name string, usage group.Usage, now layout.Time) bool {
 	g := s.byName[name]
-	if g == nil && s.waitsForUsage && usage.MayFree() {
+	mayGiveRoom := !usage.IsTaking()
+	if g == nil && s.waitsForUsage && mayGiveRoom {
 		if g = s.admitFor(layout.Entry{Group: name}, now); g == nil {
 			return true
 		}
@@ -148,5 +146,5 @@ func (s *groupSet) updateUsage(name string, usage group.Usage, now layout.Time) 
 	}
 	g.usage.Merge(usage)
 	s.touch(g)
-	return usage.MayFree()
+	return mayGiveRoom
 }

@@ -23,24 +23,26 @@ type groupSet struct {
 	// touched are the groups whose standings are out of date.
 	touched []*groupState
 
-	isTaken func(id string) bool
-	// waitingForID has the groups with a task whose ID is still taken.
-	waitingForID map[string][]*groupState
+	// setAside has the due tasks whose IDs are still taken. Once an ID is free they move to released.
+	setAside map[string][]layout.Entry
+	released []layout.Entry
 	// atWork has the picks whose attempts have not stopped, by ID, and running counts them by group.
 	atWork  map[string]*Pick
 	running map[string]int
 	// picks counts those that have not ended, and served all that there have been.
 	picks  int
 	served uint64
+	// lastPriority is that of the last pick.
+	lastPriority int
 
 	room
 }
 
-func newGroupSet(share *Share, isTaken func(id string) bool) *groupSet {
+func newGroupSet(share *Share) *groupSet {
 	return &groupSet{
-		byName: map[string]*groupState{"": {}}, share: share, isTaken: isTaken,
+		byName: map[string]*groupState{"": {}}, share: share,
 		ready: btree.NewG(16, goesFirst), toRead: btree.NewG(16, goesFirst), toWake: btree.NewG(16, wakesFirst),
-		waitingForID: make(map[string][]*groupState), atWork: make(map[string]*Pick), running: make(map[string]int),
+		setAside: make(map[string][]layout.Entry), atWork: make(map[string]*Pick), running: make(map[string]int),
 		room: room{scanAt: never},
 	}
 }
@@ -54,9 +56,10 @@ func (s *groupSet) first(now layout.Time) *groupState {
 			return g
 		}
 		// Time alone can end a group's room: a reservation runs out, or the clock steps back.
-		if s.touch(g); g.rule.Rate <= 0 && g.standing.at < now {
+		if g.rule.Rate <= 0 && g.standing.at < now {
 			return g
 		}
+		s.touch(g)
 	}
 }
 
@@ -84,11 +87,12 @@ func (s *groupSet) rank(now layout.Time) {
 		return g.standing.wakeAt <= now
 	})
 	for _, g := range s.touched {
-		if g.touched = false; s.byName[g.name] == g {
+		g.touched = false
+		if s.byName[g.name] == g { // or it has left the set
 			g.lanes = slices.DeleteFunc(g.lanes, (*lane).isEmpty)
 			st := s.standingOf(g, now)
 			st.at, st.running, st.served = now, s.runningIn(g), g.served
-			st.mayLeave = g.name != "" && g.picks == 0 && !g.reading && (!st.ready || g.served != 0)
+			st.mayLeave = !g.isInUse() && (!st.ready || g.served != 0)
 			s.setStanding(g, st)
 		}
 	}
@@ -100,7 +104,8 @@ func (s *groupSet) setStanding(g *groupState, st standing) {
 	if g.standing.mayLeave {
 		s.mayLeave--
 	}
-	if g.standing = st; st.mayLeave {
+	g.standing = st
+	if st.mayLeave {
 		s.mayLeave++
 	}
 	s.eachTreeOf(g, func(tree *btree.BTreeG[*groupState]) { tree.ReplaceOrInsert(g) })
@@ -120,23 +125,41 @@ func (s *groupSet) eachTreeOf(g *groupState, do func(*btree.BTreeG[*groupState])
 
 // runningIn counts a group's attempts: this worker's, or all that are known to have a permit.
 func (s *groupSet) runningIn(g *groupState) int {
-	permits := 0
-	for _, permit := range g.usage.Permits {
-		if permit.Exists() {
-			permits++
-		}
-	}
-	return max(permits, s.running[g.name])
+	return max(g.usage.PermitsInUse(), s.running[g.name])
 }
 
-// mustWaitForID reports whether a task's ID is taken. If so, its group is ranked again once that has ended.
-func (s *groupSet) mustWaitForID(g *groupState, entry layout.Entry) bool {
+// waitForID sets a group's next task aside until its ID is free. Only an ordered group waits with it.
+func (s *groupSet) waitForID(g *groupState) {
+	entry := g.standing.next
 	id := entry.Slot.ID()
-	taken := s.isTaken(id)
-	if taken && !slices.Contains(s.waitingForID[id], g) {
-		s.waitingForID[id] = append(s.waitingForID[id], g)
+	if !slices.Contains(s.setAside[id], entry) {
+		s.setAside[id] = append(s.setAside[id], entry)
 	}
-	return taken
+	if g.rule.Ordered {
+		g.waitsForID = id
+	}
+	s.remove(entry)
+	s.touch(g)
+}
+
+// forgetSetAside drops a task that has left its lane. An ordered group still waits for the ID.
+func (s *groupSet) forgetSetAside(entry layout.Entry) {
+	id := entry.Slot.ID()
+	if g := s.byName[entry.Group]; len(s.setAside[id]) > 0 && (g == nil || g.waitsForID != id) {
+		s.setAside[id] = slices.DeleteFunc(s.setAside[id], func(other layout.Entry) bool { return other.Place() == entry.Place() })
+	}
+}
+
+// releaseID brings back the tasks that were set aside for an ID.
+func (s *groupSet) releaseID(id string) {
+	for _, entry := range s.setAside[id] {
+		s.released = append(s.released, entry)
+		if g := s.byName[entry.Group]; g != nil && g.waitsForID == id {
+			g.waitsForID = ""
+			s.touch(g)
+		}
+	}
+	delete(s.setAside, id)
 }
 
 // take hands out the next task of a group that is ready.
@@ -152,6 +175,7 @@ func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
 	s.running[g.name]++
 	s.picks++
 	s.served++
+	s.lastPriority = p.Priority
 	g.picks, g.served, p.served = g.picks+1, s.served, s.served
 	s.touch(g)
 	return p
@@ -160,10 +184,7 @@ func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
 // finish ends a pick, which may have been made before the set was.
 func (s *groupSet) finish(p *Pick) {
 	id := p.Slot.ID()
-	for _, g := range s.waitingForID[id] {
-		s.touch(g)
-	}
-	delete(s.waitingForID, id)
+	s.releaseID(id)
 	g := p.group
 	if g == nil {
 		return
@@ -212,7 +233,11 @@ func (s *groupSet) setRules(rules group.Rules) {
 	}
 	s.rules = rules
 	for _, g := range s.byName {
-		g.rule = rules.For(g.name)
+		rule := rules.For(g.name)
+		if rule.Ordered && !g.rule.Ordered { // a task that was picked under the old rule may still be waiting
+			g.readAt = 0
+		}
+		g.rule = rule
 		s.touch(g)
 	}
 }

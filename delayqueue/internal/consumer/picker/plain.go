@@ -33,7 +33,8 @@ func (p *plainTasks) mustRead() bool { return p.probing || p.reading && !p.crowd
 
 func (p *plainTasks) reset() {
 	p.wasCut, p.probed = false, false
-	if p.recheckWanted = p.crowded(); !p.crowded() {
+	p.recheckWanted = p.crowded()
+	if !p.crowded() {
 		p.Reset()
 	}
 }
@@ -44,7 +45,8 @@ func (p *plainTasks) setShare(share Share) {
 	for _, w := range p.windows {
 		starts = append(starts, cmp.Or(w.first().Slot, w.end))
 	}
-	if p.SetShare(share); len(starts) == 0 || p.reading {
+	p.SetShare(share)
+	if len(starts) == 0 || p.reading {
 		p.passedOver = 0
 	}
 	if p.crowded() {
@@ -78,7 +80,8 @@ func (p *plainTasks) readWindow(w *window, now layout.Time) *Query {
 
 func (p *plainTasks) countLanes(page Page) {
 	for _, entry := range page.Entries {
-		if p.sawLane = p.sawLane || entry.HasLane(); entry.HasLane() && page.More {
+		p.sawLane = p.sawLane || entry.HasLane()
+		if entry.HasLane() && page.More {
 			p.passedOver++
 		}
 	}
@@ -96,7 +99,8 @@ func (p *plainTasks) recheck(now layout.Time) *Query {
 	p.rechecking, p.recheckWanted = true, p.recheckWanted && !isFirst
 	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead)), Limit: windowSize}
 	return &Query{Due: read, Wide: true, load: func(page Page) {
-		if p.rechecking, p.recheckFrom = false, ""; page.More {
+		p.rechecking, p.recheckFrom = false, ""
+		if page.More {
 			p.recheckFrom = page.Entries[len(page.Entries)-1].Slot.Next()
 		}
 		if isFirst {

@@ -16,8 +16,11 @@ const (
 	firstScanKeys = 32 << 10
 	// leastScanRoom is how many groups must fit in the set for a read to be worth it.
 	leastScanRoom = groupsPerSource / 4
-	// scanRest is the time from the start of one scan to that of the next.
-	scanRest = 250 * time.Millisecond
+	// From the start of one scan to that of the next there is at least scanRest, and restPerKey for
+	// each key that it has read. So a queue of very many blocked groups costs the store little.
+	scanRest, restPerKey = 250 * time.Millisecond, 100 * time.Microsecond
+	// maxStarvedWait is how long a scan waits for groups of a low priority to be served.
+	maxStarvedWait = time.Second
 )
 
 // scan is one pass through the lanes. It waits whenever the set of groups is full.
@@ -26,12 +29,24 @@ type scan struct {
 	reading bool
 	// limit is the most keys for the next read. The last one had keysPerGroup for each group with due tasks.
 	limit, keysPerGroup int
-	// began is zero if changes may have been missed since.
-	began layout.Time
+	// usageChanged has the groups whose usage has changed since the last read began.
+	usageChanged map[string]bool
+
+	began, movedAt layout.Time
+	keysRead       int
 	// head is how many more keys it may read before a task is chosen.
 	head int
 	// forBacklog says that it is needed only while the upcoming tasks are behind.
 	forBacklog bool
+	// interrupted says that changes may have been missed since it began.
+	interrupted bool
+}
+
+// noteUsageChanged keeps a read that is under way from giving a group a usage that is out of date. The scan may be nil.
+func (s *scan) noteUsageChanged(name string) {
+	if s != nil && s.reading {
+		s.usageChanged[name] = true
+	}
 }
 
 // goesFirst reports whether all else waits for the scan's read. The scan may be nil.
@@ -43,44 +58,63 @@ func (s *scan) afterReset() *scan {
 	if s == nil || s.forBacklog {
 		return nil
 	}
-	return &scan{next: s.next, limit: keysPerRead}
+	return &scan{next: s.next, limit: keysPerRead, began: s.began, movedAt: s.movedAt, interrupted: true}
 }
 
 // readScan returns the scan's next read, if one is to be made.
 func (f *finder) readScan(now layout.Time) *Query {
-	groups := f.groups
-	if s := f.scan; s != nil && groups.missing {
-		s.forBacklog = false
-	} else if s != nil && s.forBacklog && !s.reading && !f.behind {
-		f.scan = nil
-	}
-	if f.scan == nil && (f.behind || max(groups.scanAt, f.restUntil) <= now) {
-		f.scan = &scan{limit: keysPerRead, began: now, forBacklog: !groups.missing}
-		if f.behind {
-			f.scan.head = firstScanKeys
-		}
-		groups.missing, groups.scanAt, f.restUntil = false, never, now.Add(scanRest)
-	}
+	f.beginOrDropScan(now)
 	s := f.scan
 	if s == nil || s.reading {
 		return nil
 	}
-	room := groups.makeRoom(fromScan, leastScanRoom, now)
+	room := f.roomForScan(now)
 	if room < leastScanRoom {
-		if s.head = 0; f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
-			groups.leaveOut(0)
+		s.head = 0
+		if f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
+			f.groups.leaveOut(0)
 			f.skipUpcoming(now)
 		}
 		return nil
 	}
-	s.reading = true
-	limit := min(s.limit, max(room*s.keysPerGroup, keysPerRead))
-	return &Query{Lanes: &LaneRead{From: s.next, Until: layout.EndOfLanes, Limit: limit}, Wide: true, load: func(page Page) {
+	s.reading, s.movedAt, s.usageChanged = true, now, make(map[string]bool)
+	read := &LaneRead{From: s.next, Until: layout.EndOfLanes, Limit: min(s.limit, max(room*s.keysPerGroup, keysPerRead)), WithUsage: true}
+	return &Query{Lanes: read, Wide: true, load: func(page Page) {
 		s.reading, s.head = false, s.head-max(len(page.Entries), keysPerRead)
+		s.keysRead += len(page.Entries) + len(page.Usage)
 		if f.loadScan(s, page, now) {
 			f.endScan(s)
 		}
 	}}
+}
+
+func (f *finder) beginOrDropScan(now layout.Time) {
+	groups := f.groups
+	switch s := f.scan; {
+	case s == nil:
+	case groups.missing:
+		s.forBacklog = false
+	case s.forBacklog && !s.reading && !f.behind:
+		f.scan = nil
+	}
+	if f.scan == nil && (f.behind || max(groups.scanAt, f.restUntil) <= now) {
+		f.scan = &scan{limit: keysPerRead, began: now, movedAt: now, forBacklog: !groups.missing}
+		if f.behind {
+			f.scan.head = firstScanKeys
+		}
+		groups.missing, groups.scanAt = false, never
+	}
+}
+
+// roomForScan returns how many groups the scan may add.
+func (f *finder) roomForScan(now layout.Time) int {
+	room := f.groups.makeRoom(fromScan, leastScanRoom, now)
+	if room >= leastScanRoom || now.Sub(f.scan.movedAt) < maxStarvedWait {
+		return room
+	}
+	f.scan.movedAt = now
+	f.groups.evictStarved(now)
+	return f.groups.free(fromScan)
 }
 
 // loadScan gives the set the groups of a page, as far as they fit. It reports whether that ends the scan.
@@ -95,10 +129,16 @@ func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 			length = len(rest)
 		}
 		if isCut || slices.ContainsFunc(rest[:length], func(e layout.Entry) bool { return e.Slot.Time() <= now }) {
-			if kept++; !f.addScanned(rest[:length], isCut, now) {
+			g := f.groups.admit(name, fromScan, now)
+			if g == nil {
 				s.next = layout.GroupStart(name)
 				return false
 			}
+			if !s.usageChanged[name] {
+				g.usage.Merge(page.Usage[name])
+			}
+			f.addScanned(g, rest[:length], isCut, now)
+			kept++
 		}
 		rest, s.next = rest[length:], max(s.next, layout.GroupEnd(name))
 	}
@@ -107,12 +147,8 @@ func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 	return !page.More
 }
 
-// addScanned adds the entries of one group, which has more if it is cut. It reports false if the set is full.
-func (f *finder) addScanned(entries []layout.Entry, isCut bool, now layout.Time) bool {
-	g := f.groups.admit(entries[0].Group, fromScan, now)
-	if g == nil {
-		return false
-	}
+// addScanned adds the entries of one group, which has more if it is cut.
+func (f *finder) addScanned(g *groupState, entries []layout.Entry, isCut bool, now layout.Time) {
 	for _, entry := range entries {
 		if entry.Slot.Time() <= now {
 			f.groups.add(g, entry)
@@ -124,11 +160,11 @@ func (f *finder) addScanned(entries []layout.Entry, isCut bool, now layout.Time)
 		g.unread, g.readAt = "", now
 	}
 	f.groups.touch(g)
-	return true
 }
 
 func (f *finder) endScan(s *scan) {
-	if f.scan = nil; s.began == 0 {
+	f.scan, f.restUntil = nil, s.began.Add(max(scanRest, time.Duration(s.keysRead)*restPerKey))
+	if s.interrupted {
 		f.groups.leaveOut(0)
 	} else {
 		f.skipUpcoming(s.began)

@@ -47,10 +47,10 @@ func (s *groupSet) standingOf(g *groupState, now layout.Time) standing {
 	if g.name == "" {
 		return s.nextWithNoGroup(g, now)
 	}
-	if g.rule.PausedBy != "" {
+	if g.rule.PausedBy != "" || g.waitsForID != "" {
 		return standing{}
 	}
-	if entry, ok := s.firstExpired(g, now); ok {
+	if entry, ok := firstExpired(g, now); ok {
 		return standing{ready: true, next: entry, expired: true}
 	}
 	held := g.rule.Ordered && g.usage.Hold.Exists()
@@ -71,7 +71,7 @@ func (s *groupSet) standingOf(g *groupState, now layout.Time) standing {
 
 // firstExpired finds a task at the head of a lane that it is too late to start. Its claim would
 // use up the group's rate, and hold up the tasks that can still run.
-func (s *groupSet) firstExpired(g *groupState, now layout.Time) (layout.Entry, bool) {
+func firstExpired(g *groupState, now layout.Time) (layout.Entry, bool) {
 	if g.rule.Rate <= 0 {
 		return layout.Entry{}, false
 	}
@@ -79,7 +79,7 @@ func (s *groupSet) firstExpired(g *groupState, now layout.Time) (layout.Entry, b
 		if len(l.tasks) == 0 {
 			continue
 		}
-		if head := l.tasks[0].Entry; head.NotAfter != 0 && max(head.NotAfter, head.Slot.Time()) < now && !s.mustWaitForID(g, head) {
+		if head := l.tasks[0].Entry; head.NotAfter != 0 && max(head.NotAfter, head.Slot.Time()) < now {
 			return head, true
 		}
 	}
@@ -103,7 +103,7 @@ func (s *groupSet) nextByPriority(g *groupState, now layout.Time) (st standing) 
 		if l.needsRead() {
 			return standing{ready: true, needsRead: true, next: *l.end}
 		}
-		if st = s.nextAmong(g, l.tasks, now).orWakeAt(st.wakeAt); st.ready {
+		if st = s.nextAmong(l.tasks, now).orWakeAt(st.wakeAt); st.ready {
 			break
 		}
 	}
@@ -116,7 +116,7 @@ func (s *groupSet) nextHeld(g *groupState, now layout.Time) standing {
 	if !waiting || g.triedHold == entry.Revision {
 		return standing{}
 	}
-	return s.nextAmong(g, []laneTask{{entry, s.share.owns(entry.Slot.ID())}}, now)
+	return s.nextAmong([]laneTask{{entry, s.share.owns(entry.Slot.ID())}}, now)
 }
 
 // nextInOrder takes the earliest of the lanes' heads. No guard can show that no task is before it,
@@ -126,10 +126,8 @@ func (s *groupSet) nextInOrder(g *groupState, now layout.Time) standing {
 		return unreadStanding(g)
 	}
 	first := slices.MinFunc(g.lanes, func(a, b *lane) int { return a.tasks[0].Compare(b.tasks[0].Entry) })
-	st := s.nextAmong(g, first.tasks[:1], now)
-	if st.ready && st.next.Slot.Time() > g.readAt {
-		g.unread, st.needsRead = layout.GroupStart(g.name), true
-	}
+	st := s.nextAmong(first.tasks[:1], now)
+	st.needsRead = st.ready && st.next.Slot.Time() > g.readAt
 	return st
 }
 
@@ -145,7 +143,7 @@ func unreadStanding(g *groupState) standing {
 }
 
 // nextAmong chooses among some tasks in due order, as a [Picker] does between its own share and that of others.
-func (s *groupSet) nextAmong(g *groupState, tasks []laneTask, now layout.Time) standing {
+func (s *groupSet) nextAmong(tasks []laneTask, now layout.Time) standing {
 	var other *layout.Entry // the first task of another worker
 	var wakeAt layout.Time
 	for i, task := range tasks {
@@ -158,10 +156,9 @@ func (s *groupSet) nextAmong(g *groupState, tasks []laneTask, now layout.Time) s
 			break
 		}
 		switch {
-		case other != nil && !task.own, s.mustWaitForID(g, task.Entry):
 		case task.own:
 			return standing{ready: true, next: task.Entry}
-		default:
+		case other == nil:
 			other = &tasks[i].Entry
 		}
 	}

@@ -50,6 +50,8 @@ type Query struct {
 type LaneRead struct {
 	From, Until layout.Place
 	Limit       int
+	// WithUsage also asks for the holds and rates of the groups that are read. Some may be left out.
+	WithUsage bool
 }
 
 // Page is the answer to a [Query].
@@ -58,6 +60,7 @@ type Page struct {
 	// More says that the limit cut the read short. In the lanes, it can go on from Rest.
 	More  bool
 	Rest  layout.Place
+	Usage map[string]group.Usage
 	Rules group.Rules
 }
 
@@ -103,50 +106,49 @@ type Choice struct {
 	Wait time.Duration
 }
 
-// Next chooses the task that goes next. Call [Tasks.Queries] before each call.
+// Next chooses the task that goes next. Call [Tasks.Queries] before each call. If the choice has
+// neither a pick nor a wait, call both again.
 func (t *Tasks) Next(now layout.Time) Choice {
-	if !t.isWorker() {
+	switch {
+	case !t.isWorker():
 		return Choice{Wait: never.Sub(now)}
+	case t.plain.mustRead(), t.UsesLanes() && t.finder.mustRead(now):
+		return Choice{MustRead: true, Wait: never.Sub(now)}
+	case t.UsesLanes():
+		return t.nextAmongGroups(now)
 	}
-	choice := Choice{MustRead: t.plain.mustRead() || t.UsesLanes() && t.finder.mustRead(now)}
-	if !choice.MustRead {
-		choice.Pick, choice.MustRead = t.pick(now)
+	entry, ok := t.plain.first(now)
+	if !ok {
+		return Choice{MayFind: t.plain.reading, Wait: t.plain.wakeTime().Sub(now)}
 	}
-	if choice.Pick != nil {
-		return choice
-	}
-	wake := t.plain.wakeTime()
-	if choice.MayFind = t.plain.reading; t.UsesLanes() {
-		wake = min(wake, t.groups.wakeTime(), t.finder.wakeTime())
-		choice.MayFind = choice.MayFind || t.finder.mayFind()
-	}
-	if choice.Wait = wake.Sub(now); choice.MustRead {
-		choice.Wait = never.Sub(now)
-	}
-	return choice
+	t.plain.takeFirst(now)
+	return Choice{Pick: &Pick{Turn: group.Turn{Entry: entry}}}
 }
 
-func (t *Tasks) pick(now layout.Time) (pick *Pick, mustRead bool) {
-	plain, hasPlain := t.plain.first(now)
-	if !t.UsesLanes() {
-		if !hasPlain {
-			return nil, false
-		}
-		t.plain.takeFirst(now)
-		return &Pick{Turn: group.Turn{Entry: plain}}, false
-	}
+func (t *Tasks) nextAmongGroups(now layout.Time) Choice {
+	plain, _ := t.plain.first(now)
 	t.groups.setPlain(plain)
 	g := t.groups.first(now)
-	if g == nil || g.standing.needsRead {
-		return nil, g != nil
+	switch {
+	case g == nil:
+		wake := min(t.plain.wakeTime(), t.groups.wakeTime(), t.finder.wakeTime())
+		return Choice{MayFind: t.plain.reading || t.finder.mayFind(), Wait: wake.Sub(now)}
+	case g.standing.needsRead && t.finder.mayBeginRead(g):
+		return Choice{}
+	case g.standing.needsRead:
+		return Choice{MustRead: true, Wait: never.Sub(now)}
+	case t.plain.isTaken(g.standing.next.Slot.ID()):
+		t.groups.waitForID(g)
+		return Choice{}
 	}
-	pick = t.groups.take(g, now)
-	if pick.resets = t.resets; pick.HasLane() {
+	pick := t.groups.take(g, now)
+	pick.resets = t.resets
+	if pick.HasLane() {
 		t.plain.take(pick.Entry)
 	} else {
 		t.plain.takeFirst(now)
 	}
-	return pick, false
+	return Choice{Pick: pick}
 }
 
 // UsesLanes reports whether a task with a group or a priority has been seen.
@@ -154,7 +156,7 @@ func (t *Tasks) UsesLanes() bool { return t.groups != nil }
 
 func (t *Tasks) useLanes() {
 	if !t.UsesLanes() {
-		t.groups = newGroupSet(&t.share, t.plain.isTaken)
+		t.groups = newGroupSet(&t.share)
 		t.finder = newFinder(t.groups, t.plain.crowded())
 	}
 }
@@ -193,14 +195,9 @@ func (t *Tasks) Put(entry layout.Entry, now layout.Time) (sooner bool) {
 	return t.UsesLanes() && t.finder.add(entry, now) || sooner
 }
 
-// Offer says that a slot may be in Due.
-func (t *Tasks) Offer(slot layout.Slot) {
-	// The slot does not show whether its task has a lane, and to find out would cost a read
-	// for each task that a limit holds back.
-	if !t.UsesLanes() {
-		t.plain.Add(layout.Entry{Slot: slot})
-	}
-}
+// Offer says that a slot may be in Due. Call it only while no lanes are in use, since the slot
+// does not show whether its task has one.
+func (t *Tasks) Offer(slot layout.Slot) { t.plain.Add(layout.Entry{Slot: slot}) }
 
 // Deleted says that a slot has left Due.
 func (t *Tasks) Deleted(slot layout.Slot) (sooner bool) {
@@ -210,12 +207,20 @@ func (t *Tasks) Deleted(slot layout.Slot) (sooner bool) {
 
 // LeftLane says that an entry has left Lane.
 func (t *Tasks) LeftLane(entry layout.Entry) (sooner bool) {
-	return t.UsesLanes() && t.groups.remove(entry)
+	if !t.UsesLanes() {
+		return false
+	}
+	t.groups.forgetSetAside(entry)
+	return t.groups.remove(entry)
 }
 
 // UsageChanged says that one of a group's permits, its hold or its rate was written.
 func (t *Tasks) UsageChanged(name string, usage group.Usage, now layout.Time) (sooner bool) {
-	return t.UsesLanes() && t.isWorker() && t.groups.updateUsage(name, usage, now)
+	if !t.UsesLanes() || !t.isWorker() {
+		return false
+	}
+	t.finder.scan.noteUsageChanged(name)
+	return t.groups.updateUsage(name, usage, now)
 }
 
 // RulesChanged says that a rule was written.

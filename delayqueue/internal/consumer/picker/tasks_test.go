@@ -111,7 +111,11 @@ func (w *waiting) next() picker.Choice {
 		for w.beginReads(); len(w.answers) > 0; {
 			w.answer(0)
 		}
-		if choice := w.Next(w.now); choice.Pick != nil || choice.Wait > 0 {
+		choice := w.Next(w.now)
+		if choice.MustRead {
+			panic("the picker waits for a read, and none is under way")
+		}
+		if choice.Pick != nil || choice.Wait > 0 {
 			return choice
 		}
 	}
@@ -222,54 +226,4 @@ func TestTheNextTaskIsTheOneThatIsPromised(t *testing.T) {
 			},
 		})
 	})
-}
-
-func TestMemoryIsBoundedHoweverManyGroupsAreDue(t *testing.T) {
-	const groups = 30_000
-	w := newWaiting(nil)
-	for i := range groups {
-		w.put(fmt.Sprintf("%05d", i), 0, 0)
-	}
-	for taken := 0; taken < groups; {
-		choice := w.next()
-		if held := w.Groups(); held > picker.MaxGroups {
-			t.Fatalf("the picker holds %d groups", held)
-		}
-		if p := choice.Pick; p != nil {
-			w.delete(p.Entry)
-			w.Claimed(p, 1, false)
-			w.Finish(p, true)
-			taken++
-		} else if w.now = w.now.Add(choice.Wait); w.now > start.Add(time.Second) {
-			t.Fatalf("only %d tasks were found", taken)
-		}
-	}
-}
-
-func TestGroupsWhoseTasksAreFarAheadAreNotRead(t *testing.T) {
-	w := newWaiting(nil)
-	for i := range 10_000 {
-		w.put(fmt.Sprintf("%05d", i), 0, time.Hour)
-	}
-	w.put("now", 0, 0)
-	w.Reset()
-	if p := w.next().Pick; p == nil || w.keysRead > 10 {
-		t.Errorf("took %+v after reading %d keys", p, w.keysRead)
-	}
-}
-
-func TestPlainTasksDoNotWaitForABacklogAgainWhenTheShareChanges(t *testing.T) {
-	w := newWaiting(map[string]layout.GroupRule{"big": {Paused: true}})
-	for range 3 * picker.WindowSize {
-		w.put("big", 0, 0)
-	}
-	w.next()
-	w.now = w.now.Add(time.Second)
-	w.put("", 0, 0)
-	w.now = w.now.Add(time.Second)
-	w.SetShare(picker.Share{Self: "a", Workers: []string{"a", "b"}})
-	w.stuckOnBacklog = true
-	if w.next().Pick == nil {
-		t.Error("the plain task was not found")
-	}
 }
