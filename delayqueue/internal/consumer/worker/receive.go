@@ -162,7 +162,8 @@ func (w *Worker) deliver(ctx context.Context, pick *picker.Pick, visibility time
 	case !task.Running():
 		return task, end
 	case ctx.Err() != nil:
-		w.storeResult(task, released("the receiver had gone"))
+		// The call waits for this, so it must not outlast an outage. If it fails, the deadline ends the attempt.
+		storeResult(w.mayRun, w.Ledger, w.Logger, task, released("the receiver had gone"))
 		return state.Task{}, end
 	case task.Claim.Deadline > task.LatestDeadline():
 		shortened, err := w.Ledger.Extend(w.mayRun, task, task.LatestDeadline())
