@@ -153,10 +153,23 @@ func TestALateResultLeavesAPermitThatAnotherNowHolds(t *testing.T) {
 		d := w.receiveOne(w.q, time.Minute)
 		w.put("permit/g/1", `{"id":"other"}`)
 		_, err := w.q.Extend(w.ctx, d.Receipt, 2*time.Minute)
-		w.check(err)
+		w.wantError(err, delayqueue.ErrStale)
 		w.check(w.q.Ack(w.ctx, d.Receipt))
 		equal(w, "the task's state", w.get("a").State, delayqueue.StateDone)
 		equal(w, "the permit", string(w.stored("permit/g/1").Value), `{"id":"other"}`)
+	})
+}
+
+func TestAnExtensionTakesBackAPermitWhoseLeaseHasEnded(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.rule(delayqueue.GroupRule{Pattern: "g", Concurrency: 1})
+		w.enqueueIn("g", 0, "a", "b")
+		began, d := time.Now(), w.receiveOne(w.q, 10*time.Second)
+		w.check(w.store.Revoke(w.ctx, w.stored("permit/g/1").Lease))
+		_, err := w.q.Extend(w.ctx, d.Receipt, 40*time.Second)
+		w.check(err)
+		equal(w, "the next task", w.receiveOne(w.q, 0).Task.ID, "b")
+		equal(w, "its wait", time.Since(began), 40*time.Second)
 	})
 }
 

@@ -48,7 +48,8 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) err
 
 // Extend moves the deadline of a task that was received to d from now, or to
 // the task's timeout if that is sooner, and returns it. Zero means 30 seconds. The
-// receipt stays the same. It fails with [ErrStale].
+// receipt stays the same. It fails with [ErrStale], also if the store has ended the attempt's
+// lease and its place in its group has gone to another.
 //
 // If the queue has no consumer with handlers, this process then keeps time for 30 seconds, as
 // it does during [Queue.Receive]. With [Options.StayJoined] it does so until the deadline. It does

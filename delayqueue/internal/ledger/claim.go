@@ -99,16 +99,15 @@ func (l *Ledger) end(ctx context.Context, t state.Task, result state.Result) (st
 }
 
 // Extend moves the deadline of a task that was received, and returns the task as
-// stored. It fails with [state.ErrStale] if the claim has ended, and with
-// [retry.ErrConflict] if another call has extended it since t was read.
+// stored. It fails with [state.ErrStale] if the claim has ended or its permit has gone to another,
+// and with [retry.ErrConflict] if another call has extended it since t was read.
 func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time) (state.Task, error) {
-	receipt := t.Claim.Writer
+	receipt, read := t.Claim.Writer, t.ClaimRevision
 	if t.HeldBy(receipt, l.Now()) && t.Claim.Deadline != deadline {
 		call := l.urgent.NewCall()
-		outcome, err := l.sendExtension(ctx, call, t, deadline)
-		if err == nil && !outcome.Applied && t.HasPermit() { // perhaps only the permit has gone
-			t = t.WithoutPermit()
-			outcome, err = l.sendExtension(ctx, call, t, deadline)
+		outcome, err := l.sendExtension(ctx, call, t, deadline, t.ClaimRevision)
+		if err == nil && !outcome.Applied && t.HasPermit() { // perhaps only the permit's lease has ended
+			outcome, err = l.sendExtension(ctx, call, t, deadline, 0)
 		}
 		if outcome.Applied {
 			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision
@@ -124,19 +123,21 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time)
 	switch {
 	case !t.HeldBy(receipt, l.Now()):
 		return t, state.ErrStale
+	case t.Claim.Deadline != deadline && t.ClaimRevision == read: // so it was the permit that refused
+		return t, state.ErrStale
 	case t.Claim.Deadline != deadline:
 		return t, retry.ErrConflict
 	}
 	return t, nil
 }
 
-func (l *Ledger) sendExtension(ctx context.Context, call *commit.Call, t state.Task, deadline layout.Time) (backend.Outcome, error) {
+func (l *Ledger) sendExtension(ctx context.Context, call *commit.Call, t state.Task, deadline layout.Time, permitRevision int64) (backend.Outcome, error) {
 	return l.sendOnLeases(ctx, call, func() (change backend.Change, err error) {
 		var lease backend.Lease
 		if t.HasPermit() {
 			lease, err = l.leaseUntil(ctx, deadline)
 		}
-		return state.Extend(l.Keys, t, deadline, lease), err
+		return state.Extend(l.Keys, t, deadline, permitRevision, lease), err
 	})
 }
 

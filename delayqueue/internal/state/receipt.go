@@ -41,13 +41,14 @@ func Lapse(backoff Backoff, jitter float64) Transition {
 }
 
 // Extend returns the change that gives a received task another deadline. If it has a permit,
-// that moves to a lease which ends then.
-func Extend(keys layout.Keys, t Task, deadline layout.Time, lease backend.Lease) backend.Change {
+// that moves to a lease which ends then. The permit's key must be at permitRevision, which is
+// zero to take it again after its lease has ended.
+func Extend(keys layout.Keys, t Task, deadline layout.Time, permitRevision int64, lease backend.Lease) backend.Change {
 	moved := t.Claim
 	moved.Deadline = deadline
 	change := backend.Change{Guards: t.guards(keys), Writes: append(claimWrites(keys, t.ID, moved), backend.Delete(t.deadlineKey(keys)))}
 	if t.HasPermit() {
-		guard := t.permitGuard(keys)
+		guard := backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), permitRevision)
 		change.Guards = append(change.Guards, guard)
 		change.Writes = append(change.Writes, backend.Put(guard.Key, permitOf(t.ID, moved), lease))
 	}
