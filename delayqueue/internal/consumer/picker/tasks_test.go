@@ -227,3 +227,29 @@ func TestTheNextTaskIsTheOneThatIsPromised(t *testing.T) {
 		})
 	})
 }
+
+// After a replace, the picker may know a task in its old group and in its new one.
+func TestAnIDIsHandedOutOnceAtATime(t *testing.T) {
+	w := newWaiting(nil)
+	w.put("old", 0, 0)
+	w.put("other", 1, 0)
+	w.put("other", 1, 0)
+	w.next()
+	replaced := w.due[0]
+	replaced.Group, replaced.Revision = "new", w.revision+1
+	w.Put(replaced, w.now)
+
+	var picks []*picker.Pick
+	for pick := w.next().Pick; pick != nil; pick = w.next().Pick {
+		if pick.Slot == replaced.Slot {
+			picks = append(picks, pick)
+		}
+	}
+	if len(picks) != 1 {
+		t.Fatalf("the task was handed out %d times, want once", len(picks))
+	}
+	w.Finish(picks[0], false)
+	if next := w.next().Pick; next == nil || next.Slot != replaced.Slot || next.Group == picks[0].Group {
+		t.Errorf("then came %+v, want the task in its other group", next)
+	}
+}
