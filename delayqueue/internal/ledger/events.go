@@ -21,6 +21,9 @@ type Event struct {
 	// Task is the task just after it, or just before a purge. If the change did
 	// not carry the record, Task does not exist until [Ledger.Complete] has read it.
 	Task state.Task
+
+	// replacedAt, if it is known, is the revision of the task's last replace before it.
+	replacedAt int64
 }
 
 // writeOf returns the event that wrote a record.
@@ -131,7 +134,7 @@ func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 // fits reports whether a record can be the one that an event happened to. After a
 // restore, the present record may be older than the event and yet not be it.
 func (e Event) fits(reading state.Task) bool {
-	return e.Type == layout.Purged || reading.Damage != nil || reading.Due == e.Task.Due
+	return e.Type == layout.Purged || reading.Damage != nil || reading.Due == e.Task.Due && reading.Revision >= e.replacedAt
 }
 
 // readPast is Get for refs in order of revision, except that compaction does

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -97,6 +98,26 @@ func TestAnEventThatARestoreUndidGetsNoOlderRecord(t *testing.T) {
 		f.check(f.ledger.Complete(f.Context(), events))
 		if events[0].Task.Exists() {
 			f.Errorf("the event was given %+v", events[0].Task)
+		}
+	})
+}
+
+func TestAnEventThatARestoreUndidGetsNoRecordFromBeforeAReplace(t *testing.T) {
+	inBubble(t, "restored", func(f *fixture) {
+		f.put("a")
+		f.put("b")
+		replace := ledger.Event{Type: layout.Replaced, Revision: f.revision(), Task: state.Task{ID: "a"}} // which the backup lacks
+		f.fire("a")
+		f.fire("b")
+		events := f.eventsAfter(replace.Revision)
+		var replaces ledger.RecentReplaces
+		replaces.Note([]ledger.Event{replace})
+		replaces.Note(events)
+		f.put("c")
+		f.store.Compact(f.revision())
+		f.check(f.ledger.Complete(f.Context(), events))
+		if events[0].Task.Exists() || !events[1].Task.Exists() {
+			f.Errorf("the events are %+v, want a record only for b", events)
 		}
 	})
 }
