@@ -192,7 +192,7 @@ func (w *world) revokeLeases(ctx context.Context, _ *rand.Rand) error {
 			return err
 		}
 		for _, lease := range leases {
-			if err := w.store.Revoke(ctx, lease); err != nil {
+			if err := w.auditor.Revoke(ctx, lease); err != nil {
 				return err
 			}
 		}

@@ -48,7 +48,7 @@ func (s settings) profile() workload.Profile {
 	if s.hasQuota() {
 		return workload.Heavy(s.quota, s.rate)
 	}
-	return workload.Light()
+	return workload.Grouped(s.rate)
 }
 
 func main() {

@@ -65,10 +65,22 @@ func (r report) print(w io.Writer) {
 	printHeader(w, "Seed", "Time", "Faults", "Tasks", "Claims", "Repeats", "Events", "Gaps", "Ticks", "Lock holds", "Probes", "Takeovers", "Violations")
 	printRow(w, r.seed, r.elapsed.Round(time.Second), faults, r.Tasks, r.Claims, r.Repeats, r.Events, r.Gaps, r.Ticks, r.Holds,
 		r.Probes, r.Takeovers, len(r.Violations))
+	r.printGroups(w)
 	r.printQuota(w)
 	r.printFailures(w)
 	r.printRecoveries(w)
 	r.printLongLives(w)
+}
+
+func (r report) printGroups(w io.Writer) {
+	g := r.Groups
+	if g.Claims == 0 {
+		return
+	}
+	fmt.Fprint(w, "\n## Groups and deliveries\n\n")
+	printHeader(w, "Claims in groups", "At the concurrency", "At the rate", "Held back", "Replaced or aborted at work", "Rule changes", "Pauses",
+		"Deliveries", "Extended", "Expired")
+	printRow(w, g.Claims, g.AtConcurrency, g.AtRate, g.HeldBack, g.Outlived, g.RuleChanges, g.Pauses, r.Deliveries, r.Extended, r.Expired)
 }
 
 func (r report) printQuota(w io.Writer) {

@@ -142,7 +142,9 @@ func (w *world) finish(ctx context.Context) error {
 	}
 	draining, cancel := context.WithTimeout(ctx, patience/2)
 	defer cancel()
-	_ = workload.AwaitDrained(draining, w.store) // the checker names what is left
+	if err := w.auditor.Drain(draining); err != nil {
+		return err
+	}
 	if err := errors.Join(w.dismiss(ctx, consumer), w.dismiss(ctx, watcher)); err != nil {
 		return err
 	}

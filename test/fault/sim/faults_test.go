@@ -107,7 +107,7 @@ func (w *world) revokeLeases() {
 	leases, err := workload.Leases(w.t.Context(), w.store)
 	for _, lease := range leases {
 		if err == nil && w.dice.IntN(2) == 0 {
-			err = w.store.Revoke(w.t.Context(), lease)
+			err = w.auditor.Revoke(w.t.Context(), lease)
 		}
 	}
 	if err != nil {

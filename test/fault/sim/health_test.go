@@ -21,6 +21,10 @@ type health struct {
 	failed map[string]func()
 }
 
+// ownContext marks the context of a process. A receiver's consumer does not inherit it, which
+// tells its requests from those of the consumer beside it.
+type ownContext struct{}
+
 // trouble records an excuse, which holds until end is called.
 func (h *health) trouble() (end func()) {
 	h.mu.Lock()
@@ -38,12 +42,15 @@ func (h *health) trouble() (end func()) {
 func (h *health) fail(ctx context.Context, request string) {
 	end := sync.OnceFunc(h.trouble())
 	context.AfterFunc(ctx, end)
-	h.swapFailed(request, end)
+	h.swapFailed(ctx, request, end)
 }
 
-func (h *health) repeat(request string) { h.swapFailed(request, nil) }
+func (h *health) repeat(ctx context.Context, request string) { h.swapFailed(ctx, request, nil) }
 
-func (h *health) swapFailed(request string, end func()) {
+func (h *health) swapFailed(ctx context.Context, request string, end func()) {
+	if ctx.Value(ownContext{}) == nil {
+		request += " by the receiver"
+	}
 	h.mu.Lock()
 	if h.failed == nil {
 		h.failed = make(map[string]func())

@@ -132,7 +132,7 @@ func (l *link) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry, i
 }
 
 func (l *link) List(ctx context.Context, query backend.Query) (backend.Page, error) {
-	l.health.repeat("list " + query.Range.Start)
+	l.health.repeat(ctx, "list "+query.Range.Start)
 	page, err := carry(ctx, l, backend.ErrUnavailable, func(ctx context.Context) (backend.Page, error) { return l.Store.List(ctx, query) })
 	if err != nil && query.Range.Start == workload.ConsumerFolder {
 		l.health.fail(ctx, "list "+query.Range.Start) // it may not know that it leads
@@ -188,7 +188,7 @@ func (l *link) Inspect(ctx context.Context) (backend.Health, error) {
 
 func (l *link) Watch(ctx context.Context, keys backend.Range, from int64) iter.Seq2[backend.Update, error] {
 	return func(yield func(backend.Update, error) bool) {
-		l.health.repeat("watch " + keys.Start)
+		l.health.repeat(ctx, "watch "+keys.Start)
 		for update, err := range l.Store.Watch(ctx, keys, from) {
 			w, chance := l.roll()
 			if w == slow || w == stalled {

@@ -1,7 +1,7 @@
 package sim_test
 
 import (
-	"encoding/json"
+	"cmp"
 	"strings"
 	"sync"
 	"testing"
@@ -22,6 +22,7 @@ type referee struct {
 
 	mu     sync.Mutex
 	health map[string]*health // by the name of the process
+	owners map[string]string  // the process that first wrote each consumer's key
 	probed time.Time
 }
 
@@ -41,12 +42,9 @@ func (r *referee) see(writer string, write backend.Write, revision int64) {
 	if !isMember {
 		return
 	}
-	var member struct{ Host string }
-	if err := json.Unmarshal(write.Value, &member); err != nil {
-		r.t.Errorf("%s wrote %s: %v", writer, write.Key, err)
-		return
-	}
-	if since, healthy := r.health[member.Host].healthySince(write.Lease); member.Host != writer && healthy && !since.After(r.probed) {
+	owner := cmp.Or(r.owners[id], writer)
+	r.owners[id] = owner
+	if since, healthy := r.health[owner].healthySince(write.Lease); owner != writer && healthy && !since.After(r.probed) {
 		r.t.Errorf("%s: %s: %s replaced it at revision %d; it was healthy from %s, probed at %s and replaced at %s",
 			healthyLeaderStays, id, writer, revision, clock(since), clock(r.probed), clock(time.Now()))
 	}

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -18,20 +17,16 @@ var (
 	onlySeed = flag.Uint64("seed", 0, "the one seed to run")
 )
 
-// enoughSeeds are sure to have a takeover among them.
-const enoughSeeds = 50
-
-// Every second seed has consumers with takeover.
+// Every second seed has consumers with takeover. Two seeds in three have groups and receivers.
 func TestPromisesHoldUnderFaults(t *testing.T) {
-	var ran, probes, takeovers atomic.Int64
-	t.Cleanup(func() {
-		t.Logf("%d seeds had %d probes and %d takeovers", ran.Load(), probes.Load(), takeovers.Load())
-		if ran.Load() >= enoughSeeds && (takeovers.Load() == 0 || probes.Load() == takeovers.Load()) {
-			t.Error("the seeds must have probes that replace a leader, and probes that do not")
-		}
-	})
+	var covered coverage
+	t.Cleanup(func() { covered.check(t) })
 	forEachSeed(t, *seeds, func(t *testing.T, seed uint64) {
-		w, faults := newWorld(t, seed, workload.Light()), allFaults
+		profile := workload.Grouped(tasksPerSecond)
+		if seed%3 == 0 {
+			profile = workload.Light()
+		}
+		w, faults := newWorld(t, seed, profile), allFaults
 		if seed%2 == 0 {
 			w.kinds, faults = takeoverKinds, slices.Concat(allFaults, leaderFaults)
 		}
@@ -42,9 +37,7 @@ func TestPromisesHoldUnderFaults(t *testing.T) {
 		})
 		report := history.Check(entries)
 		judge(t, entries, report.Violations)
-		ran.Add(1)
-		probes.Add(int64(report.Probes))
-		takeovers.Add(int64(report.Takeovers))
+		covered.add(report)
 	})
 }
 
@@ -76,7 +69,7 @@ func judge(t *testing.T, entries []history.Entry, violations []history.Violation
 	subject := violations[0].Subject
 	for _, e := range entries {
 		if e.Call != nil && e.Call.ID == subject || e.Attempt != nil && e.Attempt.ID == subject ||
-			e.Change != nil && (e.Change.ID == subject || e.Change.Folder == "consumer" && len(entries) < shortHistory) || e.Seen != nil && e.Seen.Cursor == subject {
+			e.Change != nil && (e.Change.ID == subject || e.Change.Value.Group == subject || e.Change.Folder == "consumer" && len(entries) < shortHistory) || e.Seen != nil && e.Seen.Cursor == subject {
 			line, _ := json.Marshal(e)
 			t.Logf("%s", line)
 		}

@@ -86,7 +86,7 @@ func (w *world) log(entry history.Entry) {
 
 // start puts a new process in a place.
 func (w *world) start(place int, skew time.Duration) {
-	ctx, stop := context.WithCancel(w.t.Context())
+	ctx, stop := context.WithCancel(context.WithValue(w.t.Context(), ownContext{}, true))
 	seed := w.dice.Uint64()
 	p := &process{link: &link{Store: w.served, late: &w.late, dice: rand.New(rand.NewPCG(seed, 0))}, stop: stop, done: make(chan struct{})}
 	w.processes[place] = p
@@ -145,7 +145,7 @@ func newWorld(t *testing.T, seed uint64, profile workload.Profile) *world {
 	store := memory.New()
 	t.Cleanup(func() { _ = store.Close() }) // it never fails
 	w := &world{t: t, dice: rand.New(rand.NewPCG(seed, 0)), profile: profile, store: store, served: store, kinds: []kind{{}}}
-	w.referee = &referee{t: t, health: make(map[string]*health)}
+	w.referee = &referee{t: t, health: make(map[string]*health), owners: make(map[string]string)}
 	w.auditor = workload.NewAuditor(store, w.log)
 	return w
 }
@@ -182,7 +182,9 @@ func (w *world) finish() {
 	// Well short of a full sweep, so that a lost wake-up shows as a task left over.
 	ctx, cancel := context.WithTimeout(w.t.Context(), time.Minute)
 	defer cancel()
-	_ = workload.AwaitDrained(ctx, w.store) // the checker names what is left
+	if err := w.auditor.Drain(ctx); err != nil {
+		w.t.Error(err)
+	}
 	for _, p := range w.processes {
 		p.stop()
 	}

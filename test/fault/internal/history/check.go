@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 )
 
 // Promise names what a [Violation] breaks.
@@ -26,6 +27,15 @@ const (
 
 	OlderLeaderStays Promise = "a release 1 leader is never replaced"
 
+	WithinConcurrency Promise = "a group keeps to its concurrency"
+	WithinRate        Promise = "a group keeps to its rate"
+	InDueOrder        Promise = "an ordered group runs in due order"
+	WaitsForHeld      Promise = "an ordered group waits for its started task"
+	CurrentRule       Promise = "no claim under an old rule or a pause"
+	PermitsKept       Promise = "an attempt at work keeps its permit"
+	NothingLeftOver   Promise = "no permit or hold outlives its owner"
+	WaitingIsFree     Promise = "a waiting task is not written"
+
 	FinishedMakeRoom Promise = "finished tasks make room"
 	DeadAreKept      Promise = "dead tasks are kept"
 	KeptAMinute      Promise = "finished tasks are kept for a minute"
@@ -34,7 +44,7 @@ const (
 // Violation is a broken promise.
 type Violation struct {
 	Promise Promise
-	// Subject is a task's ID, a consumer's ID or a cursor's name.
+	// Subject is a task's ID, a consumer's ID, a group or a cursor's name.
 	Subject string
 	Detail  string
 }
@@ -54,7 +64,10 @@ type Report struct {
 	Ticks, Holds int
 	// Probes were sent to leaders, and Takeovers replaced one.
 	Probes, Takeovers int
-	Violations        []Violation
+	// Deliveries are the claims of receivers. Some were Extended, and some Expired unanswered.
+	Deliveries, Extended, Expired int
+	Groups                        GroupReport
+	Violations                    []Violation
 }
 
 type checker struct {
@@ -67,12 +80,19 @@ type checker struct {
 	holds    []*Hold
 	// compacted are the revisions up to which history was dropped.
 	compacted []int64
+	// logged is when the auditor saw each change, which is never before it was made.
+	logged  map[*Change]time.Time
+	revoked map[int64]bool
+	drained int64
 }
 
 // Check holds a history to the promises. It must end with the queue drained and
 // the watchers caught up. Each actor's entries must be in order.
 func Check(entries []Entry) Report {
-	c := checker{tasks: make(map[string]*task), watchers: make(map[string][]Entry)}
+	c := checker{
+		tasks: make(map[string]*task), watchers: make(map[string][]Entry),
+		logged: make(map[*Change]time.Time), revoked: make(map[int64]bool),
+	}
 	for _, entry := range entries {
 		c.sort(entry)
 	}
@@ -83,6 +103,7 @@ func Check(entries []Entry) Report {
 	c.checkTicks()
 	c.checkHolds()
 	c.checkTakeovers()
+	c.checkGroups()
 	events := c.events()
 	for _, cursor := range slices.Sorted(maps.Keys(c.watchers)) {
 		c.checkWatcher(cursor, events)
@@ -98,7 +119,7 @@ func (c *checker) sort(entry Entry) {
 		t.calls = append(t.calls, entry.Call)
 	case entry.Attempt != nil:
 		t := c.task(entry.Attempt.ID)
-		t.attempts = append(t.attempts, entry.Attempt)
+		t.attempts = append(t.attempts, entry)
 	case entry.Seen != nil:
 		c.watchers[entry.Seen.Cursor] = append(c.watchers[entry.Seen.Cursor], entry)
 	case entry.Restore != nil:
@@ -108,11 +129,16 @@ func (c *checker) sort(entry Entry) {
 		c.holds = append(c.holds, entry.Hold)
 	case entry.Compacted != 0:
 		c.compacted = append(c.compacted, entry.Compacted)
+	case entry.Revoked != 0:
+		c.revoked[entry.Revoked] = true
+	case entry.Drained != 0:
+		c.drained = entry.Drained
 	case entry.Change != nil:
+		c.logged[entry.Change] = entry.At
 		if n := len(c.changes); n > 0 && entry.Change.Revision < c.changes[n-1].Revision {
 			c.broken(TokensRise, entry.Change.ID, "revision %d follows %d", entry.Change.Revision, c.changes[n-1].Revision)
 		}
-		if c.changes = append(c.changes, entry.Change); entry.Change.Folder != "consumer" && entry.Change.Folder != "probe" {
+		if c.changes = append(c.changes, entry.Change); entry.Change.ofTask() {
 			c.task(entry.Change.ID).add(entry.Change)
 		}
 	}

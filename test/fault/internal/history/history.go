@@ -2,7 +2,10 @@
 // delayq's promises. It shares no code with what it checks.
 package history
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Entry is one thing that happened. Exactly one of the fields after At is set.
 type Entry struct {
@@ -18,6 +21,10 @@ type Entry struct {
 	Hold    *Hold    `json:"hold,omitempty"`
 	// Compacted is a revision up to which history is about to be dropped.
 	Compacted int64 `json:"compacted,omitempty"`
+	// Revoked is a lease that is about to be ended before its time.
+	Revoked int64 `json:"revoked,omitempty"`
+	// Drained is a revision at which the work was over, and the consumers still had their leases.
+	Drained int64 `json:"drained,omitempty"`
 }
 
 // Answer is what a producer was told of its write.
@@ -35,7 +42,8 @@ const (
 type Call struct {
 	ID string `json:"id"`
 	// Event is what it asked for: "enqueued", "rescheduled" or "cancelled". An
-	// abort is also logged before it is sent, as "aborted" with an unknown answer.
+	// abort, as "aborted", and a reschedule are also logged before they are sent, with an
+	// unknown answer.
 	Event string `json:"event"`
 	// Payload is unique to an enqueue.
 	Payload string `json:"payload,omitempty"`
@@ -47,14 +55,16 @@ type Call struct {
 	Full bool `json:"full,omitempty"`
 }
 
-// Attempt is the start of a handler, or its return if Result is set.
+// Attempt is the start of a handler, or its return if Result is set. For a delivery it is the
+// start of the receiver's work, or its end just before the answer is sent.
 type Attempt struct {
 	ID      string    `json:"id"`
 	Token   int64     `json:"token"`
 	Payload string    `json:"payload,omitempty"`
 	Due     time.Time `json:"due,omitzero"`
-	// Clock is what the consumer's own clock said.
-	Clock time.Time `json:"clock,omitzero"`
+	// Clock is what the consumer's own clock said, and Skew is how far that clock is ahead.
+	Clock time.Time     `json:"clock,omitzero"`
+	Skew  time.Duration `json:"skew,omitempty"`
 	// Result is "succeeded", "failed", "snoozed" or "interrupted".
 	Result string `json:"result,omitempty"`
 }
@@ -76,17 +86,27 @@ type Seen struct {
 // ground truth: a history holds all of them, in order.
 type Change struct {
 	Revision int64 `json:"revision"`
-	// Folder is "task", "due", "timer", "run", "dead", "cancelled", "consumer" or "probe".
+	// Folder is one of a task's: "task", "due", "lane", "timer", "run", "deadline", "dead" or
+	// "cancelled". Or it is "consumer", "probe", "rule", "permit" or "hold".
 	Folder string `json:"folder"`
-	// ID is a task's, or a consumer's. The probe has none.
+	// ID is a task's, a consumer's, a rule's pattern, or the group of a permit or hold. The probe has none.
 	ID      string `json:"id"`
 	Deleted bool   `json:"deleted,omitempty"`
 	// Time is the one in the key of an index, in Unix nanoseconds.
-	Time    int64  `json:"time,omitempty"`
+	Time int64 `json:"time,omitempty"`
+	// Number and Lease are those of a permit.
+	Number int   `json:"number,omitempty"`
+	Lease  int64 `json:"lease,omitempty"`
+	// Value is empty for a delete, except that a lane's key gives its [Place].
 	Value   Value  `json:"value,omitzero"`
 	Payload string `json:"payload,omitempty"`
 	// PayloadBytes counts the padding too, which Payload leaves out.
 	PayloadBytes int64 `json:"payload_bytes,omitempty"`
+}
+
+// ofTask reports whether the key is one of a task's own.
+func (c *Change) ofTask() bool {
+	return !slices.Contains([]string{"consumer", "probe", "rule", "permit", "hold"}, c.Folder)
 }
 
 // Admitted returns the size of the payload if the change stores a new task, and otherwise zero.
@@ -97,7 +117,7 @@ func (c *Change) Admitted() int64 {
 	return c.PayloadBytes
 }
 
-// Value is what the checker needs of a stored record, claim or consumer.
+// Value is what the checker needs of a stored value of any kind.
 type Value struct {
 	Event    string `json:"event,omitempty"`
 	At       int64  `json:"at,omitempty"`
@@ -106,10 +126,39 @@ type Value struct {
 	Attempts int    `json:"attempts,omitempty"`
 	Max      int    `json:"max,omitempty"`
 	History  []Run  `json:"history,omitempty"`
+	Place
+
 	Run
+	// Writer is the same in a claim, its extensions and its permit.
+	Writer string `json:"writer,omitempty"`
+	// Deadline is set in the claim of a delivery.
+	Deadline int64 `json:"deadline,omitempty"`
+	// Pattern is that of the rule that a claim was made under.
+	Pattern string `json:"rule,omitempty"`
+	// Task is the one that a permit or hold is for.
+	Task string `json:"id,omitempty"`
+
+	Limits
+	Paused    bool `json:"paused,omitempty"`
+	PauseOnly bool `json:"pause_only,omitempty"`
+
 	Draining bool     `json:"draining,omitempty"`
 	Spread   bool     `json:"spread,omitempty"`
 	Features []string `json:"features,omitempty"`
+}
+
+// Place is what sorts a waiting task, besides its due time.
+type Place struct {
+	Group    string `json:"group,omitempty"`
+	Priority int    `json:"priority,omitempty"`
+	Stamp    int64  `json:"stamp,omitempty"`
+}
+
+// Limits are what a rule allows each of its groups.
+type Limits struct {
+	Concurrency int     `json:"concurrency,omitempty"`
+	Rate        float64 `json:"rate,omitempty"`
+	Ordered     bool    `json:"ordered,omitempty"`
 }
 
 // Run is a stored claim, or an attempt in a record's history.

@@ -26,12 +26,17 @@ type keys []*Change
 func (k keys) after(s step) keys {
 	k = slices.Clone(k)
 	for _, change := range s {
-		k = slices.DeleteFunc(k, func(old *Change) bool { return old.Folder == change.Folder && old.Time == change.Time })
+		k = slices.DeleteFunc(k, change.sameKey)
 		if !change.Deleted {
 			k = append(k, change)
 		}
 	}
 	return k
+}
+
+// sameKey reports whether two changes to one task are to the same key.
+func (c *Change) sameKey(other *Change) bool {
+	return c.Folder == other.Folder && c.Time == other.Time && (c.Folder != "lane" || c.Value.Place == other.Value.Place)
 }
 
 func (k keys) in(folder string) *Change { return step(k).find(folder, false) }
@@ -57,16 +62,25 @@ func (k keys) consistent() bool {
 		return len(k) == 1
 	case !k.unfinished():
 		return len(k) == 2 && k.in(event) != nil
+	case k.in("run") != nil && k.in("run").Value.Deadline != 0:
+		return len(k) == 3 && k.has("deadline", k.in("run").Value.Deadline, Place{})
 	case k.in("run") != nil:
 		return len(k) == 2
 	}
-	due, at := k.in("task").Value.Due, func(folder string) int64 {
-		if entry := k.in(folder); entry != nil {
-			return entry.Time
-		}
-		return 0
+	record, want := k.in("task").Value, 2
+	if k.has("timer", record.Due, Place{}) {
+		want++
 	}
-	return at("due") == due && (len(k) == 2 || len(k) == 3 && at("timer") == due)
+	if record.Group == "" && record.Priority == 0 {
+		return len(k) == want && k.has("due", record.Due, Place{})
+	}
+	return len(k) == want+1 && k.has("due", record.Due, record.Place) && k.has("lane", record.Due, record.Place)
+}
+
+// has reports whether the task has an entry in an index, for a time and a place.
+func (k keys) has(folder string, at int64, place Place) bool {
+	entry := k.in(folder)
+	return entry != nil && entry.Time == at && entry.Value.Place == place
 }
 
 func (k keys) String() string {

@@ -9,7 +9,7 @@ func (c *checker) checkResult(t *task, before keys, record *Change) {
 	if history := record.Value.History; len(history) > 0 {
 		stored = history[len(history)-1]
 	}
-	starts, result := t.handler(claim.Revision)
+	starts, result := t.handler(c.token(t, claim))
 	switch outcome := stored.Outcome; {
 	case stored.By != claim.Value.By || stored.Start != claim.Value.Start:
 		c.broken(NoStaleResult, t.id, "revision %d ended claim %d with another attempt's result", record.Revision, claim.Revision)
@@ -17,6 +17,10 @@ func (c *checker) checkResult(t *task, before keys, record *Change) {
 		if !slices.ContainsFunc(t.calls, func(call *Call) bool { return call.Event == "aborted" }) {
 			c.broken(NoneLost, t.id, "claim %d was aborted, and nobody asked for that", claim.Revision)
 		}
+	case outcome == "lost" && claim.Value.Deadline != 0:
+		c.broken(RepeatsHaveWhy, t.id, "claim %d was taken as lost, and only its deadline ends a delivery", claim.Revision)
+	case outcome == "failed" && claim.Value.Deadline != 0 && record.Value.At >= claim.Value.Deadline:
+		c.Expired++
 	case outcome == "lost":
 		if c.Repeats += starts; c.members.has(stored.By, record.Revision) {
 			c.broken(RepeatsHaveWhy, t.id, "claim %d was taken from %s, which had its lease", claim.Revision, stored.By)

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -10,7 +11,7 @@ type task struct {
 	id       string
 	steps    []step
 	calls    []*Call
-	attempts []*Attempt
+	attempts []Entry
 }
 
 func (t *task) add(change *Change) {
@@ -31,10 +32,25 @@ func (c *checker) before(t *task, revision int64) (k keys) {
 	return k
 }
 
+// token returns the revision that made a claim, which may have been extended since.
+func (c *checker) token(t *task, claim *Change) int64 {
+	for _, s := range t.steps {
+		if first := s.find("run", false); first != nil && claim.extends(first) && !c.restores.undid(first.Revision, claim.Revision) {
+			return first.Revision
+		}
+	}
+	return claim.Revision
+}
+
+// extends reports whether the put of a claim gives another deadline to an earlier one, which may be nil.
+func (c *Change) extends(earlier *Change) bool {
+	return earlier != nil && earlier.Revision < c.Revision && c.Value.Deadline != 0 && c.Value.Writer == earlier.Value.Writer
+}
+
 // handler returns whether the handler of a claim started, and what it returned.
 func (t *task) handler(token int64) (starts int, result string) {
-	for _, a := range t.attempts {
-		switch {
+	for _, entry := range t.attempts {
+		switch a := entry.Attempt; {
 		case a.Token != token:
 		case a.Result == "":
 			starts++
@@ -58,9 +74,9 @@ func (c *checker) checkTask(t *task) {
 	for _, call := range t.calls {
 		c.checkCall(t, call)
 	}
-	for _, a := range t.attempts {
-		if a.Result == "" {
-			c.checkStart(t, a)
+	for _, entry := range t.attempts {
+		if entry.Attempt.Result == "" {
+			c.checkStart(t, entry.Attempt)
 		}
 	}
 }
@@ -70,9 +86,12 @@ func (c *checker) checkStep(t *task, s step) {
 	if after := before.after(s); !after.consistent() {
 		c.broken(KeysAgree, t.id, "at revision %d it is %v", s.revision(), after)
 	}
-	if claim := s.find("run", false); claim != nil {
+	if claim := s.find("run", false); claim != nil && claim.extends(before.in("run")) {
+		c.Extended++
+	} else if claim != nil {
 		c.checkClaim(t, before, claim)
 	}
+	c.checkWriteWasAskedFor(t, s)
 	if s.find("task", true) != nil && before.unfinished() {
 		c.broken(NoneLost, t.id, "revision %d erased it while it was %v", s.revision(), before)
 	}
@@ -93,8 +112,22 @@ func (c *checker) checkStep(t *task, s step) {
 	}
 }
 
+// checkWriteWasAskedFor finds the ways to put a task off that leave no attempt in its history.
+func (c *checker) checkWriteWasAskedFor(t *task, s step) {
+	record := s.find("task", false)
+	switch {
+	case record == nil && cmp.Or(s.find("due", false), s.find("lane", false), s.find("timer", false)) != nil:
+		c.broken(WaitingIsFree, t.id, "revision %d wrote its index entries again", s.revision())
+	case record != nil && record.Value.Event == "rescheduled" && !slices.ContainsFunc(t.calls, func(call *Call) bool { return call.wrote(record) }):
+		c.broken(WaitingIsFree, t.id, "revision %d rescheduled it, and nobody asked for that", s.revision())
+	}
+}
+
 func (c *checker) checkClaim(t *task, before keys, claim *Change) {
 	c.Claims++
+	if claim.Value.Deadline != 0 {
+		c.Deliveries++
+	}
 	switch {
 	case before.event() == "cancelled":
 		c.broken(CancelIsFinal, t.id, "it was claimed at revision %d", claim.Revision)

@@ -18,7 +18,7 @@ func (c *checker) events() (events []event) {
 		switch {
 		case change.Folder == "task" && !change.Deleted:
 			e.kind = change.Value.Event
-		case change.Folder == "run" && !change.Deleted:
+		case change.Folder == "run" && !change.Deleted && c.token(c.tasks[change.ID], change) == change.Revision:
 			e.kind = "started"
 		case change.Folder == "timer" && change.Deleted && c.stepOf(change).find("task", false) == nil:
 			e.kind = "due"

@@ -1,13 +1,9 @@
 package workload
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -37,6 +33,12 @@ func (a *Auditor) Compactable() int64 {
 	revision := a.Reached()
 	a.actor.log(history.Entry{Compacted: revision})
 	return revision
+}
+
+// Revoke ends a lease before its time, and logs that.
+func (a *Auditor) Revoke(ctx context.Context, lease backend.Lease) error {
+	a.actor.log(history.Entry{Revoked: int64(lease)})
+	return a.actor.Store.Revoke(ctx, lease)
 }
 
 // Resume makes the next Run start at a revision, the first after a restore.
@@ -83,27 +85,4 @@ func (a *Auditor) follow(ctx context.Context) error {
 		a.reached.Store(update.Revision)
 	}
 	return nil
-}
-
-var errUnreadable = errors.New("a key is not in the stored format")
-
-// decode returns nil for a key that the checker has no use for.
-func decode(entry backend.Entry) (change *history.Change, err error) {
-	change = &history.Change{Revision: entry.Modified, Deleted: !entry.Exists()}
-	change.Folder, change.ID, _ = strings.Cut(strings.TrimPrefix(entry.Key, root), "/")
-	switch change.Folder {
-	case "due", "timer", "dead", "cancelled":
-		var nanos string
-		nanos, change.ID, _ = strings.Cut(change.ID, "/")
-		change.Time, err = strconv.ParseInt(nanos, 10, 64)
-	case "task", "run", "consumer":
-		if head, payload, _ := bytes.Cut(entry.Value, []byte("\n")); entry.Exists() {
-			change.Payload, change.PayloadBytes = labelOf(payload), int64(len(payload))
-			err = json.Unmarshal(head, &change.Value)
-		}
-	case "probe":
-	default:
-		return nil, nil
-	}
-	return change, err
 }

@@ -37,42 +37,62 @@ type ConsumeOptions struct {
 }
 
 // Consume runs tasks until ctx ends. Most succeed quickly, and some are slow,
-// fail or snooze. It also registers a schedule, and contends for a lock.
-func (a Actor) Consume(ctx context.Context, options ConsumeOptions) error {
+// fail or snooze. It also registers a schedule, and contends for a lock. If the
+// profile has groups, a consumer that spreads the work has a receiver beside it.
+func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) {
 	q, err := a.open()
 	if err != nil {
 		return err
 	}
 	defer q.Close()
 	var chores sync.WaitGroup
-	defer chores.Wait()
+	var receiveErr error
+	defer func() {
+		chores.Wait()
+		err = cmp.Or(err, receiveErr)
+	}()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	chores.Go(func() { register(ctx, q) })
 	chores.Go(func() { a.contend(ctx, options.Lease) })
-	reach := func(stage Stage) {
-		if options.Crash != nil {
-			options.Crash(stage)
-		}
+	spread := a.dice(1).IntN(2) == 0 // so that restarts roll between the modes
+	if spread && a.Profile.Groups > 0 {
+		chores.Go(func() { receiveErr = a.receive(ctx, options) })
 	}
 	handle := func(ctx context.Context, task *delayqueue.Task) error {
-		reach(Claimed)
-		a.log(history.Entry{Attempt: &history.Attempt{
-			ID: task.ID, Token: task.Token, Payload: labelOf(task.Payload), Due: task.Due, Clock: a.now(),
-		}})
-		reach(Working)
-		id := fnv.New64()
-		id.Write([]byte(task.ID))
-		result, err := work(ctx, a.dice(id.Sum64()+uint64(task.Token)), a.Profile.fatalPercent(task.Payload))
-		a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result}})
-		reach(Finished)
-		return err
+		return a.attempt(ctx, task, options, func(dice *rand.Rand) {
+			if task.Group != "" { // long enough for a replace or an abort to find it at work
+				sleep(ctx, upTo(dice, 100*time.Millisecond))
+			}
+		})
 	}
 	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
 		Host: a.Name, Concurrency: cmp.Or(options.Concurrency, 64), Lease: options.Lease, Takeover: options.Takeover,
-		Grace: time.Second, Backoff: 100 * time.Millisecond,
-		OnStatus: options.OnStatus, Spread: a.dice(1).IntN(2) == 0, // so that restarts roll between the modes
+		Grace: time.Second, Backoff: 100 * time.Millisecond, OnStatus: options.OnStatus, Spread: spread,
 	})
+}
+
+// attempt does and logs the work on a claimed task, which begins with prepare. It returns a handler's error.
+func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand)) error {
+	options.reach(Claimed)
+	a.log(history.Entry{Attempt: &history.Attempt{
+		ID: task.ID, Token: task.Token, Payload: labelOf(task.Payload), Due: task.Due, Clock: a.now(), Skew: a.Skew,
+	}})
+	options.reach(Working)
+	id := fnv.New64()
+	id.Write([]byte(task.ID))
+	dice := a.dice(id.Sum64() + uint64(task.Token))
+	prepare(dice)
+	result, err := work(ctx, dice, a.Profile.fatalPercent(task.Payload))
+	a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result}})
+	options.reach(Finished)
+	return err
+}
+
+func (o ConsumeOptions) reach(stage Stage) {
+	if o.Crash != nil {
+		o.Crash(stage)
+	}
 }
 
 // work returns the name of its result, and the handler's error.

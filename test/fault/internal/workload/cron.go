@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/test/fault/internal/history"
@@ -27,12 +26,7 @@ func register(ctx context.Context, q *delayqueue.Queue) {
 }
 
 // pauseSchedule stops the ticks, so that the queue can drain.
-func pauseSchedule(ctx context.Context, store backend.Store) error {
-	q, err := Actor{Store: store}.open()
-	if err != nil {
-		return err
-	}
-	defer q.Close()
+func pauseSchedule(ctx context.Context, q *delayqueue.Queue) error {
 	if err := q.PauseSchedule(ctx, history.Schedule); !errors.Is(err, delayqueue.ErrNoSchedule) {
 		return err
 	}

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 
 const (
 	maxDelay = 3 * time.Second
+	// dueStep is what most due times are a multiple of, so that tasks fall due together, and are changed together.
+	dueStep = maxDelay / 10
 	// burst is how many tasks are enqueued at once, so that they share commits.
 	burst = 4
 	// maxCalls bounds the calls that pile up while the store is down.
@@ -23,7 +26,8 @@ const (
 )
 
 // Produce enqueues tasks at a rate until ctx ends. It goes back to a third of
-// them at about their due time, to race the claim with a change or two.
+// them at about their due time, to race the claim with a change or two. If the
+// profile has groups, it also changes their rules.
 func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error {
 	q, err := a.open()
 	if err != nil {
@@ -32,6 +36,13 @@ func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error
 	defer q.Close()
 	var calls errgroup.Group
 	calls.SetLimit(maxCalls)
+	bursts := make(chan groupBurst)
+	if a.Profile.Groups > 0 {
+		calls.Go(func() error {
+			a.changeRules(ctx, q, bursts)
+			return nil
+		})
+	}
 	ticker := time.NewTicker(time.Duration(burst / perSecond * float64(time.Second)))
 	defer ticker.Stop()
 	for n := uint64(0); ; {
@@ -40,9 +51,16 @@ func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error
 			return calls.Wait()
 		case <-ticker.C:
 		}
+		plan := a.planBurst(n)
+		if plan.group != "" {
+			select {
+			case bursts <- plan:
+			default: // the rules are being changed for an earlier one
+			}
+		}
 		for range burst {
 			n++
-			t := producedTask{Actor: a, q: q, load: load, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n), large: n%smallEvery != 0}
+			t := producedTask{Actor: a, groupBurst: plan, q: q, load: load, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n), large: n%smallEvery != 0}
 			calls.TryGo(func() error {
 				load.run(func() { t.run(ctx) })
 				return nil
@@ -54,6 +72,7 @@ func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error
 // producedTask is the calls on one ID.
 type producedTask struct {
 	Actor
+	groupBurst
 	q    *delayqueue.Queue
 	load *Load
 	id   string
@@ -65,20 +84,23 @@ type producedTask struct {
 func (t producedTask) run(ctx context.Context) {
 	due := t.now().Add(upTo(t.dice, maxDelay))
 	if t.dice.IntN(3) > 0 {
-		due = due.Truncate(maxDelay / 10) // so that tasks fall due together, and are changed together
+		due = cmp.Or(t.due, due.Truncate(dueStep))
 	}
-	if t.enqueue(ctx, "first", due, delayqueue.RefuseUnfinished) != nil || t.dice.IntN(3) > 0 {
+	first := delayqueue.Request{At: due, Group: t.group, Priority: t.anyPriority()}
+	if t.enqueue(ctx, "first", first) != nil || t.dice.IntN(3) > 0 {
 		return
 	}
 	later, cancel := due.Add(time.Second), t.q.Cancel
+	second := t.replacement(due, later)
 	if t.dice.IntN(3) == 0 {
 		t.log(history.Entry{Call: &history.Call{ID: t.id, Event: "aborted", Answer: history.Unknown}})
 		cancel = t.q.Abort
 	}
 	changes := []func(){
 		func() { t.record(history.Call{Event: "cancelled"}, cancel(ctx, t.id)) },
-		func() { _ = t.enqueue(ctx, "second", later, delayqueue.Replace) },
+		func() { _ = t.enqueue(ctx, "second", second) },
 		func() {
+			t.log(history.Entry{Call: &history.Call{ID: t.id, Event: "rescheduled", For: later, Answer: history.Unknown}})
 			_, err := t.q.Reschedule(ctx, t.id, later)
 			t.record(history.Call{Event: "rescheduled", For: later}, err)
 		},
@@ -94,11 +116,28 @@ func (t producedTask) run(ctx context.Context) {
 	racing.Wait()
 }
 
-func (t producedTask) enqueue(ctx context.Context, version string, due time.Time, ifExists delayqueue.IfExists) error {
+func (t producedTask) anyPriority() int {
+	if t.Profile.Groups == 0 {
+		return 0
+	}
+	return []int{0, 0, 0, 0, -100, 5, 100}[t.dice.IntN(7)]
+}
+
+// replacement returns a request for a later time, or one for another group at the same time.
+// That one keeps the task's key in due/.
+func (t producedTask) replacement(due, later time.Time) delayqueue.Request {
+	request := delayqueue.Request{At: later, Group: t.group, Priority: t.anyPriority(), IfExists: delayqueue.Replace}
+	if t.Profile.Groups > 0 && t.dice.IntN(2) == 0 {
+		request.At, request.Group = due, []string{"", t.Profile.anyGroup(t.dice)}[min(1, t.dice.IntN(4))]
+	}
+	return request
+}
+
+func (t producedTask) enqueue(ctx context.Context, version string, request delayqueue.Request) error {
 	label := t.id + " " + version
-	payload := t.Profile.payload(label, t.large)
-	_, err := t.q.Enqueue(ctx, delayqueue.Request{ID: t.id, Payload: payload, At: due, MaxAttempts: 5, IfExists: ifExists})
-	t.record(history.Call{Event: "enqueued", Payload: label, For: due}, err)
+	request.ID, request.Payload, request.MaxAttempts = t.id, t.Profile.payload(label, t.large), 5
+	_, err := t.q.Enqueue(ctx, request)
+	t.record(history.Call{Event: "enqueued", Payload: label, For: request.At}, err)
 	return err
 }
 

@@ -3,6 +3,7 @@ package workload
 import (
 	"bytes"
 	"context"
+	"math"
 	"time"
 
 	"github.com/delayq/delayq/test/fault/internal/history"
@@ -17,16 +18,27 @@ const (
 	stuckAfter = 3 * time.Minute
 )
 
-// Profile is how the tasks of a run weigh on its store. All of a run's actors share one.
+// Profile is what the tasks of a run are like. All of a run's actors share one.
 type Profile struct {
 	// Padding is how many bytes are added to most payloads. The history leaves them out.
 	Padding int
 	// Retention is that of the queue, and zero means the default.
 	Retention time.Duration
+	// Groups is how many groups there are of each kind. With none, there are no priorities,
+	// rules or receivers either.
+	Groups int
 }
 
 // Light is small tasks that are deleted a minute after they finish.
 func Light() Profile { return Profile{Retention: time.Minute} }
+
+// Grouped is [Light] with most of the tasks in groups. At a rate, each group gets less than
+// one a second, so that an ordered one can catch up after a fault.
+func Grouped(perSecond float64) Profile {
+	p := Light()
+	p.Groups = int(math.Ceil(perSecond / float64(len(groupKinds))))
+	return p
+}
 
 // Heavy is tasks that, at a rate, add up to a store's quota every minute. They have the
 // default retention, so they stay until the queue drops them for space.

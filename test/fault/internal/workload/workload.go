@@ -67,20 +67,6 @@ func sleep(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-// AwaitDrained pauses the schedule, and returns once no task is waiting or running.
-func AwaitDrained(ctx context.Context, store backend.Store) error {
-	for sleep(ctx, 500*time.Millisecond) {
-		if pauseSchedule(ctx, store) != nil {
-			continue
-		}
-		n, err := store.Count(ctx, backend.Prefix(root+"due/"), backend.Prefix(root+"run/"))
-		if err == nil && n[0]+n[1] == 0 {
-			return nil
-		}
-	}
-	return ctx.Err()
-}
-
 // Leases returns the leases of the consumers and the timers.
 func Leases(ctx context.Context, store backend.Store) (leases []backend.Lease, err error) {
 	for _, folder := range []string{"consumer/", "timer/"} {

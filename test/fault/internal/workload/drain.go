@@ -1,0 +1,34 @@
+package workload
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/test/fault/internal/history"
+)
+
+// Drain pauses the schedule and resumes the groups. It returns once no task is waiting or running
+// and no permit is taken, or when ctx ends. Either way it logs the revision, and the checker names
+// what was left.
+func (a *Auditor) Drain(ctx context.Context) error {
+	q, err := a.actor.open()
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	store := a.actor.Store
+	for sleep(ctx, 500*time.Millisecond) {
+		if cmp.Or(pauseSchedule(ctx, q), resumeGroups(ctx, q)) != nil {
+			continue
+		}
+		n, err := store.Count(ctx, backend.Prefix(root+"due/"), backend.Prefix(root+"run/"), backend.Prefix(root+"permit/"))
+		if err == nil && n[0]+n[1]+n[2] == 0 {
+			break
+		}
+	}
+	_, revision, err := store.Get(context.WithoutCancel(ctx))
+	a.actor.log(history.Entry{Drained: revision})
+	return err
+}
