@@ -32,6 +32,10 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"cap":        theCapCoversWhatRelease1Finished,
 	"lock":       eachIsKeptOutByTheOthersLock,
 	"takeover":   aBusyRelease1LeaderIsNotReplaced,
+
+	"group_consumer": release1RunsTasksInGroups,
+	"group_producer": release1ChangesHeldTasks,
+	"group_retry":    anOrderedGroupGoesOnAfterRelease1FailsItsTask,
 }
 
 func TestRelease1SharesAQueue(t *testing.T) {
@@ -237,8 +241,8 @@ func theCapCoversWhatRelease1Finished(t *testing.T, old, current shell) {
 	old.run("doctor", "-q", "cap")
 }
 
-// openQueue opens a queue of the shell's store in this process, for what only Go can do.
-func (s shell) openQueue(name string, options delayqueue.Options) *delayqueue.Queue {
+// openStore opens the shell's store in this process.
+func (s shell) openStore() backend.Store {
 	s.t.Helper()
 	var store backend.Store
 	var err error
@@ -251,7 +255,13 @@ func (s shell) openQueue(name string, options delayqueue.Options) *delayqueue.Qu
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { _ = store.Close() })
-	q, err := delayqueue.New(store, name, options)
+	return store
+}
+
+// openQueue opens a queue of the shell's store in this process, for what only Go can do.
+func (s shell) openQueue(name string, options delayqueue.Options) *delayqueue.Queue {
+	s.t.Helper()
+	q, err := delayqueue.New(s.openStore(), name, options)
 	if err != nil {
 		s.t.Fatal(err)
 	}
