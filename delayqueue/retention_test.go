@@ -571,3 +571,36 @@ func TestAdmittedTasksCanAllKeepFailing(t *testing.T) {
 		})
 	}
 }
+
+// countsOfTasks counts the calls that count a queue's records.
+type countsOfTasks struct {
+	backend.Store
+	calls *atomic.Int64
+}
+
+func (s countsOfTasks) Count(ctx context.Context, ranges ...backend.Range) ([]int64, error) {
+	if slices.Contains(ranges, backend.Prefix(root+"task/")) {
+		s.calls.Add(1)
+	}
+	return s.Store.Count(ctx, ranges...)
+}
+
+func TestALeaderCountsTheTasksOnlyWhenTheyMayBeOverTheCap(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		var calls atomic.Int64
+		w.keepConsuming(w.open(countsOfTasks{w.store, &calls}, delayqueue.Options{MaxRetained: 100}), delayqueue.ConsumeOptions{}, succeed)
+		runFor := func(seconds int) {
+			for range seconds {
+				time.Sleep(time.Second)
+				w.enqueue(delayqueue.Request{})
+			}
+		}
+		runFor(15)
+		calls.Store(0)
+		runFor(80)
+		equal(w, "the counts while too few tasks have run", calls.Load(), 0)
+		runFor(55)
+		time.Sleep(15 * time.Second)
+		equal(w, "the finished tasks", w.stats().Done, 100)
+	})
+}

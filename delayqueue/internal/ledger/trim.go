@@ -34,8 +34,9 @@ func (l *Ledger) Dropped(ctx context.Context) (layout.Dropped, error) {
 }
 
 // Trim deletes the oldest finished tasks that are over the queue's cap. It logs its errors.
-func (l *Ledger) Trim(ctx context.Context) retention.Check {
-	check, err := l.cap.Enforce(ctx)
+// For leftDue, see [retention.Cap.Enforce].
+func (l *Ledger) Trim(ctx context.Context, leftDue int64) retention.Check {
+	check, err := l.cap.Enforce(ctx, leftDue)
 	if err != nil && ctx.Err() == nil {
 		l.logger.Warn("cannot hold the queue to its limit of finished tasks", "err", err)
 	}
@@ -78,7 +79,7 @@ func (l *Ledger) trimWithoutLeader(ctx context.Context) {
 		l.trimming.beginCheck()
 		check := retention.Check{Within: true, Pause: time.Minute}
 		if !l.leaderTrims(ctx) {
-			check = l.Trim(ctx)
+			check = l.Trim(ctx, retention.Uncounted)
 		}
 		if check.Within && l.trimming.endIfIdle() {
 			return

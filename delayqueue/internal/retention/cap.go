@@ -1,6 +1,7 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync/atomic"
@@ -23,6 +24,9 @@ const (
 	maxPause    = 2 * time.Minute
 )
 
+// Uncounted stands for a number of tasks that is not known. It is above any real one.
+const Uncounted = 1 << 60
+
 // Cap holds a queue to its limit of done and cancelled tasks. It is safe for concurrent
 // use, also by several processes.
 type Cap struct {
@@ -34,15 +38,17 @@ type Cap struct {
 	unsaved atomic.Int64
 
 	// turn is held while enforcing, so that two calls do not repeat each other's work.
-	// It guards position.
+	// It guards the fields below.
 	turn     *semaphore.Weighted
 	position candidate
+	// mostRetained is the most finished tasks that the queue can have without another task leaving Due.
+	mostRetained int64
 }
 
 // NewCap returns a Cap that will make limit the queue's own, unless that is zero.
 // While the queue has none, defaultHolds says whether to hold it to [DefaultCap].
 func NewCap(trimmer *Trimmer, limit int, defaultHolds func(context.Context) (bool, error)) *Cap {
-	c := &Cap{trimmer: trimmer, defaultHolds: defaultHolds, turn: semaphore.NewWeighted(1)}
+	c := &Cap{trimmer: trimmer, defaultHolds: defaultHolds, turn: semaphore.NewWeighted(1), mostRetained: Uncounted}
 	c.unsaved.Store(int64(limit))
 	return c
 }
@@ -91,14 +97,18 @@ type Check struct {
 }
 
 // Enforce deletes the oldest tasks that are over the limit, as far as they are old enough.
-func (c *Cap) Enforce(ctx context.Context) (Check, error) {
-	if err := c.Save(ctx); err != nil {
-		return Check{Pause: minPause}, err
-	}
+//
+// LeftDue is how many tasks have left Due since the last call, or [Uncounted]. Every task does so
+// before it finishes. So the keys need not be counted, which holds up etcd's writes, while too few have.
+func (c *Cap) Enforce(ctx context.Context, leftDue int64) (Check, error) {
 	if err := c.turn.Acquire(ctx, 1); err != nil {
 		return Check{}, err
 	}
 	defer c.turn.Release(1)
+	c.mostRetained = min(c.mostRetained+leftDue, Uncounted)
+	if err := c.Save(ctx); err != nil {
+		return Check{Pause: minPause}, err
+	}
 	began := time.Now()
 	surplus, err := c.surplus(ctx)
 	if err != nil || surplus <= 0 {
@@ -127,10 +137,10 @@ func pauseAfter(began time.Time) time.Duration {
 	return min(max(pauseFactor*time.Since(began), minPause), maxPause)
 }
 
-// surplus returns by how many tasks the queue is over its limit.
+// surplus returns by how many tasks the queue is over its limit, or else zero or less.
 func (c *Cap) surplus(ctx context.Context) (int64, error) {
 	settings, _, err := c.settings(ctx)
-	if err != nil {
+	if err != nil || c.mostRetained <= int64(cmp.Or(settings.MaxRetained, DefaultCap)) {
 		return 0, err
 	}
 	keys := c.trimmer.Keys
@@ -139,6 +149,7 @@ func (c *Cap) surplus(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	retained := n[0] - n[1] - n[2] - n[3]
+	c.mostRetained = retained + n[2] // the running tasks have left Due already
 	if settings.MaxRetained > 0 {
 		return retained - int64(settings.MaxRetained), nil
 	}

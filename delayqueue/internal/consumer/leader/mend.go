@@ -114,7 +114,7 @@ func (l *leader) sweepWhileAny(keys backend.Range, every time.Duration, sweep fu
 func (l *leader) sweep(ctx context.Context, keys backend.Range, mend func(context.Context, []backend.Entry) error) (found bool, _ error) {
 	for {
 		began := time.Now()
-		page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerSweepPage, Wide: found})
+		page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerSweepPage, Wide: true})
 		found = found || len(page.Entries) > 0
 		for entries := range slices.Chunk(page.Entries, ledger.MaxMended) {
 			if err == nil {

@@ -8,12 +8,15 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/retention"
 )
 
 // trimFinishedTasks holds the queue to its cap of finished tasks. The checks stop while the
 // queue is within its cap and idle.
 func (l *leader) trimFinishedTasks() {
 	var active atomic.Bool // something has happened since the last check began
+	var leftDue atomic.Int64
+	leftDue.Store(retention.Uncounted)
 	next := time.Now()
 	trim := l.duties.Add("", func(ctx context.Context) (time.Duration, error) {
 		switch wait := time.Until(next); {
@@ -22,7 +25,7 @@ func (l *leader) trimFinishedTasks() {
 		case !active.Swap(false):
 			return loop.UntilWoken, nil
 		}
-		check := l.Ledger.Trim(ctx)
+		check := l.Ledger.Trim(ctx, leftDue.Swap(0))
 		next = time.Now().Add(check.Pause)
 		if !check.Within {
 			active.Store(true)
@@ -34,8 +37,18 @@ func (l *leader) trimFinishedTasks() {
 			trim.Wake()
 		}
 	}
-	// A consumer that joins may have stored another cap.
-	for _, keys := range []backend.Range{l.Ledger.Keys.Due.Range(), l.Ledger.Keys.Consumer.Range()} {
-		l.follow(feed.Wake(keys, noteActivity))
-	}
+	l.follow(feed.Follower{
+		Keys: l.Ledger.Keys.Due.Range(),
+		Reload: func() {
+			leftDue.Store(retention.Uncounted)
+			noteActivity()
+		},
+		Changed: func(entry backend.Entry) {
+			if !entry.Exists() {
+				leftDue.Add(1)
+			}
+			noteActivity()
+		},
+	})
+	l.follow(feed.Wake(l.Ledger.Keys.Consumer.Range(), noteActivity)) // a consumer that joins may have stored another cap
 }
