@@ -73,29 +73,24 @@ func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, turn group.Tu
 		if turn.NewRate.Next != 0 && err == nil {
 			leases.Rate, err = l.leaseUntil(ctx, turn.NewRate.Next.Add(rateKeyLife))
 		}
-		return state.Claim(l.Keys, turn, claim, by.Revision, leases), err
+		return state.Claim(&l.Keys, turn, claim, by.Revision, leases), err
 	})
 }
 
 // End stores the result of a claimed task's attempt, and returns the task as
 // stored. It fails with [state.ErrStale] if the claim has ended. Either way the attempt's
 // permit is given back.
-func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (state.Task, error) {
-	stored, err := l.end(ctx, t, result)
+func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (stored state.Task, err error) {
+	if t.Unfinished() {
+		stored, err = l.Update(ctx, t, state.End(t.Token, result))
+	} else {
+		_, err = l.urgent.NewCall().Send(ctx, state.DropClaim(&l.Keys, t))
+		err = cmp.Or(err, state.ErrStale)
+	}
 	if errors.Is(err, state.ErrStale) {
 		err = cmp.Or(l.ReturnPermit(ctx, t), err)
 	}
 	return stored, err
-}
-
-func (l *Ledger) end(ctx context.Context, t state.Task, result state.Result) (state.Task, error) {
-	if t.Unfinished() {
-		return l.Update(ctx, t, state.End(t.Token, result))
-	}
-	if _, err := l.urgent.NewCall().Send(ctx, state.DropClaim(l.Keys, t)); err != nil {
-		return t, err
-	}
-	return t, state.ErrStale
 }
 
 // Extend moves the deadline of a task that was received, and returns the task as
@@ -137,7 +132,7 @@ func (l *Ledger) sendExtension(ctx context.Context, call *commit.Call, t state.T
 		if t.HasPermit() {
 			lease, err = l.leaseUntil(ctx, deadline)
 		}
-		return state.Extend(l.Keys, t, deadline, permitRevision, lease), err
+		return state.Extend(&l.Keys, t, deadline, permitRevision, lease), err
 	})
 }
 

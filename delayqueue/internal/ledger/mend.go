@@ -77,7 +77,7 @@ func (l *Ledger) mendLane(ctx context.Context, due, lane backend.Entry) (err err
 	case entry.HasLane() && l.Keys.Lane.At(entry.Place()) == lane.Key:
 		var t state.Task
 		if t, err = l.Current(ctx, entry.Slot.ID()); err == nil && t.Waiting() && t.Slot() == entry.Slot {
-			_, err = l.batcher.Commit(ctx, state.PutBackInLine(l.Keys, t))
+			_, err = l.batcher.Commit(ctx, state.PutBackInLine(&l.Keys, t))
 		}
 	case lane.Exists():
 		_, err = l.batcher.Commit(ctx, deleteIfUnchanged(lane))
@@ -104,7 +104,7 @@ func (l *Ledger) MendHolds(ctx context.Context, holds []backend.Entry) error {
 		name, _ := l.Keys.Hold.Group(hold.Key)
 		t, err := l.Current(ctx, layout.DecodeUsage[layout.Hold](hold.Value).ID)
 		if err == nil && (!t.Unfinished() || t.HeldGroup() != name) {
-			_, err = l.batcher.Commit(ctx, state.DropHold(l.Keys, t, hold))
+			_, err = l.batcher.Commit(ctx, state.DropHold(&l.Keys, t, hold))
 		}
 		return err
 	})

@@ -10,7 +10,7 @@ import (
 // If the task vanishes meanwhile, that is success.
 func (l *Ledger) Purge(ctx context.Context, t state.Task) error {
 	for {
-		change, err := state.Purge(l.Keys, t, l.Now())
+		change, err := state.Purge(&l.Keys, t, l.Now())
 		if err != nil {
 			return err
 		}

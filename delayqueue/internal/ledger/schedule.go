@@ -136,7 +136,7 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 	if err != nil {
 		return err
 	}
-	enqueue := state.Write(l.Keys, task, record, lease)
+	enqueue := state.Write(&l.Keys, task, record, lease)
 	err = l.commitSchedule(ctx, backend.Change{
 		Guards: slices.Concat(alone.Guards, enqueue.Guards),
 		Writes: slices.Concat(alone.Writes, enqueue.Writes),

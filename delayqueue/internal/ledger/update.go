@@ -50,7 +50,7 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	} else {
 		next.Writer = call.Token
 	}
-	outcome, err := l.send(ctx, call, t, next)
+	outcome, err := l.send(ctx, call, &t, &next)
 	if outcome.Applied {
 		return l.stored(t, next, outcome.Revision), nil
 	}
@@ -98,13 +98,17 @@ func unknown(err error) error {
 }
 
 // send commits the write. If the attempt's permit has gone to another, the result is stored without it.
-func (l *Ledger) send(ctx context.Context, call *commit.Call, t state.Task, next layout.Record) (backend.Outcome, error) {
-	outcome, err := l.sendOnLeases(ctx, call, func() (backend.Change, error) {
-		lease, err := l.leaseFor(ctx, next)
-		return state.Write(l.Keys, t, next, lease), err
-	})
-	if err == nil && !outcome.Applied && t.ReturnsPermit(next) {
-		return l.send(ctx, call, t.WithoutPermit(), next)
+//
+// It takes pointers, since each attempt's goroutine comes through here, and copies would double its stack.
+func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, next *layout.Record) (backend.Outcome, error) {
+	build := func() (backend.Change, error) {
+		lease, err := l.leaseFor(ctx, *next)
+		return state.Write(&l.Keys, *t, *next, lease), err
+	}
+	outcome, err := l.sendOnLeases(ctx, call, build)
+	if err == nil && !outcome.Applied && t.ReturnsPermit(*next) {
+		t.Claim.Permit = 0
+		return l.sendOnLeases(ctx, call, build)
 	}
 	return outcome, err
 }

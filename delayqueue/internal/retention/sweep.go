@@ -92,7 +92,7 @@ func (s *sweep) choose(candidates []candidate, records []backend.Entry, limit li
 		keys, _ := s.keysOf(record.Key)
 		id, _ := keys.Task.Name(record.Key)
 		task, now := state.Load(id, record, backend.Entry{}), s.Now()
-		change, err := state.Purge(keys, task, now)
+		change, err := state.Purge(&keys, task, now)
 		switch {
 		case !task.Exists():
 			s.tasks++

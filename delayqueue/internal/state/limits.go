@@ -20,7 +20,7 @@ import (
 type Leases struct{ Permit, Rate backend.Lease }
 
 // takeLimits adds to a claim's change what its turn takes from the group.
-func takeLimits(change *backend.Change, keys layout.Keys, turn group.Turn, claim layout.Claim, leases Leases) {
+func takeLimits(change *backend.Change, keys *layout.Keys, turn group.Turn, claim layout.Claim, leases Leases) {
 	take := func(key string, revision int64, value []byte, lease backend.Lease) {
 		change.Guards = append(change.Guards, backend.Unchanged(key, revision))
 		change.Writes = append(change.Writes, backend.Put(key, value, lease))
@@ -45,14 +45,8 @@ func permitOf(id string, claim layout.Claim) []byte {
 // HasPermit reports whether the running attempt was given a permit. Its lease may have ended since.
 func (t Task) HasPermit() bool { return t.Claim.Permit != 0 }
 
-// WithoutPermit returns the task as if its attempt had no permit.
-func (t Task) WithoutPermit() Task {
-	t.Claim.Permit = 0
-	return t
-}
-
 // permitGuard holds while the attempt's permit is its own, and has not gone to another.
-func (t Task) permitGuard(keys layout.Keys) backend.Guard {
+func (t Task) permitGuard(keys *layout.Keys) backend.Guard {
 	return backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), t.ClaimRevision)
 }
 
@@ -66,7 +60,7 @@ func (t Task) ReturnsPermit(next layout.Record) bool {
 }
 
 // ReturnPermit returns the change that gives back an attempt's permit.
-func ReturnPermit(keys layout.Keys, t Task) backend.Change {
+func ReturnPermit(keys *layout.Keys, t Task) backend.Change {
 	guard := t.permitGuard(keys)
 	return backend.Change{Guards: []backend.Guard{guard}, Writes: []backend.Write{backend.Delete(guard.Key)}}
 }
@@ -80,7 +74,7 @@ func (t Task) HeldGroup() string {
 }
 
 // DropHold returns the change that removes a hold, which the task as it was read does not have.
-func DropHold(keys layout.Keys, t Task, hold backend.Entry) backend.Change {
+func DropHold(keys *layout.Keys, t Task, hold backend.Entry) backend.Change {
 	return backend.Change{
 		Guards: append(t.guards(keys), backend.Unchanged(hold.Key, hold.Modified)),
 		Writes: []backend.Write{backend.Delete(hold.Key)},

@@ -36,7 +36,7 @@ func Retry(t Task, now layout.Time) (layout.Record, error) {
 // Purge returns the change that erases a finished task, as it was read.
 //
 // A refused change reads the task's entries, for [Load].
-func Purge(keys layout.Keys, t Task, now layout.Time) (backend.Change, error) {
+func Purge(keys *layout.Keys, t Task, now layout.Time) (backend.Change, error) {
 	if err := t.mustBeFinished(); err != nil {
 		return backend.Change{}, err
 	}
@@ -46,7 +46,7 @@ func Purge(keys layout.Keys, t Task, now layout.Time) (backend.Change, error) {
 	}
 	record := keys.Task.Key(t.ID)
 	change := backend.Change{Guards: t.guards(keys), ReadIfRefused: []string{record, keys.Run.Key(t.ID)}}
-	for _, key := range append(t.entries(keys), record) {
+	for _, key := range append(entriesOf(keys, &t), record) {
 		change.Writes = append(change.Writes, backend.Delete(key))
 	}
 	return change, nil

@@ -43,7 +43,7 @@ func Lapse(backoff Backoff, jitter float64) Transition {
 // Extend returns the change that gives a received task another deadline. If it has a permit,
 // that moves to a lease which ends then. The permit's key must be at permitRevision, which is
 // zero to take it again after its lease has ended.
-func Extend(keys layout.Keys, t Task, deadline layout.Time, permitRevision int64, lease backend.Lease) backend.Change {
+func Extend(keys *layout.Keys, t Task, deadline layout.Time, permitRevision int64, lease backend.Lease) backend.Change {
 	moved := t.Claim
 	moved.Deadline = deadline
 	change := backend.Change{Guards: t.guards(keys), Writes: append(claimWrites(keys, t.ID, moved), backend.Delete(t.deadlineKey(keys)))}
@@ -55,11 +55,11 @@ func Extend(keys layout.Keys, t Task, deadline layout.Time, permitRevision int64
 	return change
 }
 
-func (t Task) deadlineKey(keys layout.Keys) string {
+func (t Task) deadlineKey(keys *layout.Keys) string {
 	return keys.Deadline.At(layout.NewSlot(t.Claim.Deadline, t.ID))
 }
 
-func claimWrites(keys layout.Keys, id string, claim layout.Claim) []backend.Write {
+func claimWrites(keys *layout.Keys, id string, claim layout.Claim) []backend.Write {
 	writes := []backend.Write{backend.Put(keys.Run.Key(id), claim.Encode(), 0)}
 	if claim.Deadline != 0 {
 		writes = append(writes, backend.Put(keys.Deadline.At(layout.NewSlot(claim.Deadline, id)), nil, 0))

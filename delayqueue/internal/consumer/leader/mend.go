@@ -20,7 +20,7 @@ const (
 	// A lane's key that is left over blocks nothing.
 	mendLanesEvery = 10 * time.Minute
 
-	keysPerSweepPage = 16 * ledger.MaxMended
+	keysPerSweepPage = 15 * ledger.MaxMended
 	// sweepRestFactor is how much longer a sweep rests after a page than the page took.
 	sweepRestFactor = 20
 )

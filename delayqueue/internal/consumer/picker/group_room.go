@@ -47,7 +47,7 @@ type room struct {
 func (r *room) laneSize() int {
 	switch {
 	case r.tasks < tasksPerSource/2:
-		return 512
+		return 500
 	case r.tasks < 2*tasksPerSource:
 		return 32
 	default:

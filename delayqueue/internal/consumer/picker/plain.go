@@ -24,6 +24,8 @@ type plainTasks struct {
 	recheckWanted, rechecking bool
 	// recheckFrom is where the recheck goes on, or empty if none has begun.
 	recheckFrom layout.Slot
+	// recheckPassedOver replaces passedOver when the recheck ends.
+	recheckPassedOver int
 }
 
 // crowded reports whether there is a backlog of tasks with lanes. Nothing must wait while that is read again.
@@ -71,20 +73,26 @@ func (p *plainTasks) queries(now layout.Time) (queries []*Query) {
 
 func (p *plainTasks) readWindow(w *window, now layout.Time) *Query {
 	p.reading, w.forwardOnly = true, p.crowded()
-	return &Query{Due: w.beginRead(now), Wide: p.crowded(), load: func(page Page) {
+	read := w.beginRead(now)
+	if p.crowded() {
+		read.Limit = backlogPage
+	}
+	return &Query{Due: read, Wide: p.crowded(), load: func(page Page) {
 		p.reading, p.wasCut = false, page.More
-		p.countLanes(page)
+		p.passedOver += p.countLanes(page)
 		w.load(page.Entries, page.More)
 	}}
 }
 
-func (p *plainTasks) countLanes(page Page) {
+// countLanes returns how many entries with a lane a page has, if it was cut short.
+func (p *plainTasks) countLanes(page Page) (count int) {
 	for _, entry := range page.Entries {
 		p.sawLane = p.sawLane || entry.HasLane()
 		if entry.HasLane() && page.More {
-			p.passedOver++
+			count++
 		}
 	}
+	return count
 }
 
 func (p *plainTasks) probe() *Query {
@@ -95,18 +103,19 @@ func (p *plainTasks) probe() *Query {
 }
 
 func (p *plainTasks) recheck(now layout.Time) *Query {
-	isFirst := p.recheckFrom == ""
-	p.rechecking, p.recheckWanted = true, p.recheckWanted && !isFirst
-	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead)), Limit: windowSize}
+	if p.recheckFrom == "" {
+		p.recheckWanted, p.recheckPassedOver = false, 0
+	}
+	p.rechecking = true
+	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead)), Limit: backlogPage}
 	return &Query{Due: read, Wide: true, load: func(page Page) {
-		p.rechecking, p.recheckFrom = false, ""
+		p.rechecking = false
+		p.recheckPassedOver += p.countLanes(page)
 		if page.More {
 			p.recheckFrom = page.Entries[len(page.Entries)-1].Slot.Next()
+		} else {
+			p.recheckFrom, p.passedOver = "", p.recheckPassedOver
 		}
-		if isFirst {
-			p.passedOver = 0
-		}
-		p.countLanes(page)
 		for _, entry := range page.Entries {
 			p.Add(entry)
 		}

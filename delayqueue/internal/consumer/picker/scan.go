@@ -10,7 +10,7 @@ import (
 const (
 	// keysPerRead is about how many keys cost as much as one more read. A scan reads that many for
 	// each group, and skips the rest of a larger one.
-	keysPerRead = 256
+	keysPerRead = 200
 	// firstScanKeys is how much a scan may read before any task is chosen. That is enough for most
 	// queues, whose first tasks then come in the exact order.
 	firstScanKeys = 32 << 10
@@ -142,7 +142,7 @@ func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 		}
 		rest, s.next = rest[length:], max(s.next, layout.GroupEnd(name))
 	}
-	s.limit = min(max(seen, 1)*keysPerRead, windowSize)
+	s.limit = min(max(seen, 1)*keysPerRead, backlogPage)
 	s.keysPerGroup = len(page.Entries) / max(kept, 1)
 	return !page.More
 }

@@ -35,6 +35,10 @@ func NewTasks() *Tasks {
 	return t
 }
 
+// backlogPage is the limit of a read that passes through a backlog. Several are under way at once,
+// and a store may send a few times as many keys for each, so this bounds the memory that they take.
+const backlogPage = 1000
+
 // Query is a read to make. Exactly one of Due, Lanes and Rules is set.
 type Query struct {
 	Due   *Read
