@@ -135,7 +135,7 @@ func (b *bulk) chases(t state.Task) bool {
 func (b *bulk) apply(ctx context.Context, t state.Task) error {
 	l := b.queue.ledger
 	if b.action == ActionPurge {
-		if _, err := state.Purge(l.Keys, t, l.Now()); err != nil || b.options.DryRun {
+		if _, err := state.Purge(&l.Keys, t, l.Now()); err != nil || b.options.DryRun {
 			return err
 		}
 		return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.Purge(ctx, t) })

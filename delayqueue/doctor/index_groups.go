@@ -9,9 +9,9 @@ import (
 )
 
 // This is the part of an [audit] that checks lanes and holds. A process of the first release
-// leaves them behind, and the leader mends them, so their faults are only warnings.
+// leaves them behind, and the leader repairs them, so their faults are only warnings.
 
-const leaderMends = "The leader mends this by itself, unless it is of release 1. Upgrade every process, and keep a consumer running."
+const leaderRepairs = "The leader repairs this by itself, unless it is of release 1. Upgrade every process, and keep a consumer running."
 
 // laneOf returns the key that a task should have in Lane, if any.
 func (a *audit) laneOf(t state.Task) string {
@@ -38,7 +38,7 @@ func (a *audit) findMissingLanesAndHolds(ctx context.Context, records []sighting
 		return err
 	}
 	for _, t := range noLane {
-		a.warnings.add(leaderMends, "waiting task %q is missing from the lane of its group and priority, and may run late", t.ID)
+		a.warnings.add(leaderRepairs, "waiting task %q is missing from the lane of its group and priority, and may run late", t.ID)
 	}
 	noHold, err := a.lacking(ctx, records, a.holdOf)
 	for _, t := range noHold {
@@ -52,7 +52,7 @@ func (a *audit) findStrayLanes(ctx context.Context, lanes []suspect) error {
 	seen, err := a.sight(ctx, lanes)
 	for _, s := range seen {
 		if _, wellFormed := a.keys.Lane.Entry(s.entry); s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.laneOf(s.task) {
-			remedy := leaderMends
+			remedy := leaderRepairs
 			if !wellFormed {
 				remedy = deleteKey
 			}
@@ -79,7 +79,7 @@ func (a *audit) findStrayHolds(ctx context.Context, holds []suspect) error {
 	for i, s := range seen {
 		if s.entry.Exists() && s.entry.Modified == entries[i].Modified && s.entry.Key != a.holdOf(s.task) {
 			name, _ := a.keys.Hold.Group(s.entry.Key)
-			a.warnings.add(leaderMends, "the hold of group %q for task %q is left over, and blocks the group while it is ordered", name, s.task.ID)
+			a.warnings.add(leaderRepairs, "the hold of group %q for task %q is left over, and blocks the group while it is ordered", name, s.task.ID)
 		}
 	}
 	return err

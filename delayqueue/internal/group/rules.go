@@ -1,7 +1,7 @@
 // Package group has the arithmetic of groups: which rule applies to a group, and whether its
 // limits let another task start. It does no I/O and reads no clock.
 //
-// What a process knows here is only a hint. The guards of a claim enforce the limits; see [Turn].
+// What a process knows here is only a hint. The guards of a claim enforce the limits; see [Candidate].
 package group
 
 import (

@@ -23,23 +23,23 @@ const rateKeyLife = time.Minute
 var ErrClaimInDoubt = errors.New("a claim got no answer, and was then refused")
 
 // Claim starts a task for a member, until a deadline if visibility is set. It reports false if the
-// turn is refused. After an error other than [state.ErrPaused] the claim may have been made.
-func (l *Ledger) Claim(ctx context.Context, turn group.Turn, by Member, visibility time.Duration) (state.Task, bool, error) {
-	if turn.Revision == 0 {
-		due, err := l.readBack(ctx, backend.Ref{Key: l.Keys.Due.At(turn.Slot)})
-		if turn.Entry = l.Keys.Due.Entry(due); !due.Exists() || turn.HasLane() {
+// candidate is refused. After an error other than [state.ErrPaused] the claim may have been made.
+func (l *Ledger) Claim(ctx context.Context, candidate group.Candidate, by Member, visibility time.Duration) (state.Task, bool, error) {
+	if candidate.Revision == 0 {
+		due, err := l.readBack(ctx, backend.Ref{Key: l.Keys.Due.At(candidate.Slot)})
+		if candidate.Entry = l.Keys.Due.Entry(due); !due.Exists() || candidate.HasLane() {
 			return state.Task{}, false, err
 		}
 	}
-	call, id := l.urgent.NewCall(), turn.Slot.ID()
+	call, id := l.urgent.NewCall(), candidate.Slot.ID()
 	claim := layout.Claim{
-		Consumer: by.ID, Writer: call.Token, Due: turn.Slot.Time(), Started: cmp.Or(turn.Start, l.Now()),
-		Group: turn.Group, Rule: turn.Rule.Pattern, Permit: turn.Permit, Held: turn.Rule.Ordered,
+		Consumer: by.ID, Writer: call.Token, Due: candidate.Slot.Time(), Started: cmp.Or(candidate.Start, l.Now()),
+		Group: candidate.Group, Rule: candidate.Rule.Pattern, Permit: candidate.Permit, Held: candidate.Rule.Ordered,
 	}
 	if visibility > 0 {
 		claim.Deadline = claim.Started.Add(visibility)
 	}
-	outcome, err := l.sendClaim(ctx, call, turn, claim, by)
+	outcome, err := l.sendClaim(ctx, call, candidate, claim, by)
 	if outcome.Applied {
 		t := state.Load(id, outcome.Entries[0], backend.Entry{})
 		t.Claim, t.Token, t.ClaimRevision = claim, outcome.Revision, outcome.Revision
@@ -56,7 +56,7 @@ func (l *Ledger) Claim(ctx context.Context, turn group.Turn, by Member, visibili
 	}
 	switch {
 	case err != nil:
-	case call.Doubtful && turn.Group != "":
+	case call.Doubtful && candidate.Group != "":
 		err = ErrClaimInDoubt
 	case outcome.Entries[0].Exists():
 		err = state.ErrPaused
@@ -64,16 +64,16 @@ func (l *Ledger) Claim(ctx context.Context, turn group.Turn, by Member, visibili
 	return state.Task{}, false, err
 }
 
-func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, turn group.Turn, claim layout.Claim, by Member) (backend.Outcome, error) {
+func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, candidate group.Candidate, claim layout.Claim, by Member) (backend.Outcome, error) {
 	return l.sendOnLeases(ctx, call, func() (change backend.Change, err error) {
 		leases := state.Leases{Permit: by.Lease}
 		if claim.Permit != 0 && claim.Deadline != 0 {
 			leases.Permit, err = l.leaseUntil(ctx, claim.Deadline)
 		}
-		if turn.NewRate.Next != 0 && err == nil {
-			leases.Rate, err = l.leaseUntil(ctx, turn.NewRate.Next.Add(rateKeyLife))
+		if candidate.NewRate.Next != 0 && err == nil {
+			leases.Rate, err = l.leaseUntil(ctx, candidate.NewRate.Next.Add(rateKeyLife))
 		}
-		return state.Claim(&l.Keys, turn, claim, by.Revision, leases), err
+		return state.Claim(&l.Keys, candidate, claim, by.Revision, leases), err
 	})
 }
 

@@ -210,6 +210,6 @@ func (f *fixture) wantSmallGets(most int) {
 }
 
 func (f *fixture) claimSlot(l *ledger.Ledger, slot layout.Slot) (state.Task, bool, error) {
-	turn := group.Turn{Entry: layout.Entry{Slot: slot, Revision: f.read(slot.ID()).Revision}}
-	return l.Claim(f.Context(), turn, ledger.Member{ID: "c", Revision: f.joined}, 0)
+	candidate := group.Candidate{Entry: layout.Entry{Slot: slot, Revision: f.read(slot.ID()).Revision}}
+	return l.Claim(f.Context(), candidate, ledger.Member{ID: "c", Revision: f.joined}, 0)
 }

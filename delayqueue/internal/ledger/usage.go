@@ -61,32 +61,32 @@ func (l *Ledger) UsageBetween(ctx context.Context, first, last string) (map[stri
 	return all, nil
 }
 
-// Check reads what a member's claim of a turn would be guarded on. It fails with [ErrNotMember].
-// If the turn came from a key that is left over in a lane, it removes that.
-func (l *Ledger) Check(ctx context.Context, turn group.Turn, by Member) (group.Finding, error) {
-	refs := []backend.Ref{{Key: l.Keys.Consumer.Key(by.ID)}, {Key: l.Keys.Due.At(turn.Slot)}}
-	if turn.HasLane() {
-		refs = append(refs, backend.Ref{Key: l.Keys.Lane.At(turn.Place())}, backend.Ref{Key: l.Keys.Rules})
+// Check reads what a member's claim of a candidate would be guarded on. It fails with [ErrNotMember].
+// If the candidate came from a key that is left over in a lane, it removes that.
+func (l *Ledger) Check(ctx context.Context, candidate group.Candidate, by Member) (group.CheckResult, error) {
+	refs := []backend.Ref{{Key: l.Keys.Consumer.Key(by.ID)}, {Key: l.Keys.Due.At(candidate.Slot)}}
+	if candidate.HasLane() {
+		refs = append(refs, backend.Ref{Key: l.Keys.Lane.At(candidate.Place())}, backend.Ref{Key: l.Keys.Rules})
 	}
 	entries, _, err := l.Store.Get(ctx, refs...)
 	if err != nil {
-		return group.Finding{}, err
+		return group.CheckResult{}, err
 	}
 	member, due := entries[0], entries[1]
 	if member.Modified != by.Revision {
-		return group.Finding{}, ErrNotMember
+		return group.CheckResult{}, ErrNotMember
 	}
-	found := group.Finding{StillDue: due.Exists() && due.Modified == turn.Revision}
-	if !turn.HasLane() {
+	found := group.CheckResult{StillDue: due.Exists() && due.Modified == candidate.Revision}
+	if !candidate.HasLane() {
 		return found, nil
 	}
-	if turn.Group != "" {
+	if candidate.Group != "" {
 		found.RulesRevision = entries[3].Modified
 	}
-	if err := l.mendLane(ctx, due, entries[2]); err != nil {
+	if err := l.repairLane(ctx, due, entries[2]); err != nil {
 		return found, err
 	}
-	found.Usage, err = l.Usage(ctx, turn.Group, turn.Rule)
+	found.Usage, err = l.Usage(ctx, candidate.Group, candidate.Rule)
 	return found, err
 }
 

@@ -110,18 +110,18 @@ func indexKeysOf(keys *layout.Keys, t *Task) []string {
 	}
 }
 
-// Claim returns the change that starts the task whose turn it is. Joined is the
+// Claim returns the change that starts a candidate's task. Joined is the
 // revision of the consumer's own key.
 //
 // It reads the record if it is applied, and the pause if it is not.
-func Claim(keys *layout.Keys, turn group.Turn, claim layout.Claim, joined int64, leases Leases) backend.Change {
-	slot := turn.Slot
+func Claim(keys *layout.Keys, candidate group.Candidate, claim layout.Claim, joined int64, leases Leases) backend.Change {
+	slot := candidate.Slot
 	change := backend.Change{
 		Guards: []backend.Guard{
 			// Not after this consumer's lease has ended or it has begun to drain.
 			backend.Unchanged(keys.Consumer.Key(claim.Consumer), joined),
 			// Not after a cancel, a move or another claim, nor after a replace, which may change the group.
-			backend.Unchanged(keys.Due.At(slot), turn.Revision),
+			backend.Unchanged(keys.Due.At(slot), candidate.Revision),
 			// Not after a pause has returned.
 			backend.Absent(keys.Paused),
 		},
@@ -133,11 +133,11 @@ func Claim(keys *layout.Keys, turn group.Turn, claim layout.Claim, joined int64,
 		Read:          []string{keys.Task.Key(slot.ID())},
 		ReadIfRefused: []string{keys.Paused},
 	}
-	if turn.HasLane() {
-		change.Writes = append(change.Writes, backend.Delete(keys.Lane.At(turn.Place())))
+	if candidate.HasLane() {
+		change.Writes = append(change.Writes, backend.Delete(keys.Lane.At(candidate.Place())))
 	}
-	if turn.Group != "" {
-		takeLimits(&change, keys, turn, claim, leases)
+	if candidate.Group != "" {
+		takeLimits(&change, keys, candidate, claim, leases)
 	}
 	return change
 }

@@ -19,22 +19,22 @@ import (
 // Leases are for the keys that a claim puts besides its own.
 type Leases struct{ Permit, Rate backend.Lease }
 
-// takeLimits adds to a claim's change what its turn takes from the group.
-func takeLimits(change *backend.Change, keys *layout.Keys, turn group.Turn, claim layout.Claim, leases Leases) {
+// takeLimits adds to a claim's change what its candidate takes from the group.
+func takeLimits(change *backend.Change, keys *layout.Keys, candidate group.Candidate, claim layout.Claim, leases Leases) {
 	take := func(key string, revision int64, value []byte, lease backend.Lease) {
 		change.Guards = append(change.Guards, backend.Unchanged(key, revision))
 		change.Writes = append(change.Writes, backend.Put(key, value, lease))
 	}
 	// Not after a rule has changed, a closer one was added, or a group was paused.
-	change.Guards = append(change.Guards, backend.Unchanged(keys.Rules, turn.RulesRevision))
-	if turn.Permit != 0 {
-		take(keys.Permit.Of(turn.Group, turn.Permit), 0, permitOf(turn.Slot.ID(), claim), leases.Permit)
+	change.Guards = append(change.Guards, backend.Unchanged(keys.Rules, candidate.RulesRevision))
+	if candidate.Permit != 0 {
+		take(keys.Permit.Of(candidate.Group, candidate.Permit), 0, permitOf(candidate.Slot.ID(), claim), leases.Permit)
 	}
-	if turn.Rule.Ordered {
-		take(keys.Hold.Of(turn.Group), turn.HoldRevision, layout.Hold{ID: turn.Slot.ID()}.Encode(), 0)
+	if candidate.Rule.Ordered {
+		take(keys.Hold.Of(candidate.Group), candidate.HoldRevision, layout.Hold{ID: candidate.Slot.ID()}.Encode(), 0)
 	}
-	if turn.NewRate.Next != 0 {
-		take(keys.Rate.Of(turn.Group), turn.RateRevision, turn.NewRate.Encode(), leases.Rate)
+	if candidate.NewRate.Next != 0 {
+		take(keys.Rate.Of(candidate.Group), candidate.RateRevision, candidate.NewRate.Encode(), leases.Rate)
 	}
 }
 

@@ -26,7 +26,7 @@ var safeguards = map[string]struct {
 	edits  []edit
 }{
 	"the claim's guard": {history.CancelIsFinal, []edit{
-		{"delayqueue/internal/state/change.go", "backend.Unchanged(keys.Due.At(slot), turn.Revision),", ""},
+		{"delayqueue/internal/state/change.go", "backend.Unchanged(keys.Due.At(slot), candidate.Revision),", ""},
 	}},
 	"the sweep": {history.NoneLost, []edit{
 		{"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)", "_ = query; page, err := backend.Page{}, ctx.Err()"},
@@ -49,7 +49,7 @@ var safeguards = map[string]struct {
 		{"delayqueue/internal/state/limits.go", "leases.Rate)", "leases.Rate); " + dropLastGuard},
 	}},
 	"the guard on the rules": {history.CurrentRule, []edit{
-		{"delayqueue/internal/state/limits.go", "turn.RulesRevision))", "turn.RulesRevision)); " + dropLastGuard},
+		{"delayqueue/internal/state/limits.go", "candidate.RulesRevision))", "turn.RulesRevision)); " + dropLastGuard},
 	}},
 	"the guard on returning a permit": {history.PermitsKept, []edit{
 		{"delayqueue/internal/state/limits.go", "Guards: []backend.Guard{guard}, ", ""},
@@ -61,16 +61,16 @@ var safeguards = map[string]struct {
 		{"delayqueue/internal/ledger/claim.go", "cmp.Or(l.ReturnPermit(ctx, t), err)", "state.ErrStale"},
 	}},
 	"the hold": {history.WaitsForHeld, []edit{
-		{"delayqueue/internal/consumer/picker/standing.go", "held := g.rule.Ordered && g.usage.Hold.Exists()", "held := false"},
+		{"delayqueue/internal/consumer/picker/status.go", "held := g.rule.Ordered && g.usage.Hold.Exists()", "held := false"},
 	}},
 	"due order before priority": {history.InDueOrder, []edit{
-		{"delayqueue/internal/consumer/picker/standing.go", "case g.rule.Ordered:", "case false:"},
+		{"delayqueue/internal/consumer/picker/status.go", "case g.rule.Ordered:", "case false:"},
 	}},
 	"the removal of a claimed task's lane": {history.KeysAgree, []edit{
-		{"delayqueue/internal/state/change.go", "if turn.HasLane() {", "if false {"},
+		{"delayqueue/internal/state/change.go", "if candidate.HasLane() {", "if false {"},
 	}},
-	"the check that a lane needs mending": {history.WaitingIsFree, []edit{
-		{"delayqueue/internal/ledger/mend.go", "case due.Modified == lane.Modified:", ""},
+	"the check that a lane needs repair": {history.WaitingIsFree, []edit{
+		{"delayqueue/internal/ledger/repair.go", "case due.Modified == lane.Modified:", ""},
 	}},
 }
 

@@ -77,7 +77,7 @@ func (q *Queue) Enqueue(id string, delay time.Duration) layout.Slot {
 // Claim starts the task in a slot for a member, behind the back of any worker.
 func (q *Queue) Claim(slot layout.Slot, by ledger.Member, visibility time.Duration) state.Task {
 	q.Helper()
-	t, _, err := q.Ledger.Claim(q.Context(), group.Turn{Entry: layout.Entry{Slot: slot}}, by, visibility)
+	t, _, err := q.Ledger.Claim(q.Context(), group.Candidate{Entry: layout.Entry{Slot: slot}}, by, visibility)
 	q.Check(err)
 	return t
 }

@@ -163,7 +163,7 @@ func (t *Tasks) Finish(pick *picker.Pick, done bool) {
 }
 
 // Checked ends a pick that was not claimed, with what the store says of it.
-func (t *Tasks) Checked(pick *picker.Pick, found group.Finding) {
+func (t *Tasks) Checked(pick *picker.Pick, found group.CheckResult) {
 	t.update(func() bool { return t.picker.Checked(pick, found) })
 }
 

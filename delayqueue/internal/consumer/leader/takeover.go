@@ -100,7 +100,7 @@ func (s *standby) findOverdue(ctx context.Context, by time.Duration) (overdue bo
 	if len(picks) == 0 {
 		return false, min(wait, next), err
 	}
-	found, err := s.ledger.Check(ctx, picks[0].Turn, s.member.Self)
+	found, err := s.ledger.Check(ctx, picks[0].Candidate, s.member.Self)
 	if err != nil {
 		s.tasks.PutBack(picks[0])
 		return false, 0, err
@@ -108,5 +108,5 @@ func (s *standby) findOverdue(ctx context.Context, by time.Duration) (overdue bo
 	// A task that still waits is handed out again, since a leader may die while its handlers are
 	// busy. One that a limit holds back is not overdue.
 	s.tasks.Checked(picks[0], found)
-	return found.StillDue && picks[0].Expired || found.Allows(picks[0].Turn, s.ledger.Now().Add(-by)), 0, nil
+	return found.StillDue && picks[0].Expired || found.Allows(picks[0].Candidate, s.ledger.Now().Add(-by)), 0, nil
 }

@@ -54,7 +54,7 @@ func (f *finder) queries(now layout.Time) (queries []*Query) {
 	if query := f.readScan(now); query != nil {
 		queries = append(queries, query)
 	}
-	if f.scan.goesFirst() {
+	if f.scan.blocksPicks() {
 		return queries
 	}
 	for f.upcoming.dueTime() <= now {
@@ -80,7 +80,7 @@ func (f *finder) mayBeginRead(g *groupState) bool { return !g.reading && f.group
 
 // mustRead reports whether the groups cannot be ranked until a read is answered.
 func (f *finder) mustRead(now layout.Time) bool {
-	return f.readingRules || f.scan.goesFirst() || f.upcomingRead != nil && !f.behind && f.upcomingRead.From.Time() <= now
+	return f.readingRules || f.scan.blocksPicks() || f.upcomingRead != nil && !f.behind && f.upcomingRead.From.Time() <= now
 }
 
 func (f *finder) mayFind() bool { return f.scan != nil && f.scan.reading || f.behind }

@@ -24,9 +24,9 @@ type groupState struct {
 
 	// usage starts empty. If that is wrong, a claim is refused, and the truth is read then.
 	usage group.Usage
-	// reserved are the permits of the picks that have not ended.
-	reserved    map[int]bool
-	reservation group.Reservation
+	// pickedPermits are the permits of the picks that have not ended.
+	pickedPermits map[int]bool
+	reservation   group.Reservation
 	// writingRate is the pick whose claim writes the rate key, until that claim is answered.
 	writingRate *Pick
 	// triedHold is the revision of a hold whose task was not where the hold said.
@@ -37,12 +37,12 @@ type groupState struct {
 
 	// picks counts those that have not ended.
 	picks int
-	// served is the number of the group's last pick among all picks, or zero.
-	served uint64
+	// lastPick is the number of the group's last pick among all picks, or zero.
+	lastPick uint64
 
-	source   source
-	touched  bool
-	standing standing
+	source  source
+	touched bool
+	status  status
 }
 
 // lane returns the lane of a priority, and makes it if need be.
@@ -85,11 +85,11 @@ func (g *groupState) nextStart(now layout.Time) (at layout.Time, reserved bool) 
 
 // takeLimits gives a pick what its claim must take from the group's limits.
 func (g *groupState) takeLimits(p *Pick, share *Share, now layout.Time) {
-	if p.Permit, _ = g.usage.FreePermit(g.rule, share.permitsToSkip(g.rule.Concurrency), g.reserved); p.Permit != 0 {
-		if g.reserved == nil {
-			g.reserved = make(map[int]bool)
+	if p.Permit, _ = g.usage.FreePermit(g.rule, share.permitsToSkip(g.rule.Concurrency), g.pickedPermits); p.Permit != 0 {
+		if g.pickedPermits == nil {
+			g.pickedPermits = make(map[int]bool)
 		}
-		g.reserved[p.Permit] = true
+		g.pickedPermits[p.Permit] = true
 	}
 	if g.rule.Ordered {
 		p.HoldRevision = g.usage.Hold.Revision

@@ -10,7 +10,7 @@ import (
 )
 
 // groupSet has a bounded number of groups, and ranks those that could start a task.
-// See group_room.go for how groups come and go.
+// See group_eviction.go for how groups come and go.
 type groupSet struct {
 	byName map[string]*groupState
 	rules  group.Rules
@@ -18,9 +18,9 @@ type groupSet struct {
 	// plain is the plain task that goes next, if there is one. It counts as one of the group with no name.
 	plain layout.Entry
 
-	// A group's standing decides its place in these trees, so only rank may change it.
+	// A group's status decides its place in these trees, so only rank may change it.
 	ready, toRead, toWake *btree.BTreeG[*groupState]
-	// touched are the groups whose standings are out of date.
+	// touched are the groups whose statuses are out of date.
 	touched []*groupState
 
 	// setAside has the due tasks whose IDs are still taken. Once an ID is free they move to released.
@@ -29,21 +29,21 @@ type groupSet struct {
 	// atWork has the picks whose attempts have not stopped, by ID, and running counts them by group.
 	atWork  map[string]*Pick
 	running map[string]int
-	// picks counts those that have not ended, and served all that there have been.
-	picks  int
-	served uint64
+	// picks counts those that have not ended, and totalPicks all that there have been.
+	picks      int
+	totalPicks uint64
 	// lastPriority is that of the last pick.
 	lastPriority int
 
-	room
+	occupancy
 }
 
 func newGroupSet(share *Share) *groupSet {
 	return &groupSet{
 		byName: map[string]*groupState{"": {}}, share: share,
-		ready: btree.NewG(16, goesFirst), toRead: btree.NewG(16, goesFirst), toWake: btree.NewG(16, wakesFirst),
+		ready: btree.NewG(16, ranksHigher), toRead: btree.NewG(16, ranksHigher), toWake: btree.NewG(16, wakesFirst),
 		setAside: make(map[string][]layout.Entry), atWork: make(map[string]*Pick), running: make(map[string]int),
-		room: room{scanAt: never},
+		occupancy: occupancy{scanAt: never},
 	}
 }
 
@@ -52,59 +52,59 @@ func (s *groupSet) first(now layout.Time) *groupState {
 	for {
 		s.rank(now)
 		g, _ := s.ready.Min()
-		if g == nil || g.standing.at == now {
+		if g == nil || g.status.at == now {
 			return g
 		}
 		// Time alone can end a group's room: a reservation runs out, or the clock steps back.
-		if g.rule.Rate <= 0 && g.standing.at < now {
+		if g.rule.Rate <= 0 && g.status.at < now {
 			return g
 		}
 		s.touch(g)
 	}
 }
 
-// wakeTime is when a group's standing next changes by itself.
+// wakeTime is when a group's status next changes by itself.
 func (s *groupSet) wakeTime() layout.Time {
 	if g, ok := s.toWake.Min(); ok {
-		return g.standing.wakeAt
+		return g.status.wakeAt
 	}
 	return never
 }
 
-// touch notes that a group's standing may have changed.
+// touch notes that a group's status may have changed.
 func (s *groupSet) touch(g *groupState) {
 	if !g.touched {
 		g.touched, s.touched = true, append(s.touched, g)
 	}
 }
 
-// rank brings the standings up to date.
+// rank brings the statuses up to date.
 func (s *groupSet) rank(now layout.Time) {
 	s.toWake.Ascend(func(g *groupState) bool {
-		if g.standing.wakeAt <= now {
+		if g.status.wakeAt <= now {
 			s.touch(g)
 		}
-		return g.standing.wakeAt <= now
+		return g.status.wakeAt <= now
 	})
 	for _, g := range s.touched {
 		g.touched = false
 		if s.byName[g.name] == g { // or it has left the set
 			g.lanes = slices.DeleteFunc(g.lanes, (*lane).isEmpty)
-			st := s.standingOf(g, now)
-			st.at, st.running, st.served = now, s.runningIn(g), g.served
-			st.mayLeave = !g.isInUse() && (!st.ready || g.served != 0)
-			s.setStanding(g, st)
+			st := s.statusOf(g, now)
+			st.at, st.running, st.lastPick = now, s.runningIn(g), g.lastPick
+			st.mayLeave = !g.isInUse() && (!st.ready || g.lastPick != 0)
+			s.setStatus(g, st)
 		}
 	}
 	s.touched = slices.Delete(s.touched, 0, len(s.touched))
 }
 
-func (s *groupSet) setStanding(g *groupState, st standing) {
+func (s *groupSet) setStatus(g *groupState, st status) {
 	s.eachTreeOf(g, func(tree *btree.BTreeG[*groupState]) { tree.Delete(g) })
-	if g.standing.mayLeave {
+	if g.status.mayLeave {
 		s.mayLeave--
 	}
-	g.standing = st
+	g.status = st
 	if st.mayLeave {
 		s.mayLeave++
 	}
@@ -112,13 +112,13 @@ func (s *groupSet) setStanding(g *groupState, st standing) {
 }
 
 func (s *groupSet) eachTreeOf(g *groupState, do func(*btree.BTreeG[*groupState])) {
-	if g.standing.ready {
+	if g.status.ready {
 		do(s.ready)
 	}
-	if g.standing.needsRead {
+	if g.status.needsRead {
 		do(s.toRead)
 	}
-	if g.standing.wakeAt != 0 {
+	if g.status.wakeAt != 0 {
 		do(s.toWake)
 	}
 }
@@ -130,7 +130,7 @@ func (s *groupSet) runningIn(g *groupState) int {
 
 // waitForID sets a group's next task aside until its ID is free. Only an ordered group waits with it.
 func (s *groupSet) waitForID(g *groupState) {
-	entry := g.standing.next
+	entry := g.status.next
 	id := entry.Slot.ID()
 	if !slices.Contains(s.setAside[id], entry) {
 		s.setAside[id] = append(s.setAside[id], entry)
@@ -164,7 +164,7 @@ func (s *groupSet) releaseID(id string) {
 
 // take hands out the next task of a group that is ready.
 func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
-	p := &Pick{Turn: group.Turn{Entry: g.standing.next}, Expired: g.standing.expired, group: g, servedBefore: g.served}
+	p := &Pick{Candidate: group.Candidate{Entry: g.status.next}, Expired: g.status.expired, group: g, previousPick: g.lastPick}
 	if p.Group != "" && !p.Expired {
 		p.Rule, p.RulesRevision = g.rule, s.rules.Revision
 		g.takeLimits(p, s.share, now)
@@ -174,9 +174,9 @@ func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
 	s.atWork[p.Slot.ID()] = p
 	s.running[g.name]++
 	s.picks++
-	s.served++
+	s.totalPicks++
 	s.lastPriority = p.Priority
-	g.picks, g.served, p.served = g.picks+1, s.served, s.served
+	g.picks, g.lastPick, p.number = g.picks+1, s.totalPicks, s.totalPicks
 	s.touch(g)
 	return p
 }
@@ -192,13 +192,13 @@ func (s *groupSet) finish(p *Pick) {
 	if !p.delivered {
 		s.stop(id)
 	}
-	if p.claim == 0 && g.served == p.served { // it has not had its turn after all
-		g.served = p.servedBefore
+	if p.claim == 0 && g.lastPick == p.number { // it has not had its turn after all
+		g.lastPick = p.previousPick
 	}
 	if g.writingRate == p {
 		g.writingRate = nil
 	}
-	delete(g.reserved, p.Permit)
+	delete(g.pickedPermits, p.Permit)
 	g.picks--
 	s.picks--
 	s.touch(g)

@@ -8,15 +8,15 @@ import (
 // Pick is a task that was handed out. It keeps its ID and its part of its group's limits until
 // [Tasks.Finish] or [Tasks.PutBack] is called.
 type Pick struct {
-	group.Turn
+	group.Candidate
 	// Expired says that it is too late to start the task, which is to be ended without a claim.
 	Expired bool
 
 	// group is nil if no lanes were in use.
 	group  *groupState
 	resets int
-	// served is its number among all picks, and servedBefore that of its group's pick before it.
-	served, servedBefore uint64
+	// number is its place among all picks, and previousPick that of its group's pick before it.
+	number, previousPick uint64
 	// reservation is the one that the claim stores, if it does.
 	reservation group.Reservation
 	// claim is the revision of the claim, once there is one.
@@ -67,7 +67,7 @@ func (t *Tasks) Stopped(id string) {
 
 // Checked gives what the store says of a pick that was not claimed, and ends the pick. If its
 // task still waits, it is handed out again once its group has room.
-func (t *Tasks) Checked(p *Pick, found group.Finding) (sooner bool) {
+func (t *Tasks) Checked(p *Pick, found group.CheckResult) (sooner bool) {
 	if g := p.group; p.Group != "" && p.resets == t.resets {
 		g.usage.Merge(found.Usage)
 		t.finder.rulesKnown = t.finder.rulesKnown && found.RulesRevision == t.groups.rules.Revision

@@ -18,9 +18,9 @@ type plainTasks struct {
 	// sawLane says that the queue has a task with a lane.
 	sawLane bool
 	// Behind a plain backlog, no read of Due would show that. So one read of Lane is made.
-	wasCut, probed, probing bool
+	wasCut, checkedLanes, checkingLanes bool
 
-	// While the index is crowded, a reset keeps what is known, and a recheck reads it all again.
+	// With a backlog in the lanes, a reset keeps what is known, and a recheck reads it all again.
 	recheckWanted, rechecking bool
 	// recheckFrom is where the recheck goes on, or empty if none has begun.
 	recheckFrom layout.Slot
@@ -28,20 +28,20 @@ type plainTasks struct {
 	recheckPassedOver int
 }
 
-// crowded reports whether there is a backlog of tasks with lanes. Nothing must wait while that is read again.
-func (p *plainTasks) crowded() bool { return p.passedOver >= windowSize/2 }
+// hasLaneBacklog reports whether there is a backlog of tasks with lanes. Nothing must wait while that is read again.
+func (p *plainTasks) hasLaneBacklog() bool { return p.passedOver >= windowSize/2 }
 
-func (p *plainTasks) mustRead() bool { return p.probing || p.reading && !p.crowded() }
+func (p *plainTasks) mustRead() bool { return p.checkingLanes || p.reading && !p.hasLaneBacklog() }
 
 func (p *plainTasks) reset() {
-	p.wasCut, p.probed = false, false
-	p.recheckWanted = p.crowded()
-	if !p.crowded() {
+	p.wasCut, p.checkedLanes = false, false
+	p.recheckWanted = p.hasLaneBacklog()
+	if !p.hasLaneBacklog() {
 		p.Reset()
 	}
 }
 
-// setShare makes new windows. In a crowded index they start where the old ones had got to.
+// setShare makes new windows. With a backlog in the lanes, they start where the old ones had got to.
 func (p *plainTasks) setShare(share Share) {
 	var starts []layout.Slot
 	for _, w := range p.windows {
@@ -51,7 +51,7 @@ func (p *plainTasks) setShare(share Share) {
 	if len(starts) == 0 || p.reading {
 		p.passedOver = 0
 	}
-	if p.crowded() {
+	if p.hasLaneBacklog() {
 		for _, w := range p.windows {
 			w.end = slices.Min(starts)
 		}
@@ -62,8 +62,8 @@ func (p *plainTasks) queries(now layout.Time) (queries []*Query) {
 	if w := p.toRead(now); w != nil && !p.reading {
 		queries = append(queries, p.readWindow(w, now))
 	}
-	if p.wasCut && !p.sawLane && !p.probed {
-		queries = append(queries, p.probe())
+	if p.wasCut && !p.sawLane && !p.checkedLanes {
+		queries = append(queries, p.checkLanes())
 	}
 	if !p.rechecking && (p.recheckWanted || p.recheckFrom != "") {
 		queries = append(queries, p.recheck(now))
@@ -72,12 +72,12 @@ func (p *plainTasks) queries(now layout.Time) (queries []*Query) {
 }
 
 func (p *plainTasks) readWindow(w *window, now layout.Time) *Query {
-	p.reading, w.forwardOnly = true, p.crowded()
+	p.reading, w.forwardOnly = true, p.hasLaneBacklog()
 	read := w.beginRead(now)
-	if p.crowded() {
+	if p.hasLaneBacklog() {
 		read.Limit = backlogPage
 	}
-	return &Query{Due: read, Wide: p.crowded(), load: func(page Page) {
+	return &Query{Due: read, Wide: p.hasLaneBacklog(), load: func(page Page) {
 		p.reading, p.wasCut = false, page.More
 		p.passedOver += p.countLanes(page)
 		w.load(page.Entries, page.More)
@@ -95,10 +95,10 @@ func (p *plainTasks) countLanes(page Page) (count int) {
 	return count
 }
 
-func (p *plainTasks) probe() *Query {
-	p.probed, p.probing = true, true
+func (p *plainTasks) checkLanes() *Query {
+	p.checkedLanes, p.checkingLanes = true, true
 	return &Query{Lanes: &LaneRead{Until: layout.EndOfLanes, Limit: 1}, Wide: true, load: func(page Page) {
-		p.probing, p.sawLane = false, p.sawLane || len(page.Entries) > 0 || page.More
+		p.checkingLanes, p.sawLane = false, p.sawLane || len(page.Entries) > 0 || page.More
 	}}
 }
 

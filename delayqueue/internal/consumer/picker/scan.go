@@ -34,8 +34,8 @@ type scan struct {
 
 	began, movedAt layout.Time
 	keysRead       int
-	// head is how many more keys it may read before a task is chosen.
-	head int
+	// keysBeforePicks is how many more keys it may read before a task is chosen.
+	keysBeforePicks int
 	// forBacklog says that it is needed only while the upcoming tasks are behind.
 	forBacklog bool
 	// interrupted says that changes may have been missed since it began.
@@ -49,8 +49,8 @@ func (s *scan) noteUsageChanged(name string) {
 	}
 }
 
-// goesFirst reports whether all else waits for the scan's read. The scan may be nil.
-func (s *scan) goesFirst() bool { return s != nil && s.reading && s.head > 0 }
+// blocksPicks reports whether all else waits for the scan's read. The scan may be nil.
+func (s *scan) blocksPicks() bool { return s != nil && s.reading && s.keysBeforePicks > 0 }
 
 // afterReset returns what is left of a scan. One that lets groups take turns keeps its place, or
 // those at the end of the lanes would never get theirs.
@@ -70,7 +70,7 @@ func (f *finder) readScan(now layout.Time) *Query {
 	}
 	room := f.roomForScan(now)
 	if room < leastScanRoom {
-		s.head = 0
+		s.keysBeforePicks = 0
 		if f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
 			f.groups.leaveOut(0)
 			f.skipUpcoming(now)
@@ -80,7 +80,7 @@ func (f *finder) readScan(now layout.Time) *Query {
 	s.reading, s.movedAt, s.usageChanged = true, now, make(map[string]bool)
 	read := &LaneRead{From: s.next, Until: layout.EndOfLanes, Limit: min(s.limit, max(room*s.keysPerGroup, keysPerRead)), WithUsage: true}
 	return &Query{Lanes: read, Wide: true, load: func(page Page) {
-		s.reading, s.head = false, s.head-max(len(page.Entries), keysPerRead)
+		s.reading, s.keysBeforePicks = false, s.keysBeforePicks-max(len(page.Entries), keysPerRead)
 		s.keysRead += len(page.Entries) + len(page.Usage)
 		if f.loadScan(s, page, now) {
 			f.endScan(s)
@@ -100,7 +100,7 @@ func (f *finder) beginOrDropScan(now layout.Time) {
 	if f.scan == nil && (f.behind || max(groups.scanAt, f.restUntil) <= now) {
 		f.scan = &scan{limit: keysPerRead, began: now, movedAt: now, forBacklog: !groups.missing}
 		if f.behind {
-			f.scan.head = firstScanKeys
+			f.scan.keysBeforePicks = firstScanKeys
 		}
 		groups.missing, groups.scanAt = false, never
 	}

@@ -126,7 +126,7 @@ func (t *Tasks) Next(now layout.Time) Choice {
 		return Choice{MayFind: t.plain.reading, Wait: t.plain.wakeTime().Sub(now)}
 	}
 	t.plain.takeFirst(now)
-	return Choice{Pick: &Pick{Turn: group.Turn{Entry: entry}}}
+	return Choice{Pick: &Pick{Candidate: group.Candidate{Entry: entry}}}
 }
 
 func (t *Tasks) nextAmongGroups(now layout.Time) Choice {
@@ -137,11 +137,11 @@ func (t *Tasks) nextAmongGroups(now layout.Time) Choice {
 	case g == nil:
 		wake := min(t.plain.wakeTime(), t.groups.wakeTime(), t.finder.wakeTime())
 		return Choice{MayFind: t.plain.reading || t.finder.mayFind(), Wait: wake.Sub(now)}
-	case g.standing.needsRead && t.finder.mayBeginRead(g):
+	case g.status.needsRead && t.finder.mayBeginRead(g):
 		return Choice{}
-	case g.standing.needsRead:
+	case g.status.needsRead:
 		return Choice{MustRead: true, Wait: never.Sub(now)}
-	case t.plain.isTaken(g.standing.next.Slot.ID()):
+	case t.plain.isTaken(g.status.next.Slot.ID()):
 		t.groups.waitForID(g)
 		return Choice{}
 	}
@@ -161,7 +161,7 @@ func (t *Tasks) UsesLanes() bool { return t.groups != nil }
 func (t *Tasks) useLanes() {
 	if !t.UsesLanes() {
 		t.groups = newGroupSet(&t.share)
-		t.finder = newFinder(t.groups, t.plain.crowded())
+		t.finder = newFinder(t.groups, t.plain.hasLaneBacklog())
 	}
 }
 
@@ -180,7 +180,7 @@ func (t *Tasks) Reset() {
 	t.plain.reset()
 	if t.UsesLanes() {
 		t.groups.reset()
-		t.finder.reset(t.plain.crowded())
+		t.finder.reset(t.plain.hasLaneBacklog())
 	}
 }
 

@@ -156,7 +156,7 @@ func TestANewOrderedRuleWaitsForAPickOfTheOldOne(t *testing.T) {
 	if p := w.next().Pick; p != nil {
 		t.Fatalf("took %s while the claim of %s may be refused", p.Slot, first.Slot)
 	}
-	w.Checked(first, group.Finding{StillDue: true, RulesRevision: 2})
+	w.Checked(first, group.CheckResult{StillDue: true, RulesRevision: 2})
 	if p := w.next().Pick; p == nil || p.Entry != first.Entry {
 		t.Errorf("took %+v, want %s again", p, first.Slot)
 	}

@@ -185,7 +185,7 @@ func (f *fairness) take(t *rapid.T) {
 			}
 			return
 		case !f.delete(p.Entry): // which the claim's guard finds out
-			f.Checked(p, group.Finding{RulesRevision: f.rules.Revision})
+			f.Checked(p, group.CheckResult{RulesRevision: f.rules.Revision})
 			continue
 		case !slices.Contains(want, p.Entry):
 			t.Fatalf("took %+v, want one of %+v", p.Entry, want)

@@ -16,24 +16,24 @@ import (
 // failedClaimPause slows the claims that a full or forbidding store fails.
 const failedClaimPause = time.Second
 
-// ending is how the work on a pick has ended.
-type ending struct {
+// pickEnd is how the work on a pick has ended.
+type pickEnd struct {
 	// done says that the task is stored as done.
 	done bool
 	// refused, if it is set, is what the store said after it had refused the claim.
-	refused *group.Finding
+	refused *group.CheckResult
 	// err is that of the claim.
 	err error
 }
 
 // attempt claims a task, runs it and stores the result.
-func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reservation) ending {
+func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reservation) pickEnd {
 	task, end := w.claim(pick, 0)
 	if !task.Running() {
 		return end
 	}
 	result := w.run(ctx, task, reserved)
-	return ending{done: w.storeResult(task, result)}
+	return pickEnd{done: w.storeResult(task, result)}
 }
 
 // startAttempt makes an attempt on a goroutine of its own, and cleans up after it.
@@ -55,13 +55,13 @@ func (w *Worker) startAttempt(ctx context.Context, pick *picker.Pick) {
 }
 
 // failed reports whether the claim met a fault of the store, and not just a refusal.
-func (e ending) failed() bool {
+func (e pickEnd) failed() bool {
 	return e.err != nil && !errors.Is(e.err, state.ErrPaused) && !errors.Is(e.err, ledger.ErrClaimInDoubt) && !errors.Is(e.err, ledger.ErrNotMember)
 }
 
 // finish tells the index that the work on a pick is over. If its claim failed, the task is
 // handed out again.
-func (w *Worker) finish(pick *picker.Pick, end ending) {
+func (w *Worker) finish(pick *picker.Pick, end pickEnd) {
 	switch {
 	case end.err == nil && end.refused != nil:
 		w.tasks.Checked(pick, *end.refused)

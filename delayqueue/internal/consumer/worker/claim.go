@@ -14,11 +14,11 @@ import (
 //
 // The task is not running if there is nothing to run: the claim was refused, or the task has been
 // ended here because it must not run.
-func (w *Worker) claim(pick *picker.Pick, visibility time.Duration) (state.Task, ending) {
+func (w *Worker) claim(pick *picker.Pick, visibility time.Duration) (state.Task, pickEnd) {
 	if pick.Expired {
-		return state.Task{}, ending{err: w.expire(pick.Slot.ID())}
+		return state.Task{}, pickEnd{err: w.expire(pick.Slot.ID())}
 	}
-	task, claimed, err := w.Ledger.Claim(w.mayRun, pick.Turn, w.member.Self, visibility)
+	task, claimed, err := w.Ledger.Claim(w.mayRun, pick.Candidate, w.member.Self, visibility)
 	if !claimed {
 		return state.Task{}, w.explainRefusal(pick, err)
 	}
@@ -31,18 +31,18 @@ func (w *Worker) claim(pick *picker.Pick, visibility time.Duration) (state.Task,
 	case expired:
 		w.storeResult(task, state.Result{Outcome: layout.OutcomeExpired})
 	default:
-		return task, ending{}
+		return task, pickEnd{}
 	}
-	return state.Task{}, ending{}
+	return state.Task{}, pickEnd{}
 }
 
 // explainRefusal finds out whether a task with a lane has gone, or a limit was in its way.
-func (w *Worker) explainRefusal(pick *picker.Pick, claimErr error) ending {
+func (w *Worker) explainRefusal(pick *picker.Pick, claimErr error) pickEnd {
 	if claimErr != nil || !pick.HasLane() {
-		return ending{err: claimErr}
+		return pickEnd{err: claimErr}
 	}
-	found, err := w.Ledger.Check(w.mayRun, pick.Turn, w.member.Self)
-	return ending{refused: &found, err: err}
+	found, err := w.Ledger.Check(w.mayRun, pick.Candidate, w.member.Self)
+	return pickEnd{refused: &found, err: err}
 }
 
 // expire gives up on a waiting task without a claim, so that it takes nothing from its group's limits.

@@ -142,7 +142,7 @@ func (w *Worker) deliverAll(ctx context.Context, due []*picker.Pick, visibility 
 	var claims sync.WaitGroup
 	for i, pick := range due {
 		claims.Go(func() {
-			var end ending
+			var end pickEnd
 			if tasks[i], end = w.deliver(ctx, pick, visibility); end.failed() {
 				errs[i] = end.err
 			} else if errors.Is(end.err, ledger.ErrNotMember) {
@@ -156,7 +156,7 @@ func (w *Worker) deliverAll(ctx context.Context, due []*picker.Pick, visibility 
 }
 
 // deliver claims a task for a caller. The task is not running if there is none to hand out.
-func (w *Worker) deliver(ctx context.Context, pick *picker.Pick, visibility time.Duration) (state.Task, ending) {
+func (w *Worker) deliver(ctx context.Context, pick *picker.Pick, visibility time.Duration) (state.Task, pickEnd) {
 	task, end := w.claim(pick, visibility)
 	switch {
 	case !task.Running():

@@ -7,8 +7,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// standing is whether a group could start a task, and which.
-type standing struct {
+// status is whether a group could start a task, and which.
+type status struct {
 	// at is the time that it was worked out for.
 	at layout.Time
 	// ready says that the group has room, and a task that is due or must be read.
@@ -17,49 +17,49 @@ type standing struct {
 	next      layout.Entry
 	needsRead bool
 	expired   bool
-	// wakeAt, if it is set, is when the standing changes by itself.
+	// wakeAt, if it is set, is when the status changes by itself.
 	wakeAt layout.Time
 
-	running int
-	served  uint64
+	running  int
+	lastPick uint64
 	// mayLeave says that the group can make way for another.
 	mayLeave bool
 }
 
-// goesFirst ranks the groups that are ready.
-func goesFirst(a, b *groupState) bool {
-	x, y := &a.standing, &b.standing
+// ranksHigher ranks the groups that are ready.
+func ranksHigher(a, b *groupState) bool {
+	x, y := &a.status, &b.status
 	return cmp.Or(
 		cmp.Compare(y.next.Priority, x.next.Priority),
 		cmp.Compare(x.running, y.running),
-		cmp.Compare(x.served, y.served),
+		cmp.Compare(x.lastPick, y.lastPick),
 		x.next.Compare(y.next),
 		cmp.Compare(a.name, b.name),
 	) < 0
 }
 
 func wakesFirst(a, b *groupState) bool {
-	return cmp.Or(cmp.Compare(a.standing.wakeAt, b.standing.wakeAt), cmp.Compare(a.name, b.name)) < 0
+	return cmp.Or(cmp.Compare(a.status.wakeAt, b.status.wakeAt), cmp.Compare(a.name, b.name)) < 0
 }
 
-// standingOf looks at a group's limits, and then at its tasks.
-func (s *groupSet) standingOf(g *groupState, now layout.Time) standing {
+// statusOf looks at a group's limits, and then at its tasks.
+func (s *groupSet) statusOf(g *groupState, now layout.Time) status {
 	if g.name == "" {
 		return s.nextWithNoGroup(g, now)
 	}
 	if g.rule.PausedBy != "" || g.waitsForID != "" {
-		return standing{}
+		return status{}
 	}
 	if entry, ok := firstExpired(g, now); ok {
-		return standing{ready: true, next: entry, expired: true}
+		return status{ready: true, next: entry, expired: true}
 	}
 	held := g.rule.Ordered && g.usage.Hold.Exists()
-	_, hasPermit := g.usage.FreePermit(g.rule, 0, g.reserved)
+	_, hasPermit := g.usage.FreePermit(g.rule, 0, g.pickedPermits)
 	switch start, _ := g.nextStart(now); {
 	case g.isEmpty() && !held, !hasPermit, g.writingRate != nil:
-		return standing{}
+		return status{}
 	case start > now:
-		return standing{wakeAt: start}
+		return status{wakeAt: start}
 	case held:
 		return s.nextHeld(g, now)
 	case g.rule.Ordered:
@@ -87,21 +87,21 @@ func firstExpired(g *groupState, now layout.Time) (layout.Entry, bool) {
 }
 
 // nextWithNoGroup puts the plain tasks between the positive priorities and the negative ones.
-func (s *groupSet) nextWithNoGroup(g *groupState, now layout.Time) standing {
+func (s *groupSet) nextWithNoGroup(g *groupState, now layout.Time) status {
 	st := s.nextByPriority(g, now)
 	if s.plain.Slot != "" && (!st.ready || st.next.Priority < 0) {
-		return standing{ready: true, next: s.plain, wakeAt: st.wakeAt}
+		return status{ready: true, next: s.plain, wakeAt: st.wakeAt}
 	}
 	return st
 }
 
-func (s *groupSet) nextByPriority(g *groupState, now layout.Time) (st standing) {
+func (s *groupSet) nextByPriority(g *groupState, now layout.Time) (st status) {
 	if g.unread != "" || g.reading {
-		return unreadStanding(g)
+		return unreadStatus(g)
 	}
 	for _, l := range g.lanes {
 		if l.needsRead() {
-			return standing{ready: true, needsRead: true, next: *l.end}
+			return status{ready: true, needsRead: true, next: *l.end}
 		}
 		if st = s.nextAmong(l.tasks, now).orWakeAt(st.wakeAt); st.ready {
 			break
@@ -111,19 +111,19 @@ func (s *groupSet) nextByPriority(g *groupState, now layout.Time) (st standing) 
 }
 
 // nextHeld is for an ordered group that waits for a task. That task goes next, wherever it stands.
-func (s *groupSet) nextHeld(g *groupState, now layout.Time) standing {
+func (s *groupSet) nextHeld(g *groupState, now layout.Time) status {
 	entry, waiting := g.usage.HeldEntry(g.name)
 	if !waiting || g.triedHold == entry.Revision {
-		return standing{}
+		return status{}
 	}
 	return s.nextAmong([]laneTask{{entry, s.share.owns(entry.Slot.ID())}}, now)
 }
 
 // nextInOrder takes the earliest of the lanes' heads. No guard can show that no task is before it,
 // and the watch may be behind. So the lanes must have been read since that task fell due.
-func (s *groupSet) nextInOrder(g *groupState, now layout.Time) standing {
+func (s *groupSet) nextInOrder(g *groupState, now layout.Time) status {
 	if g.unread != "" || g.reading || slices.ContainsFunc(g.lanes, (*lane).needsRead) {
-		return unreadStanding(g)
+		return unreadStatus(g)
 	}
 	first := slices.MinFunc(g.lanes, func(a, b *lane) int { return a.tasks[0].Compare(b.tasks[0].Entry) })
 	st := s.nextAmong(first.tasks[:1], now)
@@ -131,9 +131,9 @@ func (s *groupSet) nextInOrder(g *groupState, now layout.Time) standing {
 	return st
 }
 
-// unreadStanding ranks a group by the best that is known of it, until its lanes have been read.
-func unreadStanding(g *groupState) standing {
-	st := standing{ready: true, needsRead: true, next: layout.Entry{Priority: layout.MaxPriority}}
+// unreadStatus ranks a group by the best that is known of it, until its lanes have been read.
+func unreadStatus(g *groupState) status {
+	st := status{ready: true, needsRead: true, next: layout.Entry{Priority: layout.MaxPriority}}
 	if len(g.lanes) > 0 {
 		if st.next.Priority = g.lanes[0].priority; len(g.lanes[0].tasks) > 0 {
 			st.next = g.lanes[0].tasks[0].Entry
@@ -143,7 +143,7 @@ func unreadStanding(g *groupState) standing {
 }
 
 // nextAmong chooses among some tasks in due order, as a [Picker] does between its own share and that of others.
-func (s *groupSet) nextAmong(tasks []laneTask, now layout.Time) standing {
+func (s *groupSet) nextAmong(tasks []laneTask, now layout.Time) status {
 	var other *layout.Entry // the first task of another worker
 	var wakeAt layout.Time
 	for i, task := range tasks {
@@ -157,22 +157,22 @@ func (s *groupSet) nextAmong(tasks []laneTask, now layout.Time) standing {
 		}
 		switch {
 		case task.own:
-			return standing{ready: true, next: task.Entry}
+			return status{ready: true, next: task.Entry}
 		case other == nil:
 			other = &tasks[i].Entry
 		}
 	}
 	if other == nil {
-		return standing{wakeAt: wakeAt}
+		return status{wakeAt: wakeAt}
 	}
 	if helpAt := other.Slot.Time().Add(s.share.HelpAfter); helpAt > now {
-		return standing{wakeAt: helpAt}.orWakeAt(wakeAt)
+		return status{wakeAt: helpAt}.orWakeAt(wakeAt)
 	}
-	return standing{ready: true, next: *other}
+	return status{ready: true, next: *other}
 }
 
-// orWakeAt returns the standing with the sooner of two times, either of which may be unset.
-func (st standing) orWakeAt(at layout.Time) standing {
+// orWakeAt returns the status with the sooner of two times, either of which may be unset.
+func (st status) orWakeAt(at layout.Time) status {
 	if at != 0 && (st.wakeAt == 0 || at < st.wakeAt) {
 		st.wakeAt = at
 	}

@@ -16,60 +16,60 @@ import (
 
 const (
 	// A hold that is left over blocks its group, so the holds are looked at often.
-	mendHoldsEvery = 5 * time.Second
+	repairHoldsEvery = 5 * time.Second
 	// A lane's key that is left over blocks nothing.
-	mendLanesEvery = 10 * time.Minute
+	repairLanesEvery = 10 * time.Minute
 
-	keysPerSweepPage = 15 * ledger.MaxMended
+	keysPerSweepPage = 15 * ledger.MaxRepairKeys
 	// sweepRestFactor is how much longer a sweep rests after a page than the page took.
 	sweepRestFactor = 20
 )
 
-// mendGroups removes the lanes and holds that a process of the first release has left behind,
+// repairGroups removes the lanes and holds that a process of the first release has left behind,
 // and restores any lanes that are missing.
-func (l *leader) mendGroups() {
+func (l *leader) repairGroups() {
 	keys := l.Ledger.Keys
-	l.sweepWhileAny(keys.Hold.Range(), mendHoldsEvery, func(ctx context.Context) (bool, error) {
-		return l.sweep(ctx, keys.Hold.Range(), l.Ledger.MendHolds)
+	l.sweepWhileAny(keys.Hold.Range(), repairHoldsEvery, func(ctx context.Context) (bool, error) {
+		return l.sweep(ctx, keys.Hold.Range(), l.Ledger.RepairHolds)
 	})
 	var hadOldMember atomic.Bool // since the last sweep of the lanes began
-	mendSoon := l.sweepWhileAny(keys.Lane.Range(), mendLanesEvery, func(ctx context.Context) (bool, error) {
+	repairSoon := l.sweepWhileAny(keys.Lane.Range(), repairLanesEvery, func(ctx context.Context) (bool, error) {
 		members, err := l.Ledger.Members(ctx)
 		if err != nil {
 			return false, err
 		}
 		hadOldMember.Store(slices.ContainsFunc(members, lacksGroups))
-		return l.mendLanes(ctx)
+		return l.repairLanes(ctx)
 	})
 	l.follow(feed.Follower{Keys: keys.Consumer.Range(), Changed: func(entry backend.Entry) {
 		switch {
 		case entry.Exists() && lacksGroups(ledger.Member{Member: layout.DecodeMember(entry.Value)}):
 			hadOldMember.Store(true)
 		case !entry.Exists() && hadOldMember.Load():
-			mendSoon()
+			repairSoon()
 		}
 	}})
 }
 
 func lacksGroups(m ledger.Member) bool { return !m.Has(layout.KeepsGroups) }
 
-// mendLanes holds Lane and Due to each other. It reports whether there are any lanes.
-func (l *leader) mendLanes(ctx context.Context) (found bool, err error) {
+// repairLanes holds Lane and Due to each other. It reports whether there are any lanes.
+func (l *leader) repairLanes(ctx context.Context) (found bool, err error) {
 	keys := l.Ledger.Keys
-	if found, err = l.sweep(ctx, keys.Lane.Range(), l.Ledger.MendLanes); err != nil {
+	if found, err = l.sweep(ctx, keys.Lane.Range(), l.Ledger.RepairLanes); err != nil {
 		return found, err
 	}
 	if found {
-		_, err = l.sweep(ctx, keys.Due.Range(), l.Ledger.MendDue)
+		_, err = l.sweep(ctx, keys.Due.Range(), l.Ledger.RepairDue)
 		return true, err
 	}
 	// The queue has no groups, or has lost all its lanes. Its first tasks show which, and
 	// once their lanes are back, the next sweep is a full one.
-	page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys.Due.Range(), Limit: ledger.MaxMended, Wide: true})
+	page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys.Due.Range(), Limit: ledger.MaxRepairKeys, Wide: true})
 	if err != nil {
 		return false, err
 	}
-	return false, l.Ledger.MendDue(ctx, page.Entries)
+	return false, l.Ledger.RepairDue(ctx, page.Entries)
 }
 
 // sweepWhileAny runs a sweep now, and then at an interval for as long as a range has keys. The
@@ -77,7 +77,7 @@ func (l *leader) mendLanes(ctx context.Context) (found bool, err error) {
 func (l *leader) sweepWhileAny(keys backend.Range, every time.Duration, sweep func(context.Context) (found bool, err error)) (soon func()) {
 	var mayHaveKeys, hurry atomic.Bool
 	next := time.Now()
-	duty := l.duties.Add("cannot mend the keys of groups", func(ctx context.Context) (time.Duration, error) {
+	duty := l.duties.Add("cannot repair the keys of groups", func(ctx context.Context) (time.Duration, error) {
 		switch wait := time.Until(next); {
 		case !hurry.Swap(false) && wait > 0:
 			return wait, nil
@@ -110,15 +110,15 @@ func (l *leader) sweepWhileAny(keys backend.Range, every time.Duration, sweep fu
 	}
 }
 
-// sweep gives all the keys of a range to mend, slowly enough to be in nobody's way.
-func (l *leader) sweep(ctx context.Context, keys backend.Range, mend func(context.Context, []backend.Entry) error) (found bool, _ error) {
+// sweep gives all the keys of a range to repair, slowly enough to be in nobody's way.
+func (l *leader) sweep(ctx context.Context, keys backend.Range, repair func(context.Context, []backend.Entry) error) (found bool, _ error) {
 	for {
 		began := time.Now()
 		page, err := l.Ledger.Store.List(ctx, backend.Query{Range: keys, Limit: keysPerSweepPage, Wide: true})
 		found = found || len(page.Entries) > 0
-		for entries := range slices.Chunk(page.Entries, ledger.MaxMended) {
+		for entries := range slices.Chunk(page.Entries, ledger.MaxRepairKeys) {
 			if err == nil {
-				err = mend(ctx, entries)
+				err = repair(ctx, entries)
 			}
 		}
 		if err != nil || !page.More {

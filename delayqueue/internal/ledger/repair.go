@@ -11,48 +11,48 @@ import (
 )
 
 // A process of the first release knows nothing of lanes and holds. When it claims, cancels or
-// replaces a task, it leaves them behind. The functions here mend a page of keys, and each of
+// replaces a task, it leaves them behind. The functions here repair a page of keys, and each of
 // their writes is guarded on what they have read.
 
 const (
-	// MaxMended is the most keys that one call may be given.
-	MaxMended = maxRefs / 2
-	// mendWidth bounds the tasks that are in memory at once.
-	mendWidth = 16
+	// MaxRepairKeys is the most keys that one call may be given.
+	MaxRepairKeys = maxRefs / 2
+	// repairWidth bounds the tasks that are in memory at once.
+	repairWidth = 16
 )
 
-// MendLanes removes those of some keys in Lane whose tasks no longer wait there.
-func (l *Ledger) MendLanes(ctx context.Context, lanes []backend.Entry) error {
+// RepairLanes removes those of some keys in Lane whose tasks no longer wait there.
+func (l *Ledger) RepairLanes(ctx context.Context, lanes []backend.Entry) error {
 	var entries []layout.Entry
 	for _, lane := range lanes {
 		if entry, ok := l.Keys.Lane.Entry(lane); ok {
 			entries = append(entries, entry)
 		}
 	}
-	return l.mendEntries(ctx, entries)
+	return l.repairEntries(ctx, entries)
 }
 
-// MendDue restores the lanes that some keys in Due lack.
-func (l *Ledger) MendDue(ctx context.Context, due []backend.Entry) error {
+// RepairDue restores the lanes that some keys in Due lack.
+func (l *Ledger) RepairDue(ctx context.Context, due []backend.Entry) error {
 	var entries []layout.Entry
 	for _, key := range due {
 		if entry := l.Keys.Due.Entry(key); entry.HasLane() {
 			entries = append(entries, entry)
 		}
 	}
-	return l.mendEntries(ctx, entries)
+	return l.repairEntries(ctx, entries)
 }
 
-func (l *Ledger) mendEntries(ctx context.Context, entries []layout.Entry) error {
+func (l *Ledger) repairEntries(ctx context.Context, entries []layout.Entry) error {
 	var refs []backend.Ref
 	for _, e := range entries {
 		refs = append(refs, backend.Ref{Key: l.Keys.Due.At(e.Slot)}, backend.Ref{Key: l.Keys.Lane.At(e.Place())})
 	}
-	return l.mendPairs(ctx, refs, l.mendLane)
+	return l.repairPairs(ctx, refs, l.repairLane)
 }
 
-// mendPairs reads keys at one revision, and mends them in pairs unless both have the same revision.
-func (l *Ledger) mendPairs(ctx context.Context, refs []backend.Ref, mend func(ctx context.Context, first, second backend.Entry) error) error {
+// repairPairs reads keys at one revision, and repairs them in pairs unless both have the same revision.
+func (l *Ledger) repairPairs(ctx context.Context, refs []backend.Ref, repair func(ctx context.Context, first, second backend.Entry) error) error {
 	if len(refs) == 0 {
 		return nil
 	}
@@ -61,17 +61,17 @@ func (l *Ledger) mendPairs(ctx context.Context, refs []backend.Ref, mend func(ct
 		return err
 	}
 	var writes errgroup.Group
-	writes.SetLimit(mendWidth)
+	writes.SetLimit(repairWidth)
 	for i := 0; i < len(stored); i += 2 {
 		if stored[i].Modified != stored[i+1].Modified {
-			writes.Go(func() error { return mend(ctx, stored[i], stored[i+1]) })
+			writes.Go(func() error { return repair(ctx, stored[i], stored[i+1]) })
 		}
 	}
 	return writes.Wait()
 }
 
-// mendLane makes a key in Lane agree with its key in Due, which is the truth.
-func (l *Ledger) mendLane(ctx context.Context, due, lane backend.Entry) (err error) {
+// repairLane makes a key in Lane agree with its key in Due, which is the truth.
+func (l *Ledger) repairLane(ctx context.Context, due, lane backend.Entry) (err error) {
 	switch entry := l.Keys.Due.Entry(due); {
 	case due.Modified == lane.Modified:
 	case entry.HasLane() && l.Keys.Lane.At(entry.Place()) == lane.Key:
@@ -85,8 +85,8 @@ func (l *Ledger) mendLane(ctx context.Context, due, lane backend.Entry) (err err
 	return err
 }
 
-// MendHolds removes those of some holds whose tasks are finished, gone, enqueued afresh or in another group.
-func (l *Ledger) MendHolds(ctx context.Context, holds []backend.Entry) error {
+// RepairHolds removes those of some holds whose tasks are finished, gone, enqueued afresh or in another group.
+func (l *Ledger) RepairHolds(ctx context.Context, holds []backend.Entry) error {
 	// A hold is put together with its task's entry or claim, so most records need not be read.
 	var refs []backend.Ref
 	for _, entry := range holds {
@@ -97,7 +97,7 @@ func (l *Ledger) MendHolds(ctx context.Context, holds []backend.Entry) error {
 		}
 		refs = append(refs, backend.Ref{Key: entry.Key}, backend.Ref{Key: partner})
 	}
-	return l.mendPairs(ctx, refs, func(ctx context.Context, hold, _ backend.Entry) error {
+	return l.repairPairs(ctx, refs, func(ctx context.Context, hold, _ backend.Entry) error {
 		if !hold.Exists() {
 			return nil
 		}

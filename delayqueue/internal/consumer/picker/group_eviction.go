@@ -29,8 +29,8 @@ const (
 	tasksPerSource = 48 << 10
 )
 
-// room is how full the set is, and what it has had to leave out.
-type room struct {
+// occupancy is how full the set is, and what it has had to leave out.
+type occupancy struct {
 	groups   [sources]int
 	tasks    int
 	mayLeave int
@@ -44,18 +44,18 @@ type room struct {
 }
 
 // laneSize is how many tasks a lane may grow to.
-func (r *room) laneSize() int {
+func (o *occupancy) laneSize() int {
 	switch {
-	case r.tasks < tasksPerSource/2:
+	case o.tasks < tasksPerSource/2:
 		return 500
-	case r.tasks < 2*tasksPerSource:
+	case o.tasks < 2*tasksPerSource:
 		return 32
 	default:
 		return 4
 	}
 }
 
-func (r *room) leaveOut(scanAt layout.Time) { r.missing, r.scanAt = true, min(r.scanAt, scanAt) }
+func (o *occupancy) leaveOut(scanAt layout.Time) { o.missing, o.scanAt = true, min(o.scanAt, scanAt) }
 
 // free returns how many more groups a source may add.
 func (s *groupSet) free(from source) int {
@@ -75,7 +75,7 @@ func (s *groupSet) makeRoom(from source, wanted int, now layout.Time) int {
 	if before := len(s.byName); s.mayLeave > before/4 {
 		s.evict((*groupState).isEmpty)
 		if before-len(s.byName) <= before/4 || s.free(from) < wanted {
-			s.evict(func(g *groupState) bool { return g.standing.mayLeave })
+			s.evict(func(g *groupState) bool { return g.status.mayLeave })
 		}
 	}
 	return s.free(from)
@@ -84,7 +84,7 @@ func (s *groupSet) makeRoom(from source, wanted int, now layout.Time) int {
 // evictStarved removes the groups that get no turn, because there is work of a higher priority.
 func (s *groupSet) evictStarved(now layout.Time) {
 	s.rank(now)
-	s.evict(func(g *groupState) bool { return g.standing.ready && g.standing.next.Priority < s.lastPriority })
+	s.evict(func(g *groupState) bool { return g.status.ready && g.status.next.Priority < s.lastPriority })
 }
 
 func (s *groupSet) evict(chosen func(*groupState) bool) {
@@ -94,13 +94,13 @@ func (s *groupSet) evict(chosen func(*groupState) bool) {
 		}
 		switch {
 		case g.isEmpty():
-		case g.standing.ready:
+		case g.status.ready:
 			s.leaveOut(0)
 		default:
-			s.leaveOut(cmp.Or(g.standing.wakeAt, never))
+			s.leaveOut(cmp.Or(g.status.wakeAt, never))
 			s.waitsForUsage = true
 		}
-		s.setStanding(g, standing{})
+		s.setStatus(g, status{})
 		s.groups[g.source]--
 		s.tasks -= g.known()
 		delete(s.byName, name)
@@ -122,7 +122,7 @@ func (s *groupSet) admit(name string, from source, now layout.Time) *groupState 
 // admitFor is admit for the group of a task that has just fallen due. If there is no room, a scan is asked for.
 func (s *groupSet) admitFor(entry layout.Entry, now layout.Time) *groupState {
 	g := s.admit(entry.Group, fromNewTask, now)
-	if last, ok := s.ready.Max(); g == nil && ok && entry.Priority > last.standing.next.Priority {
+	if last, ok := s.ready.Max(); g == nil && ok && entry.Priority > last.status.next.Priority {
 		g = s.admit(entry.Group, fromUrgentTask, now)
 	}
 	if g == nil {

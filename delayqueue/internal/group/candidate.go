@@ -2,9 +2,9 @@ package group
 
 import "github.com/delayq/delayq/delayqueue/internal/layout"
 
-// Turn is a due task, and what its claim must take from its group's limits. The claim is guarded
-// on every revision in it, so a turn that was made from old readings is refused.
-type Turn struct {
+// Candidate is a due task, and what its claim must take from its group's limits. The claim is guarded
+// on every revision in it, so a candidate that was made from old readings is refused.
+type Candidate struct {
 	layout.Entry
 
 	// The rest is set only for a task with a group.
@@ -22,15 +22,15 @@ type Turn struct {
 	RateRevision int64
 }
 
-// Finding is what the store says now about a turn.
-type Finding struct {
-	// StillDue says that the task waits as the turn has it.
+// CheckResult is what the store says now about a candidate.
+type CheckResult struct {
+	// StillDue says that the task waits as the candidate has it.
 	StillDue      bool
 	RulesRevision int64
 	Usage         Usage
 }
 
 // Allows reports whether the task could start.
-func (f Finding) Allows(turn Turn, now layout.Time) bool {
-	return f.StillDue && f.RulesRevision == turn.RulesRevision && f.Usage.Blocks(turn.Rule, turn.Slot.ID(), now) == NoLimit
+func (r CheckResult) Allows(candidate Candidate, now layout.Time) bool {
+	return r.StillDue && r.RulesRevision == candidate.RulesRevision && r.Usage.Blocks(candidate.Rule, candidate.Slot.ID(), now) == NoLimit
 }
