@@ -101,19 +101,19 @@ type Attempt struct {
 }
 
 // Finished reports whether the task will not run again by itself.
-func (r Record) Finished() bool { return r.Event == Dead || r.Retained() }
+func (r *Record) Finished() bool { return r.Event == Dead || r.Retained() }
 
 // Retained reports whether the record is kept only until its retention ends.
-func (r Record) Retained() bool { return r.Event == Done || r.Event == Cancelled }
+func (r *Record) Retained() bool { return r.Event == Done || r.Event == Cancelled }
 
 // Entry returns the entry that the record has in Due while its task waits.
-func (r Record) Entry(id string) Entry {
+func (r *Record) Entry(id string) Entry {
 	return Entry{Slot: NewSlot(r.Due, id), Group: r.Group, Priority: r.Priority, Stamp: r.Stamp, NotAfter: r.NotAfter}
 }
 
 // Encode returns the record's stored bytes.
-func (r Record) Encode() []byte {
-	return withPayload(encode(r, r.Unknown), r.Payload)
+func (r *Record) Encode() []byte {
+	return withPayload(encode(*r, r.Unknown), r.Payload)
 }
 
 // withPayload joins a line of JSON and a payload.

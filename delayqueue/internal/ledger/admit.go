@@ -32,8 +32,9 @@ func (l *Ledger) Add(ctx context.Context, id string, inUse bool, r layout.Record
 	}
 	defer done()
 	if !inUse {
-		if stored, err := l.write(ctx, state.Task{ID: id}, transition); !errors.Is(err, retry.ErrConflict) {
-			return stored, err
+		t := state.Task{ID: id}
+		if err := l.write(ctx, &t, transition); !errors.Is(err, retry.ErrConflict) {
+			return t, err
 		}
 	}
 	return l.updateExisting(ctx, id, transition)

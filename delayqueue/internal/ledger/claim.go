@@ -80,9 +80,9 @@ func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, candidate gro
 // End stores the result of a claimed task's attempt, and returns the task as
 // stored. It fails with [state.ErrStale] if the claim has ended. Either way the attempt's
 // permit is given back.
-func (l *Ledger) End(ctx context.Context, t state.Task, result state.Result) (stored state.Task, err error) {
+func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (stored state.Task, err error) {
 	if t.Unfinished() {
-		stored, err = l.Update(ctx, t, state.End(t.Token, result))
+		stored, err = l.Update(ctx, *t, state.End(t.Token, result))
 	} else {
 		_, err = l.urgent.NewCall().Send(ctx, state.DropClaim(&l.Keys, t))
 		err = cmp.Or(err, state.ErrStale)

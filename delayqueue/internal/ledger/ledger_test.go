@@ -95,26 +95,26 @@ func (f *fixture) announce(id string, draining bool) int64 {
 	return revision
 }
 
-func (f *fixture) read(id string) state.Task {
+func (f *fixture) read(id string) *state.Task {
 	tasks, _, err := f.other.Read(f.Context(), id)
 	f.check(err)
-	return tasks[0]
+	return &tasks[0]
 }
 
 func (f *fixture) apply(id string, transition state.Transition) state.Task {
-	task, err := f.other.Update(f.Context(), f.read(id), transition)
+	task, err := f.other.Update(f.Context(), *f.read(id), transition)
 	f.check(err)
 	return task
 }
 
-func (f *fixture) put(id string) state.Task { return f.apply(id, enqueue(id, state.Replace)) }
+func (f *fixture) put(id string) *state.Task { return new(f.apply(id, enqueue(id, state.Replace))) }
 
-func (f *fixture) claim(id string) state.Task {
+func (f *fixture) claim(id string) *state.Task {
 	task, claimed, err := f.claimSlot(f.other, f.read(id).Slot())
 	if !claimed {
 		f.Errorf("%q was not claimed: %v", id, err)
 	}
-	return task
+	return &task
 }
 
 func (f *fixture) run(id string) { f.apply(id, state.End(f.claim(id).Token, success)) }
@@ -196,7 +196,7 @@ func TestEnd(t *testing.T) {
 		if err != nil || !f.read("x").Running() {
 			f.Fatalf("the stray index entry was not claimed: %v", err)
 		}
-		if _, err := f.ledger.End(f.Context(), task, success); !errors.Is(err, state.ErrStale) || f.read("x").Running() {
+		if _, err := f.ledger.End(f.Context(), &task, success); !errors.Is(err, state.ErrStale) || f.read("x").Running() {
 			f.Errorf("End = %v, want ErrStale and the claim dropped", err)
 		}
 	})

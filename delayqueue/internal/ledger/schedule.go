@@ -108,7 +108,7 @@ func (l *Ledger) unfinishedTicks(ctx context.Context, s schedule.Schedule) (unfi
 		}
 		for i, record := range records {
 			sizer.Saw(len(record.Value))
-			if state.Load("", record, backend.Entry{}).Unfinished() {
+			if t := state.Load("", record, backend.Entry{}); t.Unfinished() {
 				unfinished = append(unfinished, ticks[i])
 			}
 		}
@@ -136,7 +136,7 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 	if err != nil {
 		return err
 	}
-	enqueue := state.Write(&l.Keys, task, record, lease)
+	enqueue := state.Write(&l.Keys, &task, &record, lease)
 	err = l.commitSchedule(ctx, backend.Change{
 		Guards: slices.Concat(alone.Guards, enqueue.Guards),
 		Writes: slices.Concat(alone.Writes, enqueue.Writes),

@@ -21,21 +21,21 @@ import (
 // [backend.ErrOutcomeUnknown] exactly when the write may have been applied. The proof lies in
 // the record, so a caller that creates a task must end ctx well within the shortest retention.
 func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
-	stored, err := l.write(ctx, t, transition)
+	err := l.write(ctx, &t, transition)
 	if !errors.Is(err, retry.ErrConflict) {
-		return stored, err
-	}
-	if t, err = l.Current(ctx, t.ID); err != nil {
 		return t, err
 	}
-	return l.write(ctx, t, transition)
+	if t, err = l.Current(ctx, t.ID); err == nil {
+		err = l.write(ctx, &t, transition)
+	}
+	return t, err
 }
 
-// write applies a transition, provided that the store still holds t.
-func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
-	next, err := transition(t, l.Now())
+// write applies a transition, provided that the store still holds t. It then sets t to the task as stored.
+func (l *Ledger) write(ctx context.Context, t *state.Task, transition state.Transition) error {
+	next, err := transition(*t, l.Now())
 	if err != nil {
-		return t, err
+		return err
 	}
 	batcher := l.batcher
 	if t.Running() {
@@ -50,36 +50,38 @@ func (l *Ledger) write(ctx context.Context, t state.Task, transition state.Trans
 	} else {
 		next.Writer = call.Token
 	}
-	outcome, err := l.send(ctx, call, &t, &next)
+	outcome, err := l.send(ctx, call, t, &next)
 	if outcome.Applied {
-		return l.stored(t, next, outcome.Revision), nil
+		l.setStored(t, &next, outcome.Revision)
+		return nil
 	}
 	if call.Full || call.Doubtful && err == nil {
 		revision, searchErr := l.search(ctx, t, call.Token)
 		if searchErr != nil {
-			return t, unknown(errors.Join(err, searchErr))
+			return unknown(errors.Join(err, searchErr))
 		}
 		if revision != 0 {
-			return l.stored(t, next, revision), nil
+			l.setStored(t, &next, revision)
+			return nil
 		}
 	}
 	switch {
 	case err == nil:
-		return t, retry.ErrConflict
+		return retry.ErrConflict
 	case call.Doubtful:
-		return t, unknown(err)
+		return unknown(err)
 	default:
-		return t, err
+		return err
 	}
 }
 
-// stored returns the task that a write has made of t. If the write ended an attempt, it
+// setStored sets t to what a write has made of it. If the write ended an attempt, it
 // tells the observers. A replace does not count, since it leaves no history.
-func (l *Ledger) stored(t state.Task, next layout.Record, revision int64) state.Task {
+func (l *Ledger) setStored(t *state.Task, next *layout.Record, revision int64) {
 	if t.Running() && len(next.History) > 0 {
 		l.observers.AttemptEnded(next.History[len(next.History)-1])
 	}
-	return state.Task{ID: t.ID, Record: next, Revision: revision}
+	*t = state.Task{ID: t.ID, Record: *next, Revision: revision}
 }
 
 // doubted marks the error of a call as an unknown outcome, if it may have been applied.
@@ -98,15 +100,13 @@ func unknown(err error) error {
 }
 
 // send commits the write. If the attempt's permit has gone to another, the result is stored without it.
-//
-// It takes pointers, since each attempt's goroutine comes through here, and copies would double its stack.
 func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, next *layout.Record) (backend.Outcome, error) {
 	build := func() (backend.Change, error) {
 		lease, err := l.leaseFor(ctx, *next)
-		return state.Write(&l.Keys, *t, *next, lease), err
+		return state.Write(&l.Keys, t, next, lease), err
 	}
 	outcome, err := l.sendOnLeases(ctx, call, build)
-	if err == nil && !outcome.Applied && t.ReturnsPermit(*next) {
+	if err == nil && !outcome.Applied && t.ReturnsPermit(next) {
 		t.Claim.Permit = 0
 		return l.sendOnLeases(ctx, call, build)
 	}
@@ -115,7 +115,7 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, nex
 
 // search looks for a token in the versions of a task's record that came after
 // t, newest first. It returns the revision that has it, or zero if none does.
-func (l *Ledger) search(ctx context.Context, t state.Task, token string) (int64, error) {
+func (l *Ledger) search(ctx context.Context, t *state.Task, token string) (int64, error) {
 	ref := backend.Ref{Key: l.Keys.Task.Key(t.ID)}
 	var enqueued int64 // the oldest version seen of a task that the call enqueued
 	for {

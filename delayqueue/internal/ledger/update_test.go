@@ -125,8 +125,8 @@ func TestChangeThroughFaults(t *testing.T) {
 		"lost reply, proof compacted": {applied: true, answer: unknown, meanwhile: []step{put, compact}, want: unknown},
 		"full, yet applied":           {applied: true, answer: backend.ErrFull},
 	} {
-		inBubble(t, "reschedule, "+name, func(f *fixture) { f.suffer(m, f.put("x"), state.Reschedule(2)) })
-		inBubble(t, "replace, "+name, func(f *fixture) { f.suffer(m, f.put("x"), enqueue("mine", state.Replace)) })
+		inBubble(t, "reschedule, "+name, func(f *fixture) { f.suffer(m, *f.put("x"), state.Reschedule(2)) })
+		inBubble(t, "replace, "+name, func(f *fixture) { f.suffer(m, *f.put("x"), enqueue("mine", state.Replace)) })
 	}
 }
 
@@ -157,7 +157,7 @@ func TestUpdate(t *testing.T) {
 	inBubble(t, "a claim since the read stops a cancel", func(f *fixture) {
 		guess := f.put("x")
 		f.claim("x")
-		_, err := f.update(guess, state.Cancel)
+		_, err := f.update(*guess, state.Cancel)
 		f.wantError(err, state.ErrRunning)
 	})
 	inBubble(t, "a lost lease is replaced", func(f *fixture) {

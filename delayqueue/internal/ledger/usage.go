@@ -91,7 +91,7 @@ func (l *Ledger) Check(ctx context.Context, candidate group.Candidate, by Member
 }
 
 // ReturnPermit gives back the permit of an attempt that has ended, if it still has one.
-func (l *Ledger) ReturnPermit(ctx context.Context, t state.Task) (err error) {
+func (l *Ledger) ReturnPermit(ctx context.Context, t *state.Task) (err error) {
 	if t.HasPermit() {
 		_, err = l.urgent.NewCall().Send(ctx, state.ReturnPermit(&l.Keys, t))
 	}

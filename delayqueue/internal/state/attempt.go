@@ -91,7 +91,7 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 }
 
 // remember returns the record with the running attempt added to its history.
-func (t Task) remember(result Result, now layout.Time) layout.Record {
+func (t *Task) remember(result Result, now layout.Time) layout.Record {
 	t.Held = t.HeldGroup() != ""
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
 	t.History = append(slices.Clone(kept), layout.Attempt{
@@ -124,7 +124,7 @@ func WithLastAttempt(r layout.Record) layout.Record {
 	}
 	// No history will show for how long it has lacked a handler. A task that has little
 	// time left keeps the short delay.
-	if later := last.Ended.Add(longNoHandlerDelay); r.Event == layout.Snoozed && last.NoHandler && !(Task{Record: r}).Expired(later) {
+	if later := last.Ended.Add(longNoHandlerDelay); r.Event == layout.Snoozed && last.NoHandler && !(&Task{Record: r}).Expired(later) {
 		r.Due = max(r.Due, later)
 	}
 	return r

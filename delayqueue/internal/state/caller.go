@@ -86,7 +86,7 @@ func Cancel(t Task, now layout.Time) (layout.Record, error) {
 	return mark(t.Record, layout.Cancelled, now), nil
 }
 
-func (t Task) mustBeWaiting() error {
+func (t *Task) mustBeWaiting() error {
 	switch {
 	case !t.Exists():
 		return ErrNotFound

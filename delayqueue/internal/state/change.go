@@ -11,7 +11,7 @@ import (
 // Write returns the change that replaces a task, as it was read, with the next
 // record, and moves its index entries to match. The lease is for the timer if
 // the task waits, and for the record if it is retained.
-func Write(keys *layout.Keys, t Task, next layout.Record, lease backend.Lease) backend.Change {
+func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease) backend.Change {
 	slot := slotOf(t.ID, next)
 	record := backend.Put(keys.Task.Key(t.ID), next.Encode(), 0)
 	var writes []backend.Write
@@ -29,7 +29,7 @@ func Write(keys *layout.Keys, t Task, next layout.Record, lease backend.Lease) b
 	default:
 		writes = append(putInLine(keys, t.ID, next), backend.Put(keys.Timer.At(slot), nil, lease))
 	}
-	for _, old := range entriesOf(keys, &t) {
+	for _, old := range t.entries(keys) {
 		if !slices.ContainsFunc(writes, func(w backend.Write) bool { return w.Key == old }) {
 			writes = append(writes, backend.Delete(old))
 		}
@@ -45,7 +45,7 @@ func Write(keys *layout.Keys, t Task, next layout.Record, lease backend.Lease) b
 
 // putInLine returns the writes that let consumers find a waiting task. Its keys always have
 // one revision, so a claim can be guarded on the revision of any of them.
-func putInLine(keys *layout.Keys, id string, r layout.Record) []backend.Write {
+func putInLine(keys *layout.Keys, id string, r *layout.Record) []backend.Write {
 	entry := r.Entry(id)
 	writes := []backend.Write{backend.Put(keys.Due.At(entry.Slot), entry.Encode(), 0)}
 	if entry.HasLane() {
@@ -60,13 +60,13 @@ func putInLine(keys *layout.Keys, id string, r layout.Record) []backend.Write {
 
 // PutBackInLine returns the change that stores a waiting task's entries again.
 func PutBackInLine(keys *layout.Keys, t Task) backend.Change {
-	return backend.Change{Guards: t.guards(keys), Writes: putInLine(keys, t.ID, t.Record)}
+	return backend.Change{Guards: t.guards(keys), Writes: putInLine(keys, t.ID, &t.Record)}
 }
 
 // guards hold while the task is as it was read. Once they have failed they
 // never hold again, short of the record's deletion, so a write that is repeated
 // or delayed cannot be applied twice.
-func (t Task) guards(keys *layout.Keys) []backend.Guard {
+func (t *Task) guards(keys *layout.Keys) []backend.Guard {
 	record := backend.Unchanged(keys.Task.Key(t.ID), t.Revision)
 	run := backend.Unchanged(keys.Run.Key(t.ID), t.ClaimRevision)
 	switch {
@@ -81,9 +81,9 @@ func (t Task) guards(keys *layout.Keys) []backend.Guard {
 	}
 }
 
-// entriesOf returns the keys, other than its record, that the task may have.
-func entriesOf(keys *layout.Keys, t *Task) []string {
-	entries := indexKeysOf(keys, t)
+// entries returns the keys, other than its record, that the task may have.
+func (t *Task) entries(keys *layout.Keys) []string {
+	entries := t.indexKeys(keys)
 	if entry := t.Entry(t.ID); entry.HasLane() && t.Waiting() {
 		entries = append(entries, keys.Lane.At(entry.Place()))
 	}
@@ -93,7 +93,7 @@ func entriesOf(keys *layout.Keys, t *Task) []string {
 	return entries
 }
 
-func indexKeysOf(keys *layout.Keys, t *Task) []string {
+func (t *Task) indexKeys(keys *layout.Keys) []string {
 	switch {
 	case t.Received():
 		return []string{keys.Run.Key(t.ID), t.deadlineKey(keys)}
@@ -144,9 +144,9 @@ func Claim(keys *layout.Keys, candidate group.Candidate, claim layout.Claim, joi
 
 // DropClaim returns the change that removes a claim with no unfinished record
 // behind it. Only editing the store by hand leaves one.
-func DropClaim(keys *layout.Keys, t Task) backend.Change {
+func DropClaim(keys *layout.Keys, t *Task) backend.Change {
 	change := backend.Change{Guards: t.guards(keys)}
-	for _, key := range entriesOf(keys, &t) {
+	for _, key := range t.entries(keys) {
 		change.Writes = append(change.Writes, backend.Delete(key))
 	}
 	return change

@@ -36,7 +36,7 @@ func describe(change backend.Change) string {
 
 func TestGuardsAndWrites(t *testing.T) {
 	write := func(task state.Task, event layout.Event, until layout.Time) backend.Change {
-		return state.Write(&keys, task, layout.Record{Event: event, At: 70, Due: until}, 1)
+		return state.Write(&keys, &task, &layout.Record{Event: event, At: 70, Due: until}, 1)
 	}
 	claim := state.Claim(&keys, group.Candidate{Entry: layout.Entry{Slot: waiting.Slot(), Revision: 5}}, layout.Claim{Consumer: "c"}, 3, state.Leases{})
 	for _, row := range []struct {
@@ -56,7 +56,7 @@ func TestGuardsAndWrites(t *testing.T) {
 		{write(running, layout.Dead, due), "run@7 +dead/70 -run +task"},
 		{write(running, layout.Cancelled, due), "run@7 +cancelled/70* +abort/c* -run +task*"},
 		{claim, "consumer/c@3 due/50@5 paused@0 -timer/50 -due/50 +run"},
-		{state.DropClaim(&keys, claimed(absent)), "run@7 -run"},
+		{state.DropClaim(&keys, new(claimed(absent))), "run@7 -run"},
 	} {
 		if got := describe(row.change); got != row.want {
 			t.Errorf("the change is %q, want %q", got, row.want)

@@ -18,7 +18,7 @@ func CheckDue(due, notAfter time.Time) error {
 }
 
 // Expired reports whether it is too late to start the task.
-func (t Task) Expired(now layout.Time) bool { return t.NotAfter != 0 && now > t.NotAfter }
+func (t *Task) Expired(now layout.Time) bool { return t.NotAfter != 0 && now > t.NotAfter }
 
 // Expire gives up on a waiting task that it is too late to start.
 func Expire(t Task, now layout.Time) (layout.Record, error) {

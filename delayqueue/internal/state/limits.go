@@ -43,15 +43,15 @@ func permitOf(id string, claim layout.Claim) []byte {
 }
 
 // HasPermit reports whether the running attempt was given a permit. Its lease may have ended since.
-func (t Task) HasPermit() bool { return t.Claim.Permit != 0 }
+func (t *Task) HasPermit() bool { return t.Claim.Permit != 0 }
 
 // permitGuard holds while the attempt's permit is its own, and has not gone to another.
-func (t Task) permitGuard(keys *layout.Keys) backend.Guard {
+func (t *Task) permitGuard(keys *layout.Keys) backend.Guard {
 	return backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), t.ClaimRevision)
 }
 
 // ReturnsPermit reports whether the write of the next record also returns the attempt's permit.
-func (t Task) ReturnsPermit(next layout.Record) bool {
+func (t *Task) ReturnsPermit(next *layout.Record) bool {
 	if !t.HasPermit() || len(next.History) == 0 { // a replace leaves no history
 		return false
 	}
@@ -60,13 +60,13 @@ func (t Task) ReturnsPermit(next layout.Record) bool {
 }
 
 // ReturnPermit returns the change that gives back an attempt's permit.
-func ReturnPermit(keys *layout.Keys, t Task) backend.Change {
+func ReturnPermit(keys *layout.Keys, t *Task) backend.Change {
 	guard := t.permitGuard(keys)
 	return backend.Change{Guards: []backend.Guard{guard}, Writes: []backend.Write{backend.Delete(guard.Key)}}
 }
 
 // HeldGroup returns the ordered group that waits for the task, or nothing.
-func (t Task) HeldGroup() string {
+func (t *Task) HeldGroup() string {
 	if !t.Held && !t.Claim.Held {
 		return ""
 	}

@@ -21,7 +21,7 @@ const longNoHandlerDelay = time.Minute
 
 // noHandlerDelay is short while a deployment may explain the lack of a handler, and
 // then long, so that a mistyped kind does not fill the store with rewrites.
-func (t Task) noHandlerDelay() time.Duration {
+func (t *Task) noHandlerDelay() time.Duration {
 	if len(t.History) == MaxHistory && LackedHandler(t.History[0]) {
 		return longNoHandlerDelay
 	}

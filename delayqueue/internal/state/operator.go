@@ -46,13 +46,13 @@ func Purge(keys *layout.Keys, t Task, now layout.Time) (backend.Change, error) {
 	}
 	record := keys.Task.Key(t.ID)
 	change := backend.Change{Guards: t.guards(keys), ReadIfRefused: []string{record, keys.Run.Key(t.ID)}}
-	for _, key := range append(entriesOf(keys, &t), record) {
+	for _, key := range append(t.entries(keys), record) {
 		change.Writes = append(change.Writes, backend.Delete(key))
 	}
 	return change, nil
 }
 
-func (t Task) mustBeFinished() error {
+func (t *Task) mustBeFinished() error {
 	switch {
 	case !t.Exists():
 		return ErrNotFound

@@ -9,15 +9,15 @@ import (
 // consumer's lease lasts. So its result can come through any process.
 
 // Received reports whether the task is running until a deadline.
-func (t Task) Received() bool { return t.Claim.Deadline != 0 }
+func (t *Task) Received() bool { return t.Claim.Deadline != 0 }
 
 // HeldBy reports whether the claim that a call made can still be answered.
-func (t Task) HeldBy(call string, now layout.Time) bool {
+func (t *Task) HeldBy(call string, now layout.Time) bool {
 	return t.Unfinished() && t.Claim.Writer == call && now < t.Claim.Deadline
 }
 
 // LatestDeadline is when the running attempt times out.
-func (t Task) LatestDeadline() layout.Time { return t.Claim.Started.Add(min(t.Timeout, MaxDelay)) }
+func (t *Task) LatestDeadline() layout.Time { return t.Claim.Started.Add(min(t.Timeout, MaxDelay)) }
 
 // Answer is [End] for the task that a call received.
 func Answer(call string, result Result) Transition {
@@ -55,7 +55,7 @@ func Extend(keys *layout.Keys, t Task, deadline layout.Time, permitRevision int6
 	return change
 }
 
-func (t Task) deadlineKey(keys *layout.Keys) string {
+func (t *Task) deadlineKey(keys *layout.Keys) string {
 	return keys.Deadline.At(layout.NewSlot(t.Claim.Deadline, t.ID))
 }
 

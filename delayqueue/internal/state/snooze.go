@@ -23,7 +23,7 @@ var loopDelays = []time.Duration{
 // slows a loop of quick attempts and short snoozes, since each rewrites the record.
 //
 // A task is not slowed in its last minute before it expires, so that it keeps its last chances.
-func (t Task) snoozeDelay(asked time.Duration, now layout.Time) time.Duration {
+func (t *Task) snoozeDelay(asked time.Duration, now layout.Time) time.Duration {
 	if asked >= shortSnooze || t.Expired(now.Add(time.Minute)) || t.Event != layout.Snoozed || len(t.History) == 0 {
 		return asked
 	}

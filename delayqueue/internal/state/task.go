@@ -10,6 +10,9 @@ import (
 )
 
 // Task is what the store held under one ID at one revision.
+//
+// It is large, so the way from a claim to the write of its result passes it by pointer where it
+// can. Copies would double the stack of each attempt, and a busy consumer has a thousand of those.
 type Task struct {
 	ID string
 	layout.Record
@@ -43,22 +46,22 @@ func Load(id string, record, run backend.Entry) Task {
 }
 
 // Exists reports whether the task has a record.
-func (t Task) Exists() bool { return t.Revision != 0 }
+func (t *Task) Exists() bool { return t.Revision != 0 }
 
 // Unfinished reports whether the task is waiting or running.
-func (t Task) Unfinished() bool { return t.Exists() && !t.Finished() }
+func (t *Task) Unfinished() bool { return t.Exists() && !t.Finished() }
 
 // Running reports whether a consumer has claimed the task.
-func (t Task) Running() bool { return t.Token != 0 }
+func (t *Task) Running() bool { return t.Token != 0 }
 
 // Waiting reports whether the task is scheduled or ready.
-func (t Task) Waiting() bool { return t.Unfinished() && !t.Running() }
+func (t *Task) Waiting() bool { return t.Unfinished() && !t.Running() }
 
 // Slot returns the task's place in the index that holds it: by due time until
 // it finishes, and then by the time that it finished.
-func (t Task) Slot() layout.Slot { return slotOf(t.ID, t.Record) }
+func (t *Task) Slot() layout.Slot { return slotOf(t.ID, &t.Record) }
 
-func slotOf(id string, r layout.Record) layout.Slot {
+func slotOf(id string, r *layout.Record) layout.Slot {
 	if r.Finished() {
 		return layout.NewSlot(r.At, id)
 	}

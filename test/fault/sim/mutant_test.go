@@ -49,7 +49,7 @@ var safeguards = map[string]struct {
 		{"delayqueue/internal/state/limits.go", "leases.Rate)", "leases.Rate); " + dropLastGuard},
 	}},
 	"the guard on the rules": {history.CurrentRule, []edit{
-		{"delayqueue/internal/state/limits.go", "candidate.RulesRevision))", "turn.RulesRevision)); " + dropLastGuard},
+		{"delayqueue/internal/state/limits.go", "candidate.RulesRevision))", "candidate.RulesRevision)); " + dropLastGuard},
 	}},
 	"the guard on returning a permit": {history.PermitsKept, []edit{
 		{"delayqueue/internal/state/limits.go", "Guards: []backend.Guard{guard}, ", ""},

@@ -83,12 +83,12 @@ func (q *Queue) Claim(slot layout.Slot, by ledger.Member, visibility time.Durati
 }
 
 // Task returns a task once everything else is at rest.
-func (q *Queue) Task(id string) state.Task {
+func (q *Queue) Task(id string) *state.Task {
 	q.Helper()
 	synctest.Wait()
 	t, err := q.Ledger.Current(q.Context(), id)
 	q.Check(err)
-	return t
+	return &t
 }
 
 // Has reports whether a key exists, once everything else is at rest.

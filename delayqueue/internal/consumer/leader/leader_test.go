@@ -89,7 +89,7 @@ func TestABlockedTickGoesOnAsSoonAsItsTaskEnds(t *testing.T) {
 		"done": func(q *consumertest.Queue, t state.Task) {
 			m := q.Join(q.Ledger, "worker")
 			t = q.Claim(t.Slot(), m.Self, 0)
-			_, err := q.Ledger.End(q.Context(), t, state.ResultOf(nil))
+			_, err := q.Ledger.End(q.Context(), &t, state.ResultOf(nil))
 			q.Check(err)
 		},
 		"cancelled": func(q *consumertest.Queue, t state.Task) {
@@ -100,12 +100,12 @@ func TestABlockedTickGoesOnAsSoonAsItsTaskEnds(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			consumertest.Run(t, func(q *consumertest.Queue) {
 				began := q.Ledger.Now()
-				tick := func(n int) state.Task { return q.Task(layout.TickID("s", began.Add(time.Duration(n)*time.Minute))) }
+				tick := func(n int) *state.Task { return q.Task(layout.TickID("s", began.Add(time.Duration(n)*time.Minute))) }
 				putSchedule(q, schedule.Wait)
 				lead(q, idleWorker{})
 				time.Sleep(150 * time.Second)
 				consumertest.Equal(q, "whether the second tick has a task", tick(2).Exists(), false)
-				end(q, tick(1))
+				end(q, *tick(1))
 				consumertest.Equal(q, "whether it has one then", tick(2).Exists(), true)
 			})
 		})

@@ -32,8 +32,8 @@ func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reser
 	if !task.Running() {
 		return end
 	}
-	result := w.run(ctx, task, reserved)
-	return pickEnd{done: w.storeResult(task, result)}
+	result := w.run(ctx, &task, reserved)
+	return pickEnd{done: w.storeResult(&task, result)}
 }
 
 // startAttempt makes an attempt on a goroutine of its own, and cleans up after it.

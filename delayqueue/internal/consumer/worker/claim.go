@@ -27,9 +27,9 @@ func (w *Worker) claim(pick *picker.Pick, visibility time.Duration) (state.Task,
 	w.tasks.Claimed(pick, task.Token, visibility > 0 && !mismatched && !expired)
 	switch {
 	case mismatched: // a damaged record is set aside by the write that ends its attempt
-		w.storeResult(task, released("an index entry did not match the record"))
+		w.storeResult(&task, released("an index entry did not match the record"))
 	case expired:
-		w.storeResult(task, state.Result{Outcome: layout.OutcomeExpired})
+		w.storeResult(&task, state.Result{Outcome: layout.OutcomeExpired})
 	default:
 		return task, pickEnd{}
 	}

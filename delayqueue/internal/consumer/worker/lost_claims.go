@@ -73,7 +73,7 @@ func EndClaims(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, claim
 		var writes sync.WaitGroup
 		for i, task := range tasks {
 			if task.Token == chunk[i].Token {
-				writes.Go(func() { storeResult(ctx, l, logger, task, result(task)) })
+				writes.Go(func() { storeResult(ctx, l, logger, &task, result(task)) })
 			}
 		}
 		writes.Wait()

@@ -163,12 +163,12 @@ func (w *Worker) deliver(ctx context.Context, pick *picker.Pick, visibility time
 		return task, end
 	case ctx.Err() != nil:
 		// The call waits for this, so it must not outlast an outage. If it fails, the deadline ends the attempt.
-		storeResult(w.mayRun, w.Ledger, w.Logger, task, released("the receiver had gone"))
+		storeResult(w.mayRun, w.Ledger, w.Logger, &task, released("the receiver had gone"))
 		return state.Task{}, end
 	case task.Claim.Deadline > task.LatestDeadline():
 		shortened, err := w.Ledger.Extend(w.mayRun, task, task.LatestDeadline())
 		if errors.Is(err, state.ErrStale) {
-			_ = w.Ledger.ReturnPermit(w.mayRun, task) // or else its lease ends it
+			_ = w.Ledger.ReturnPermit(w.mayRun, &task) // or else its lease ends it
 		}
 		if task = shortened; err != nil { // the attempt has ended, or its deadline will end it
 			return state.Task{}, end

@@ -17,13 +17,13 @@ func released(reason string) state.Result {
 	return state.Result{Outcome: layout.OutcomeReleased, Error: reason}
 }
 
-func (w *Worker) storeResult(task state.Task, result state.Result) (done bool) {
+func (w *Worker) storeResult(task *state.Task, result state.Result) (done bool) {
 	return storeResult(w.member.Alive, w.Ledger, w.Logger, task, result)
 }
 
 // storeResult ends an attempt, and keeps trying until ctx ends. It reports whether the task
 // is stored as done, and logs any other end.
-func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, task state.Task, result state.Result) (done bool) {
+func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, task *state.Task, result state.Result) (done bool) {
 	var stored state.Task
 	again := func(err error) bool { return retry.Curable(err) && !errors.Is(err, state.ErrStale) }
 	err := retry.While(ctx, again, func() (err error) {

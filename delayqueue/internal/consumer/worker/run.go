@@ -22,14 +22,14 @@ const (
 
 // run waits for a free handler, unless ctx ends, and runs the task. The handler is free
 // again before the result is stored, so that the result and the next claim can share a commit.
-func (w *Worker) run(ctx context.Context, task state.Task, reserved *reservation) state.Result {
+func (w *Worker) run(ctx context.Context, task *state.Task, reserved *reservation) state.Result {
 	// A crash costs every claimed task an attempt, so one that is short of them
 	// neither waits nor leads to more claims ahead.
 	mayWait := task.Crashes == 0 && task.Attempts+1 < task.MaxAttempts
 	if !reserved.takeHandler(ctx, mayWait) {
 		return released("it was claimed ahead, and no handler came free")
 	}
-	result := w.runHandler(task)
+	result := w.runHandler(*task)
 	w.tasks.Stopped(task.ID)
 	reserved.freeHandler(mayWait && result.Outcome == layout.OutcomeSucceeded, task.HasPermit())
 	return result
