@@ -25,13 +25,13 @@ func oneForEachGroup(r delayqueue.Request) []delayqueue.Request {
 	return requests
 }
 
-// slowBacklog takes a second to read a full page of due/.
+// slowBacklog takes a second for each 4,096 keys in the full pages of due/.
 type slowBacklog struct{ backend.Store }
 
 func (s slowBacklog) List(ctx context.Context, query backend.Query) (backend.Page, error) {
 	page, err := s.Store.List(ctx, query)
 	if page.More && strings.HasPrefix(query.Range.Start, root+"due/") {
-		time.Sleep(time.Second)
+		time.Sleep(time.Duration(len(page.Entries)) * time.Second / 4096)
 	}
 	return page, err
 }
