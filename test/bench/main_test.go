@@ -117,7 +117,7 @@ func wantedCounts(p pairing, got result) counts {
 	}[p.workload.name]
 	switch {
 	case p.workload.name == "tenants" && p.system.features&groupRules != 0:
-		want.ran = 60 // two streams, and the tasks that wait for the new leader
+		want.ran = 61 // two streams, and the tasks that wait for the new leader
 	case p.workload.name == "tenants":
 		want.ran = 40
 	case p.workload.name == "million-groups-due":

@@ -25,7 +25,8 @@ const (
 	tenantsNote = "each group may run 5 tasks at once; one has 200,000 overdue tasks of 100 ms, so it can finish 50 a second, " +
 		"and from 2 s after it reaches its limit ten others share steady's stream; " +
 		"the lateness of a task that is due at once includes its enqueueing"
-	newLeaderNote = "delayq's leader is then stopped, the small groups get two tasks each, and a new process is elected; " +
+	newLeaderNote = "delayq's leader is then stopped, the small groups get two tasks each, one task is given no group, " +
+		"and a new process is elected; " +
 		"writes are the puts and deletes in the store's history, under both leaders, of the backlog's tasks that never ran, " +
 		"apart from the firing of their timers"
 )
@@ -152,9 +153,11 @@ func (t *trial) measureStream(ctx context.Context, s smallStream) ([]figure, err
 
 // underNewLeader gives each small group two tasks while there is no consumer, and measures from
 // the election of a new process, which knows nothing of the queue, until all have started.
+// It does the same for one task with no group.
 func (t *trial) underNewLeader(ctx context.Context, big *bigGroupTally, history history) ([]figure, error) {
 	tasks := t.target.Groups.share(t.tally.plan(2*smallGroups, time.Now()))
-	if err := t.storeAll(ctx, tasks); err != nil {
+	plain := t.tally.planOne(time.Now())
+	if err := t.storeAll(ctx, append(tasks, plain)); err != nil {
 		return nil, err
 	}
 	leader, err := t.startReplica(ctx, replicaSpec{Handlers: handlers, BacklogWork: bigGroupWork}, func(id string, at time.Time) {
@@ -176,5 +179,9 @@ func (t *trial) underNewLeader(ctx context.Context, big *bigGroupTally, history 
 		served = max(served, t.tally.firstStart(small.id).Sub(leader.joined))
 	}
 	writes, err := history.writesToHeld(ctx, big)
-	return []figure{millis("election until the small groups are served", served), writes}, errors.Join(err, leader.terminate(ctx))
+	return []figure{
+		millis("election until the small groups are served", served),
+		millis("election until a task with no group starts", t.tally.firstStart(plain.id).Sub(leader.joined)),
+		writes,
+	}, errors.Join(err, leader.terminate(ctx))
 }
