@@ -51,13 +51,19 @@ func (e Entry) Encode() []byte {
 }
 
 // Entry decodes a key of the index. If its value is damaged, the task has no lane.
-func (x Index) Entry(stored backend.Entry) Entry {
-	var e Entry
-	if len(stored.Value) > 0 && (json.Unmarshal(stored.Value, &e) != nil || e.Priority < MinPriority || e.Priority > MaxPriority) {
-		e = Entry{}
+func (x Index) Entry(stored backend.Entry) (e Entry) {
+	if len(stored.Value) > 0 {
+		e = decodeEntry(stored.Value)
 	}
 	e.Slot, _ = x.Slot(stored.Key)
 	e.Revision = stored.Modified
+	return e
+}
+
+func decodeEntry(value []byte) (e Entry) {
+	if json.Unmarshal(value, &e) != nil || e.Priority < MinPriority || e.Priority > MaxPriority {
+		return Entry{}
+	}
 	return e
 }
 

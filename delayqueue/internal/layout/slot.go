@@ -42,8 +42,8 @@ const timeDigits = 19
 // NewSlot returns the slot of a task at a time.
 func NewSlot(at Time, id string) Slot {
 	const zeros = "0000000000000000000"
-	digits := strconv.FormatInt(int64(max(at, 0)), 10)
-	return Slot(zeros[len(digits):] + digits + "/" + id)
+	digits := strconv.AppendInt(make([]byte, 0, timeDigits), int64(max(at, 0)), 10)
+	return Slot(zeros[len(digits):] + string(digits) + "/" + id)
 }
 
 // Edge returns a bound that is after every slot of an earlier time and before

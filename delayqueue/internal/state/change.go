@@ -12,7 +12,6 @@ import (
 // record, and moves its index entries to match. The lease is for the timer if
 // the task waits, and for the record if it is retained.
 func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease) backend.Change {
-	slot := slotOf(t.ID, next)
 	record := backend.Put(keys.Task.Key(t.ID), next.Encode(), 0)
 	var writes []backend.Write
 	switch next.Event {
@@ -20,14 +19,14 @@ func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease)
 		record.Lease = lease
 	case layout.Cancelled:
 		record.Lease = lease
-		writes = append(writes, backend.Put(keys.Cancelled.At(slot), nil, lease))
+		writes = append(writes, backend.Put(keys.Cancelled.At(slotOf(t.ID, next)), nil, lease))
 		if t.Running() {
 			writes = append(writes, backend.Put(keys.Aborts(t.Claim.Consumer).Key(t.ID), nil, lease))
 		}
 	case layout.Dead:
-		writes = append(writes, backend.Put(keys.Dead.At(slot), nil, 0))
+		writes = append(writes, backend.Put(keys.Dead.At(slotOf(t.ID, next)), nil, 0))
 	default:
-		writes = append(putInLine(keys, t.ID, next), backend.Put(keys.Timer.At(slot), nil, lease))
+		writes = append(putInLine(keys, t.ID, next), backend.Put(keys.Timer.At(slotOf(t.ID, next)), nil, lease))
 	}
 	for _, old := range t.entries(keys) {
 		if !slices.ContainsFunc(writes, func(w backend.Write) bool { return w.Key == old }) {
@@ -84,9 +83,6 @@ func (t *Task) guards(keys *layout.Keys) []backend.Guard {
 // entries returns the keys, other than its record, that the task may have.
 func (t *Task) entries(keys *layout.Keys) []string {
 	entries := t.indexKeys(keys)
-	if entry := t.Entry(t.ID); entry.HasLane() && t.Waiting() {
-		entries = append(entries, keys.Lane.At(entry.Place()))
-	}
 	if name := t.HeldGroup(); name != "" {
 		entries = append(entries, keys.Hold.Of(name))
 	}
@@ -100,7 +96,12 @@ func (t *Task) indexKeys(keys *layout.Keys) []string {
 	case t.Running():
 		return []string{keys.Run.Key(t.ID)}
 	case t.Waiting():
-		return []string{keys.Due.At(t.Slot()), keys.Timer.At(t.Slot())}
+		entry := t.Entry(t.ID)
+		inLine := []string{keys.Due.At(entry.Slot), keys.Timer.At(entry.Slot)}
+		if entry.HasLane() {
+			inLine = append(inLine, keys.Lane.At(entry.Place()))
+		}
+		return inLine
 	case t.Event == layout.Dead:
 		return []string{keys.Dead.At(t.Slot())}
 	case t.Event == layout.Cancelled:
