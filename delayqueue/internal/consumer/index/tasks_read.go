@@ -3,10 +3,12 @@ package index
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/picker"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
 // beginReadsLocked makes the reads that the picker asks for, and those that follow from their
@@ -14,7 +16,11 @@ import (
 func (t *Tasks) beginReadsLocked(now layout.Time) {
 	for _, query := range t.picker.Queries(now) {
 		t.reads.Go(func() {
+			began := time.Now()
 			page, err := t.read(t.reads.Context(), query)
+			if query.Background { // so that it leaves half of the time to the reads and claims that tasks wait for
+				retry.Sleep(t.reads.Context(), time.Since(began))
+			}
 			t.update(func() bool {
 				if err != nil {
 					t.readErr = err

@@ -108,7 +108,7 @@ func (p *plainTasks) recheck(now layout.Time) *Query {
 	}
 	p.rechecking = true
 	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead)), Limit: backlogPage}
-	return &Query{Due: read, Wide: true, load: func(page Page) {
+	return &Query{Due: read, Wide: true, Background: true, load: func(page Page) {
 		p.rechecking = false
 		p.recheckPassedOver += p.countLanes(page)
 		if page.More {

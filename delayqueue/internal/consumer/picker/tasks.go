@@ -46,6 +46,8 @@ type Query struct {
 	Rules bool
 	// Wide says that the range may hold far more keys than the limit.
 	Wide bool
+	// Background says that it only reads again what is known, so there is no hurry.
+	Background bool
 
 	load func(Page)
 }
