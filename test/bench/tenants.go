@@ -17,13 +17,14 @@ const (
 	bigGroupWork = 100 * time.Millisecond
 	// leastBacklog keeps the big group busy for 40 s at any scale.
 	leastBacklog = 2_000
-	// tenantsWarmUp keeps the work of starting out of the lateness.
-	tenantsWarmUp = 2 * time.Second
+	// tenantsWarmUp keeps the work of starting out of the lateness. A new delayq consumer reads
+	// through the backlog once, to find tasks with no group, which takes about 3 s.
+	tenantsWarmUp = 5 * time.Second
 	// latenessCap is how long the small groups' tasks are waited for.
 	latenessCap = time.Minute
 
 	tenantsNote = "each group may run 5 tasks at once; one has 200,000 overdue tasks of 100 ms, so it can finish 50 a second, " +
-		"and from 2 s after it reaches its limit ten others share steady's stream; " +
+		"and from 5 s after it reaches its limit ten others share steady's stream; " +
 		"the lateness of a task that is due at once includes its enqueueing"
 	newLeaderNote = "delayq's leader is then stopped, the small groups get two tasks each, one task is given no group, " +
 		"and a new process is elected; " +
