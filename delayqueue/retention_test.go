@@ -595,10 +595,8 @@ func TestALeaderCountsTheTasksOnlyWhenTheyMayBeOverTheCap(t *testing.T) {
 				w.enqueue(delayqueue.Request{})
 			}
 		}
-		runFor(15)
-		calls.Store(0)
-		runFor(80)
-		equal(w, "the counts while too few tasks have run", calls.Load(), 0)
+		runFor(95)
+		equal(w, "the counts while too few tasks have run", calls.Load(), 1)
 		runFor(55)
 		time.Sleep(15 * time.Second)
 		equal(w, "the finished tasks", w.stats().Done, 100)

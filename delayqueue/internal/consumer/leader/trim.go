@@ -50,5 +50,7 @@ func (l *leader) trimFinishedTasks() {
 			noteActivity()
 		},
 	})
-	l.follow(feed.Wake(l.Ledger.Keys.Consumer.Range(), noteActivity)) // a consumer that joins may have stored another cap
+	// A consumer that joins may have stored another cap. This has no Reload, since a check
+	// that began before Due is watched would have to count again.
+	l.follow(feed.Follower{Keys: l.Ledger.Keys.Consumer.Range(), Changed: func(backend.Entry) { noteActivity() }})
 }
