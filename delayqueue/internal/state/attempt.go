@@ -92,9 +92,10 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 
 // remember returns the record with the running attempt added to its history.
 func (t *Task) remember(result Result, now layout.Time) layout.Record {
-	t.Held = t.HeldGroup() != ""
+	r := t.Record
+	r.Held = t.HeldGroup() != ""
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
-	t.History = append(slices.Clone(kept), layout.Attempt{
+	r.History = append(slices.Clone(kept), layout.Attempt{
 		Number:    t.Attempts + 1,
 		Consumer:  t.Claim.Consumer,
 		Due:       t.Due,
@@ -104,7 +105,7 @@ func (t *Task) remember(result Result, now layout.Time) layout.Record {
 		Error:     Shorten(result.Error),
 		NoHandler: result.NoHandler,
 	})
-	return t.Record
+	return r
 }
 
 // WithLastAttempt returns the record with only its last attempt, and less of that one's

@@ -110,6 +110,18 @@ func TestTimesAndCounts(t *testing.T) {
 	}
 }
 
+func TestAnAttemptIsInTheHistoryOnce(t *testing.T) {
+	for _, outcome := range []layout.Outcome{
+		layout.OutcomeSucceeded, layout.OutcomeFailed, layout.OutcomeSnoozed,
+		layout.OutcomeReleased, layout.OutcomeLost, layout.OutcomeExpired,
+	} {
+		next, err := state.End(token, state.Result{Outcome: outcome})(running, now)
+		if added := len(next.History) - len(running.History); err != nil || added != 1 {
+			t.Errorf("%s added %d attempts to the history, with error %v; want 1", outcome, added, err)
+		}
+	}
+}
+
 func TestHistoryIsBounded(t *testing.T) {
 	task := running
 	task.MaxAttempts = 100
