@@ -93,6 +93,8 @@ func TestAProducersLoginSurvivesARestore(t *testing.T) {
 	producer.enqueue(delayqueue.Request{Delay: time.Hour})
 	restore()
 	producer.enqueue(delayqueue.Request{Delay: time.Hour})
+	// Its token may be ahead of the restored log too, and the last check of the keys does not retry.
+	w.enqueue(delayqueue.Request{Delay: time.Hour})
 }
 
 func TestConsumerFollowsAPlainRestore(t *testing.T) {
