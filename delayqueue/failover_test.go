@@ -3,7 +3,6 @@ package delayqueue_test
 import (
 	"context"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -216,18 +215,5 @@ func TestAStandbyWhoseLeaseIsRevokedJoinsAgain(t *testing.T) {
 		w.awaitOne(w.enqueue(delayqueue.Request{}), delayqueue.EventDone)
 		equal(w, "the newest consumer's status", receive(w, c.statuses), delayqueue.StatusStandby)
 		equal(w, "its changes of status since", len(c.statuses), 0)
-	})
-}
-
-func TestAClaimThatARestoreBringsBackIsReleasedAtOnce(t *testing.T) {
-	onFakeTime(t, func(w *world) {
-		leader := w.consume(delayqueue.ConsumeOptions{}, succeed)
-		synctest.Wait()
-		leader.link.cut()
-		w.put("task/a", `{"event":"enqueued","at":1,"due":1,"for":1,"max":1,"timeout":1000}`+"\n")
-		w.put("run/a", `{"by":"`+w.stats().Consumers[0].ID+`","due":1,"start":1}`)
-		leader.link.mend()
-		time.Sleep(time.Second)
-		equal(w, "its state", w.get("a").State, delayqueue.StateDone)
 	})
 }

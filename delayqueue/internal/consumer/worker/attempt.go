@@ -18,6 +18,8 @@ const failedClaimPause = time.Second
 
 // pickEnd is how the work on a pick has ended.
 type pickEnd struct {
+	// writer is that of the claim, if the claim was made.
+	writer string
 	// done says that the task is stored as done.
 	done bool
 	// refused, if it is set, is what the store said after it had refused the claim.
@@ -29,11 +31,13 @@ type pickEnd struct {
 // attempt claims a task, runs it and stores the result.
 func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reservation) pickEnd {
 	task, end := w.claim(pick, 0)
+	w.claimAnswered(pick.Slot.ID(), end.writer)
 	if !task.Running() {
 		return end
 	}
 	result := w.run(ctx, &task, reserved)
-	return pickEnd{done: w.storeResult(&task, result)}
+	end.done = w.storeResult(&task, result)
+	return end
 }
 
 // startAttempt makes an attempt on a goroutine of its own, and cleans up after it.

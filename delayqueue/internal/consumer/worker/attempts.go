@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,6 +23,11 @@ type attempts struct {
 
 type attempt struct {
 	slot layout.Slot
+	// answered says that the claim was made or has failed. If it was made, writer is the claim's.
+	answered bool
+	writer   string
+	// found has the writers that mayOwn was asked about before that.
+	found []string
 	// token and cancel are set when the handler starts.
 	token  int64
 	cancel context.CancelFunc
@@ -43,6 +49,27 @@ func (a *attempts) remove(slot layout.Slot) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	delete(a.byID, slot.ID())
+}
+
+// mayOwn reports whether a stored claim or permit belongs to the attempt on its ID, or may turn out to.
+func (a *attempts) mayOwn(id, writer string) (may bool) {
+	a.update(id, func(current *attempt) {
+		may = !current.answered || current.writer == writer
+		if !current.answered && !slices.Contains(current.found, writer) {
+			current.found = append(current.found, writer)
+		}
+	})
+	return may
+}
+
+// setWriter gives the writer of an attempt's claim, which is empty if it made none. It reports
+// whether mayOwn has said yes to another writer.
+func (a *attempts) setWriter(id, writer string) (foundOther bool) {
+	a.update(id, func(current *attempt) {
+		current.answered, current.writer = true, writer
+		foundOther = slices.ContainsFunc(current.found, func(other string) bool { return other != writer })
+	})
+	return foundOther
 }
 
 // slotOf returns the slot of the attempt on an ID, or nothing.

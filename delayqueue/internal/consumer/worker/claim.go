@@ -25,15 +25,16 @@ func (w *Worker) claim(pick *picker.Pick, visibility time.Duration) (state.Task,
 	mismatched := !task.Unfinished() || task.Due != pick.Slot.Time()
 	expired := task.Expired(w.Ledger.Now())
 	w.tasks.Claimed(pick, task.Token, visibility > 0 && !mismatched && !expired)
+	end := pickEnd{writer: task.Claim.Writer}
 	switch {
 	case mismatched: // a damaged record is set aside by the write that ends its attempt
 		w.storeResult(&task, released("an index entry did not match the record"))
 	case expired:
 		w.storeResult(&task, state.Result{Outcome: layout.OutcomeExpired})
 	default:
-		return task, pickEnd{}
+		return task, end
 	}
-	return state.Task{}, pickEnd{}
+	return state.Task{}, end
 }
 
 // explainRefusal finds out whether a task with a lane has gone, or a limit was in its way.

@@ -15,7 +15,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// A claim is lost if it names this worker, and the worker has no attempt on it. That happens
+// A claim is lost if it names this worker, and none of the worker's attempts has made it. That happens
 // when the claim's answer never arrives, and when a restore brings an old claim back.
 // A permit is lost in the same way, and outlasts its claim if the task is then replaced.
 
@@ -26,6 +26,14 @@ const doubtCheckEvery, doubtLasts = time.Second, time.Minute
 func (w *Worker) expectLostClaim() {
 	w.doubtUntil.Store(new(time.Now().Add(doubtLasts)))
 	w.lostClaims.Wake()
+}
+
+// claimAnswered searches again if a lost claim or permit was passed over, because it might have
+// been that of the attempt on an ID.
+func (w *Worker) claimAnswered(id, writer string) {
+	if foundOther := w.attempts.setWriter(id, writer); foundOther {
+		w.lostClaims.Wake()
+	}
 }
 
 func (w *Worker) followLostClaims() {
@@ -49,13 +57,15 @@ func (w *Worker) releaseLostClaims(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	isLost := func(consumer, id string) bool { return consumer == w.member.Self.ID && w.attempts.slotOf(id) == "" }
-	lost := slices.DeleteFunc(claims, func(t state.Task) bool { return !isLost(t.Claim.Consumer, t.ID) })
+	isLost := func(consumer, id, writer string) bool {
+		return consumer == w.member.Self.ID && !w.attempts.mayOwn(id, writer)
+	}
+	lost := slices.DeleteFunc(claims, func(t state.Task) bool { return !isLost(t.Claim.Consumer, t.ID, t.Claim.Writer) })
 	err = EndClaims(ctx, w.Ledger, w.Logger, lost, func(state.Task) state.Result { return released("the answer to the claim was lost") })
 	if err != nil || w.Handle == nil || !w.tasks.UsesLanes() { // a delivery's permit ends at its deadline
 		return err
 	}
-	return w.Ledger.ReturnPermits(ctx, func(p layout.Permit) bool { return isLost(p.Consumer, p.ID) })
+	return w.Ledger.ReturnPermits(ctx, func(p layout.Permit) bool { return isLost(p.Consumer, p.ID, p.Writer) })
 }
 
 // EndClaims stores a result for each of some claims from [ledger.Ledger.HandlerClaims]. It
