@@ -98,13 +98,22 @@ func (l *Ledger) ReturnPermit(ctx context.Context, t *state.Task) (err error) {
 	return err
 }
 
-// ReturnPermits gives back each of the queue's permits whose attempt has ended.
+// ReturnPermits gives back each of the queue's permits whose attempt has ended. It leaves one whose
+// claim still stands, since the change that ends the claim returns it.
 func (l *Ledger) ReturnPermits(ctx context.Context, ended func(layout.Permit) bool) error {
 	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Permit.Range()})
 	for _, entry := range page.Entries {
-		if err == nil && ended(layout.DecodeUsage[layout.Permit](entry.Value)) {
-			_, err = l.urgent.Commit(ctx, deleteIfUnchanged(entry))
+		if permit := layout.DecodeUsage[layout.Permit](entry.Value); err == nil && ended(permit) {
+			err = l.returnIfUnclaimed(ctx, permit.ID, entry)
 		}
+	}
+	return err
+}
+
+func (l *Ledger) returnIfUnclaimed(ctx context.Context, id string, permit backend.Entry) error {
+	claimed, err := l.LastWritten(ctx, l.Keys.Run.Key(id))
+	if err == nil && claimed != permit.Modified { // a claim and its permit are always put together
+		_, err = l.urgent.Commit(ctx, deleteIfUnchanged(permit))
 	}
 	return err
 }
