@@ -127,13 +127,10 @@ func (f *finder) addDue(entry layout.Entry, now layout.Time) {
 
 func (f *finder) readUpcoming(now layout.Time) *Query {
 	f.upcomingRead = f.upcoming.beginRead(now)
-	if f.behind {
-		f.upcomingRead.Limit = backlogPage
-	}
-	return &Query{Due: f.upcomingRead, Wide: f.behind, load: func(page Page) {
+	return dueQuery(f.upcomingRead, f.behind, func(page Page) {
 		f.upcomingRead = nil
 		f.upcoming.load(page.Entries, page.More)
 		f.behind = f.upcoming.end > f.scannedUntil && f.upcoming.end.Time() <= now
 		f.upcoming.end = max(f.upcoming.end, f.scannedUntil)
-	}}
+	})
 }

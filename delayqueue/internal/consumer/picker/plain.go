@@ -73,15 +73,11 @@ func (p *plainTasks) queries(now layout.Time) (queries []*Query) {
 
 func (p *plainTasks) readWindow(w *window, now layout.Time) *Query {
 	p.reading, w.forwardOnly = true, p.hasLaneBacklog()
-	read := w.beginRead(now)
-	if p.hasLaneBacklog() {
-		read.Limit = backlogPage
-	}
-	return &Query{Due: read, Wide: p.hasLaneBacklog(), load: func(page Page) {
+	return dueQuery(w.beginRead(now), p.hasLaneBacklog(), func(page Page) {
 		p.reading, p.wasCut = false, page.More
 		p.passedOver += p.countLanes(page)
 		w.load(page.Entries, page.More)
-	}}
+	})
 }
 
 // countLanes returns how many entries with a lane a page has, if it was cut short.
@@ -107,8 +103,8 @@ func (p *plainTasks) recheck(now layout.Time) *Query {
 		p.recheckWanted, p.recheckPassedOver = false, 0
 	}
 	p.rechecking = true
-	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead)), Limit: backlogPage}
-	return &Query{Due: read, Wide: true, Background: true, load: func(page Page) {
+	read := &Read{From: p.recheckFrom, Until: layout.Edge(now.Add(idleReadAhead))}
+	query := dueQuery(read, true, func(page Page) {
 		p.rechecking = false
 		p.recheckPassedOver += p.countLanes(page)
 		if page.More {
@@ -119,7 +115,9 @@ func (p *plainTasks) recheck(now layout.Time) *Query {
 		for _, entry := range page.Entries {
 			p.Add(entry)
 		}
-	}}
+	})
+	query.Background = true
+	return query
 }
 
 // first returns the entry that goes next, if one is due and no unread one can be before it.

@@ -52,6 +52,14 @@ type Query struct {
 	load func(Page)
 }
 
+// dueQuery returns the query that makes a read of Due, which may pass through a backlog.
+func dueQuery(read *Read, backlog bool, load func(Page)) *Query {
+	if backlog {
+		read.Limit = backlogPage
+	}
+	return &Query{Due: read, Wide: backlog, load: load}
+}
+
 // LaneRead asks for the first Limit entries from From up to but not including Until.
 type LaneRead struct {
 	From, Until layout.Place
