@@ -14,7 +14,7 @@ import (
 
 // snapshot returns a function that puts the queue's keys back as they are now, while a consumer is
 // cut off. It is for fake time. It leaves alone the consumer's own key, so that it stays a member,
-// and the timers, whose leases it cannot bring back.
+// and the timers, whose leases it cannot bring back. Unlike a restore of etcd, it gives the keys new revisions.
 func (w *world) snapshot(consumer *replica) (restore func()) {
 	synctest.Wait()
 	saved := w.keysIn("")

@@ -18,7 +18,7 @@ const failedClaimPause = time.Second
 
 // pickEnd is how the work on a pick has ended.
 type pickEnd struct {
-	// writer is that of the claim, if the claim was made.
+	// writer identifies the claim. It is empty if none was made.
 	writer string
 	// done says that the task is stored as done.
 	done bool

@@ -26,8 +26,8 @@ type attempt struct {
 	// answered says that the claim was made or has failed. If it was made, writer is the claim's.
 	answered bool
 	writer   string
-	// found has the writers that mayOwn was asked about before that.
-	found []string
+	// passedOver has the writers that a search for lost claims skipped while the claim had no answer.
+	passedOver []string
 	// token and cancel are set when the handler starts.
 	token  int64
 	cancel context.CancelFunc
@@ -55,19 +55,19 @@ func (a *attempts) remove(slot layout.Slot) {
 func (a *attempts) mayOwn(id, writer string) (may bool) {
 	a.update(id, func(current *attempt) {
 		may = !current.answered || current.writer == writer
-		if !current.answered && !slices.Contains(current.found, writer) {
-			current.found = append(current.found, writer)
+		if !current.answered && !slices.Contains(current.passedOver, writer) {
+			current.passedOver = append(current.passedOver, writer)
 		}
 	})
 	return may
 }
 
-// setWriter gives the writer of an attempt's claim, which is empty if it made none. It reports
-// whether mayOwn has said yes to another writer.
-func (a *attempts) setWriter(id, writer string) (foundOther bool) {
+// noteAnswer records the writer of an attempt's claim, which is empty if it made none. It reports
+// whether a search has passed over another writer meanwhile.
+func (a *attempts) noteAnswer(id, writer string) (foundOther bool) {
 	a.update(id, func(current *attempt) {
 		current.answered, current.writer = true, writer
-		foundOther = slices.ContainsFunc(current.found, func(other string) bool { return other != writer })
+		foundOther = slices.ContainsFunc(current.passedOver, func(other string) bool { return other != writer })
 	})
 	return foundOther
 }

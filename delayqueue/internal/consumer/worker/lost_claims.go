@@ -28,10 +28,10 @@ func (w *Worker) expectLostClaim() {
 	w.lostClaims.Wake()
 }
 
-// claimAnswered searches again if a lost claim or permit was passed over, because it might have
-// been that of the attempt on an ID.
+// claimAnswered records which claim is that of the attempt on an ID. Until then a search passes over
+// every claim and permit with that ID. If one of those was not the attempt's, it searches again.
 func (w *Worker) claimAnswered(id, writer string) {
-	if foundOther := w.attempts.setWriter(id, writer); foundOther {
+	if foundOther := w.attempts.noteAnswer(id, writer); foundOther {
 		w.lostClaims.Wake()
 	}
 }
