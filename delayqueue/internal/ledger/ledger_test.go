@@ -26,9 +26,14 @@ type faultyStore struct {
 	faults           []fault
 	grantErr, getErr error
 	gets             []int
+	// beforeCommit, if set, may put another store in this one's place.
+	beforeCommit func()
 }
 
 func (s *faultyStore) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	if s.beforeCommit != nil {
+		s.beforeCommit()
+	}
 	if len(s.faults) == 0 {
 		return s.Store.Commit(ctx, changes...)
 	}

@@ -80,7 +80,10 @@ func (l *Ledger) repairLane(ctx context.Context, due, lane backend.Entry) (err e
 			_, err = l.batcher.Commit(ctx, state.PutBackInLine(&l.Keys, t))
 		}
 	case lane.Exists():
-		_, err = l.batcher.Commit(ctx, deleteIfUnchanged(lane))
+		_, err = l.batcher.Commit(ctx, backend.Change{
+			Guards: []backend.Guard{backend.Unchanged(lane.Key, lane.Modified)},
+			Writes: []backend.Write{backend.Delete(lane.Key)},
+		})
 	}
 	return err
 }

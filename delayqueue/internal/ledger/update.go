@@ -106,11 +106,14 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, nex
 		return state.Write(&l.Keys, t, next, lease), err
 	}
 	outcome, err := l.sendOnLeases(ctx, call, build)
-	if err == nil && !outcome.Applied && t.ReturnsPermit(next) {
-		t.Claim.Permit = 0
-		return l.sendOnLeases(ctx, call, build)
+	if err != nil || outcome.Applied || !t.ReturnsPermit(next) {
+		return outcome, err
 	}
-	return outcome, err
+	if lost, err := l.hasLostPermit(ctx, t); err != nil || !lost {
+		return backend.Outcome{}, err
+	}
+	t.Claim.Permit = 0
+	return l.sendOnLeases(ctx, call, build)
 }
 
 // search looks for a token in the versions of a task's record that came after

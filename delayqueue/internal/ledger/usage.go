@@ -7,7 +7,6 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // ErrNotMember means that a consumer's key has changed, so that all its claims are refused.
@@ -88,39 +87,4 @@ func (l *Ledger) Check(ctx context.Context, candidate group.Candidate, by Member
 	}
 	found.Usage, err = l.Usage(ctx, candidate.Group, candidate.Rule)
 	return found, err
-}
-
-// ReturnPermit gives back the permit of an attempt that has ended, if it still has one.
-func (l *Ledger) ReturnPermit(ctx context.Context, t *state.Task) (err error) {
-	if t.HasPermit() {
-		_, err = l.urgent.NewCall().Send(ctx, state.ReturnPermit(&l.Keys, t))
-	}
-	return err
-}
-
-// ReturnPermits gives back each of the queue's permits whose attempt has ended. It leaves one whose
-// claim still stands, since the change that ends the claim returns it.
-func (l *Ledger) ReturnPermits(ctx context.Context, ended func(layout.Permit) bool) error {
-	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Permit.Range()})
-	for _, entry := range page.Entries {
-		if permit := layout.DecodeUsage[layout.Permit](entry.Value); err == nil && ended(permit) {
-			err = l.returnIfUnclaimed(ctx, permit.ID, entry)
-		}
-	}
-	return err
-}
-
-func (l *Ledger) returnIfUnclaimed(ctx context.Context, id string, permit backend.Entry) error {
-	claimed, err := l.LastWritten(ctx, l.Keys.Run.Key(id))
-	if err == nil && claimed != permit.Modified { // a claim and its permit are always put together
-		_, err = l.urgent.Commit(ctx, deleteIfUnchanged(permit))
-	}
-	return err
-}
-
-func deleteIfUnchanged(entry backend.Entry) backend.Change {
-	return backend.Change{
-		Guards: []backend.Guard{backend.Unchanged(entry.Key, entry.Modified)},
-		Writes: []backend.Write{backend.Delete(entry.Key)},
-	}
 }

@@ -36,7 +36,7 @@ func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease)
 	// It reads nothing if it is refused: a store pays for a branch that it does not take.
 	change := backend.Change{Guards: t.guards(keys), Writes: append(writes, record)}
 	if t.ReturnsPermit(next) {
-		permit := ReturnPermit(keys, t)
+		permit := ReturnPermit(t.PermitGuard(keys))
 		change.Guards, change.Writes = append(change.Guards, permit.Guards...), append(change.Writes, permit.Writes...)
 	}
 	return change

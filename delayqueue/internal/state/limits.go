@@ -45,8 +45,8 @@ func permitOf(id string, claim layout.Claim) []byte {
 // HasPermit reports whether the running attempt was given a permit. Its lease may have ended since.
 func (t *Task) HasPermit() bool { return t.Claim.Permit != 0 }
 
-// permitGuard holds while the attempt's permit is its own, and has not gone to another.
-func (t *Task) permitGuard(keys *layout.Keys) backend.Guard {
+// PermitGuard holds while the attempt's permit is its own, and has not gone to another.
+func (t *Task) PermitGuard(keys *layout.Keys) backend.Guard {
 	return backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), t.ClaimRevision)
 }
 
@@ -59,9 +59,8 @@ func (t *Task) ReturnsPermit(next *layout.Record) bool {
 	return outcome != layout.OutcomeAborted && outcome != layout.OutcomeLost // a lost attempt's permit ended with the lease
 }
 
-// ReturnPermit returns the change that gives back an attempt's permit.
-func ReturnPermit(keys *layout.Keys, t *Task) backend.Change {
-	guard := t.permitGuard(keys)
+// ReturnPermit returns the change that gives back the permit that a guard is on.
+func ReturnPermit(guard backend.Guard) backend.Change {
 	return backend.Change{Guards: []backend.Guard{guard}, Writes: []backend.Write{backend.Delete(guard.Key)}}
 }
 
