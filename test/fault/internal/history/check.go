@@ -81,9 +81,11 @@ type checker struct {
 	// compacted are the revisions up to which history was dropped.
 	compacted []int64
 	// logged is when the auditor saw each change, which is never before it was made.
-	logged  map[*Change]time.Time
-	revoked map[int64]bool
-	drained int64
+	logged map[*Change]time.Time
+	// restoredAt is when each restore was over. No consumer had reached the store by then.
+	restoredAt map[Restore]time.Time
+	revoked    map[int64]bool
+	drained    int64
 }
 
 // Check holds a history to the promises. It must end with the queue drained and
@@ -91,7 +93,7 @@ type checker struct {
 func Check(entries []Entry) Report {
 	c := checker{
 		tasks: make(map[string]*task), watchers: make(map[string][]Entry),
-		logged: make(map[*Change]time.Time), revoked: make(map[int64]bool),
+		logged: make(map[*Change]time.Time), restoredAt: make(map[Restore]time.Time), revoked: make(map[int64]bool),
 	}
 	for _, entry := range entries {
 		c.sort(entry)
@@ -123,7 +125,7 @@ func (c *checker) sort(entry Entry) {
 	case entry.Seen != nil:
 		c.watchers[entry.Seen.Cursor] = append(c.watchers[entry.Seen.Cursor], entry)
 	case entry.Restore != nil:
-		c.restores = append(c.restores, *entry.Restore)
+		c.restores, c.restoredAt[*entry.Restore] = append(c.restores, *entry.Restore), entry.At
 		c.compacted = append(c.compacted, entry.Restore.Resumed-1)
 	case entry.Hold != nil:
 		c.holds = append(c.holds, entry.Hold)

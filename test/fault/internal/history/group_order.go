@@ -2,6 +2,7 @@ package history
 
 import (
 	"cmp"
+	"slices"
 	"time"
 )
 
@@ -32,7 +33,7 @@ func (r *replay) overtaken(g *group, a *attempt) *Change {
 	due, first := time.Unix(0, claimed.Value.Due).Add(-a.started.Attempt.Skew), claimed
 	for _, other := range g.waiting {
 		order := cmp.Or(cmp.Compare(other.Value.Due, first.Value.Due), cmp.Compare(other.Value.Stamp, first.Value.Stamp))
-		if order < 0 && r.logged[other].Before(due) {
+		if order < 0 && r.waitsSince(other, a.token).Before(due) {
 			first = other
 		}
 	}
@@ -40,6 +41,20 @@ func (r *replay) overtaken(g *group, a *attempt) *Change {
 		return nil
 	}
 	return first
+}
+
+// waitsSince returns when a record was stored, or when a restore last brought it back before a revision.
+func (r *replay) waitsSince(record *Change, revision int64) time.Time {
+	since := r.logged[record]
+	for _, restore := range r.restores {
+		undone := func(s step) bool {
+			return restores{restore}.undid(s.revision(), revision) && s.find("due", true) != nil
+		}
+		if slices.ContainsFunc(r.tasks[record.ID].steps, undone) && r.restoredAt[restore].After(since) {
+			since = r.restoredAt[restore]
+		}
+	}
+	return since
 }
 
 // checkHold requires a group's hold to name the task that it waits for, and to be absent if there is none.

@@ -149,6 +149,21 @@ func TestAnOrderedGroupGoesInTurn(t *testing.T) {
 			s.retry("b", "failed")
 			s.start("c", held)
 		}, history.WaitsForHeld},
+		"ahead of a task that a restore brought back": {between(held, func(s *script) { s.succeed("a"); s.restore(2) }), ""},
+		"ahead of a task that a restore left alone": {func(s *script) {
+			s.now = 2 * time.Second
+			s.restore(0)
+			s.start("b", held)
+		}, history.InDueOrder},
+		"due after a restore, and ahead of what that brought back": {func(s *script) {
+			s.enqueue(time.Minute, "later")
+			for _, id := range []string{"a", "b", "c"} {
+				s.start(id, held)
+				s.succeed(id)
+			}
+			s.restore(6)
+			s.start("later", held)
+		}, history.InDueOrder},
 		"a hold after an abort": {func(s *script) { s.start("a", held); s.abort("a") }, history.NothingLeftOver},
 	})
 }
