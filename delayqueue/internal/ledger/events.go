@@ -22,7 +22,9 @@ type Event struct {
 	// not carry the record, Task does not exist until [Ledger.Complete] has read it.
 	Task state.Task
 
-	// replacedAt, if it is known, is the revision of the task's last replace before it.
+	// replaces says that it stored a new task over the record of another, finished or not.
+	replaces bool
+	// replacedAt, if it is known, is the revision of the last such event before it with the same ID.
 	replacedAt int64
 }
 
@@ -73,6 +75,7 @@ func (l *Ledger) Events(entries []backend.Entry) []Event {
 			stored := state.Load(id, entry, backend.Entry{})
 			if entry.Exists() {
 				event = writeOf(stored)
+				event.replaces = event.Type == layout.Replaced || event.Type == layout.Enqueued && entry.Created != entry.Modified
 			} else if leftDead[version{id, entry.Modified}] {
 				dead := state.Task{ID: id, Record: layout.Record{Event: layout.Dead}}
 				event.Type, event.Task = layout.Purged, withRecord(dead, latest[id])

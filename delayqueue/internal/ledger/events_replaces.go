@@ -1,12 +1,10 @@
 package ledger
 
-import "github.com/delayq/delayq/delayqueue/internal/layout"
-
 // maxReplaces is how many replaces are sure to be remembered.
 const maxReplaces = 1024
 
-// RecentReplaces keeps [Ledger.Complete] from giving an event the record of a task that was
-// replaced before it. A restore brings such a record back, and its due time may be the same.
+// RecentReplaces keeps [Ledger.Complete] from giving an event the record of an earlier task with
+// the same ID. A restore brings such a record back, and its due time may be the same.
 //
 // Use one for each watch of the store, since a restore ends that. The zero value is ready.
 type RecentReplaces struct {
@@ -18,7 +16,7 @@ type RecentReplaces struct {
 func (r *RecentReplaces) Note(events []Event) {
 	for i, event := range events {
 		id := event.Task.ID
-		if events[i].replacedAt = max(r.newer[id], r.older[id]); event.Type != layout.Replaced {
+		if events[i].replacedAt = max(r.newer[id], r.older[id]); !event.replaces {
 			continue
 		}
 		if r.newer == nil || len(r.newer) == maxReplaces {

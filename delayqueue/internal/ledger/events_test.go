@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -102,22 +101,31 @@ func TestAnEventThatARestoreUndidGetsNoOlderRecord(t *testing.T) {
 	})
 }
 
-func TestAnEventThatARestoreUndidGetsNoRecordFromBeforeAReplace(t *testing.T) {
-	inBubble(t, "restored", func(f *fixture) {
-		f.put("a")
-		f.put("b")
-		replace := ledger.Event{Type: layout.Replaced, Revision: f.revision(), Task: state.Task{ID: "a"}} // which the backup lacks
-		f.fire("a")
-		f.fire("b")
-		events := f.eventsAfter(replace.Revision)
-		var replaces ledger.RecentReplaces
-		replaces.Note([]ledger.Event{replace})
-		replaces.Note(events)
-		f.put("c")
-		f.store.Compact(f.revision())
-		f.check(f.ledger.Complete(f.Context(), events))
-		if events[0].Task.Exists() || !events[1].Task.Exists() {
-			f.Errorf("the events are %+v, want a record only for b", events)
-		}
-	})
+func TestAnEventThatARestoreUndidGetsNoRecordOfAnEarlierTaskWithItsID(t *testing.T) {
+	for name, beforeBackup := range map[string]func(*fixture){
+		"that was replaced":  func(*fixture) {},
+		"that was cancelled": func(f *fixture) { f.apply("a", state.Cancel) },
+	} {
+		inBubble(t, name, func(f *fixture) {
+			f.put("a")
+			f.put("b")
+			beforeBackup(f)
+			start, backup := f.revision(), f.backUp()
+			var replaces ledger.RecentReplaces
+			f.put("a") // with the same due time
+			replaces.Note(f.eventsAfter(start))
+			f.fire("a")
+			f.fire("b")
+			events := f.eventsAfter(start + 1)
+			replaces.Note(events)
+
+			f.raiseRevision(backup, f.revision()+1)
+			f.store.Store = backup
+			f.compact()
+			f.check(f.ledger.Complete(f.Context(), events))
+			if events[0].Task.Exists() || !events[1].Task.Exists() {
+				f.Errorf("the events are %+v, want a record only for b", events)
+			}
+		})
+	}
 }
