@@ -166,7 +166,7 @@ func (w *watcher) persist(ctx context.Context) error {
 // follow delivers events until the watch has ended or broken.
 func (w *watcher) follow(ctx context.Context) error {
 	l := w.queue.ledger
-	var replaces ledger.RecentReplaces
+	var overwrites ledger.RecentOverwrites
 	for update, err := range l.Store.Watch(ctx, l.Keys.Root.Range(), w.next) {
 		if err != nil {
 			return err
@@ -175,7 +175,7 @@ func (w *watcher) follow(ctx context.Context) error {
 			return err
 		}
 		events := l.Events(update.Entries)
-		replaces.Note(events)
+		overwrites.Note(events)
 		if w.endsAt != nil {
 			if i := slices.IndexFunc(events, w.endsAt); i >= 0 {
 				w.last = min(w.last, events[i].Revision)

@@ -22,10 +22,10 @@ type Event struct {
 	// not carry the record, Task does not exist until [Ledger.Complete] has read it.
 	Task state.Task
 
-	// replaces says that it stored a new task over the record of another, finished or not.
-	replaces bool
-	// replacedAt, if it is known, is the revision of the last such event before it with the same ID.
-	replacedAt int64
+	// overwrites says that it stored a new task over the record of another, finished or not.
+	overwrites bool
+	// overwrittenAt, if it is known, is the revision of the last such event before it with the same ID.
+	overwrittenAt int64
 }
 
 // writeOf returns the event that wrote a record.
@@ -75,7 +75,7 @@ func (l *Ledger) Events(entries []backend.Entry) []Event {
 			stored := state.Load(id, entry, backend.Entry{})
 			if entry.Exists() {
 				event = writeOf(stored)
-				event.replaces = event.Type == layout.Replaced || event.Type == layout.Enqueued && entry.Created != entry.Modified
+				event.overwrites = event.Type == layout.Replaced || event.Type == layout.Enqueued && entry.Created != entry.Modified
 			} else if leftDead[version{id, entry.Modified}] {
 				dead := state.Task{ID: id, Record: layout.Record{Event: layout.Dead}}
 				event.Type, event.Task = layout.Purged, withRecord(dead, latest[id])
@@ -137,7 +137,7 @@ func (l *Ledger) Complete(ctx context.Context, events []Event) error {
 // fits reports whether a record can be the one that an event happened to. After a
 // restore, the present record may be older than the event and yet not be it.
 func (e Event) fits(reading state.Task) bool {
-	return e.Type == layout.Purged || reading.Damage != nil || reading.Due == e.Task.Due && reading.Revision >= e.replacedAt
+	return e.Type == layout.Purged || reading.Damage != nil || reading.Due == e.Task.Due && reading.Revision >= e.overwrittenAt
 }
 
 // readPast is Get for refs in order of revision, except that compaction does

@@ -111,13 +111,13 @@ func TestAnEventThatARestoreUndidGetsNoRecordOfAnEarlierTaskWithItsID(t *testing
 			f.put("b")
 			beforeBackup(f)
 			start, backup := f.revision(), f.backUp()
-			var replaces ledger.RecentReplaces
+			var overwrites ledger.RecentOverwrites
 			f.put("a") // with the same due time
-			replaces.Note(f.eventsAfter(start))
+			overwrites.Note(f.eventsAfter(start))
 			f.fire("a")
 			f.fire("b")
 			events := f.eventsAfter(start + 1)
-			replaces.Note(events)
+			overwrites.Note(events)
 
 			f.raiseRevision(backup, f.revision()+1)
 			f.store.Store = backup
