@@ -12,13 +12,14 @@ import (
 
 // A permit usually goes with its attempt's result. This file is for those that do not.
 
-// ReturnPermit gives back the permit of an attempt that has ended, if it still has one. It fails
-// with [retry.ErrConflict] if the claim still stands, as it may after a restore.
+// ReturnPermit gives back the permit of an attempt that has ended, if it still has one. It waits out
+// the store's passing faults. If a restore has brought the claim back, it fails with
+// [retry.ErrConflict], so that the caller tries the attempt's result again.
 func (l *Ledger) ReturnPermit(ctx context.Context, t *state.Task) error {
 	if !t.HasPermit() {
 		return nil
 	}
-	return l.returnPermit(ctx, t.ID, t.PermitGuard(&l.Keys))
+	return retry.While(ctx, retry.Transient, func() error { return l.returnPermit(ctx, t.ID, t.PermitGuard(&l.Keys)) })
 }
 
 // ReturnPermits gives back each of the queue's permits whose attempt has ended. It leaves one whose
@@ -46,7 +47,7 @@ func (l *Ledger) returnPermit(ctx context.Context, id string, permit backend.Gua
 		if err != nil {
 			return err
 		}
-		if claimed == permit.Modified { // a claim and its permit are always put together
+		if claimed == permit.Modified { // a claim and its permit are put together
 			return retry.ErrConflict
 		}
 		change := state.ReturnPermit(permit)

@@ -48,6 +48,18 @@ func TestAPermitIsReturnedOnlyOnceItsClaimHasEnded(t *testing.T) {
 	})
 }
 
+func TestReturningAPermitWaitsOutAnOutage(t *testing.T) {
+	inBubble(t, "of one commit", func(f *fixture) {
+		task := f.claimWithPermit()
+		f.put("a")
+		f.store.faults = []fault{func(func()) error { return backend.ErrUnavailable }}
+		f.check(f.ledger.ReturnPermit(f.Context(), task))
+		if _, permit := f.claimAndPermit(); permit {
+			f.Error("the permit was kept")
+		}
+	})
+}
+
 func TestAPermitStaysWithAClaimThatARestoreBringsBack(t *testing.T) {
 	inBubble(t, "while it is being returned", func(f *fixture) {
 		f.claimWithPermit()
