@@ -82,7 +82,7 @@ type checker struct {
 	compacted []int64
 	// logged is when the auditor saw each change, which is never before it was made.
 	logged map[*Change]time.Time
-	// restoredAt is when each restore was over. No consumer had reached the store by then.
+	// restoredAt is when each restore was over. The consumers were cut off until then.
 	restoredAt map[Restore]time.Time
 	revoked    map[int64]bool
 	drained    int64

@@ -33,7 +33,7 @@ func (r *replay) overtaken(g *group, a *attempt) *Change {
 	due, first := time.Unix(0, claimed.Value.Due).Add(-a.started.Attempt.Skew), claimed
 	for _, other := range g.waiting {
 		order := cmp.Or(cmp.Compare(other.Value.Due, first.Value.Due), cmp.Compare(other.Value.Stamp, first.Value.Stamp))
-		if order < 0 && r.waitsSince(other, a.token).Before(due) {
+		if order < 0 && r.waitsSince(other, a).Before(due) {
 			first = other
 		}
 	}
@@ -43,14 +43,15 @@ func (r *replay) overtaken(g *group, a *attempt) *Change {
 	return first
 }
 
-// waitsSince returns when a record was stored, or when a restore last brought it back before a revision.
-func (r *replay) waitsSince(record *Change, revision int64) time.Time {
+// waitsSince returns when a record was stored. If a restore has put its task back in line, and an
+// attempt's consumer ran through that restore, it returns the time of the restore.
+func (r *replay) waitsSince(record *Change, a *attempt) time.Time {
 	since := r.logged[record]
 	for _, restore := range r.restores {
-		undone := func(s step) bool {
-			return restores{restore}.undid(s.revision(), revision) && s.find("due", true) != nil
-		}
-		if slices.ContainsFunc(r.tasks[record.ID].steps, undone) && r.restoredAt[restore].After(since) {
+		putBack := slices.ContainsFunc(r.tasks[record.ID].steps, func(s step) bool {
+			return restores{restore}.undid(s.revision(), a.token) && cmp.Or(s.find("task", false), s.find("run", false)) != nil
+		})
+		if putBack && r.members.has(a.claim.Value.By, restore.Resumed) && r.restoredAt[restore].After(since) {
 			since = r.restoredAt[restore]
 		}
 	}

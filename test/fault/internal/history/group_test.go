@@ -150,6 +150,20 @@ func TestAnOrderedGroupGoesInTurn(t *testing.T) {
 			s.start("c", held)
 		}, history.WaitsForHeld},
 		"ahead of a task that a restore brought back": {between(held, func(s *script) { s.succeed("a"); s.restore(2) }), ""},
+		"ahead of a task that a restore took back from another group": {func(s *script) {
+			s.now = 2 * time.Second
+			oldLane := s.inLine("a", true)[1]
+			s.tasks["a"].record.Event, s.tasks["a"].record.Group = "replaced", "h"
+			s.commit(append(s.inLine("a", false), oldLane, history.Change{Folder: "task", ID: "a", Value: s.tasks["a"].record})...)
+			s.restore(1)
+			s.start("b", held)
+		}, ""},
+		"by a consumer that joined after the restore": {func(s *script) {
+			s.start("a", held)
+			s.restore(1)
+			s.commit(history.Change{Folder: "consumer", ID: "e", Value: history.Value{Spread: true}})
+			s.start("b", claiming{by: "e", hold: true})
+		}, history.InDueOrder},
 		"ahead of a task that a restore left alone": {func(s *script) {
 			s.now = 2 * time.Second
 			s.restore(0)
