@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer"
-	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -96,9 +95,7 @@ func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOpt
 	if handler == nil {
 		return fail("consume", "", fmt.Errorf("%w: the handler is nil", ErrInvalid))
 	}
-	config.Handle = func(ctx context.Context, t state.Task) state.Result {
-		return state.ResultOf(handler.Handle(ctx, q.task(ledger.Snapshot{Task: t})))
-	}
+	config.Handle = func(ctx context.Context, t state.Task) state.Result { return q.runHandler(ctx, handler, t) }
 	return fail("consume", "", q.runConsumer(ctx, config))
 }
 

@@ -154,6 +154,16 @@ func (q *Queue) enqueue(ctx context.Context, r Request, arrived arrival) (*Task,
 	if err := r.Validate(); err != nil {
 		return nil, fail("enqueue", r.ID, err)
 	}
+	task := r.newTask(arrived)
+	stored, err := q.add(ctx, task.ID, task.Record, task.Transition)
+	if err != nil {
+		return nil, fail("enqueue", task.ID, err)
+	}
+	return q.task(ledger.Snapshot{Task: stored}), nil
+}
+
+// newTask gives a valid request its ID and its due time.
+func (r Request) newTask(arrived arrival) state.NewTask {
 	if r.ID == "" {
 		// Ordered by time, so that new records land side by side in the store.
 		r.ID = uuid.Must(uuid.NewV7()).String()
@@ -165,9 +175,5 @@ func (q *Queue) enqueue(ctx context.Context, r Request, arrived arrival) (*Task,
 	if record.Entry(r.ID).HasLane() {
 		record.Due, record.Stamp = max(record.ScheduledFor, layout.TimeOf(arrived.at)), arrived.stamp
 	}
-	stored, err := q.add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
-	if err != nil {
-		return nil, fail("enqueue", r.ID, err)
-	}
-	return q.task(ledger.Snapshot{Task: stored}), nil
+	return state.NewTask{ID: r.ID, Record: record, Transition: state.Enqueue(record, state.IfExists(r.IfExists))}
 }

@@ -25,6 +25,8 @@ var (
 	ErrUnfinished = state.ErrUnfinished
 	// ErrTooSoon means that the task finished less than a minute ago.
 	ErrTooSoon = state.ErrTooSoon
+	// ErrRefused means that one of the guards of an [Atomic] does not hold.
+	ErrRefused = state.ErrRefused
 
 	// ErrOutcomeUnknown means that a write was sent and nothing proves whether it
 	// was applied. Get the task to find out, or repeat the call with the same ID.

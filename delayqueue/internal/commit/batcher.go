@@ -211,5 +211,6 @@ func divisible(requests []*request, err error) bool {
 	if errors.Is(err, backend.ErrLeaseLost) {
 		return slices.ContainsFunc(requests, func(r *request) bool { return byLease(r, requests[0]) != 0 })
 	}
-	return errors.Is(err, backend.ErrInvalid) && len(requests) > 1
+	// A change may have keys of its caller's own, which the login may not use.
+	return (errors.Is(err, backend.ErrInvalid) || errors.Is(err, backend.ErrDenied)) && len(requests) > 1
 }

@@ -22,6 +22,9 @@ type Call struct {
 	// Full says that a send was refused for lack of space. The store may have
 	// applied it all the same, but will not do so later.
 	Full bool
+	// NoRepeat says that the guards would not keep the change from being applied twice. It is
+	// then not sent again once it may have been applied.
+	NoRepeat bool
 
 	batcher *Batcher
 }
@@ -33,7 +36,7 @@ func (b *Batcher) NewCall() *Call {
 
 // Send commits a change, and repeats it until the store answers or ctx ends.
 func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend.Outcome, err error) {
-	err = retry.While(ctx, retry.Transient, func() error {
+	err = retry.While(ctx, c.Repeats, func() error {
 		outcome, err = c.batcher.Commit(ctx, change)
 		c.Doubtful = c.Doubtful || errors.Is(err, backend.ErrOutcomeUnknown)
 		c.Full = errors.Is(err, backend.ErrFull)
@@ -41,3 +44,6 @@ func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend
 	})
 	return outcome, err
 }
+
+// Repeats reports whether the call is sent again after it has failed with err.
+func (c *Call) Repeats(err error) bool { return retry.Transient(err) && !(c.NoRepeat && c.Doubtful) }

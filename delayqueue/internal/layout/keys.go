@@ -101,6 +101,8 @@ type Keys struct {
 	Settings string
 	// Dropped is one key, which holds [Dropped] for a day after the last such task.
 	Dropped string
+	// LeaseCheck is one empty key, which is put and deleted at once to learn whether a lease has ended.
+	LeaseCheck string
 }
 
 // Aborts returns the part of Abort that is for one consumer.
@@ -138,6 +140,8 @@ func NewKeys(prefix, queue string) Keys {
 		Probe:     root.Key("probe"),
 		Settings:  root.Key("settings"),
 		Dropped:   root.Key("dropped"),
+
+		LeaseCheck: root.Key("verify-lease"),
 	}
 }
 

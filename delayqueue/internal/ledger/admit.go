@@ -40,19 +40,30 @@ func (l *Ledger) Add(ctx context.Context, id string, inUse bool, r layout.Record
 	return l.updateExisting(ctx, id, transition)
 }
 
-// updateExisting reads a task and updates it, once there is memory for it.
-func (l *Ledger) updateExisting(ctx context.Context, id string, transition state.Transition) (state.Task, error) {
-	if err := l.existing.Acquire(ctx, largeRecord); err != nil {
-		return state.Task{}, err
-	}
-	t, err := l.Current(ctx, id)
-	size := int64(min(recordBytes(id, t.Record), largeRecord))
-	l.existing.Release(largeRecord - size)
-	defer l.existing.Release(size)
+// updateExisting reads a task and updates it.
+func (l *Ledger) updateExisting(ctx context.Context, id string, transition state.Transition) (t state.Task, err error) {
+	release, err := l.readExisting(ctx, 1, func() (bytes int, err error) {
+		t, err = l.Current(ctx, id)
+		return recordBytes(id, t.Record), err
+	})
+	defer release()
 	if err != nil {
 		return t, err
 	}
 	return l.Update(ctx, t, transition)
+}
+
+// readExisting calls read once there is memory for some stored tasks. It then holds as many
+// bytes as read returned, until release is called.
+func (l *Ledger) readExisting(ctx context.Context, tasks int, read func() (bytes int, err error)) (release func(), err error) {
+	most := int64(tasks) * largeRecord
+	if err := l.existing.Acquire(ctx, most); err != nil {
+		return func() {}, err
+	}
+	bytes, err := read()
+	held := min(int64(bytes), most)
+	l.existing.Release(most - held)
+	return func() { l.existing.Release(held) }, err
 }
 
 // admitResult tells the admission of a record whose attempt has ended, and returns what

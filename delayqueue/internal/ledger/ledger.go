@@ -163,9 +163,14 @@ func (l *Ledger) ReadEach(ctx context.Context, ids []string) iter.Seq2[state.Tas
 func (l *Ledger) readEntries(ctx context.Context, ids []string) ([]backend.Entry, int64, error) {
 	refs := make([]backend.Ref, 0, 2*len(ids))
 	for _, id := range ids {
-		refs = append(refs, backend.Ref{Key: l.Keys.Task.Key(id)}, backend.Ref{Key: l.Keys.Run.Key(id)})
+		refs = append(refs, l.refsOf(id)...)
 	}
 	return l.Store.Get(ctx, refs...)
+}
+
+// refsOf returns the keys that [state.Load] needs.
+func (l *Ledger) refsOf(id string) []backend.Ref {
+	return []backend.Ref{{Key: l.Keys.Task.Key(id)}, {Key: l.Keys.Run.Key(id)}}
 }
 
 // Current returns one task as it is now, and waits out the store's passing faults.

@@ -61,9 +61,14 @@ func (l *Ledger) returnPermit(ctx context.Context, id string, permit backend.Gua
 	}
 }
 
-// hasLostPermit reports whether an attempt's permit has ended with its lease, or has gone to another.
-func (l *Ledger) hasLostPermit(ctx context.Context, t *state.Task) (bool, error) {
+// forgetLostPermit reports whether an attempt's permit has ended with its lease, or has gone to
+// another. If so it takes the permit out of t, so that the result is stored without it.
+func (l *Ledger) forgetLostPermit(ctx context.Context, t *state.Task) (bool, error) {
 	permit := t.PermitGuard(&l.Keys)
 	stored, err := l.readBack(ctx, backend.Ref{Key: permit.Key})
-	return stored.Modified != permit.Modified, err
+	if err != nil || stored.Modified == permit.Modified {
+		return false, err
+	}
+	t.Claim.Permit = 0
+	return true, nil
 }

@@ -37,41 +37,60 @@ func (l *Ledger) write(ctx context.Context, t *state.Task, transition state.Tran
 	if err != nil {
 		return err
 	}
-	batcher := l.batcher
-	if t.Running() {
-		batcher, next = l.urgent, l.admitResult(t.ID, next)
-	}
 	if next.Retained() {
 		defer l.noteFinished()
 	}
-	call := batcher.NewCall()
+	call := l.newCall(t.Running())
+	l.prepare(t, &next, call)
+	outcome, err := l.send(ctx, call, t, &next)
+	if !outcome.Applied {
+		if outcome.Revision, err = l.settle(ctx, call, t, err); err != nil {
+			return err
+		}
+	}
+	l.setStored(t, &next, outcome.Revision)
+	return nil
+}
+
+// newCall starts a write, which is urgent if it is to a running task.
+func (l *Ledger) newCall(running bool) *commit.Call {
+	if running {
+		return l.urgent.NewCall()
+	}
+	return l.batcher.NewCall()
+}
+
+// prepare makes the record that follows t ready for a call to store it.
+func (l *Ledger) prepare(t *state.Task, next *layout.Record, call *commit.Call) {
+	if t.Running() {
+		*next = l.admitResult(t.ID, *next)
+	}
 	if next.Origin == "" {
 		next.Origin = call.Token
 	} else {
 		next.Writer = call.Token
 	}
-	outcome, err := l.send(ctx, call, t, &next)
-	if outcome.Applied {
-		l.setStored(t, &next, outcome.Revision)
-		return nil
-	}
+}
+
+// settle works out what became of a call that wrote t, and was refused or failed with err. It
+// returns the revision of an earlier send that was applied after all, or else an error.
+func (l *Ledger) settle(ctx context.Context, call *commit.Call, t *state.Task, err error) (int64, error) {
 	if call.Full || call.Doubtful && err == nil {
 		revision, searchErr := l.search(ctx, t, call.Token)
 		if searchErr != nil {
-			return unknown(errors.Join(err, searchErr))
+			return 0, unknown(errors.Join(err, searchErr))
 		}
 		if revision != 0 {
-			l.setStored(t, &next, revision)
-			return nil
+			return revision, nil
 		}
 	}
 	switch {
 	case err == nil:
-		return retry.ErrConflict
+		return 0, retry.ErrConflict
 	case call.Doubtful:
-		return unknown(err)
+		return 0, unknown(err)
 	default:
-		return err
+		return 0, err
 	}
 }
 
@@ -109,10 +128,9 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, nex
 	if err != nil || outcome.Applied || !t.ReturnsPermit(next) {
 		return outcome, err
 	}
-	if lost, err := l.hasLostPermit(ctx, t); err != nil || !lost {
+	if lost, err := l.forgetLostPermit(ctx, t); err != nil || !lost {
 		return backend.Outcome{}, err
 	}
-	t.Claim.Permit = 0
 	return l.sendOnLeases(ctx, call, build)
 }
 

@@ -24,16 +24,18 @@ type Result struct {
 	Permanent bool
 	// NoHandler says that the task is snoozed because its kind has no handler.
 	NoHandler bool
+	// OnSuccess, if it is set, is stored with a success. If it is refused, the attempt fails.
+	OnSuccess *Atomic
 }
 
-// BackedOff returns the result with a delay, if it names none and is a failure or
-// lacked a handler.
+// BackedOff returns the result with a delay, if it names none and is a failure, may
+// become one, or lacked a handler.
 func (r Result) BackedOff(t Task, backoff Backoff, jitter float64) Result {
 	switch {
 	case r.Delay != 0:
 	case r.NoHandler:
 		r.Delay = t.noHandlerDelay()
-	case r.Outcome == layout.OutcomeFailed:
+	case r.Outcome == layout.OutcomeFailed, r.OnSuccess != nil:
 		r.Delay = backoff.After(t.Attempts+1, jitter)
 	}
 	return r

@@ -44,7 +44,7 @@ func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, tas
 	case stored.Event == layout.Dead:
 		logDead(logger, stored)
 	case stored.Event == layout.Retrying:
-		logger.Warn("attempt failed", "err", state.Shorten(result.Error), "retry_at", stored.Due.Std())
+		logger.Warn("attempt failed", "err", lastError(&stored), "retry_at", stored.Due.Std())
 	default:
 		logger.Debug("task put back", "reason", state.Shorten(result.Error), "due", stored.Due.Std())
 	}
@@ -52,5 +52,7 @@ func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, tas
 }
 
 func logDead(logger *slog.Logger, stored state.Task) {
-	logger.Error("task is dead", "err", stored.History[len(stored.History)-1].Error)
+	logger.Error("task is dead", "err", lastError(&stored))
 }
+
+func lastError(stored *state.Task) string { return stored.History[len(stored.History)-1].Error }

@@ -1,0 +1,110 @@
+package delayqueue
+
+import (
+	"bytes"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Atomic is a change to your own keys in the queue's store and to its tasks. It is stored
+// whole, at one revision, or not at all. Pass it to [Queue.Atomically] or [OnSuccess].
+//
+// A change holds 24 operations, or 18 in OnSuccess. Each guard and each write is one. A
+// request is 6, or 10 with [Replace], and a cancel is 8. Its keys, values and tasks may have
+// up to 1,400 KiB together. It must not write a key twice, or name a task twice.
+type Atomic struct {
+	// Guards must all hold, and Writes are then made. Their keys must lie outside the
+	// queue's prefix. Read them with [backend.Store.Get].
+	Guards []backend.Guard
+	Writes []backend.Write
+	// Enqueue is refused as a whole if [Queue.Enqueue] would refuse one of its requests.
+	Enqueue []Request
+	// Cancel has the IDs of tasks. One that is absent or finished is left alone, and one
+	// that is running refuses the change.
+	Cancel []string
+}
+
+// Atomically stores a change, and returns a task for each of its requests once it is durable.
+// It keeps nothing of the change's memory.
+//
+// It fails with [ErrRefused] if one of the guards does not hold, with [ErrRunning] for a cancel
+// that is too late, with [backend.ErrLeaseLost] if the lease of a write has ended, and as
+// [Queue.Enqueue] does. Nothing has changed then, unless the error matches [ErrOutcomeUnknown].
+//
+// A change is never applied twice. If the store's answer is lost, the record of a task shows
+// what happened. A change that writes no task has no such record, so it is not sent again, and
+// fails with ErrOutcomeUnknown.
+func (q *Queue) Atomically(ctx context.Context, a Atomic) ([]*Task, error) {
+	check := atomicLimits{prefix: q.ledger.Keys.Prefix, anyKey: limit.AllowsOwnKeys(ctx)}
+	if err := check.validate(a); err != nil {
+		return nil, fail("atomic change", "", err)
+	}
+	change := q.resolve(a.clone())
+	var stored []state.Task
+	err := q.turns.Do(ctx, q.turnOf(change), func(ctx context.Context, contended bool) (err error) {
+		stored, err = q.ledger.Atomically(ctx, change, contended)
+		return err
+	})
+	if err != nil {
+		return nil, fail("atomic change", firstID(change), err)
+	}
+	tasks := make([]*Task, len(stored))
+	for i, t := range stored {
+		tasks[i] = q.task(ledger.Snapshot{Task: t})
+	}
+	return tasks, nil
+}
+
+// clone returns a change that shares no memory with a.
+func (a Atomic) clone() Atomic {
+	c := Atomic{slices.Clone(a.Guards), slices.Clone(a.Writes), slices.Clone(a.Enqueue), slices.Clone(a.Cancel)}
+	for i, write := range a.Writes {
+		c.Writes[i].Value = bytes.Clone(write.Value)
+	}
+	for i, r := range a.Enqueue {
+		c.Enqueue[i].Payload, c.Enqueue[i].Headers = bytes.Clone(r.Payload), maps.Clone(r.Headers)
+	}
+	return c
+}
+
+// resolve gives each request of a valid change its ID and its due time.
+func (q *Queue) resolve(a Atomic) *state.Atomic {
+	change := &state.Atomic{Guards: a.Guards, Writes: a.Writes, Cancel: a.Cancel}
+	for _, r := range a.Enqueue {
+		change.Enqueue = append(change.Enqueue, r.newTask(q.arrive()))
+	}
+	return change
+}
+
+// firstID returns the ID of the first task that a change names, or nothing.
+func firstID(change *state.Atomic) string {
+	switch {
+	case len(change.Enqueue) > 0:
+		return change.Enqueue[0].ID
+	case len(change.Cancel) > 0:
+		return change.Cancel[0]
+	default:
+		return ""
+	}
+}
+
+// turnOf returns the key whose turn a change waits for. It takes only one, since two changes
+// that each held a turn could wait for each other. A conflict on any other key is tried again.
+func (q *Queue) turnOf(change *state.Atomic) string {
+	switch id := firstID(change); {
+	case id != "":
+		return q.ledger.Keys.Task.Key(id)
+	case len(change.Writes) > 0:
+		return change.Writes[0].Key
+	case len(change.Guards) > 0:
+		return change.Guards[0].Key
+	default:
+		return ""
+	}
+}
