@@ -75,6 +75,12 @@ type Request struct {
 	// Timeout is how long one attempt may take. The default is 30 minutes.
 	Timeout  time.Duration
 	IfExists IfExists
+	// MaxDelay, if set, limits how long replacing can put a task off: the due time stays within
+	// MaxDelay of the first enqueue that has not yet run. Once that limit is reached, a replace
+	// keeps the task's due time and its place in line. Replacing a task that is running, has
+	// finished or has had an attempt starts a new limit. It needs IfExists to be [Replace], and
+	// is up to 100 years.
+	MaxDelay time.Duration
 }
 
 // Validate returns the [ErrInvalid] that enqueueing the request would, or nil.

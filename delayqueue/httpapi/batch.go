@@ -11,6 +11,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 const (
@@ -24,15 +25,15 @@ type batch struct {
 	Tasks []encodedTask `json:"tasks" maxItems:"1000" nullable:"false"`
 }
 
-// encodedTask is the JSON of a [newTask].
+// encodedTask is the JSON of a [taskjson.NewTask].
 type encodedTask struct{ json.RawMessage }
 
 func (e encodedTask) request(trace field.Trace) (delayqueue.Request, error) {
-	var task newTask
+	var task taskjson.NewTask
 	if err := json.Unmarshal(e.RawMessage, &task); err != nil {
 		return delayqueue.Request{}, fmt.Errorf("%w: %.200s", delayqueue.ErrInvalid, err.Error())
 	}
-	return task.request(trace)
+	return tracedRequest(task, trace)
 }
 
 // check returns the requests in parts of about partBytes, if all are valid. Only those of the first

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"reflect"
-	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"github.com/delayq/delayq/delayqueue/internal/wire"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 // decodeBody fills in the field Body of an operation's input, once the request's body has
@@ -21,9 +19,9 @@ func (h *Handler) decodeBody(ctx context.Context, input any) error {
 	if len(t.body) == 0 {
 		return nil
 	}
-	body := bytes.TrimPrefix(t.body, []byte("\uFEFF"))
+	body := taskjson.TrimByteOrderMark(t.body)
 	t.body = nil
-	if err := checkSyntax(body); err != nil {
+	if err := taskjson.CheckSyntax(body); err != nil {
 		return badBody(http.StatusBadRequest, err)
 	}
 	schema := t.Operation().RequestBody.Content["application/json"].Schema
@@ -35,17 +33,6 @@ func (h *Handler) decodeBody(ctx context.Context, input any) error {
 	}
 	t.share.shrink(int64(len(body))) // one of unknown length took the largest share
 	return nil
-}
-
-// checkSyntax refuses what is not JSON, and text that decoding would change.
-func checkSyntax(body []byte) error {
-	if !utf8.Valid(body) {
-		return errors.New("the JSON is not UTF-8; send other bytes as payload_base64")
-	}
-	if !json.Valid(body) {
-		return json.Unmarshal(body, new(struct{})) // says what is wrong
-	}
-	return wire.CheckSurrogates(body)
 }
 
 func badBody(status int, cause error) *problem {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 func (h *Handler) addEventRoutes() {
@@ -156,7 +157,7 @@ func parsePosition(id string) (p position, err error) {
 		p.handled, err = strconv.ParseUint(handled, 10, 32)
 	}
 	if err != nil || p.revision < 1 {
-		return p, invalid(lastEventID, errors.New("send the id of a message, unchanged"))
+		return p, taskjson.Invalid(lastEventID, errors.New("send the id of a message, unchanged"))
 	}
 	return p, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 	"github.com/delayq/delayq/delayqueue/internal/wire"
 )
 
@@ -21,7 +22,7 @@ func config() huma.Config {
 	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.ScheduleInfo](), reflect.TypeFor[wire.Schedule[delayqueue.Task, delayqueue.Skip]]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.Delivery](), reflect.TypeFor[wire.Delivery[delayqueue.Attempt]]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[problem]())
-	schemas.RegisterTypeAlias(reflect.TypeFor[encodedTask](), reflect.TypeFor[newTask]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[encodedTask](), reflect.TypeFor[taskjson.NewTask]())
 	format := huma.Format{Marshal: marshal, Unmarshal: json.Unmarshal}
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{

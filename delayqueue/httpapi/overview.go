@@ -11,6 +11,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 func (h *Handler) addQueueRoutes() {
@@ -52,7 +53,7 @@ func getForecast(ctx context.Context, q *delayqueue.Queue, in *struct {
 	Steps int    `query:"steps" default:"24" doc:"96 at most"`
 },
 ) (*reply[forecast], error) {
-	step, err := readDuration("step", in.Step)
+	step, err := taskjson.ReadDuration("step", in.Step)
 	if err != nil {
 		return nil, err
 	}

@@ -98,11 +98,6 @@ func problemOf(err error) *problem {
 	return p
 }
 
-// invalid returns the error for a field of a request.
-func invalid(field string, err error) error {
-	return fmt.Errorf("%w: %s: %w", delayqueue.ErrInvalid, field, err)
-}
-
 // rewordRefusal gives the router's own errors the form of the rest.
 func rewordRefusal(_ huma.Context, _ string, body any) (any, error) {
 	refusal, ok := body.(*huma.ErrorModel)

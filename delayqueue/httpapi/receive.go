@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 func (h *Handler) addReceiveRoutes() {
@@ -35,8 +36,8 @@ func (d deliveries) writeJSON(w io.Writer) error {
 
 func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ Body *receiveRequest }) (*reply[deliveries], error) {
 	ask := cmp.Or(in.Body, new(receiveRequest))
-	wait, waitErr := readDuration("wait", ask.Wait)
-	visibility, visibilityErr := readDuration("visibility", ask.Visibility)
+	wait, waitErr := taskjson.ReadDuration("wait", ask.Wait)
+	visibility, visibilityErr := taskjson.ReadDuration("visibility", ask.Visibility)
 	if err := cmp.Or(waitErr, visibilityErr); err != nil {
 		return nil, err
 	}
@@ -72,15 +73,15 @@ type nackRequest struct {
 
 func nack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body nackRequest }) (*noReply, error) {
 	n := in.Body
-	delay, err := readDuration("delay", n.Delay)
+	delay, err := taskjson.ReadDuration("delay", n.Delay)
 	cause := errors.New(cmp.Or(n.Error, "the receiver gave no reason"))
 	switch {
 	case err != nil:
 		return nil, err
 	case n.Permanent && (n.Snooze || n.Delay != ""):
-		return nil, invalid("permanent", errors.New("a dead task is not tried again, so leave out delay and snooze"))
+		return nil, taskjson.Invalid("permanent", errors.New("a dead task is not tried again, so leave out delay and snooze"))
 	case n.Snooze && n.Delay == "":
-		return nil, invalid("snooze", errors.New("give a delay too"))
+		return nil, taskjson.Invalid("snooze", errors.New("give a delay too"))
 	case n.Permanent:
 		cause = delayqueue.Permanent(cause)
 	case n.Snooze && n.Error != "":
@@ -103,7 +104,7 @@ type extension struct {
 }
 
 func extend(ctx context.Context, q *delayqueue.Queue, in *struct{ Body extendRequest }) (*reply[extension], error) {
-	visibility, err := readDuration("visibility", in.Body.Visibility)
+	visibility, err := taskjson.ReadDuration("visibility", in.Body.Visibility)
 	if err != nil {
 		return nil, err
 	}

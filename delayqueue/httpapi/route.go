@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
 
@@ -74,19 +75,19 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 func refuseUnread(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
 	if _, err := url.QueryUnescape(r.URL.RawQuery); err != nil {
-		problemOf(invalid("query", fmt.Errorf("%w; write a %% as %%25", err))).write(w)
+		problemOf(taskjson.Invalid("query", fmt.Errorf("%w; write a %% as %%25", err))).write(w)
 		return
 	}
 	for name, values := range r.URL.Query() {
 		if len(values) > 1 {
-			problemOf(invalid(fmt.Sprintf("%.100s", name), errors.New("give it once; a list takes commas"))).write(w)
+			problemOf(taskjson.Invalid(fmt.Sprintf("%.100s", name), errors.New("give it once; a list takes commas"))).write(w)
 			return
 		}
 	}
 	if ctx.Operation().RequestBody == nil {
 		body, _ := io.ReadAll(io.LimitReader(r.Body, 64))
 		if text := strings.Join(strings.Fields(string(body)), ""); text != "" && text != "{}" && text != "null" {
-			problemOf(invalid("body", errors.New("this route takes none"))).write(w)
+			problemOf(taskjson.Invalid("body", errors.New("this route takes none"))).write(w)
 			return
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"net/http"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 func (h *Handler) addScheduleRoutes() {
@@ -62,7 +62,7 @@ type newSchedule struct {
 	Zone    string                   `json:"zone,omitempty" example:"Europe/Berlin" doc:"Needed if the expression restricts the hour or the day"`
 	Missed  delayqueue.MissedPolicy  `json:"missed,omitempty" doc:"once, each or skip"`
 	Overlap delayqueue.OverlapPolicy `json:"overlap,omitempty" doc:"skip, wait or allow"`
-	field.Work
+	taskjson.Work
 	RunOnCreate bool `json:"run_on_create,omitempty" doc:"Also make a task at once, if the name is new"`
 }
 
@@ -72,7 +72,7 @@ func putSchedule(ctx context.Context, q *delayqueue.Queue, in *struct {
 },
 ) (*scheduleReply, error) {
 	s := in.Body
-	task, err := requestOf(s.Work)
+	task, err := s.Request()
 	if err != nil {
 		return nil, err
 	}

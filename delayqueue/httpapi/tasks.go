@@ -8,9 +8,11 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
 func (h *Handler) addTaskRoutes() {
@@ -34,10 +36,10 @@ type createdTask struct {
 
 func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Trace
-	Body newTask
+	Body taskjson.NewTask
 },
 ) (*createdTask, error) {
-	request, err := in.Body.request(in.Trace)
+	request, err := tracedRequest(in.Body, in.Trace)
 	if err != nil {
 		return nil, err
 	}
@@ -72,15 +74,15 @@ func getTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskRep
 
 func reschedule(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Task
-	Body field.Timing
+	Body taskjson.Timing
 },
 ) (*taskReply, error) {
-	due, err := dueTime(in.Body)
+	due, err := in.Body.DueTime(time.Now())
 	if err != nil {
 		return nil, err
 	}
 	if due.IsZero() {
-		return nil, invalid("body", errors.New("give delay or due"))
+		return nil, taskjson.Invalid("body", errors.New("give delay or due"))
 	}
 	return replyWith(q.Reschedule(ctx, in.ID(), due))
 }

@@ -9,10 +9,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 	"github.com/delayq/delayq/delayqueue/internal/wire"
 	"github.com/delayq/delayq/delayqueue/when"
 )
@@ -27,35 +27,8 @@ type Entry struct {
 // MarshalJSON writes the task as a line that a task file can hold.
 func (e Entry) MarshalJSON() ([]byte, error) {
 	r := e.Request
-	out := struct {
-		ID          string            `json:"id,omitempty"`
-		Kind        string            `json:"kind,omitempty"`
-		Payload     string            `json:"payload,omitempty"`
-		Base64      []byte            `json:"payload_base64,omitempty"`
-		Headers     map[string]string `json:"headers,omitempty"`
-		Group       string            `json:"group,omitempty"`
-		Priority    int               `json:"priority,omitempty"`
-		Due         time.Time         `json:"due,omitzero"`
-		Delay       string            `json:"delay,omitempty"`
-		NotAfter    time.Time         `json:"not_after,omitzero"`
-		MaxAttempts int               `json:"max_attempts,omitempty"`
-		Timeout     string            `json:"timeout,omitempty"`
-	}{
-		ID: r.ID, Kind: r.Kind, Headers: r.Headers, Group: r.Group, Priority: r.Priority,
-		Due: r.At.UTC(), NotAfter: r.NotAfter.UTC(), MaxAttempts: r.MaxAttempts,
-	}
-	if utf8.Valid(r.Payload) {
-		out.Payload = string(r.Payload)
-	} else {
-		out.Base64 = r.Payload
-	}
-	if r.Delay > 0 {
-		out.Delay = r.Delay.String()
-	}
-	if r.Timeout > 0 {
-		out.Timeout = r.Timeout.String()
-	}
-	return json.Marshal(out)
+	r.IfExists = "" // a file has no such field
+	return taskjson.Encode(r)
 }
 
 // entry turns a row into a valid task, or fails with a [*LineError].

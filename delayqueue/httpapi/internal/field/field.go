@@ -2,28 +2,7 @@
 // here because the router reads an embedded struct only if it is exported.
 package field
 
-import (
-	"cmp"
-	"encoding/json"
-)
-
-// Work is what a task carries, and what a schedule gives each of its tasks.
-type Work struct {
-	Kind          string            `json:"kind,omitempty"`
-	Payload       json.RawMessage   `json:"payload,omitempty" doc:"A string is stored as its text, and any other value as its JSON text, exactly as sent. Up to 512 KiB"`
-	PayloadBase64 []byte            `json:"payload_base64,omitempty" doc:"In place of payload, for any bytes"`
-	Headers       map[string]string `json:"headers,omitempty"`
-	Group         string            `json:"group,omitempty" doc:"What the task is limited or kept in order with, such as a tenant. Up to 256 bytes with no control characters"`
-	Priority      int               `json:"priority,omitempty" doc:"From -100 to 100; 0 by default. Among the tasks that are due, a higher one goes first"`
-	MaxAttempts   int               `json:"max_attempts,omitempty" minimum:"1" doc:"25 by default, or 3 for a schedule"`
-	Timeout       string            `json:"timeout,omitempty" doc:"How long one attempt may take; 30m by default"`
-}
-
-// Timing says when a task is due.
-type Timing struct {
-	Delay string `json:"delay,omitempty" example:"30m" doc:"A duration from now, such as 90s, 1h30m or 7d"`
-	Due   string `json:"due,omitempty" doc:"In place of delay, an RFC 3339 time. A past one means now"`
-}
+import "cmp"
 
 // Filter selects tasks, in a query or in a body. In a body an empty value is refused,
 // since it would widen the selection.
