@@ -48,7 +48,7 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 	// Every request gets a result, which holds its error. So the writes themselves never fail.
 	results := make([]EnqueueResult, len(requests))
 	writes := newWriteGroup(context.WithoutCancel(ctx), bulkBytes)
-	for _, sequence := range sequencesOf(requests, rules) {
+	for _, sequence := range rules.Sequences(len(requests), func(i int) (id, group string) { return requests[i].ID, requests[i].Group }) {
 		size := 0
 		for _, i := range sequence {
 			size = max(size, limit.Memory(requests[i].Payload, requests[i].Headers))
@@ -70,43 +70,4 @@ func (q *Queue) rulesFor(ctx context.Context, requests []Request) (group.Rules, 
 		return group.Rules{}, nil
 	}
 	return q.readRules(ctx)
-}
-
-// sequencesOf returns the positions of the requests, with those together that must be stored one after
-// another. They share an ID, or an ordered group, whose consumer starts whichever task it sees first.
-func sequencesOf(requests []Request, rules group.Rules) (sequences [][]int) {
-	// Each request points to an earlier one of its sequence, and the first to itself.
-	earlier := make([]int, len(requests))
-	first := func(i int) int {
-		for earlier[i] != i {
-			i, earlier[i] = earlier[i], earlier[earlier[i]]
-		}
-		return i
-	}
-	join := func(i int, name string, seen map[string]int) {
-		if other, ok := seen[name]; ok {
-			a, b := first(i), first(other)
-			earlier[max(a, b)] = min(a, b)
-		}
-		seen[name] = i
-	}
-	ids, groups := make(map[string]int), make(map[string]int)
-	for i, r := range requests {
-		earlier[i] = i
-		if r.ID != "" {
-			join(i, r.ID, ids)
-		}
-		if rules.For(r.Group).Ordered {
-			join(i, r.Group, groups)
-		}
-	}
-	sequenceOf := make([]int, len(requests))
-	for i := range requests {
-		if first(i) == i {
-			sequenceOf[i], sequences = len(sequences), append(sequences, nil)
-		}
-		n := sequenceOf[first(i)]
-		sequences[n] = append(sequences[n], i)
-	}
-	return sequences
 }

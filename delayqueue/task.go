@@ -38,6 +38,9 @@ type Task struct {
 	// Group and Priority are as in the [Request].
 	Group    string
 	Priority int
+	// Origin tells apart the tasks that have had this ID. Each enqueue and each replace gives a new
+	// one, and attempts and [Queue.Retry] keep it. With the ID it makes an idempotency key.
+	Origin string
 
 	State State
 	// Reason says why a scheduled or ready task is not running. Only [Queue.Get]
@@ -124,6 +127,7 @@ func (q *Queue) task(s ledger.Snapshot) *Task {
 		Headers:      maps.Clone(s.Headers),
 		Group:        s.Group,
 		Priority:     s.Priority,
+		Origin:       s.Origin,
 		State:        stateOf(s),
 		Due:          s.Due.Std(),
 		ScheduledFor: s.ScheduledFor.Std(),

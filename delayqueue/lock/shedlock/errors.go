@@ -7,9 +7,9 @@ import (
 	"io"
 	"net"
 	"regexp"
-	"strings"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/sqlerr"
 )
 
 // The MySQL driver's errors are told by their text, since its types are not imported.
@@ -30,7 +30,7 @@ func classify(err error) error {
 }
 
 func passing(err error) bool {
-	if state := sqlState(err); state != "" {
+	if state := sqlerr.State(err); state != "" {
 		return passingState.MatchString(state)
 	}
 	_, network := errors.AsType[net.Error](err)
@@ -38,18 +38,5 @@ func passing(err error) bool {
 		errors.Is(err, sqldriver.ErrBadConn) || passingText.MatchString(err.Error())
 }
 
-func missingTable(err error) bool {
-	return err != nil && (sqlState(err) == "42P01" || strings.HasPrefix(err.Error(), "Error 1146"))
-}
-
 // missingKey reports whether PostgreSQL refused an upsert for lack of a unique key.
-func missingKey(err error) bool { return sqlState(err) == "42P10" }
-
-// sqlState returns the code of an error from a PostgreSQL driver, or "".
-func sqlState(err error) string {
-	var coded interface{ SQLState() string }
-	if errors.As(err, &coded) {
-		return coded.SQLState()
-	}
-	return ""
-}
+func missingKey(err error) bool { return sqlerr.State(err) == "42P10" }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/delayq/delayq/delayqueue/internal/sqlerr"
 )
 
 // checkColumns refuses a table in which Java and Go could read one time differently, as
@@ -14,7 +16,7 @@ import (
 // lock_until less exactly than to the millisecond.
 func (t *table) checkColumns(ctx context.Context) (rounds bool, _ error) {
 	types, err := t.columnTypes(ctx)
-	if missingTable(err) {
+	if sqlerr.MissingTable(err) {
 		return false, fmt.Errorf("%w; name ShedLock's table, or make it with: %s", err, t.statement(t.dialect.create))
 	} else if err != nil {
 		return false, err
