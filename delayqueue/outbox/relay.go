@@ -161,13 +161,14 @@ func (r *relay) listen(ctx context.Context) {
 		default:
 		}
 	}
-	for pause := r.Poll; r.Listen != nil; pause = warnEvery {
-		began := time.Now()
+	var pause retry.Pause
+	warn := rate.Sometimes{Interval: warnEvery}
+	for r.Listen != nil {
 		err := r.Listen(ctx, wake)
 		if ctx.Err() != nil {
 			return
 		}
-		r.Logger.Warn("cannot listen for new rows, and finds them by polling for now", "err", err)
-		retry.Sleep(ctx, pause-time.Since(began))
+		warn.Do(func() { r.Logger.Warn("cannot listen for new rows, and finds them by polling for now", "err", err) })
+		pause.Wait(ctx)
 	}
 }

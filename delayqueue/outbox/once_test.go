@@ -1,0 +1,62 @@
+package outbox_test
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/outbox"
+)
+
+// once calls Once in a transaction of its own.
+func (w *world) once(task *delayqueue.Task) bool {
+	w.Helper()
+	tx := w.begin()
+	first, err := outbox.Once(w.ctx, w.dialect.Tx(tx), task)
+	w.check(err)
+	w.check(tx.Commit())
+	return first
+}
+
+func onceHoldsForOneTask(w *world) {
+	task := must(w.q.Enqueue(w.ctx, later("a")))
+	failed := w.begin()
+	equal(w, "first, before a rollback", must(outbox.Once(w.ctx, w.dialect.Tx(failed), task)), true)
+	w.check(failed.Rollback())
+	equal(w, "first, after a rollback", w.once(task), true)
+
+	w.check(w.q.Cancel(w.ctx, "a"))
+	must(w.q.Retry(w.ctx, "a"))
+	equal(w, "first, for a second delivery", w.once(w.get("a")), false)
+
+	replacement := must(w.q.Enqueue(w.ctx, delayqueue.Request{ID: "a", IfExists: delayqueue.Replace}))
+	equal(w, "first, for a new task with the ID", w.once(replacement), true)
+	for _, task := range must(w.q.Atomically(w.ctx, delayqueue.Atomic{Enqueue: []delayqueue.Request{later("b"), later("B"), later("b ")}})) {
+		equal(w, "first, for each task of one change", w.once(task), true)
+	}
+}
+
+func onceRecordsAreTrimmed(w *world) {
+	stored, replaced := must(w.q.Enqueue(w.ctx, later("stored"))), must(w.q.Enqueue(w.ctx, later("replaced")))
+	w.once(stored)
+	w.once(replaced)
+	must(w.q.Enqueue(w.ctx, delayqueue.Request{ID: "replaced", IfExists: delayqueue.Replace}))
+	var gone []string
+	for i := range 600 { // more than a page
+		gone = append(gone, fmt.Sprintf("('orders', 'gone', '%d')", i))
+	}
+	w.exec("INSERT INTO delayq_once (queue, task_id, origin) VALUES "+strings.Join(gone, ", "),
+		"UPDATE delayq_once SET inserted_at = '2020-01-01 00:00:00'")
+	young := &delayqueue.Task{Queue: "orders", ID: "young", Origin: "x"}
+	w.once(young)
+
+	w.relayWith(w.store, outbox.RelayOptions{KeepOnce: time.Hour})
+	w.until("the records were trimmed", func() bool {
+		var count int
+		w.check(w.db.QueryRowContext(w.ctx, "SELECT COUNT(*) FROM delayq_once").Scan(&count))
+		return count <= 2
+	})
+	equal(w, "first, for a task that is still stored", w.once(stored), false)
+	equal(w, "first, for a young record", w.once(young), false)
+}
