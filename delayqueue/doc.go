@@ -4,7 +4,8 @@
 // Open a [Queue] on a store with [New]. Any replica may [Queue.Enqueue] a task,
 // and every replica may call [Queue.Consume]: one is elected to run the
 // handler, and the others stand by. [Queue.Watch] follows or replays what
-// happened.
+// happened. [Queue.Atomically] and [OnSuccess] change tasks together with your
+// own keys in the store, and package outbox does so with your SQL database.
 //
 // # What is promised
 //

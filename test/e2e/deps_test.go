@@ -8,14 +8,29 @@ import (
 	"testing"
 )
 
-func TestLibraryLinksNoHeavyDependency(t *testing.T) {
-	t.Parallel()
+func dependenciesOf(t *testing.T, packages ...string) []string {
 	dependOnSources()
-	out, err := exec.Command("go", "list", "-deps", repository+"/delayqueue", repository+"/backend/etcd").Output()
+	out, err := exec.Command("go", append([]string{"list", "-deps"}, packages...)...).Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	packages := strings.Fields(string(out))
+	return strings.Fields(string(out))
+}
+
+func TestOutboxLinksNoDriver(t *testing.T) {
+	t.Parallel()
+	packages := dependenciesOf(t, repository+"/delayqueue/outbox")
+	if !slices.Contains(packages, "database/sql") {
+		t.Fatalf("database/sql is missing from %v", packages)
+	}
+	if i := slices.IndexFunc(packages, regexp.MustCompile(`sqlite|mysql|pgx|huma`).MatchString); i >= 0 {
+		t.Errorf("the outbox links %s", packages[i])
+	}
+}
+
+func TestLibraryLinksNoHeavyDependency(t *testing.T) {
+	t.Parallel()
+	packages := dependenciesOf(t, repository+"/delayqueue", repository+"/backend/etcd")
 	if !slices.Contains(packages, "go.etcd.io/etcd/client/v3") {
 		t.Fatalf("the etcd client is missing from %v", packages)
 	}
