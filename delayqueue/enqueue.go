@@ -102,6 +102,7 @@ func (r Request) Validate() error {
 		r.checkNotAfter(),
 		limit.NotNegative("the number of attempts", r.MaxAttempts),
 		limit.NotNegative("the timeout", r.Timeout),
+		state.CheckMaxDelay(r.MaxDelay, state.IfExists(r.IfExists)),
 	)
 }
 
@@ -171,7 +172,7 @@ func (q *Queue) enqueue(ctx context.Context, r Request, arrived arrival) (*Task,
 	if record.Entry(r.ID).HasLane() {
 		record.Due, record.Stamp = max(record.ScheduledFor, layout.TimeOf(arrived.at)), arrived.stamp
 	}
-	stored, err := q.add(ctx, r.ID, record, state.Enqueue(record, state.IfExists(r.IfExists)))
+	stored, err := q.add(ctx, r.ID, record, state.LimitDelay(state.Enqueue(record, state.IfExists(r.IfExists)), r.MaxDelay))
 	if err != nil {
 		return nil, fail("enqueue", r.ID, err)
 	}

@@ -63,6 +63,27 @@ func ExampleQueue_Enqueue() {
 	// payload: second
 }
 
+// Each edit puts the indexing off, but not beyond five minutes from the first.
+func ExampleQueue_Enqueue_debounce() {
+	q, done := exampleQueue()
+	defer done()
+
+	start := time.Now()
+	for _, delay := range []time.Duration{time.Minute, 3 * time.Minute, 8 * time.Minute} {
+		task, err := q.Enqueue(context.Background(), delayqueue.Request{
+			ID: "index-7", Delay: delay, IfExists: delayqueue.Replace, MaxDelay: 5 * time.Minute,
+		})
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Println("due after", task.Due.Sub(start).Round(time.Minute))
+	}
+	// Output:
+	// due after 1m0s
+	// due after 3m0s
+	// due after 5m0s
+}
+
 func ExampleQueue_EnqueueBatch() {
 	q, done := exampleQueue()
 	defer done()

@@ -34,11 +34,12 @@ type exportLine struct {
 	// GroupRules go as they are stored, by pattern.
 	GroupRules map[string]layout.GroupRule `json:"group_rules,omitempty"`
 
-	// Crashes, Stamp and Held are what a record has and a Task does not show.
+	// Crashes, Stamp, Held and First are what a record has and a Task does not show.
 	Task    *Task       `json:"task,omitempty"`
 	Crashes int         `json:"crashes,omitempty"`
 	Stamp   layout.Time `json:"stamp,omitempty"`
 	Held    bool        `json:"held,omitempty"`
+	First   layout.Time `json:"first,omitempty"`
 
 	// A schedule goes as it is stored, with its payload beside it.
 	Name     string           `json:"name,omitempty"`
@@ -61,7 +62,7 @@ func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
 		s.Event, s.At, s.Due, s.ScheduledFor = layout.Dead, now, now, now
 		s.History = []layout.Attempt{{Number: 1, Due: now, Ended: now, Outcome: layout.OutcomeFailed, Error: s.Damage.Error()}}
 	}
-	return exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes, Stamp: s.Stamp, Held: held}
+	return exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes, Stamp: s.Stamp, Held: held, First: s.FirstEnqueued}
 }
 
 // checkTask holds a task's line to the limits of a stored task.
@@ -74,6 +75,8 @@ func (l exportLine) checkTask() error {
 		return fmt.Errorf("the state is %.40q, not scheduled, ready or dead", t.State)
 	case layout.TimeOf(t.Due) <= 0:
 		return errors.New("the task has no due time")
+	case l.First < 0 || l.First.Std().After(time.Now().Add(state.MaxDelay)):
+		return errors.New("the time of the first enqueue is not between 1970 and 100 years ahead")
 	case l.Held && t.Group == "":
 		return errors.New("the task is held, and has no group")
 	case len(t.History) > state.MaxHistory:
@@ -94,7 +97,7 @@ func (l exportLine) record() layout.Record {
 		At: t.ScheduledFor, NotAfter: t.NotAfter, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
 	}.record()
 	r.Due, r.Attempts, r.Crashes = layout.TimeOf(t.Due), t.Attempt, l.Crashes
-	r.Stamp, r.Held = l.Stamp, l.Held
+	r.Stamp, r.Held, r.FirstEnqueued = l.Stamp, l.Held, l.First
 	if t.State == StateDead {
 		r.Event = layout.Dead
 	}

@@ -80,8 +80,8 @@ func (s Schedule) rule() (layout.Rule, *cron.Expr, error) {
 }
 
 func (s Schedule) checkTask() error {
-	if r := s.Task; r.ID != "" || r.Delay != 0 || !r.At.IsZero() || !r.NotAfter.IsZero() || cmp.Or(r.IfExists, RefuseUnfinished) != RefuseUnfinished {
-		return fmt.Errorf("%w: each tick sets its task's ID and times, so leave ID, Delay, At, NotAfter and IfExists unset", ErrInvalid)
+	if r := s.Task; r.ID != "" || r.Delay != 0 || !r.At.IsZero() || !r.NotAfter.IsZero() || r.MaxDelay != 0 || cmp.Or(r.IfExists, RefuseUnfinished) != RefuseUnfinished {
+		return fmt.Errorf("%w: each tick sets its task's ID and times, so leave ID, Delay, At, NotAfter, MaxDelay and IfExists unset", ErrInvalid)
 	}
 	return s.Task.Validate()
 }

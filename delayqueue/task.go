@@ -49,7 +49,8 @@ type Task struct {
 
 	// Due is when the present attempt is or was due.
 	Due time.Time
-	// ScheduledFor is the time that was asked for. Retries leave it alone.
+	// ScheduledFor is the time that was asked for, unless [Request.MaxDelay] made it
+	// earlier. Retries leave it alone.
 	ScheduledFor time.Time
 	// NotAfter, if set, is the last moment at which an attempt may start.
 	NotAfter time.Time

@@ -62,6 +62,9 @@ type Record struct {
 	NotAfter     Time              `json:"until,omitempty"`
 	MaxAttempts  int               `json:"max"`
 	Timeout      time.Duration     `json:"timeout"`
+	// FirstEnqueued is when the first of the enqueues that this task stands for was stored. Only
+	// a request with a maximum delay sets it, and it has no meaning once the task has run.
+	FirstEnqueued Time `json:"first,omitempty"`
 
 	Group    string `json:"group,omitempty"`
 	Priority int    `json:"priority,omitempty"`

@@ -47,14 +47,17 @@ func Enqueue(request layout.Record, ifExists IfExists) Transition {
 		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists != Replace {
 			return layout.Record{}, ErrDuplicate
 		}
-		event := layout.Enqueued
+		r, event := request, layout.Enqueued
 		if t.Unfinished() {
 			event = layout.Replaced
 		}
-		if request.Due != 0 {
-			return mark(request, event, now), nil
+		if t.awaitsFirstRun() {
+			r.FirstEnqueued = t.FirstEnqueued // for a later [LimitDelay]
 		}
-		return wait(request, event, request.ScheduledFor, now), nil
+		if r.Due != 0 {
+			return mark(r, event, now), nil
+		}
+		return wait(r, event, r.ScheduledFor, now), nil
 	}
 }
 

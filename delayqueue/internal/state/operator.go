@@ -29,7 +29,7 @@ func Retry(t Task, now layout.Time) (layout.Record, error) {
 	if t.MaxAttempts <= 0 {
 		return layout.Record{}, fmt.Errorf("%w: its record was damaged, so enqueue it afresh", backend.ErrInvalid)
 	}
-	t.Attempts, t.Crashes, t.NotAfter = 0, 0, 0
+	t.Attempts, t.Crashes, t.NotAfter, t.FirstEnqueued = 0, 0, 0, 0
 	return wait(t.Record, layout.Enqueued, now, now), nil
 }
 
