@@ -34,9 +34,11 @@ says otherwise. A payload of - is read from standard input.
 
 With --file, add every task in a file, which is checked whole first. Its fields are
 id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after,
-max_attempts and timeout. The other flags give the values that a task leaves out.`,
+max_attempts, timeout and max_delay. The other flags give the values that a task
+leaves out.`,
 		Example: `  delayq enqueue --id close-42 --kind close --in 30m '{"order":42}'
   delayq enqueue --at '2030-03-04 09:00' --zone Europe/Berlin - < report.json
+  delayq enqueue --id index-7 --in 30s --replace --max-delay 5m
   delayq enqueue --group tenant:42 --priority -10 --kind newsletter
   delayq enqueue --file reminders.csv --kind remind --zone Europe/Berlin`,
 		Args: arguments(0, 1, "at most one payload (quote it if it has spaces)"),
@@ -59,6 +61,7 @@ max_attempts and timeout. The other flags give the values that a task leaves out
 	}
 	cmd.Flags().Var(parsed(&f.request.ID, nonEmpty), "id", "the task's `ID` (default a new UUID)")
 	cmd.Flags().BoolVar(&f.replace, "replace", false, "replace an unfinished task that has this ID")
+	cmd.Flags().Var(parsed(&f.request.MaxDelay, positiveDuration), "max-delay", "with --replace, stay due within a `DURATION` of the first enqueue that has not yet run")
 	cmd.Flags().Var(parsed(&f.notAfter, nonEmpty), "not-after", "start no attempt after a `TIME`, or a duration from now")
 	f.due.add(cmd)
 	f.file.add(cmd)
@@ -73,6 +76,8 @@ func (f *enqueueFlags) resolve(cmd *cobra.Command, args []string) (r delayqueue.
 		return r, invalid("with --file, each task's ID and payload come from the file")
 	case !hasFile && (f.file.dryRun || f.file.skip > 0):
 		return r, invalid("--dry-run and --skip go with --file")
+	case r.MaxDelay > 0 && !f.replace:
+		return r, invalid("--max-delay limits replacing, so add --replace")
 	}
 	if f.replace {
 		r.IfExists = delayqueue.Replace

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 	"github.com/delayq/delayq/delayqueue/internal/wire"
 	"github.com/delayq/delayq/delayqueue/when"
@@ -31,6 +32,9 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 	return taskjson.Encode(r)
 }
 
+// errNeedsReplace has the remedy for a file, which has no field if_exists.
+var errNeedsReplace = fmt.Errorf("%w: max_delay limits replacing, so add --replace (in Go, set Defaults.IfExists to Replace)", delayqueue.ErrInvalid)
+
 // entry turns a row into a valid task, or fails with a [*LineError].
 func (f *File) entry(r row) (Entry, error) {
 	for _, rivals := range [][2]field{{fieldDue, fieldDelay}, {fieldPayload, fieldBase64}} {
@@ -49,6 +53,9 @@ func (f *File) entry(r row) (Entry, error) {
 		}
 	}
 	if err := f.request(e).Validate(); err != nil {
+		if errors.Is(err, state.ErrNeedsReplace) {
+			err = errNeedsReplace
+		}
 		return Entry{}, &LineError{r.line, err}
 	}
 	return e, nil
@@ -94,11 +101,19 @@ func (f *File) set(r *delayqueue.Request, c cell) (err error) {
 			err = errors.New("write a whole number, 1 or more")
 		}
 	case fieldTimeout:
-		if r.Timeout, err = when.Duration(text); err == nil && r.Timeout == 0 {
-			err = errors.New("the duration must be more than zero")
-		}
+		r.Timeout, err = positiveDuration(text)
+	case fieldMaxDelay:
+		r.MaxDelay, err = positiveDuration(text)
 	}
 	return err
+}
+
+func positiveDuration(text string) (time.Duration, error) {
+	d, err := when.Duration(text)
+	if err == nil && d == 0 {
+		err = errors.New("the duration must be more than zero")
+	}
+	return d, err
 }
 
 // wholeNumber also reads what tables make of one: "3.0" in a column that has empty cells,

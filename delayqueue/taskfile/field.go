@@ -22,15 +22,16 @@ const (
 	fieldNotAfter    field = "not_after"
 	fieldMaxAttempts field = "max_attempts"
 	fieldTimeout     field = "timeout"
+	fieldMaxDelay    field = "max_delay"
 
-	fieldList = "id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after, max_attempts and timeout"
+	fieldList = "id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after, max_attempts, timeout and max_delay"
 )
 
 // fieldsByKey also has the fields that only the queue sets. They are accepted and
 // have no effect, so that a list of tasks can be loaded.
 var fieldsByKey = index(
 	fieldID, fieldKind, fieldPayload, fieldBase64, fieldHeaders, fieldGroup, fieldPriority,
-	fieldDue, fieldDelay, fieldNotAfter, fieldMaxAttempts, fieldTimeout,
+	fieldDue, fieldDelay, fieldNotAfter, fieldMaxAttempts, fieldTimeout, fieldMaxDelay,
 	"queue", "state", "reason", "waits_for", "scheduled_for", "attempt", "consumer", "started", "token", "revision", "history",
 )
 

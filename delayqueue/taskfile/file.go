@@ -1,9 +1,9 @@
 // Package taskfile loads new tasks from JSON Lines, a JSON array, CSV or TSV.
 //
 // The format is told by the content. The fields are id, kind, payload,
-// payload_base64, headers, group, priority, due, delay, not_after, max_attempts and
-// timeout. [Open] checks a file whole, and [File.Enqueue] reads it again to store it,
-// so neither holds it in memory.
+// payload_base64, headers, group, priority, due, delay, not_after, max_attempts, timeout
+// and max_delay. [Open] checks a file whole, and [File.Enqueue] reads it again to store
+// it, so neither holds it in memory.
 package taskfile
 
 import (

@@ -199,3 +199,22 @@ func TestARepeatIsFoundAmongMoreIDsThanAreHeld(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMaxDelayComesFromTheFileOrTheDefaults(t *testing.T) {
+	t.Parallel()
+	const want = `{"id":"a","max_delay":"5m0s"}
+{"id":"b","max_delay":"1h0m0s"}
+`
+	options := taskfile.Options{Defaults: delayqueue.Request{IfExists: delayqueue.Replace, MaxDelay: time.Hour}}
+	for _, text := range []string{want, "id,Max Delay\na,5m\nb,\n", `[{"id":"a","maxDelay":"300s"},{"id":"b"}]`} {
+		if got := read(t, text, options); got != want {
+			t.Errorf("%q reads as\n%s", text, got)
+		}
+	}
+	for value, want := range map[string]string{"5m": "add --replace", "0": "more than zero", "-1s": "negative"} {
+		_, err := taskfile.Open(t.Context(), pipe("id,max_delay\na,"+value), taskfile.Options{})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", value, err, want)
+		}
+	}
+}
