@@ -102,6 +102,7 @@ func (r Request) Validate() error {
 		r.checkNotAfter(),
 		limit.NotNegative("the number of attempts", r.MaxAttempts),
 		limit.NotNegative("the timeout", r.Timeout),
+		state.CheckMaxDelay(r.MaxDelay, state.IfExists(r.IfExists)),
 	)
 }
 
@@ -181,5 +182,6 @@ func (r Request) newTask(arrived arrival) state.NewTask {
 	if record.Entry(r.ID).HasLane() {
 		record.Due, record.Stamp = max(record.ScheduledFor, layout.TimeOf(arrived.at)), arrived.stamp
 	}
-	return state.NewTask{ID: r.ID, Record: record, Transition: state.Enqueue(record, state.IfExists(r.IfExists))}
+	transition := state.LimitDelay(state.Enqueue(record, state.IfExists(r.IfExists)), r.MaxDelay)
+	return state.NewTask{ID: r.ID, Record: record, Transition: transition}
 }
