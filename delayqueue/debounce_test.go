@@ -57,6 +57,24 @@ func TestMaxDelayRunsATaskThatTwoProcessesKeepReplacing(t *testing.T) {
 	}
 }
 
+func TestMaxDelayRunsATaskThatIsReplacedFasterThanItCanBeClaimed(t *testing.T) {
+	for _, group := range []string{"", "tenant"} {
+		onFakeTime(t, func(w *world) {
+			producer := w.q
+			w.q = w.open(&slowStore{Store: w.store, delay: 50 * time.Millisecond}, delayqueue.Options{})
+			begin, starts := time.Now(), w.startsOf(10)
+			for len(starts) == 0 {
+				if time.Since(begin) > 11*time.Second {
+					w.Fatalf("the task of the group %q has not started a second after its limit", group)
+				}
+				_, err := producer.Enqueue(w.ctx, edit(group))
+				w.check(err)
+				time.Sleep(20 * time.Millisecond)
+			}
+		})
+	}
+}
+
 func TestMaxDelayKeepsThePlaceInLine(t *testing.T) {
 	for name, groups := range map[string]struct{ before, after string }{
 		"no group": {}, "ordered group": {"a", "a"}, "changes group": {"b", "a"}, "gains a group": {"", "a"}, "loses its group": {"a", ""},

@@ -164,14 +164,14 @@ func anIdleRelayWritesNothing(w *world) {
 
 func aLateCommitIsMovedAndBlocksNothing(w *world) {
 	slow := w.begin(later("slow"))
-	w.enqueue(later("a"), later("a"), later("a"), later("a"), later("a"), later("a"))
+	w.enqueue(slices.Repeat([]delayqueue.Request{later("a")}, 51)...)
 	w.relay(w.store)
 	w.awaitMoved()
 	var numbers []int64
 	for _, row := range w.failed() {
 		numbers = append(numbers, row.Number)
 	}
-	equal(w, "the number of rows deleted", must(w.table.Delete(w.ctx, numbers...)), 5)
+	equal(w, "the number of rows deleted", must(w.table.Delete(w.ctx, numbers...)), 50)
 	w.wantStory("enqueued a")
 
 	w.check(slow.Commit())

@@ -33,6 +33,11 @@ func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease)
 			writes = append(writes, backend.Delete(old))
 		}
 	}
+	if t.staysInLine(next) {
+		// A claim is guarded on these keys. If each replace put them again, a task that never
+		// stops changing could never be claimed.
+		writes = writes[len(putInLine(keys, t.ID, next)):]
+	}
 	// It reads nothing if it is refused: a store pays for a branch that it does not take.
 	change := backend.Change{Guards: t.guards(keys), Writes: append(writes, record)}
 	if t.ReturnsPermit(next) {
@@ -121,7 +126,7 @@ func Claim(keys *layout.Keys, candidate group.Candidate, claim layout.Claim, joi
 		Guards: []backend.Guard{
 			// Not after this consumer's lease has ended or it has begun to drain.
 			backend.Unchanged(keys.Consumer.Key(claim.Consumer), joined),
-			// Not after a cancel, a move or another claim, nor after a replace, which may change the group.
+			// Not after a cancel, a move or another claim, nor after a replace that changes the group.
 			backend.Unchanged(keys.Due.At(slot), candidate.Revision),
 			// Not after a pause has returned.
 			backend.Absent(keys.Paused),

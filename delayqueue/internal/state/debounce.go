@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -56,6 +57,15 @@ func LimitDelay(enqueue Transition, maxDelay time.Duration) Transition {
 		}
 		return r, nil
 	}
+}
+
+// staysInLine reports whether the next record is a replace with a maximum delay, and has the very
+// entry that the task has now.
+func (t *Task) staysInLine(next *layout.Record) bool {
+	if next.Event != layout.Replaced || next.FirstEnqueued == 0 || !t.Waiting() || t.Held || t.Due != next.Due {
+		return false
+	}
+	return bytes.Equal(t.Entry(t.ID).Encode(), next.Entry(t.ID).Encode())
 }
 
 // awaitsFirstRun reports whether the task is waiting and has had no attempt. A released attempt
