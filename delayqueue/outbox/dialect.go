@@ -67,7 +67,7 @@ var dialects = map[Dialect]phrases{
 		now:            "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))",
 		requestBytes:   "LENGTH(request)",
 		insertIfAbsent: "INSERT IGNORE INTO %s",
-		// Otherwise MySQL scans a small table, and waits for each open transaction that has inserted a row.
+		// Otherwise MySQL may scan a small table, and then waits for each open transaction that has inserted a row.
 		update:     "UPDATE %[1]s FORCE INDEX (PRIMARY)",
 		deleteFrom: "DELETE %[1]s FROM %[1]s FORCE INDEX (PRIMARY)",
 		durably:    "true",
