@@ -149,7 +149,7 @@ func playRole() {
 func (r role) play() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	out := newOutbox(os.Stdout)
+	out := newMessageBuffer(os.Stdout)
 	defer out.flush()
 	switch {
 	case r.Replica != nil && r.Replica.ReportAtOnce:
