@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -10,6 +11,8 @@ import (
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
 )
+
+const queueName = "bench"
 
 // delayq is the product, with its default settings.
 type delayq struct {
@@ -34,7 +37,7 @@ func openDelayqOnRedis(ctx context.Context, at target) (queue, error) {
 }
 
 func newDelayq(ctx context.Context, store backend.Store, at target) (queue, error) {
-	q, err := delayqueue.New(store, "bench", delayqueue.Options{Prefix: at.Prefix})
+	q, err := delayqueue.New(store, queueName, delayqueue.Options{Prefix: at.Prefix})
 	if err != nil {
 		return nil, errors.Join(err, store.Close())
 	}
@@ -75,6 +78,15 @@ func (d *delayq) Store(ctx context.Context, tasks []task) ([]time.Time, error) {
 		due[i] = result.Task.Due
 	}
 	return due, nil
+}
+
+// wantScheduled fails unless the queue holds n tasks that are not due yet.
+func (d *delayq) wantScheduled(ctx context.Context, n int) error {
+	stats, err := d.queue.Stats(ctx)
+	if err == nil && stats.Scheduled != int64(n) {
+		return fmt.Errorf("the queue holds %d scheduled tasks, and should hold %d", stats.Scheduled, n)
+	}
+	return err
 }
 
 func (d *delayq) List(ctx context.Context, options delayqueue.ListOptions) (delayqueue.TaskPage, error) {

@@ -81,7 +81,7 @@ func (cfg config) validate() error {
 	case cfg.endpoint != "" && slices.ContainsFunc(strings.Split(cfg.endpoint, ","), notAddress):
 		return errors.New("-endpoint must be a host:port, or several with commas, and no scheme or login")
 	case cfg.endpoint != "" && slices.ContainsFunc(cfg.workloads, func(w workload) bool { return w.members > 0 }):
-		return errors.New("idle and election start an etcd of their own: leave out -endpoint")
+		return errors.New("idle, relay-idle and election start an etcd of their own: leave out -endpoint")
 	case len(cfg.round(0)) == 0:
 		return errors.New("none of these systems can run these workloads: add delayq to -systems")
 	}

@@ -28,7 +28,7 @@ func steady(ctx context.Context, t *trial) ([]figure, error) {
 func enqueue(ctx context.Context, t *trial) ([]figure, error) {
 	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
 	start := time.Now()
-	err := t.fill(ctx, tasks)
+	err := fill(ctx, tasks, t.queue.Enqueue)
 	return []figure{throughput(len(tasks), time.Since(start))}, err
 }
 
@@ -77,7 +77,7 @@ func (t *trial) storeAll(ctx context.Context, tasks []task) error {
 	if q, ok := t.queue.(batchQueue); ok {
 		return q.EnqueueBatch(ctx, tasks)
 	}
-	return t.fill(ctx, tasks)
+	return fill(ctx, tasks, t.queue.Enqueue)
 }
 
 // consumeDuring starts a consumer in this process and then the producer, and
@@ -118,23 +118,34 @@ func (t *trial) stream(ctx context.Context, more func(sent int) bool) error {
 
 // streamAhead is stream with each task due some time after its enqueueing.
 func (t *trial) streamAhead(ctx context.Context, lead time.Duration, more func(sent int) bool) error {
+	return pace(ctx, streamGap, more, func(sent int) task {
+		next := t.tally.planOne(time.Now().Add(lead))
+		next.group = t.target.Groups.of(sent)
+		return next
+	}, t.queue.Enqueue)
+}
+
+// pace plans a task after each gap, for as long as more allows, and sends it in the background.
+func pace(ctx context.Context, gap time.Duration, more func(sent int) bool, plan func(sent int) task, send sender) error {
 	calls, ctx := errgroup.WithContext(ctx)
-	ticker := time.NewTicker(streamGap)
+	ticker := time.NewTicker(gap)
 	defer ticker.Stop()
 	for sent := 0; more(sent); sent++ {
 		if _, err := receive(ctx, ticker.C); err != nil {
 			calls.Go(func() error { return err })
 			break
 		}
-		next := t.tally.planOne(time.Now().Add(lead))
-		next.group = t.target.Groups.of(sent)
-		calls.Go(func() error { return t.queue.Enqueue(ctx, next) })
+		next := plan(sent)
+		calls.Go(func() error { return send(ctx, next) })
 	}
 	return calls.Wait()
 }
 
-// fill shares the tasks among callers that each enqueue as fast as they can.
-func (t *trial) fill(ctx context.Context, tasks []task) error {
+// A sender stores one task, and returns once it is durable.
+type sender func(context.Context, task) error
+
+// fill shares the tasks among callers that each send as fast as they can.
+func fill(ctx context.Context, tasks []task, send sender) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64
 	for range callers {
@@ -144,7 +155,7 @@ func (t *trial) fill(ctx context.Context, tasks []task) error {
 				if i >= len(tasks) {
 					return nil
 				}
-				if err := t.queue.Enqueue(ctx, tasks[i]); err != nil {
+				if err := send(ctx, tasks[i]); err != nil {
 					return err
 				}
 			}

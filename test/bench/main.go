@@ -9,6 +9,7 @@
 //	go run . -systems delayq -workloads idle,election
 //	go run . -systems delayq -workloads burst,groups,rate,million-groups,million-groups-due
 //	go run . -workloads tenants,tenants-snooze
+//	go run . -systems delayq,river,river-tuned -workloads commit,enqueue,relay,atomic,relay-idle
 //	go run . -load usual.jsonl,large.jsonl -chart chart.svg
 //
 // A profile covers producers and consumers in this process, but not the server

@@ -62,7 +62,7 @@ func TestEveryTaskRunsOnce(t *testing.T) {
 
 func checkTrial(t *testing.T, p pairing) {
 	t.Helper()
-	if err := p.system.installed(); err != nil {
+	if err := p.installed(); err != nil {
 		if os.Getenv("DELAYQ_TEST_ALL") == "1" {
 			t.Fatal(err)
 		}
@@ -92,7 +92,7 @@ func checkTrial(t *testing.T, p pairing) {
 		}
 		switch f.Name {
 		case displacementName, processorName:
-		case excessName, heldWritesName: // Neither depends on the machine's speed.
+		case excessName, heldWritesName, idleWritesName: // None depends on the machine's speed.
 			if f.Value > 0 {
 				t.Errorf("%s = %v, want none", f.Name, f.Value)
 			}
@@ -114,6 +114,7 @@ func wantedCounts(p pairing, got result) counts {
 		"steady": {ran: 20}, "enqueue": {waiting: 200}, "batch": {waiting: 200}, "burst": {ran: 200}, "wide": {ran: 200},
 		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20}, "takeover": {ran: 20},
 		"groups": {ran: 200}, "tenants-snooze": {ran: 20}, "million-groups": {ran: 2},
+		"commit": {ran: 21}, "relay": {waiting: 200}, "atomic": {waiting: 200}, "relay-idle": {waiting: 1},
 	}[p.workload.name]
 	switch {
 	case p.workload.name == "tenants" && p.system.features&groupRules != 0:
@@ -183,7 +184,7 @@ func TestServedEndpointIsLeftWithNoKeys(t *testing.T) {
 		defer interrupt()
 		endpoint := strings.TrimSpace(line)
 		var out strings.Builder
-		if err := run(ctx, tiny(t, "-endpoint", endpoint, "-systems=delayq,floor", "-workloads=enqueue"), &out, io.Discard); err != nil {
+		if err := run(ctx, tiny(t, "-endpoint", endpoint, "-systems=delayq,floor", "-workloads=enqueue,atomic"), &out, io.Discard); err != nil {
 			t.Error(err)
 		}
 		if rows := strings.Count(out.String(), "| enqueue |"); rows != 2 {

@@ -89,12 +89,8 @@ func (q *riverQueue) prepare(ctx context.Context) error {
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return fmt.Errorf("make River's tables: %w", err)
 	}
-	for range q.pool.Config().MaxConns {
-		conn, err := q.pool.Acquire(ctx)
-		if err != nil {
-			return err
-		}
-		defer conn.Release()
+	if err := fillPool(ctx, q.pool); err != nil {
+		return err
 	}
 	q.producer, err = river.NewClient(driver, q.config())
 	return err
@@ -112,6 +108,14 @@ func (s riverSettings) config() *river.Config {
 func (q *riverQueue) Enqueue(ctx context.Context, t task) error {
 	job := q.job(t)
 	_, err := q.producer.Insert(ctx, job.Args, job.InsertOpts)
+	return err
+}
+
+func (q *riverQueue) Begin(ctx context.Context) (pgx.Tx, error) { return q.pool.Begin(ctx) }
+
+func (q *riverQueue) EnqueueTx(ctx context.Context, tx pgx.Tx, t task) error {
+	job := q.job(t)
+	_, err := q.producer.InsertTx(ctx, tx, job.Args, job.InsertOpts)
 	return err
 }
 

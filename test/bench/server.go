@@ -114,8 +114,10 @@ func borrowServer(ctx context.Context, at target) (server, error) {
 		defer client.Close()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
-		if _, err := client.Delete(ctx, at.Prefix+"/", clientv3.WithPrefix()); err != nil {
-			return fmt.Errorf("delete the keys under %s/: %w", at.Prefix, err)
+		for _, prefix := range []string{at.Prefix, at.callerPrefix()} {
+			if _, err := client.Delete(ctx, prefix+"/", clientv3.WithPrefix()); err != nil {
+				return fmt.Errorf("delete the keys under %s/: %w", prefix, err)
+			}
 		}
 		return nil
 	}}, nil

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/delayq/delayq/internal/loopback"
 )
 
@@ -15,6 +17,16 @@ type store struct {
 	// programs must be installed.
 	programs []string
 	start    launcher
+}
+
+// installed returns an error that names a program which is missing.
+func (s *store) installed() error {
+	for _, name := range s.programs {
+		if _, err := findProgram(name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // A launcher starts a server with its data in an empty folder. It tells crashed
@@ -60,6 +72,18 @@ func launchPostgres(ctx context.Context, dir string, crashed func(error)) (strin
 		ready:   "ready to accept connections",
 	}.start(ctx, dir, crashed)
 	return fmt.Sprintf("postgres://bench:%s@%s/postgres?sslmode=disable", password, port.Address()), stop, err
+}
+
+// fillPool opens all of a pool's connections, so that no workload pays for that.
+func fillPool(ctx context.Context, pool *pgxpool.Pool) error {
+	for range pool.Config().MaxConns {
+		conn, err := pool.Acquire(ctx)
+		if err != nil {
+			return err
+		}
+		defer conn.Release()
+	}
+	return nil
 }
 
 // initPostgres skips syncing only the empty cluster, not what the server writes.

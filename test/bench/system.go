@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hibiken/asynq"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/delayq/delayq/delayqueue"
 )
@@ -15,14 +16,18 @@ const productName = "delayq"
 // floorName is the system that ratios are taken to.
 const floorName = "floor"
 
+// tunedRiverName is the system that the ratios of SQL workloads are taken to.
+const tunedRiverName = "river-tuned"
+
 var systems = []system{
 	{
-		name: productName, open: openDelayq, features: batching | election | recovery | backlogs | groupRules | groupLimits | productOnEtcd,
+		name: productName, open: openDelayq,
+		features: batching | election | recovery | backlogs | groupRules | groupLimits | productOnEtcd | sqlTransactions | atomicChanges,
 		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
 		name: "delayq-redis", open: openDelayqOnRedis, store: syncingRedis,
-		features: batching | election | recovery | backlogs | groupRules | groupLimits,
+		features: batching | election | recovery | backlogs | groupRules | groupLimits | atomicChanges,
 		settings: "defaults (lease 10 s); Redis syncs every write (appendfsync always)",
 	},
 	{
@@ -45,11 +50,12 @@ var systems = []system{
 			asynqRecovery + "; Redis syncs every write (appendfsync always)",
 	},
 	{
-		name: "river", open: riverSettings{}.open, store: postgresStore, features: recovery, burstLead: 10 * time.Second,
+		name: "river", open: riverSettings{}.open, store: postgresStore, features: recovery | sqlTransactions, burstLead: 10 * time.Second,
 		settings: "defaults (fetch cooldown 100 ms, poll 1 s, scheduler 5 s, pgx's pool size, stuck jobs rescued after 1 h); PostgreSQL syncs every commit",
 	},
 	{
-		name: "river-tuned", open: tunedRiver.open, store: postgresStore, features: recovery | groupLimits | snoozing, burstLead: 6 * time.Second,
+		name: tunedRiverName, open: tunedRiver.open, store: postgresStore,
+		features: recovery | groupLimits | snoozing | sqlTransactions, burstLead: 6 * time.Second,
 		settings: "fetch cooldown 1 ms, poll 10 ms, 64 connections, a hook inserts jobs as available to skip the scheduler; " +
 			"in failover, job timeout and rescue after 10 s (so no job may run longer) and no wait before a retry, " +
 			"beside the leader's 15 s term and 30 s between rescues, which cannot be set; PostgreSQL syncs every commit",
@@ -77,12 +83,7 @@ func (s system) installed() error {
 	if s.store == nil {
 		return nil
 	}
-	for _, name := range s.store.programs {
-		if _, err := findProgram(name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.store.installed()
 }
 
 func (s system) String() string { return s.name }
@@ -107,6 +108,10 @@ const (
 	snoozing
 	// productOnEtcd means that the system is delayq on etcd.
 	productOnEtcd
+	// sqlTransactions means that it can enqueue in the caller's PostgreSQL transaction.
+	sqlTransactions
+	// atomicChanges means that it can store the caller's keys and a task in one change.
+	atomicChanges
 )
 
 // A target says where a queue lives.
@@ -120,6 +125,9 @@ type target struct {
 	// Groups is zero if the tasks have none.
 	Groups grouping
 }
+
+// callerPrefix starts the keys that a workload writes beside the queue's. It does not end in a slash.
+func (at target) callerPrefix() string { return at.Prefix + "-caller" }
 
 // A queue is a connection to a system, safe for concurrent use.
 type queue interface {
@@ -140,6 +148,13 @@ type backlogQueue interface {
 	// Store enqueues a batch, and returns the due times as they were stored.
 	Store(context.Context, []task) ([]time.Time, error)
 	List(context.Context, delayqueue.ListOptions) (delayqueue.TaskPage, error)
+}
+
+// A sqlQueue takes tasks in the caller's transactions.
+type sqlQueue interface {
+	Begin(context.Context) (pgx.Tx, error)
+	// EnqueueTx stores a task if the transaction commits.
+	EnqueueTx(context.Context, pgx.Tx, task) error
 }
 
 type task struct {

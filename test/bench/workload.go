@@ -90,6 +90,24 @@ var workloads = append(usualWorkloads,
 		note: "1,000,000 groups each have one overdue task, and a consumer runs for 20 s; etcd's quota is raised to 8 GiB; " +
 			"the ratio is to the same system's burst",
 	},
+	workload{
+		name: "commit", run: commitToStart, needs: sqlTransactions,
+		note: "each task is due at once and has a PostgreSQL transaction of its own; a time is from just before COMMIT is sent " +
+			"until one of 16 handlers starts; delayq's relay uses LISTEN; the ratio is to river-tuned",
+	},
+	workload{
+		name: "relay", run: relayBacklog, needs: sqlTransactions | productOnEtcd,
+		note: "from a relay's start until its backlog in PostgreSQL is in the queue and deleted; the ratio is to river-tuned's enqueue",
+	},
+	workload{
+		name: "atomic", run: atomicEnqueue, needs: atomicChanges,
+		note: "enqueue through Atomically, with a guard and a put on one key for each task; the ratio is to the same system's enqueue",
+	},
+	workload{
+		name: "relay-idle", run: relayIdle, needs: sqlTransactions | productOnEtcd, members: 1,
+		note: "a relay with LISTEN has moved one row and then idles for 20 s, with pgx's ping off; " +
+			"each write to one of its connections counts as a query; etcd has one member, whatever -members says",
+	},
 )
 
 type workload struct {
