@@ -3,17 +3,18 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
 const (
-	// defaultHandlers is delayq's default.
-	defaultHandlers = 16
-	// sparseGap is longer than River's default cooldown, which therefore holds up no task.
+	// sparseGap is longer than River's default cooldown, so that one commit's fetch does not hold up the next.
 	sparseGap   = time.Second / 8
 	sparseTasks = 120
+	// defaultHandlers leaves the number to the system.
+	defaultHandlers = 0
 )
 
 // commitToStart measures from the commit of a SQL transaction that enqueues a
@@ -42,7 +43,7 @@ func (t *trial) timeCommits(ctx context.Context, q sqlQueue) (figures []figure, 
 			return err
 		}
 		second, err := t.streamCommits(ctx, q, dense, streamGap)
-		figures = append(first, second...)
+		figures = slices.Concat(first, second)
 		return err
 	})
 	return figures, err

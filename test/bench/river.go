@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,10 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
 )
+
+// riverWorkers stands in for a default, which River lacks. It is the number in River's own
+// introduction. River fetches at most that many jobs in a cooldown, so fewer would cap its rate.
+const riverWorkers = 100
 
 // riverSettings keeps River's own default for each field that is zero.
 type riverSettings struct {
@@ -144,7 +149,7 @@ func (q *riverQueue) Analyze(ctx context.Context) error {
 func (q *riverQueue) Consume(ctx context.Context, c consumer) (err error) {
 	config := q.config()
 	config.Queues = map[string]river.QueueConfig{}
-	for name, limit := range q.groups.queues(c.handlers) {
+	for name, limit := range q.groups.queues(cmp.Or(c.handlers, riverWorkers)) {
 		config.Queues[name] = river.QueueConfig{MaxWorkers: limit}
 	}
 	if q.quickRescue && c.lease > 0 {

@@ -93,7 +93,7 @@ var workloads = append(usualWorkloads,
 	workload{
 		name: "commit", run: commitToStart, needs: sqlTransactions,
 		note: "each task is due at once and has a PostgreSQL transaction of its own; a time is from just before COMMIT is sent " +
-			"until one of 16 handlers starts; delayq's relay uses LISTEN; the ratio is to river-tuned",
+			"until the handler starts; delayq has its default of 16 handlers and a relay with LISTEN, and River 100 workers; the ratio is to river-tuned",
 	},
 	workload{
 		name: "relay", run: relayBacklog, needs: sqlTransactions | productOnEtcd,
