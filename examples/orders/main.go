@@ -1,15 +1,23 @@
-// Orders closes unpaid orders the way that a service should; shop.go has the
-// pattern. It places two orders on an etcd of its own and pays for one.
+// Orders closes unpaid orders the way that a service should, with an outbox in
+// its SQL database; shop.go has the pattern. It places two orders and pays for
+// one, on an etcd and a SQLite file of its own.
+//
+// With -database it uses PostgreSQL, MySQL or MariaDB. Give it a scratch database:
+// it moves every row of the outbox there to its own etcd, which it then deletes.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"log"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/embedded"
@@ -17,18 +25,32 @@ import (
 )
 
 func main() {
-	if err := run(context.Background(), os.Stdout); err != nil {
+	address := flag.String("database", "", "the postgres:// or mysql:// `URL` of a scratch database, whose outbox is emptied (default: a temporary SQLite file)")
+	flag.Parse()
+	if flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	if err := run(context.Background(), *address, os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, out io.Writer) error {
+func run(ctx context.Context, address string, out io.Writer) error {
 	dir, err := os.MkdirTemp("", "delayq-orders-")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	server, err := embedded.Start(ctx, embedded.Options{Dir: dir})
+	db, err := connect(address, dir)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	if err := db.makeTables(ctx); err != nil {
+		return err
+	}
+	server, err := embedded.Start(ctx, embedded.Options{Dir: filepath.Join(dir, "etcd")})
 	if err != nil {
 		return err
 	}
@@ -44,26 +66,53 @@ func run(ctx context.Context, out io.Writer) error {
 	}
 	defer q.Close()
 
-	return trade(ctx, &shop{queue: q, orders: newTable(), payWithin: time.Second, logger: slog.Default()}, out)
+	return trade(ctx, &shop{db: db, store: store, queue: q, payWithin: time.Second}, out)
 }
 
 func trade(ctx context.Context, s *shop, out io.Writer) error {
-	ids := []string{"1001", "1002"}
-	for _, id := range ids {
-		if err := s.place(ctx, id); err != nil {
+	const item = "teapot"
+	orders := []string{"1001", "1002"}
+	for _, order := range orders {
+		if err := s.place(ctx, order, item); err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "order %s placed, to be paid within %v\n", id, s.payWithin)
+		fmt.Fprintf(out, "order %s placed, to be paid within %v\n", order, s.payWithin)
 	}
-	if err := s.pay(ctx, ids[0]); err != nil {
+	if err := s.pay(ctx, orders[0]); err != nil {
 		return err
 	}
-	// A service would leave Count out, and consume until it is told to stop.
-	if err := s.consume(ctx, delayqueue.ConsumeOptions{Count: 1}); err != nil {
+	if err := workUntilDone(ctx, s, taskID(kindRestock, orders[1])); err != nil {
 		return err
 	}
-	for _, id := range ids {
-		fmt.Fprintf(out, "order %s is %s\n", id, s.orders.status(id))
+	for _, order := range orders {
+		status, err := s.db.status(ctx, order)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(out, "order %s is %s\n", order, status)
 	}
-	return nil
+	units, err := s.db.stock(ctx, item)
+	if err == nil {
+		fmt.Fprintf(out, "teapots in stock: %d\n", units)
+	}
+	return err
+}
+
+// workUntilDone lets the shop work until one task is done. A service would work until it is told to stop.
+func workUntilDone(ctx context.Context, s *shop, id string) error {
+	group, ctx := errgroup.WithContext(ctx)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	warnings := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	group.Go(func() error { return s.work(ctx, warnings) })
+	group.Go(func() error {
+		defer stop()
+		for event, err := range s.queue.Watch(ctx, delayqueue.WatchOptions{From: 1, Types: []delayqueue.EventType{delayqueue.EventDone}}) {
+			if err != nil || event.Task.ID == id {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+	return group.Wait()
 }

@@ -1,25 +1,51 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"strings"
 	"testing"
-	"time"
+
+	"github.com/delayq/delayq/test/program/server"
 )
 
-func TestOnEmbeddedEtcd(t *testing.T) {
+func TestOnEachDatabase(t *testing.T) {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	var out strings.Builder
-	check(t, run(ctx, &out))
-
 	const want = `order 1001 placed, to be paid within 1s
 order 1002 placed, to be paid within 1s
 order 1001 is paid
 order 1002 is closed
+teapots in stock: 9
 `
-	if got := out.String(); got != want {
-		t.Errorf("output:\n%s\nwant:\n%s", got, want)
+	for name, start := range map[string]func(testing.TB) string{
+		"SQLite":     func(testing.TB) string { return "" },
+		"PostgreSQL": func(t testing.TB) string { return server.Postgres(t).URL() },
+		"MariaDB":    func(t testing.TB) string { return server.MariaDB(t).URL() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			address := start(t)
+			var out strings.Builder
+			check(t, run(withDeadline(t), address, &out))
+			if got := out.String(); got != want {
+				t.Errorf("output:\n%s\nwant:\n%s", got, want)
+			}
+		})
+	}
+}
+
+func TestBadURLIsRefusedWithoutQuotingIt(t *testing.T) {
+	t.Parallel()
+	for _, address := range []string{
+		"shop.db",
+		"oracle://user:secret@127.0.0.1/shop",
+		"postgres://user:secret%@127.0.0.1/shop",
+		"postgres://user:12/secret@127.0.0.1/shop",
+		"postgres://user:secret@127.0.0.1/shop?sslmode=maybe",
+		"mysql://user:secret@127.0.0.1/shop?tls=true",
+	} {
+		// connect dials nothing.
+		if _, err := connect(address, t.TempDir()); !errors.Is(err, errBadURL) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s: got %v, want %v", address, err, errBadURL)
+		}
 	}
 }

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"context"
+	"database/sql"
 	"errors"
-	"log/slog"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/backend/memory"
@@ -12,125 +12,143 @@ import (
 )
 
 const (
-	order     = "42"
-	payWithin = 30 * time.Minute
+	order, laterOrder = "42", "43"
+	item              = "teapot"
+	fullStock         = 10
 )
 
-func TestUnpaidOrderClosesOnTime(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		check(t, s.place(t.Context(), order))
-		pass(payWithin - time.Millisecond)
-		want(t, s, unpaid, delayqueue.StateScheduled)
-		pass(time.Millisecond)
-		want(t, s, closed, delayqueue.StateDone)
+func TestUnpaidOrderClosesAfterAnyDelay(t *testing.T) {
+	t.Parallel()
+	for _, delay := range []time.Duration{0, time.Nanosecond, time.Millisecond, 1500 * time.Millisecond} {
+		t.Run(delay.String(), func(t *testing.T) {
+			ctx, s := newShop(t, delay)
+			// The shop is already at work, as in a service.
+			worked := make(chan error, 1)
+			go func() { worked <- workUntilDone(ctx, s, taskID(kindRestock, order)) }()
+			placed := time.Now()
+			check(t, errors.Join(s.place(ctx, order, item), <-worked))
 
-		if err := s.pay(t.Context(), order); !errors.Is(err, errNotPayable) {
-			t.Errorf("a late payment gave %v, want %v", err, errNotPayable)
-		}
-	})
+			want(t, s, "closed", fullStock)
+			if waited := getTask(t, s, kindClose).Due.Sub(placed); waited < delay {
+				t.Errorf("the closing was due after %v, want %v at least", waited, delay)
+			}
+			if err := s.pay(ctx, order); !errors.Is(err, errNotPayable) {
+				t.Errorf("a late payment gave %v, want %v", err, errNotPayable)
+			}
+		})
+	}
 }
 
 func TestPaymentCancelsTheTask(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		check(t, s.place(t.Context(), order))
-		pass(payWithin / 2)
-		check(t, s.pay(t.Context(), order))
-		pass(payWithin)
-		want(t, s, paid, delayqueue.StateCancelled)
-	})
-}
+	ctx, s := newShop(t, time.Hour)
+	check(t, s.place(ctx, order, item))
+	check(t, s.pay(ctx, order))
+	moveRows(ctx, t, s)
 
-func TestPaidOrderSurvivesAMissedCancel(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		check(t, s.place(t.Context(), order))
-		s.orders.settle(order, paid)
-		pass(payWithin)
-		want(t, s, paid, delayqueue.StateDone)
-	})
-}
-
-func TestPlacingAgainAfterALostCommitKeepsTheDeadline(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		crashed := *s
-		crashed.orders = newTable() // takes the insert with it
-		check(t, crashed.place(t.Context(), order))
-		pass(time.Minute)
-		check(t, s.place(t.Context(), order))
-		pass(payWithin - time.Minute)
-		want(t, s, closed, delayqueue.StateDone)
-	})
-}
-
-func TestAnOrderClosesEvenIfItsCommitOutlastsTheDelay(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		uncommitted := *s
-		uncommitted.orders, uncommitted.payWithin = newTable(), time.Millisecond
-		check(t, uncommitted.place(t.Context(), order))
-		pass(time.Minute)
-		check(t, s.orders.insert(order)) // the commit
-		pass(2 * time.Minute)
-		want(t, s, closed, delayqueue.StateDone)
-	})
-}
-
-func TestATaskWhoseOrderNeverComesEndsDead(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		crashed := *s
-		crashed.orders = newTable()
-		check(t, crashed.place(t.Context(), order))
-		pass(payWithin + 6*time.Hour)
-		want(t, s, "", delayqueue.StateScheduled)
-		pass(8 * time.Hour)
-		want(t, s, "", delayqueue.StateDead)
-	})
-}
-
-func TestNoOrderWithoutItsTask(t *testing.T) {
-	onFakeTime(t, func(t *testing.T, s *shop) {
-		check(t, s.queue.Close())
-		if err := s.place(t.Context(), order); !errors.Is(err, delayqueue.ErrClosed) {
-			t.Errorf("place gave %v, want %v", err, delayqueue.ErrClosed)
-		}
-		if got := s.orders.status(order); got != "" {
-			t.Errorf("the order was stored as %s", got)
-		}
-	})
-}
-
-// onFakeTime runs a test against a shop whose consumer is running.
-func onFakeTime(t *testing.T, test func(*testing.T, *shop)) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		store := memory.New()
-		defer store.Close()
-		q, err := delayqueue.New(store, "orders", delayqueue.Options{})
-		check(t, err)
-		defer q.Close()
-
-		s := &shop{queue: q, orders: newTable(), payWithin: payWithin, logger: slog.New(slog.DiscardHandler)}
-		go func() {
-			if err := s.consume(t.Context(), delayqueue.ConsumeOptions{}); err != nil {
-				t.Error(err)
-			}
-		}()
-		synctest.Wait()
-		test(t, s)
-	})
-}
-
-// pass moves the fake clock, and lets the consumer do all that is due.
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
-}
-
-func want(t *testing.T, s *shop, orderStatus status, taskState delayqueue.State) {
-	t.Helper()
-	task, err := s.queue.Get(t.Context(), taskID(order))
-	check(t, err)
-	if got := s.orders.status(order); got != orderStatus || task.State != taskState {
-		t.Errorf("the order is %s and its task %s, want %s and %s", got, task.State, orderStatus, taskState)
+	want(t, s, "paid", fullStock-1)
+	if got := getTask(t, s, kindClose).State; got != delayqueue.StateCancelled {
+		t.Errorf("the task is %s, want it cancelled", got)
 	}
+}
+
+func TestPaymentWinsAgainstACloseThatHasStarted(t *testing.T) {
+	ctx, s := newShop(t, time.Hour)
+	check(t, s.place(ctx, order, item))
+	moveRows(ctx, t, s)
+	closing := getTask(t, s, kindClose)
+	check(t, s.pay(ctx, order))
+	check(t, s.closeIfUnpaid(ctx, closing))
+
+	want(t, s, "paid", fullStock-1)
+	wantRows(t, s, 1) // the cancel, and no restock
+}
+
+func TestRolledBackOrderHasNoTask(t *testing.T) {
+	ctx, s := newShop(t, 0)
+	if err := s.place(ctx, order, "kettle"); !errors.Is(err, errSoldOut) {
+		t.Fatalf("place gave %v, want %v", err, errSoldOut)
+	}
+	moveRows(ctx, t, s)
+
+	if status, err := s.db.status(ctx, order); !errors.Is(err, sql.ErrNoRows) {
+		t.Errorf("the order is %q (%v), want none", status, err)
+	}
+	if task, err := s.queue.Get(ctx, taskID(kindClose, order)); !errors.Is(err, delayqueue.ErrNotFound) {
+		t.Errorf("the task is %v (%v), want none", task, err)
+	}
+}
+
+func TestSecondDeliveryHasNoEffect(t *testing.T) {
+	ctx, s := newShop(t, 0)
+	check(t, s.place(ctx, order, item))
+	check(t, workUntilDone(ctx, s, taskID(kindRestock, order)))
+	rows := countRows(t, s)
+	check(t, s.closeIfUnpaid(ctx, getTask(t, s, kindClose)))
+	check(t, s.restock(ctx, getTask(t, s, kindRestock)))
+
+	want(t, s, "closed", fullStock)
+	wantRows(t, s, rows) // no second restock
+}
+
+// newShop makes the test parallel, and returns a shop on SQLite that is not at work yet.
+func newShop(t *testing.T, payWithin time.Duration) (context.Context, *shop) {
+	t.Helper()
+	t.Parallel()
+	ctx := withDeadline(t)
+	db, err := connect("", t.TempDir())
+	check(t, err)
+	store := memory.New()
+	q, err := delayqueue.New(store, "orders", delayqueue.Options{})
+	check(t, err)
+	t.Cleanup(func() { check(t, errors.Join(q.Close(), store.Close(), db.Close())) })
+	check(t, db.makeTables(ctx))
+	return ctx, &shop{db: db, store: store, queue: q, payWithin: payWithin}
+}
+
+// moveRows works until the rows so far have reached the queue, which a later order shows.
+func moveRows(ctx context.Context, t *testing.T, s *shop) {
+	t.Helper()
+	impatient := *s
+	impatient.payWithin = 0
+	check(t, impatient.place(ctx, laterOrder, item))
+	check(t, workUntilDone(ctx, s, taskID(kindRestock, laterOrder)))
+}
+
+func getTask(t *testing.T, s *shop, kind string) *delayqueue.Task {
+	t.Helper()
+	task, err := s.queue.Get(t.Context(), taskID(kind, order))
+	check(t, err)
+	return task
+}
+
+func want(t *testing.T, s *shop, status string, stock int) {
+	t.Helper()
+	gotStatus, statusErr := s.db.status(t.Context(), order)
+	gotStock, stockErr := s.db.stock(t.Context(), item)
+	check(t, errors.Join(statusErr, stockErr))
+	if gotStatus != status || gotStock != stock {
+		t.Errorf("the order is %s with %d in stock, want %s with %d", gotStatus, gotStock, status, stock)
+	}
+}
+
+// countRows counts the outbox's rows for the order. A relay that has just stopped may have left one.
+func countRows(t *testing.T, s *shop) (rows int) {
+	t.Helper()
+	check(t, s.db.QueryRowContext(t.Context(), "SELECT COUNT(*) FROM delayq_outbox WHERE request LIKE ?", "%/"+order+`"%`).Scan(&rows))
+	return rows
+}
+
+func wantRows(t *testing.T, s *shop, rows int) {
+	t.Helper()
+	if got := countRows(t, s); got != rows {
+		t.Errorf("the outbox has %d rows for the order, want %d", got, rows)
+	}
+}
+
+func withDeadline(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	return ctx
 }
 
 func check(t *testing.T, err error) {
