@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,10 @@ import (
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
 )
+
+// riverWorkers stands in for a default, which River lacks. It is the number in River's own
+// introduction. River fetches at most that many jobs in a cooldown, so fewer would cap its rate.
+const riverWorkers = 100
 
 // riverSettings keeps River's own default for each field that is zero.
 type riverSettings struct {
@@ -89,12 +94,8 @@ func (q *riverQueue) prepare(ctx context.Context) error {
 	if _, err := migrator.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
 		return fmt.Errorf("make River's tables: %w", err)
 	}
-	for range q.pool.Config().MaxConns {
-		conn, err := q.pool.Acquire(ctx)
-		if err != nil {
-			return err
-		}
-		defer conn.Release()
+	if err := fillPool(ctx, q.pool); err != nil {
+		return err
 	}
 	q.producer, err = river.NewClient(driver, q.config())
 	return err
@@ -112,6 +113,14 @@ func (s riverSettings) config() *river.Config {
 func (q *riverQueue) Enqueue(ctx context.Context, t task) error {
 	job := q.job(t)
 	_, err := q.producer.Insert(ctx, job.Args, job.InsertOpts)
+	return err
+}
+
+func (q *riverQueue) Begin(ctx context.Context) (pgx.Tx, error) { return q.pool.Begin(ctx) }
+
+func (q *riverQueue) EnqueueTx(ctx context.Context, tx pgx.Tx, t task) error {
+	job := q.job(t)
+	_, err := q.producer.InsertTx(ctx, tx, job.Args, job.InsertOpts)
 	return err
 }
 
@@ -140,7 +149,7 @@ func (q *riverQueue) Analyze(ctx context.Context) error {
 func (q *riverQueue) Consume(ctx context.Context, c consumer) (err error) {
 	config := q.config()
 	config.Queues = map[string]river.QueueConfig{}
-	for name, limit := range q.groups.queues(c.handlers) {
+	for name, limit := range q.groups.queues(cmp.Or(c.handlers, riverWorkers)) {
 		config.Queues[name] = river.QueueConfig{MaxWorkers: limit}
 	}
 	if q.quickRescue && c.lease > 0 {
