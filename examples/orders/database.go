@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ var schema = []string{
 	"INSERT INTO example_stock (item, units) VALUES ('teapot', 10)",
 }
 
+var errOutboxInUse = errors.New("the database has another program's outbox, whose tasks the example would take; give it an empty database")
+
 // database is the shop's SQL database.
 type database struct {
 	*sql.DB
@@ -28,12 +31,20 @@ type database struct {
 
 // makeTables makes the outbox's tables and the shop's. A service would do that in a migration.
 func (db *database) makeTables(ctx context.Context) error {
+	if db.hasTable(ctx, "delayq_outbox") && !db.hasTable(ctx, "example_stock") {
+		return errOutboxInUse
+	}
 	for _, statement := range append(db.dialect.Schema(), schema...) {
 		if _, err := db.ExecContext(ctx, statement); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (db *database) hasTable(ctx context.Context, name string) bool {
+	_, err := db.ExecContext(ctx, "SELECT 1 FROM "+name+" WHERE false")
+	return err == nil
 }
 
 // transact commits what change does, unless that returns an error.

@@ -2,8 +2,7 @@
 // its SQL database; shop.go has the pattern. It places two orders and pays for
 // one, on an etcd and a SQLite file of its own.
 //
-// With -database it uses PostgreSQL, MySQL or MariaDB. Give it a scratch database:
-// it moves every row of the outbox there to its own etcd, which it then deletes.
+// With -database it uses PostgreSQL, MySQL or MariaDB. Give it an empty database.
 package main
 
 import (
@@ -25,7 +24,7 @@ import (
 )
 
 func main() {
-	address := flag.String("database", "", "the postgres:// or mysql:// `URL` of a scratch database, whose outbox is emptied (default: a temporary SQLite file)")
+	address := flag.String("database", "", "the postgres:// or mysql:// `URL` of an empty database (default: a temporary SQLite file)")
 	flag.Parse()
 	if flag.NArg() > 0 {
 		flag.Usage()

@@ -49,3 +49,17 @@ func TestBadURLIsRefusedWithoutQuotingIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherProgramsOutboxIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	db, err := connect("", t.TempDir())
+	check(t, err)
+	defer db.Close()
+	check(t, db.makeTables(t.Context()))
+	check(t, db.makeTables(t.Context())) // the example's own
+	_, err = db.ExecContext(t.Context(), "DROP TABLE example_stock")
+	check(t, err)
+	if err := db.makeTables(t.Context()); !errors.Is(err, errOutboxInUse) {
+		t.Errorf("got %v, want %v", err, errOutboxInUse)
+	}
+}
