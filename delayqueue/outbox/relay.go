@@ -37,7 +37,8 @@ type RelayOptions struct {
 	Lease time.Duration
 	// Listen, if set, wakes the relay as soon as a row is committed. On PostgreSQL use pgxoutbox.Listen.
 	Listen Listener
-	// Poll is how long an idle relay waits before it looks for rows unasked. The default is a second.
+	// Poll is how long an idle relay waits before it looks for rows unasked. The default is a
+	// second, or two with Listen.
 	Poll time.Duration
 	// KeepOnce is how long the records of [Once] are kept at least. The default is 7 days.
 	KeepOnce time.Duration
@@ -47,6 +48,10 @@ type RelayOptions struct {
 
 // resolve fills in the defaults, and checks the result.
 func (o RelayOptions) resolve() (RelayOptions, error) {
+	if o.Listen != nil {
+		// pgx pings a connection that has been idle, so each poll can be two queries.
+		o.Poll = cmp.Or(o.Poll, 2*time.Second)
+	}
 	o.Lease, o.Poll, o.KeepOnce = cmp.Or(o.Lease, 10*time.Second), cmp.Or(o.Poll, time.Second), cmp.Or(o.KeepOnce, 7*24*time.Hour)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o, cmp.Or(

@@ -76,7 +76,7 @@ func (o *outboxQueue) awaitMoved(ctx context.Context) error {
 // relayDuring starts a relay with the default settings and LISTEN. Once that
 // listens it calls work, and when work returns it stops the relay.
 func (o *outboxQueue) relayDuring(ctx context.Context, work func(context.Context) error) error {
-	db := stdlib.OpenDB(o.relayConfig(), stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false }))
+	db := stdlib.OpenDB(o.relayConfig())
 	defer db.Close()
 	table, err := outbox.New(db, outbox.Postgres)
 	if err != nil {
