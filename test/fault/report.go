@@ -66,6 +66,7 @@ func (r report) print(w io.Writer) {
 	printRow(w, r.seed, r.elapsed.Round(time.Second), faults, r.Tasks, r.Claims, r.Repeats, r.Events, r.Gaps, r.Ticks, r.Holds,
 		r.Probes, r.Takeovers, len(r.Violations))
 	r.printGroups(w)
+	r.printCounters(w)
 	r.printQuota(w)
 	r.printFailures(w)
 	r.printRecoveries(w)
@@ -81,6 +82,15 @@ func (r report) printGroups(w io.Writer) {
 	printHeader(w, "Claims in groups", "At the concurrency", "At the rate", "Held back", "Replaced or aborted at work", "Rule changes", "Pauses",
 		"Deliveries", "Extended", "Expired")
 	printRow(w, g.Claims, g.AtConcurrency, g.AtRate, g.HeldBack, g.Outlived, g.RuleChanges, g.Pauses, r.Deliveries, r.Extended, r.Expired)
+}
+
+func (r report) printCounters(w io.Writer) {
+	if r.halt != nil {
+		return
+	}
+	fmt.Fprint(w, "\n## Counters kept by OnSuccess\n\n")
+	printHeader(w, "Additions", "Refused")
+	printRow(w, r.Counted, r.Refused)
 }
 
 func (r report) printQuota(w io.Writer) {

@@ -38,6 +38,8 @@ func (c *coverage) add(r history.Report) {
 		"deliveries":                           r.Deliveries,
 		"deliveries that were extended":        r.Extended,
 		"deliveries that expired":              r.Expired,
+		"additions to a counter":               r.Counted,
+		"additions that were refused":          r.Refused,
 	} {
 		c.counts[name] += count
 	}

@@ -72,6 +72,9 @@ var safeguards = map[string]struct {
 	"the check that a lane needs repair": {history.WaitingIsFree, []edit{
 		{"delayqueue/internal/ledger/repair.go", "case due.Modified == lane.Modified:", ""},
 	}},
+	"the claim's guard on the change of OnSuccess": {history.CountedOnce, []edit{
+		{"delayqueue/internal/ledger/transaction.go", "append(whole.Guards, part.Guards...)", "whole.Guards"},
+	}},
 }
 
 const dropLastGuard = "change.Guards = change.Guards[:len(change.Guards)-1]"

@@ -24,6 +24,7 @@ const (
 	OneTaskATick   Promise = "one task a tick"
 	OneHolder      Promise = "one holder of a lock"
 	KeysAgree      Promise = "keys consistent"
+	CountedOnce    Promise = "a counter equals its tasks that are done"
 
 	OlderLeaderStays Promise = "a release 1 leader is never replaced"
 
@@ -66,8 +67,10 @@ type Report struct {
 	Probes, Takeovers int
 	// Deliveries are the claims of receivers. Some were Extended, and some Expired unanswered.
 	Deliveries, Extended, Expired int
-	Groups                        GroupReport
-	Violations                    []Violation
+	// Counted are the additions to counters, and Refused the attempts that failed because theirs was refused.
+	Counted, Refused int
+	Groups           GroupReport
+	Violations       []Violation
 }
 
 type checker struct {
@@ -78,6 +81,8 @@ type checker struct {
 	watchers map[string][]Entry
 	members  membership
 	holds    []*Hold
+	// additions are what the tasks that are done must have added to the counters.
+	additions []addition
 	// compacted are the revisions up to which history was dropped.
 	compacted []int64
 	// logged is when the auditor saw each change, which is never before it was made.
@@ -102,6 +107,7 @@ func Check(entries []Entry) Report {
 	for _, id := range slices.Sorted(maps.Keys(c.tasks)) {
 		c.checkTask(c.tasks[id])
 	}
+	c.checkCounters()
 	c.checkTicks()
 	c.checkHolds()
 	c.checkTakeovers()

@@ -67,6 +67,8 @@ type Attempt struct {
 	Skew  time.Duration `json:"skew,omitempty"`
 	// Result is "succeeded", "failed", "snoozed" or "interrupted".
 	Result string `json:"result,omitempty"`
+	// Counter is the one that the handler asked OnSuccess to add to. It comes with Result.
+	Counter string `json:"counter,omitempty"`
 }
 
 // Seen is a step of a named watcher.
@@ -82,14 +84,14 @@ type Seen struct {
 	GapTo int64 `json:"gap_to,omitempty"`
 }
 
-// Change is a put or delete of one of the queue's keys. The changes are the
+// Change is a put or delete of one of the queue's keys, or of a counter. The changes are the
 // ground truth: a history holds all of them, in order.
 type Change struct {
 	Revision int64 `json:"revision"`
 	// Folder is one of a task's: "task", "due", "lane", "timer", "run", "deadline", "dead" or
-	// "cancelled". Or it is "consumer", "probe", "rule", "permit" or "hold".
+	// "cancelled". Or it is "consumer", "probe", "rule", "permit", "hold" or "counter".
 	Folder string `json:"folder"`
-	// ID is a task's, a consumer's, a rule's pattern, or the group of a permit or hold. The probe has none.
+	// ID is a task's, a consumer's, a counter's, a rule's pattern, or the group of a permit or hold. The probe has none.
 	ID      string `json:"id"`
 	Deleted bool   `json:"deleted,omitempty"`
 	// Time is the one in the key of an index, in Unix nanoseconds.
@@ -106,7 +108,7 @@ type Change struct {
 
 // ofTask reports whether the key is one of a task's own.
 func (c *Change) ofTask() bool {
-	return !slices.Contains([]string{"consumer", "probe", "rule", "permit", "hold"}, c.Folder)
+	return !slices.Contains([]string{"consumer", "probe", "rule", "permit", "hold", "counter"}, c.Folder)
 }
 
 // Admitted returns the size of the payload if the change stores a new task, and otherwise zero.
@@ -135,8 +137,11 @@ type Value struct {
 	Deadline int64 `json:"deadline,omitempty"`
 	// Pattern is that of the rule that a claim was made under.
 	Pattern string `json:"rule,omitempty"`
-	// Task is the one that a permit or hold is for.
+	// Task is the one that a permit or hold is for, or that last added to a counter.
 	Task string `json:"id,omitempty"`
+	// Count is the value of a counter, and Token is that of the attempt that last added to it.
+	Count int   `json:"count,omitempty"`
+	Token int64 `json:"token,omitempty"`
 
 	Limits
 	Paused    bool `json:"paused,omitempty"`
@@ -166,6 +171,7 @@ type Run struct {
 	By      string `json:"by,omitempty"`
 	Start   int64  `json:"start,omitempty"`
 	Outcome string `json:"outcome,omitempty"`
+	Error   string `json:"error,omitempty"`
 }
 
 // Restore says that the store was put back to a snapshot, which undid the

@@ -9,7 +9,9 @@ func (c *checker) checkResult(t *task, before keys, record *Change) {
 	if history := record.Value.History; len(history) > 0 {
 		stored = history[len(history)-1]
 	}
-	starts, result := t.handler(c.token(t, claim))
+	token := c.token(t, claim)
+	starts, result := t.handler(token)
+	c.expectAddition(t, token, record)
 	switch outcome := stored.Outcome; {
 	case stored.By != claim.Value.By || stored.Start != claim.Value.Start:
 		c.broken(NoStaleResult, t.id, "revision %d ended claim %d with another attempt's result", record.Revision, claim.Revision)
@@ -31,6 +33,8 @@ func (c *checker) checkResult(t *task, before keys, record *Change) {
 		if c.Repeats += starts; premature && !c.restores.between(claim.Revision, record.Revision) {
 			c.broken(RepeatsHaveWhy, t.id, "claim %d was handed back, and its handler gave %q", claim.Revision, result)
 		}
+	case stored.refusedChange() && t.counterOf(token) != "":
+		c.Refused++
 	case outcome != result:
 		c.broken(NoStaleResult, t.id, "claim %d is stored as %q, and its handler gave %q", claim.Revision, outcome, result)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/delayq/delayq/test/fault/internal/history"
 )
 
-// Auditor logs every change to the queue's keys, straight from the store. The
-// store must not be compacted past what it has reached.
+// Auditor logs every change to the queue's keys and the counters, straight from the store.
+// The store must not be compacted past what it has reached.
 type Auditor struct {
 	actor   Actor
 	reached atomic.Int64
@@ -68,7 +68,8 @@ func (a *Auditor) Run(ctx context.Context) error {
 }
 
 func (a *Auditor) follow(ctx context.Context) error {
-	for update, err := range a.actor.Store.Watch(ctx, backend.Prefix(root), a.Reached()+1) {
+	keys := backend.Range{Start: counterFolder, End: backend.Prefix(root).End} // one watch, so that they come in order
+	for update, err := range a.actor.Store.Watch(ctx, keys, a.Reached()+1) {
 		if err != nil {
 			return err
 		}

@@ -37,8 +37,8 @@ type ConsumeOptions struct {
 }
 
 // Consume runs tasks until ctx ends. Most succeed quickly, and some are slow,
-// fail or snooze. It also registers a schedule, and contends for a lock. If the
-// profile has groups, a consumer that spreads the work has a receiver beside it.
+// fail, snooze or add to a counter. It also registers a schedule, and contends for a lock.
+// If the profile has groups, a consumer that spreads the work has a receiver beside it.
 func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) {
 	q, err := a.open()
 	if err != nil {
@@ -60,10 +60,11 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) 
 		chores.Go(func() { receiveErr = a.receive(ctx, options) })
 	}
 	handle := func(ctx context.Context, task *delayqueue.Task) error {
-		return a.attempt(ctx, task, options, func(dice *rand.Rand) {
+		return a.attempt(ctx, task, options, func(dice *rand.Rand) string {
 			if task.Group != "" { // long enough for a replace or an abort to find it at work
 				sleep(ctx, upTo(dice, 100*time.Millisecond))
 			}
+			return a.count(ctx, task, dice)
 		})
 	}
 	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
@@ -72,8 +73,9 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) 
 	})
 }
 
-// attempt does and logs the work on a claimed task, which begins with prepare. It returns a handler's error.
-func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand)) error {
+// attempt does and logs the work on a claimed task, and returns a handler's error. The work begins
+// with prepare, which returns the counter that a success will add to, or nothing.
+func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand) string) error {
 	options.reach(Claimed)
 	a.log(history.Entry{Attempt: &history.Attempt{
 		ID: task.ID, Token: task.Token, Payload: labelOf(task.Payload), Due: task.Due, Clock: a.now(), Skew: a.Skew,
@@ -82,9 +84,9 @@ func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options Consu
 	id := fnv.New64()
 	id.Write([]byte(task.ID))
 	dice := a.dice(id.Sum64() + uint64(task.Token))
-	prepare(dice)
+	counter := prepare(dice)
 	result, err := work(ctx, dice, a.Profile.fatalPercent(task.Payload))
-	a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result}})
+	a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result, Counter: counter}})
 	options.reach(Finished)
 	return err
 }

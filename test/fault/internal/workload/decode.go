@@ -21,6 +21,9 @@ const highestPriority = 100
 func decode(entry backend.Entry) (change *history.Change, err error) {
 	change = &history.Change{Revision: entry.Modified, Deleted: !entry.Exists()}
 	folder, rest, _ := strings.Cut(strings.TrimPrefix(entry.Key, root), "/")
+	if counter, ok := strings.CutPrefix(entry.Key, counterFolder); ok {
+		folder, rest = "counter", counter
+	}
 	name := keyName{rest: rest}
 	switch change.Folder = folder; folder {
 	case "due", "timer", "deadline", "dead", "cancelled":
@@ -37,7 +40,7 @@ func decode(entry backend.Entry) (change *history.Change, err error) {
 		change.Number, change.Lease = int(name.number()), int64(entry.Lease)
 	case "hold":
 		change.ID = name.group()
-	case "task", "run", "consumer", "rule", "probe":
+	case "task", "run", "consumer", "rule", "probe", "counter":
 		change.ID = name.rest
 	default:
 		return nil, nil

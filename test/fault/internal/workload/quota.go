@@ -27,16 +27,19 @@ type Profile struct {
 	// Groups is how many groups there are of each kind. With none, there are no priorities,
 	// rules or receivers either.
 	Groups int
+	// Counters is how many counters the handlers add to.
+	Counters int
 }
 
 // Light is small tasks that are deleted a minute after they finish.
-func Light() Profile { return Profile{Retention: time.Minute} }
+func Light() Profile { return Profile{Retention: time.Minute, Counters: 1} }
 
 // Grouped is [Light] with most of the tasks in groups. At a rate, each group gets less than
 // one a second, so that an ordered one can catch up after a fault.
 func Grouped(perSecond float64) Profile {
 	p := Light()
 	p.Groups = int(math.Ceil(perSecond / float64(len(groupKinds))))
+	p.Counters = countersFor(perSecond)
 	return p
 }
 
@@ -44,7 +47,7 @@ func Grouped(perSecond float64) Profile {
 // default retention, so they stay until the queue drops them for space.
 func Heavy(quota history.Quota, perSecond float64) Profile {
 	paddedPerMinute := 60 * perSecond * (smallEvery - 1) / smallEvery
-	return Profile{Padding: int(float64(quota.Bytes) / paddedPerMinute)}
+	return Profile{Padding: int(float64(quota.Bytes) / paddedPerMinute), Counters: countersFor(perSecond)}
 }
 
 // payload returns the bytes to enqueue for a label.
@@ -61,13 +64,15 @@ func labelOf(payload []byte) string {
 	return string(label)
 }
 
+func padded(payload []byte) bool { return len(labelOf(payload)) < len(payload) }
+
 // fatalPercent returns how often an attempt at a task fails for good. Over all the tasks
 // of a run it is one in a hundred.
 func (p Profile) fatalPercent(payload []byte) int {
 	switch {
 	case p.Padding == 0:
 		return 1
-	case len(labelOf(payload)) == len(payload):
+	case !padded(payload):
 		return smallEvery
 	default:
 		return 0
