@@ -42,7 +42,8 @@ type Batcher struct {
 }
 
 type request struct {
-	change backend.Change
+	change      backend.Change
+	callersKeys bool // as in a Call
 	// outcome and err are set before done is closed.
 	outcome backend.Outcome
 	err     error
@@ -92,10 +93,14 @@ func (b *Batcher) Close() {
 // Commit sends a change once, and answers as [backend.Store.Commit] does. If one of
 // its leases has ended, it may get [backend.ErrLeaseLost] even though its guards do not hold.
 func (b *Batcher) Commit(ctx context.Context, change backend.Change) (backend.Outcome, error) {
+	return b.commit(ctx, &request{change: change})
+}
+
+func (b *Batcher) commit(ctx context.Context, r *request) (backend.Outcome, error) {
 	if err := ctx.Err(); err != nil {
 		return backend.Outcome{}, err
 	}
-	r := &request{change: change, done: make(chan struct{})}
+	r.done = make(chan struct{})
 	if !b.submit(r) {
 		return backend.Outcome{}, backend.ErrClosed
 	}
@@ -211,6 +216,7 @@ func divisible(requests []*request, err error) bool {
 	if errors.Is(err, backend.ErrLeaseLost) {
 		return slices.ContainsFunc(requests, func(r *request) bool { return byLease(r, requests[0]) != 0 })
 	}
-	// A change may have keys of its caller's own, which the login may not use.
-	return (errors.Is(err, backend.ErrInvalid) || errors.Is(err, backend.ErrDenied)) && len(requests) > 1
+	// A login that may not use the queue's own keys fails every change, and a wrong password is slow to refuse.
+	denied := errors.Is(err, backend.ErrDenied) && slices.ContainsFunc(requests, func(r *request) bool { return r.callersKeys })
+	return (denied || errors.Is(err, backend.ErrInvalid)) && len(requests) > 1
 }

@@ -25,6 +25,8 @@ type slowStore struct {
 	mu     sync.Mutex
 	sizes  []int
 	faults []error // the answers to the next commits, which are not applied
+	// denied are the keys that fail any commit that begins a change with them.
+	denied backend.Range
 }
 
 func (s *slowStore) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
@@ -36,6 +38,9 @@ func (s *slowStore) Commit(ctx context.Context, changes ...backend.Change) ([]ba
 		err := s.faults[0]
 		s.faults = s.faults[1:]
 		return nil, err
+	}
+	if slices.ContainsFunc(changes, func(c backend.Change) bool { return s.denied.Contains(c.Writes[0].Key) }) {
+		return nil, backend.ErrDenied
 	}
 	return s.Store.Commit(ctx, changes...)
 }
@@ -157,6 +162,44 @@ func TestBadChangesFailAlone(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestADeniedKeyOfTheCallersFailsAlone(t *testing.T) {
+	inBubble(t, "among 200", func(t *testing.T, b *commit.Batcher, store *slowStore) {
+		store.denied = backend.Prefix("/shop/")
+		occupy(t.Context(), b)
+		var pending []<-chan answer
+		for _, change := range creates(200, 0) {
+			pending = append(pending, start(t.Context(), b, change))
+		}
+		call := b.NewCall()
+		call.CallersKeys = true
+		if _, err := call.Send(t.Context(), create("/shop/order", 0, 0)); !errors.Is(err, backend.ErrDenied) {
+			t.Errorf("the denied change got %v", err)
+		}
+		for i, answers := range pending {
+			if got := <-answers; !got.Applied {
+				t.Errorf("change %d: %+v", i, got)
+			}
+		}
+		if sizes := store.sizes[2:]; sizes[0] != 201 || len(sizes) > 17 {
+			t.Errorf("the commits had %v changes, want 201 and then two halves, up to eight times", sizes)
+		}
+	})
+}
+
+func TestADeniedLoginFailsABatchInOneCommit(t *testing.T) {
+	inBubble(t, "of 200", func(t *testing.T, b *commit.Batcher, store *slowStore) {
+		store.denied = backend.Range{End: "\xff"}
+		for i, got := range commitQueued(t.Context(), b, creates(200, 0)) {
+			if !errors.Is(got.err, backend.ErrDenied) {
+				t.Errorf("change %d: %+v", i, got)
+			}
+		}
+		if commits := len(store.sizes[2:]); commits != 1 {
+			t.Errorf("it took %d commits, want 1", commits)
+		}
+	})
 }
 
 func TestGivingUp(t *testing.T) {

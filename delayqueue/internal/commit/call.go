@@ -25,6 +25,8 @@ type Call struct {
 	// NoRepeat says that the guards would not keep the change from being applied twice. It is
 	// then not sent again once it may have been applied.
 	NoRepeat bool
+	// CallersKeys says that the change has keys that are not the queue's, which the login may not cover.
+	CallersKeys bool
 
 	batcher *Batcher
 }
@@ -37,7 +39,7 @@ func (b *Batcher) NewCall() *Call {
 // Send commits a change, and repeats it until the store answers or ctx ends.
 func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend.Outcome, err error) {
 	err = retry.While(ctx, c.Repeats, func() error {
-		outcome, err = c.batcher.Commit(ctx, change)
+		outcome, err = c.batcher.commit(ctx, &request{change: change, callersKeys: c.CallersKeys})
 		c.Doubtful = c.Doubtful || errors.Is(err, backend.ErrOutcomeUnknown)
 		c.Full = errors.Is(err, backend.ErrFull)
 		return err

@@ -93,6 +93,7 @@ func (x *transaction) try(ctx context.Context) error {
 // decide sets each step's next record, and starts the call that writes them.
 func (x *transaction) decide() (*commit.Call, error) {
 	call := x.newCall(slices.ContainsFunc(x.steps, func(s *step) bool { return s.task.Running() }))
+	call.CallersKeys = len(x.atomic.Guards)+len(x.atomic.Writes) > 0
 	for _, s := range x.steps {
 		next, err := s.transition(s.task, x.Now())
 		switch {
