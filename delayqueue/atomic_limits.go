@@ -6,12 +6,13 @@ import (
 	"slices"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// taskOverhead is more than a task's keys and fields take in a change, apart from its payload and headers.
-const taskOverhead = 8 << 10
+// taskOverhead is more than a task takes in a change besides its record: its keys, its index
+// entries, and what the write adds to the record.
+const taskOverhead = 12 << 10
 
 // atomicLimits checks an [Atomic] before anything is sent.
 type atomicLimits struct {
@@ -80,7 +81,7 @@ func (l atomicLimits) checkIDs(a Atomic) error {
 
 // checkBytes cannot count the tasks to cancel, whose size only the store knows.
 func (l atomicLimits) checkBytes(a Atomic) error {
-	bytes := taskOverhead
+	bytes := 2 << 10 // for what a store adds to each operation
 	for _, guard := range a.Guards {
 		bytes += len(guard.Key)
 	}
@@ -88,16 +89,23 @@ func (l atomicLimits) checkBytes(a Atomic) error {
 		bytes += len(write.Key) + len(write.End) + len(write.Value)
 	}
 	for _, r := range a.Enqueue {
-		bytes += taskOverhead + limit.Memory(r.Payload, r.Headers)
+		bytes += taskBytes(r.record())
 	}
 	if l.running != nil {
-		bytes += taskOverhead + limit.Memory(l.running.Payload, l.running.Headers)
+		bytes += taskBytes(l.running.Record)
 	}
 	if bytes > backend.MaxBytes {
 		return fmt.Errorf("%w: the change needs about %d KiB, and the limit is %d KiB; keep large data elsewhere, and store its name",
 			ErrInvalid, bytes>>10, backend.MaxBytes>>10)
 	}
 	return nil
+}
+
+// taskBytes encodes the record, since JSON can make its headers and its history six times as long.
+func taskBytes(r layout.Record) int {
+	payload := len(r.Payload)
+	r.Payload = nil // which is stored as it is, and need not be copied
+	return taskOverhead + len(r.Encode()) + payload
 }
 
 func (l atomicLimits) checkKeys(a Atomic) (err error) {
