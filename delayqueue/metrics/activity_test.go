@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/memory"
@@ -81,5 +82,24 @@ func TestAnAbortIsCountedAndAReplaceIsNot(t *testing.T) {
 			t.Fatal(err)
 		}
 		m.shows(`lateness_seconds_count{queue="q"} 2`, `run_seconds_count{queue="q"} 1`, `attempts_total{outcome="aborted",queue="q"} 1`)
+	})
+}
+
+func TestAnAttemptWithOnSuccessIsCountedAsItWasStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMonitor(t, memory.New())
+		q := m.queue("q")
+		must(q.Enqueue(t.Context(), delayqueue.Request{}))
+		refusedAtFirst := delayqueue.HandlerFunc(func(ctx context.Context, task *delayqueue.Task) error {
+			change := delayqueue.Atomic{Enqueue: []delayqueue.Request{{Delay: time.Hour}}}
+			if task.Attempt == 1 {
+				change.Guards = []backend.Guard{backend.Present("/absent")}
+			}
+			return delayqueue.OnSuccess(ctx, change)
+		})
+		if err := q.Consume(t.Context(), refusedAtFirst, delayqueue.ConsumeOptions{Count: 1}); err != nil {
+			t.Fatal(err)
+		}
+		m.shows(`run_seconds_count{queue="q"} 2`, `attempts_total{outcome="failed",queue="q"} 1`, `attempts_total{outcome="succeeded",queue="q"} 1`)
 	})
 }
