@@ -22,7 +22,7 @@ const (
 
 // countersFor returns how many counters a rate of tasks needs. Handlers then meet on one
 // now and then, but too seldom to use up a task's attempts.
-func countersFor(perSecond float64) int { return int(math.Ceil(perSecond / 2)) }
+func countersFor(perSecond float64) int { return int(math.Ceil(2 * perSecond)) }
 
 // count has some attempts add one to a counter if they succeed, by compare-and-swap. It
 // returns the counter's name, or nothing if the attempt adds to none.
