@@ -60,11 +60,12 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) 
 		chores.Go(func() { receiveErr = a.receive(ctx, options) })
 	}
 	handle := func(ctx context.Context, task *delayqueue.Task) error {
-		return a.attempt(ctx, task, options, func(dice *rand.Rand) string {
+		return a.attempt(ctx, task, options, func(dice *rand.Rand) addition {
+			add := a.beginAddition(ctx, task, dice)
 			if task.Group != "" { // long enough for a replace or an abort to find it at work
 				sleep(ctx, upTo(dice, 100*time.Millisecond))
 			}
-			return a.count(ctx, task, dice)
+			return add
 		})
 	}
 	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
@@ -74,8 +75,8 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) 
 }
 
 // attempt does and logs the work on a claimed task, and returns a handler's error. The work begins
-// with prepare, which returns the counter that a success will add to, or nothing.
-func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand) string) error {
+// with prepare, which returns what a success will add to a counter.
+func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand) addition) error {
 	options.reach(Claimed)
 	a.log(history.Entry{Attempt: &history.Attempt{
 		ID: task.ID, Token: task.Token, Payload: labelOf(task.Payload), Due: task.Due, Clock: a.now(), Skew: a.Skew,
@@ -84,9 +85,9 @@ func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options Consu
 	id := fnv.New64()
 	id.Write([]byte(task.ID))
 	dice := a.dice(id.Sum64() + uint64(task.Token))
-	counter := prepare(dice)
+	add := prepare(dice)
 	result, err := work(ctx, dice, a.Profile.fatalPercent(task.Payload))
-	a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result, Counter: counter}})
+	a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result, Counter: add.onSuccess(ctx, task)}})
 	options.reach(Finished)
 	return err
 }

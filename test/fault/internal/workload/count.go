@@ -24,18 +24,38 @@ const (
 // now and then, but too seldom to use up a task's attempts.
 func countersFor(perSecond float64) int { return int(math.Ceil(2 * perSecond)) }
 
-// count has some attempts add one to a counter if they succeed, by compare-and-swap. It
-// returns the counter's name, or nothing if the attempt adds to none.
-func (a Actor) count(ctx context.Context, task *delayqueue.Task, dice *rand.Rand) string {
+// addition is an attempt's reading of a counter, which it adds one to by compare-and-swap.
+//
+// The reading runs beside the handler's work, and the handler never waits for it. So a slow
+// store makes no attempt longer, and cannot keep a handler from obeying its context.
+type addition struct {
+	counter string
+	read    chan backend.Entry
+}
+
+// beginAddition starts to read a counter, until ctx ends. For most attempts it returns the
+// zero addition, which adds nothing.
+func (a Actor) beginAddition(ctx context.Context, task *delayqueue.Task, dice *rand.Rand) addition {
 	// A refusal can make a task dead, and large dead tasks would fill a small store.
 	if a.Profile.Counters == 0 || padded(task.Payload) || dice.IntN(countedEvery) > 0 {
+		return addition{}
+	}
+	add := addition{counter: strconv.Itoa(dice.IntN(a.Profile.Counters)), read: make(chan backend.Entry, 1)}
+	go func() {
+		if entries, _, err := a.Store.Get(ctx, backend.Ref{Key: counterFolder + add.counter}); err == nil {
+			add.read <- entries[0]
+		}
+	}()
+	return add
+}
+
+// onSuccess asks for the addition, if the counter has been read by now. It returns the
+// counter's name, or nothing if it did not ask.
+func (add addition) onSuccess(ctx context.Context, task *delayqueue.Task) string {
+	if len(add.read) == 0 {
 		return ""
 	}
-	name := strconv.Itoa(dice.IntN(a.Profile.Counters))
-	entry, ok := a.read(ctx, counterFolder+name)
-	if !ok {
-		return ""
-	}
+	entry := <-add.read
 	var was history.Value
 	_ = json.Unmarshal(entry.Value, &was) // an absent counter is zero, and the auditor stops at a damaged one
 	next, _ := json.Marshal(history.Value{Count: was.Count + 1, Task: task.ID, Token: task.Token})
@@ -45,26 +65,5 @@ func (a Actor) count(ctx context.Context, task *delayqueue.Task, dice *rand.Rand
 	}) != nil {
 		return "" // and if that is always so, the simulation fails for having counted nothing
 	}
-	return name
-}
-
-// read returns as soon as ctx ends, even if a simulated freeze holds the request. A handler
-// that was late would be abandoned, and the checker does not allow for that.
-func (a Actor) read(ctx context.Context, key string) (backend.Entry, bool) {
-	answer := make(chan []backend.Entry, 1)
-	go func() {
-		entries, _, err := a.Store.Get(ctx, backend.Ref{Key: key})
-		if err != nil {
-			entries = nil
-		}
-		answer <- entries
-	}()
-	select {
-	case entries := <-answer:
-		if entries != nil {
-			return entries[0], true
-		}
-	case <-ctx.Done():
-	}
-	return backend.Entry{}, false
+	return add.counter
 }

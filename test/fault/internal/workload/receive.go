@@ -51,7 +51,7 @@ func (a Actor) receiveAWhile(ctx context.Context, options ConsumeOptions) error 
 // fails, the deadline ends the attempt.
 func (a Actor) answer(ctx context.Context, q *delayqueue.Queue, delivery delayqueue.Delivery, options ConsumeOptions) {
 	forgotten := false
-	err := a.attempt(ctx, delivery.Task, options, func(dice *rand.Rand) string {
+	err := a.attempt(ctx, delivery.Task, options, func(dice *rand.Rand) addition {
 		switch dice.IntN(8) {
 		case 0:
 			forgotten = true
@@ -61,7 +61,7 @@ func (a Actor) answer(ctx context.Context, q *delayqueue.Queue, delivery delayqu
 			_, _ = q.Extend(ctx, delivery.Receipt, 3*visibility)
 			sleep(ctx, upTo(dice, 2*visibility))
 		}
-		return "" // a delivery has no OnSuccess
+		return addition{} // a delivery has no OnSuccess
 	})
 	switch {
 	case forgotten || ctx.Err() != nil:
