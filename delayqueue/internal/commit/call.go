@@ -48,4 +48,4 @@ func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend
 }
 
 // Repeats reports whether the call is sent again after it has failed with err.
-func (c *Call) Repeats(err error) bool { return retry.Transient(err) && !(c.NoRepeat && c.Doubtful) }
+func (c *Call) Repeats(err error) bool { return retry.Transient(err) && (!c.NoRepeat || !c.Doubtful) }
