@@ -4,7 +4,6 @@ package e2e_test
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"sync"
 	"testing"
 
@@ -29,9 +28,8 @@ func buildAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(binDir) }()
-	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binDir, repository+"/cmd/delayq")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build delayq: %w\n%s", err, out)
+	if err := program.BuildCommand(repository, binDir); err != nil {
+		return err
 	}
 	m.Run()
 	return nil

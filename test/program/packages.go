@@ -1,6 +1,7 @@
 package program
 
 import (
+	"fmt"
 	"go/importer"
 	"go/token"
 	"go/types"
@@ -19,6 +20,15 @@ func DependOnSources(repository string) {
 	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples", "internal"} {
 		_ = filepath.WalkDir(filepath.Join(repository, dir), func(string, fs.DirEntry, error) error { return nil })
 	}
+}
+
+// BuildCommand builds the delayq command into a folder.
+func BuildCommand(repository, dir string) error {
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir, repository+"/cmd/delayq")
+	if out, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build delayq: %w\n%s", err, out)
+	}
+	return nil
 }
 
 // Packages compiles the library. It returns the paths of the packages that users can

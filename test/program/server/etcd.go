@@ -13,16 +13,14 @@ import (
 type EtcdProgram struct {
 	Addr string // host and port
 
-	home    home
-	path    string
-	args    []string
-	running process
+	service
 }
 
 // Etcd starts the installed etcd. It has no login.
 func Etcd(t testing.TB) *EtcdProgram {
 	t.Helper()
-	e := &EtcdProgram{path: program.Find(t, "etcd"), home: newHome(t), Addr: loopback.ForTest(t).Address()}
+	e := &EtcdProgram{Addr: loopback.ForTest(t).Address()}
+	e.service = service{path: program.Find(t, "etcd"), home: newHome(t), ready: "ready to serve client requests"}
 	clients, peers := "http://"+e.Addr, "http://"+loopback.ForTest(t).Address()
 	e.args = []string{
 		"--data-dir", filepath.Join(e.home.dir, "data"), "--listen-client-urls", clients, "--advertise-client-urls", clients,
@@ -39,11 +37,7 @@ func (e *EtcdProgram) URL() string { return "etcd://" + e.Addr }
 // Restart kills the server, and starts it on the same ports and data.
 func (e *EtcdProgram) Restart() {
 	e.home.t.Helper()
-	if err := e.running.cmd.Process.Kill(); err != nil {
-		e.home.t.Fatal(err)
-	}
-	_ = e.running.cmd.Wait() // it reports the kill
-	e.start()
+	e.restart()
 }
 
 // Proxy starts etcd's gRPC proxy in front of the server, and returns its host and port.
@@ -53,10 +47,4 @@ func (e *EtcdProgram) Proxy() string {
 		address := loopback.Host + ":" + port
 		return []string{"grpc-proxy", "start", "--endpoints", e.Addr, "--listen-addr", address, "--advertise-client-url", address}
 	})
-}
-
-func (e *EtcdProgram) start() {
-	e.home.t.Helper()
-	e.running = e.home.start(e.path, e.args)
-	e.running.await("ready to serve client requests")
 }
