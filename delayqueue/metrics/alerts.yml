@@ -63,3 +63,23 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot read its store. Run delayq doctor."
+
+      - alert: DelayqOutboxBehind
+        expr: max by (job) (delayq_outbox_oldest_waiting_seconds) > 60
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The oldest row in the outbox has waited for {{ $value | humanizeDuration }}. Read the relays' logs.
+
+      - alert: DelayqOutboxFailedRows
+        expr: max by (job) (delayq_outbox_failed_rows) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The outbox has {{ $value }} failed rows. Run delayq outbox list, then retry or delete them.
+
+      - alert: DelayqOutboxDatabaseDown
+        expr: delayq_outbox_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot read its outbox. Run delayq outbox stats."

@@ -52,15 +52,25 @@ func (m monitor) queue(name string) *delayqueue.Queue {
 // shows scrapes the collector, and expects lines that start with delayq_ and then each text.
 func (m monitor) shows(texts ...string) string {
 	m.t.Helper()
+	return contains(m.t, scrape(m.Collector), texts...)
+}
+
+func scrape(collectors ...prometheus.Collector) string {
 	registry, w := prometheus.NewPedanticRegistry(), httptest.NewRecorder()
-	registry.MustRegister(m.Collector)
+	registry.MustRegister(collectors...)
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
+	return w.Body.String()
+}
+
+// contains expects a scrape to have lines that start with delayq_ and then each text, and returns it.
+func contains(t *testing.T, scraped string, texts ...string) string {
+	t.Helper()
 	for _, text := range texts {
-		if !strings.Contains(w.Body.String(), "\ndelayq_"+text) {
-			m.t.Fatalf("no %s in:\n%s", text, w.Body)
+		if !strings.Contains(scraped, "\ndelayq_"+text) {
+			t.Fatalf("no %s in:\n%s", text, scraped)
 		}
 	}
-	return w.Body.String()
+	return scraped
 }
 
 func TestAttemptsAreCountedHoweverTheyRun(t *testing.T) {
@@ -150,7 +160,7 @@ func TestAlertRules(t *testing.T) {
 		used = append(used, match[1])
 	}
 	lint := exec.Command(promtool, "check", "metrics")
-	lint.Stdin = strings.NewReader(m.shows(used...))
+	lint.Stdin = strings.NewReader(contains(t, scrape(m.Collector, metrics.NewOutbox(fixedOutbox{})), used...))
 	if out, err := lint.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}

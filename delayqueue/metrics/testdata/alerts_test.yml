@@ -106,3 +106,33 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: a}
             exp_annotations: {summary: "a cannot read all queues, so some have no alerts. Run delayq doctor."}
+
+  - name: an outbox that falls behind and has failed rows, and a relay that loses its database
+    interval: 1m
+    input_series:
+      - {series: 'delayq_outbox_oldest_waiting_seconds{instance="a"}', values: 0 90 0 0 120x5 0x5}
+      - {series: 'delayq_outbox_failed_rows{instance="a"}', values: 0x4 3x4 0x5}
+      - {series: 'delayq_outbox_failed_rows{instance="b"}', values: 0x4 3x4 0x5}
+      - {series: 'delayq_outbox_up{instance="a"}', values: 1x15}
+      - {series: 'delayq_outbox_up{instance="c"}', values: 1 0 1 0x5}
+    alert_rule_test:
+      - {alertname: DelayqOutboxBehind, eval_time: 8m}
+      - alertname: DelayqOutboxBehind
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "The oldest row in the outbox has waited for 2m 0s. Read the relays' logs."}
+      - {alertname: DelayqOutboxBehind, eval_time: 10m}
+      - {alertname: DelayqOutboxFailedRows, eval_time: 4m}
+      - alertname: DelayqOutboxFailedRows
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The outbox has 3 failed rows. Run delayq outbox list, then retry or delete them."}
+      - {alertname: DelayqOutboxFailedRows, eval_time: 10m}
+      - {alertname: DelayqOutboxDatabaseDown, eval_time: 4m}
+      - alertname: DelayqOutboxDatabaseDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: c}
+            exp_annotations: {summary: c cannot read its outbox. Run delayq outbox stats.}
