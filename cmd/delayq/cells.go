@@ -35,10 +35,14 @@ func dueCell(t *delayqueue.Task) string {
 
 // spanCell shows the time from one moment to another, if both are known.
 func spanCell(from, to time.Time) string {
-	span := to.Sub(from)
-	switch {
-	case from.IsZero() || to.IsZero():
+	if from.IsZero() || to.IsZero() {
 		return blank
+	}
+	return durationCell(to.Sub(from))
+}
+
+func durationCell(span time.Duration) string {
+	switch {
 	case span < time.Second:
 		return span.Round(100 * time.Microsecond).String()
 	case span < time.Minute:

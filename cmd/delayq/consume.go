@@ -62,7 +62,7 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 		"when work is overdue, replace a leader that does not answer within a `DURATION` such as 500ms")
 	flags.Var(parsed(&c.options.Grace, gracePeriod), "grace", "the `DURATION` that running tasks get after a signal (default 20s)")
 	flags.Var(parsed(&c.options.Backoff, positiveDuration), "backoff", "the `DURATION` before a first retry, which then doubles (default 1s)")
-	c.listen.add(cmd, "serve /metrics, /healthz and /readyz on an `ADDRESS` such as :7421")
+	c.listen.add(cmd, monitorUsage)
 	return cmd
 }
 
@@ -86,10 +86,8 @@ func (c consumption) check(cmd *cobra.Command, args []string) error {
 		return invalid("give either --print, --webhook, or a command after --")
 	case c.secretFile != "" && c.webhook == "":
 		return invalid("--webhook-secret-file goes with --webhook")
-	case c.listen.address == "" && c.listen != listenFlags{}:
-		return invalid("--token-file, --tls-cert and --tls-key go with --listen")
 	}
-	return nil
+	return c.listen.check()
 }
 
 func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
@@ -35,16 +34,6 @@ func (a *app) consumeMonitored(ctx context.Context, cmd *cobra.Command, store ba
 		return nil
 	})
 
-	logger := newLogger(cmd)
-	logger.Info("serving metrics and probes", "url", server.URL())
-	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var served sync.WaitGroup
-	defer served.Wait()
-	defer stop()
-	served.Go(func() {
-		if err := server.Serve(serving); err != nil {
-			logger.Error("no longer serving metrics and probes", "err", err)
-		}
-	})
+	defer serveMonitor(cmd, server)()
 	return a.consumeOn(ctx, cmd, collector.Store(), c)
 }

@@ -1,16 +1,23 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
 	"github.com/delayq/delayq/delayqueue/httpapi"
 )
+
+// monitorUsage describes --listen for a command that serves only metrics and probes.
+const monitorUsage = "serve /metrics, /healthz and /readyz on an `ADDRESS` such as :7421"
 
 // listenFlags say where and to whom HTTP is served.
 type listenFlags struct {
@@ -24,6 +31,14 @@ func (f *listenFlags) add(cmd *cobra.Command, usage string) {
 	flags.Var(parsed(&f.tokenFile, nonEmpty), "token-file", "admit only the bearers of the tokens in a `FILE`, one a line")
 	flags.Var(parsed(&f.cert, nonEmpty), "tls-cert", "serve HTTPS with the certificate in a PEM `FILE`")
 	flags.Var(parsed(&f.key, nonEmpty), "tls-key", "the PEM `FILE` with that certificate's key")
+}
+
+// check is for a command that listens only if it is given an address.
+func (f *listenFlags) check() error {
+	if f.address == "" && *f != (listenFlags{}) {
+		return invalid("--token-file, --tls-cert and --tls-key go with --listen")
+	}
+	return nil
 }
 
 func (f *listenFlags) open(cmd *cobra.Command) (server *web.Server, err error) {
@@ -44,6 +59,34 @@ func (f *listenFlags) open(cmd *cobra.Command) (server *web.Server, err error) {
 		options.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	}
 	return web.Listen(cmd.Context(), options)
+}
+
+// serveMonitor serves metrics and probes in the background until stop is called. A signal
+// does not end it, so that it still answers while the command finishes its work.
+func serveMonitor(cmd *cobra.Command, server *web.Server) (stop func()) {
+	logger := newLogger(cmd)
+	logger.Info("serving metrics and probes", "url", server.URL())
+	ctx, cancel := context.WithCancel(context.WithoutCancel(cmd.Context()))
+	var served sync.WaitGroup
+	served.Go(func() {
+		if err := server.Serve(ctx); err != nil {
+			logger.Error("no longer serving metrics and probes", "err", err)
+		}
+	})
+	return func() {
+		cancel()
+		served.Wait()
+	}
+}
+
+// errStoreSilent is for /readyz, which anyone may read. The cause would name the store's address.
+var errStoreSilent = errors.New("the store does not answer")
+
+func probeStore(ctx context.Context, store backend.Store) error {
+	if _, _, err := store.Get(ctx); err != nil {
+		return errStoreSilent
+	}
+	return nil
 }
 
 // readSecrets reads the file that a flag names. Its errors leave the path out, which

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -13,9 +10,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/lock/shedlock"
 )
-
-// shedlockPatience is how long ShedLock's server has to give its first answer.
-const shedlockPatience = 4 * time.Second
 
 // shedlockFlags say where Java's ShedLock keeps its locks.
 type shedlockFlags struct {
@@ -34,16 +28,14 @@ func (f *shedlockFlags) add(cmd *cobra.Command) {
 
 // given counts any of the flags, so that a forgotten URL is an error and not a lock
 // that Java cannot see.
-func (f *shedlockFlags) given() bool { return *f != shedlockFlags{} || f.address() != "" }
-
-func (f *shedlockFlags) address() string { return cmp.Or(f.url, os.Getenv("DELAYQ_SHEDLOCK")) }
+func (f *shedlockFlags) given() bool { return *f != shedlockFlags{} || shedlockURL.text(f.url) != "" }
 
 // run calls job while it holds one of ShedLock's locks.
 func (f *shedlockFlags) run(ctx context.Context, name string, options lock.Options, job func(context.Context, int64) error) error {
 	if err := options.Validate(name); err != nil {
 		return err
 	}
-	reaching, cancel := context.WithTimeout(ctx, shedlockPatience)
+	reaching, cancel := context.WithTimeout(ctx, serverPatience)
 	defer cancel()
 	server, err := f.open(reaching)
 	if err != nil {

@@ -90,12 +90,7 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store,
 	server.Protect("/v1/", api)
 	server.Protect("/openapi.json", api)
 	server.Expose("/", dashboard.Handler())
-	server.Monitor(collector, func(ctx context.Context) error {
-		if _, _, err := collector.Store().Get(ctx); err != nil {
-			return errors.New("the store does not answer") // the cause would name its address
-		}
-		return nil
-	})
+	server.Monitor(collector, func(ctx context.Context) error { return probeStore(ctx, collector.Store()) })
 
 	info.URL = server.URL()
 	if err := a.announce(cmd, info); err != nil {

@@ -17,10 +17,34 @@ import (
 // If the dialling fails, With ends work's context and returns that failure: a
 // consumer or watcher waits out an outage, but not a wrong address.
 func With(ctx context.Context, url string, work func(context.Context, backend.Store) error) error {
+	return with(ctx, func(ctx context.Context) (backend.Store, error) { return Open(ctx, url) }, work)
+}
+
+// WithWaiting is like [With], but dials again for as long as the store does not answer, and
+// calls on the store block meanwhile. It tells dialled the result of each try.
+func WithWaiting(ctx context.Context, url string, dialled func(error), work func(context.Context, backend.Store) error) error {
+	return with(ctx, func(ctx context.Context) (backend.Store, error) {
+		for {
+			store, err := Open(ctx, url)
+			if dialled(err); !errors.Is(err, backend.ErrUnavailable) {
+				return store, err
+			}
+			select {
+			case <-ctx.Done():
+				return nil, ctx.Err()
+			case <-time.After(redialPause):
+			}
+		}
+	}, work)
+}
+
+const redialPause = time.Second
+
+func with(ctx context.Context, open func(context.Context) (backend.Store, error), work func(context.Context, backend.Store) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	store := &lazyStore{dial: func() (backend.Store, error) {
-		opened, err := Open(ctx, url)
+		opened, err := open(ctx)
 		if err != nil {
 			cancel()
 		}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/delayqueue/metrics"
+	"github.com/delayq/delayq/delayqueue/outbox"
+	"github.com/delayq/delayq/delayqueue/outbox/pgxoutbox"
+)
+
+// relayCommand is one run of outbox relay.
+type relayCommand struct {
+	database databaseFlag
+	options  outbox.RelayOptions
+	listen   listenFlags
+
+	// storeDialled says that a call on the store no longer waits for its first answer.
+	storeDialled atomic.Bool
+	warnOfStore  sync.Once
+}
+
+func newOutboxRelay(a *app) *cobra.Command {
+	var r relayCommand
+	cmd := &cobra.Command{
+		Use:   "relay",
+		Short: "Move committed rows to their queues, until interrupted",
+		Long: `Move committed rows to their queues, until interrupted. Run it on any number of
+replicas: one works, and the others wait to take over.
+
+The database must answer at the start. After that the relay waits out any outage of
+the database or the store, and the rows stay where they are.`,
+		Example: `  delayq outbox relay --database postgres://shop@db.example/shop
+  delayq outbox relay --lease 3s --listen :7422`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := r.listen.check(); err != nil {
+				return err
+			}
+			r.options.Prefix, r.options.Logger = a.prefix, newLogger(cmd)
+			err := r.database.with(cmd, func(ctx context.Context, d outboxDatabase) error {
+				r.options.Logger.Info("connected to the database", "dialect", d.dialect)
+				return connect.WithWaiting(ctx, storeURL(cmd), r.noteDial, func(ctx context.Context, store backend.Store) error {
+					return r.run(ctx, cmd, d, store)
+				})
+			})
+			if cmd.Context().Err() != nil {
+				return nil // being told to stop is no failure, even while it connects
+			}
+			return err
+		},
+	}
+	r.database.add(cmd)
+	flags := cmd.Flags()
+	flags.Var(parsed(&r.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash until another relay takes over (default 10s)")
+	flags.Var(parsed(&r.options.Poll, positiveDuration), "poll", "the `DURATION` between an idle relay's looks for rows (default 1s)")
+	flags.Var(parsed(&r.options.Retention, positiveDuration), "retention", "keep a task that a row has cancelled for a `DURATION` (default 24h)")
+	flags.Var(parsed(&r.options.KeepOnce, positiveDuration), "keep-once", "keep the records of outbox.Once for a `DURATION` (default 7d)")
+	r.listen.add(cmd, monitorUsage)
+	return cmd
+}
+
+func (r *relayCommand) run(ctx context.Context, cmd *cobra.Command, d outboxDatabase, store backend.Store) error {
+	if r.listen.address != "" {
+		server, err := r.listen.open(cmd)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+		server.Monitor(metrics.NewOutbox(d.table), func(ctx context.Context) error { return r.ready(ctx, d, store) })
+		defer serveMonitor(cmd, server)()
+	}
+	if d.dialect == outbox.Postgres {
+		r.options.Listen = pgxoutbox.Listen(d.db)
+	}
+	return d.table.Relay(ctx, store, r.options)
+}
+
+func (r *relayCommand) noteDial(err error) {
+	r.storeDialled.Store(err == nil)
+	if errors.Is(err, backend.ErrUnavailable) {
+		r.warnOfStore.Do(func() { r.options.Logger.Warn("waiting for the store; the rows stay where they are", "err", err) })
+	}
+}
+
+// ready leaves the causes out of its errors, since they would name addresses.
+func (r *relayCommand) ready(ctx context.Context, d outboxDatabase, store backend.Store) error {
+	if d.db.PingContext(ctx) != nil {
+		return errors.New("the database does not answer")
+	}
+	if !r.storeDialled.Load() {
+		return errStoreSilent
+	}
+	return probeStore(ctx, store)
+}
