@@ -83,12 +83,15 @@ func (w *world) killRelayBeforeDelete() {
 	}
 }
 
+// commitOfDueRow does not match a read of the row's task, which has no marker.
+var commitOfDueRow = regexp.MustCompile(`(?s)` + markerKeys + `.*` + dueRowName.String())
+
 // freezeRelayInCommit freezes a relay while its commit is on the way to the store. The commit
 // arrives after another relay has moved the same rows, their markers are gone and their tasks
 // are purged, so that only the lock can refuse it.
 func (w *world) freezeRelayInCommit() {
 	w.awaitHolder(0)
-	trap := w.storeLink.holdNext(dueRowName)
+	trap := w.storeLink.holdNext(commitOfDueRow)
 	name := w.writeOneRow()
 	held := w.awaitCatch(trap)
 	pid := w.awaitHolder(0)
