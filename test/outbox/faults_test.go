@@ -90,11 +90,16 @@ var commitOfDueRow = regexp.MustCompile(`(?s)` + markerKeys + `.*` + dueRowName.
 // arrives after another relay has moved the same rows, their markers are gone and their tasks
 // are purged, so that only the lock can refuse it.
 func (w *world) freezeRelayInCommit() {
-	w.awaitHolder(0)
+	pid := w.awaitHolder(0)
 	trap := w.storeLink.holdNext(commitOfDueRow)
 	name := w.writeOneRow()
 	held := w.awaitCatch(trap)
-	pid := w.awaitHolder(0)
+	// The held relay cannot renew its lock, so there is no time to ask the store who it is.
+	w.history.inspect(func() {
+		if w.relays.byPID[w.history.holder] != nil {
+			pid = w.history.holder
+		}
+	})
 	w.relays.signal(pid, syscall.SIGSTOP)
 	w.awaitHolder(pid)
 

@@ -38,7 +38,7 @@ func (r *relays) replenish() {
 // start returns the process ID of a new relay, once that has reached the database.
 func (r *relays) start() int {
 	r.t.Helper()
-	cmd := exec.CommandContext(r.t.Context(), r.binary, "outbox", "relay", "--lease", "1s", "--poll", "50ms")
+	cmd := exec.Command(r.binary, "outbox", "relay", "--lease", "1s", "--poll", "50ms")
 	log := &relayLog{started: make(chan struct{})}
 	cmd.Env, cmd.Stderr = r.env, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // for a test that times out, and runs no cleanup
@@ -46,12 +46,15 @@ func (r *relays) start() int {
 		r.t.Fatal(err)
 	}
 	r.t.Cleanup(func() {
-		_ = cmd.Wait() // it reports the kill
+		// A relay still runs only if the test has failed. SIGQUIT has it log its goroutines, and exit.
+		_ = cmd.Process.Signal(syscall.SIGQUIT)
+		_ = cmd.Process.Signal(syscall.SIGCONT)
+		_ = cmd.Wait()
 		if bytes.Contains(log.text, []byte("DATA RACE")) {
 			r.t.Error("a relay has a data race")
 		}
 		if r.t.Failed() {
-			r.t.Logf("relay %d:\n%s", cmd.Process.Pid, log.text)
+			r.t.Logf("relay %d, %v:\n%s", cmd.Process.Pid, cmd.ProcessState, log.text)
 		}
 	})
 	select {
