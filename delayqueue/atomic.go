@@ -3,12 +3,14 @@ package delayqueue
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/relayed"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -41,14 +43,18 @@ type Atomic struct {
 // what happened. A change that writes no task has no such record, so it is not sent again, and
 // fails with ErrOutcomeUnknown.
 func (q *Queue) Atomically(ctx context.Context, a Atomic) ([]*Task, error) {
-	check := atomicLimits{prefix: q.ledger.Keys.Prefix, anyKey: limit.AllowsOwnKeys(ctx)}
+	row, isRelayed := relayed.FromContext(ctx)
+	check := atomicLimits{prefix: q.ledger.Keys.Prefix, anyKey: isRelayed}
 	if err := check.validate(a); err != nil {
 		return nil, fail("atomic change", "", err)
 	}
 	change := q.resolve(a.clone())
 	var stored []state.Task
 	err := q.turns.Do(ctx, q.turnOf(change), func(ctx context.Context, contended bool) (err error) {
-		stored, err = q.ledger.Atomically(ctx, change, contended)
+		stored, err = q.ledger.Atomically(ctx, change, contended || row.InUse)
+		if isRelayed && errors.Is(err, retry.ErrConflict) {
+			return relayed.ErrContended
+		}
 		return err
 	})
 	if err != nil {

@@ -65,6 +65,7 @@ func commandHandler(cmd *cobra.Command, args []string) (delayqueue.Handler, erro
 func taskEnv(t *delayqueue.Task) []string {
 	return []string{
 		"DELAYQ_ID=" + t.ID,
+		"DELAYQ_ORIGIN=" + t.Origin,
 		"DELAYQ_QUEUE=" + t.Queue,
 		"DELAYQ_KIND=" + t.Kind,
 		"DELAYQ_GROUP=" + t.Group,

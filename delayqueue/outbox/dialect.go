@@ -19,7 +19,7 @@ const (
 	Postgres Dialect = "postgres"
 	// MySQL is MySQL 8.0.13 or later, or MariaDB 10.2 or later.
 	MySQL Dialect = "mysql"
-	// SQLite is SQLite 3.24 or later. Open it with a busy timeout, since the relay writes too.
+	// SQLite is SQLite 3.32 or later. Open it with a busy timeout, since the relay writes too.
 	SQLite Dialect = "sqlite"
 )
 
@@ -41,7 +41,7 @@ func (d Dialect) Schema() (statements []string) {
 
 // phrases are the parts of statements that differ between databases.
 type phrases struct {
-	// inserted and now are times, in microseconds since 1970.
+	// inserted and now are times, in microseconds since 1970. A row with no valid time gives zero.
 	inserted, now string
 	requestBytes  string
 	// insertIfAbsent is a statement with a %s for what follows INTO.
@@ -54,7 +54,7 @@ type phrases struct {
 
 var dialects = map[Dialect]phrases{
 	Postgres: {
-		inserted:       "(extract(epoch FROM inserted_at) * 1000000)::bigint",
+		inserted:       "CASE WHEN isfinite(inserted_at) THEN (extract(epoch FROM inserted_at) * 1000000)::bigint ELSE 0 END",
 		now:            "(extract(epoch FROM clock_timestamp()) * 1000000)::bigint",
 		requestBytes:   "octet_length(request)",
 		insertIfAbsent: "INSERT INTO %s ON CONFLICT DO NOTHING",
@@ -63,7 +63,7 @@ var dialects = map[Dialect]phrases{
 		durably:        "set_config('synchronous_commit', 'on', true) = 'on'",
 	},
 	MySQL: {
-		inserted:       "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', inserted_at)",
+		inserted:       "COALESCE(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', inserted_at), 0)",
 		now:            "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))",
 		requestBytes:   "LENGTH(request)",
 		insertIfAbsent: "INSERT IGNORE INTO %s",
@@ -74,7 +74,7 @@ var dialects = map[Dialect]phrases{
 	},
 	SQLite: {
 		// SQLite's clock drops what is below a millisecond. Rounding up keeps a task from being early.
-		inserted:       "CAST(round((julianday(inserted_at) - 2440587.5) * 86400000) AS INTEGER) * 1000 + 999",
+		inserted:       "COALESCE(CAST(round((julianday(inserted_at) - 2440587.5) * 86400000) AS INTEGER) * 1000 + 999, 0)",
 		now:            "CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) * 1000 + 999",
 		requestBytes:   "length(CAST(request AS BLOB))",
 		insertIfAbsent: "INSERT INTO %s ON CONFLICT DO NOTHING",

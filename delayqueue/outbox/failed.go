@@ -50,9 +50,9 @@ func (t *Table) Failed(ctx context.Context) iter.Seq2[FailedRow, error] {
 func (t *Table) failedAfter(ctx context.Context, after int64) (page []FailedRow, err error) {
 	var row FailedRow
 	var inserted int64
-	query := fmt.Sprintf(`SELECT id, %s, substr(request, 1, %d), %s, COALESCE(error, '')
+	query := fmt.Sprintf(`SELECT id, %s, %s, %s, COALESCE(error, '')
 		FROM delayq_outbox WHERE failed = true AND id > %d ORDER BY id LIMIT %d`,
-		queueAndAction, failedRequestStart, t.sql.inserted, after, pageRows)
+		queueAndAction, startOf("request", failedRequestStart), t.sql.inserted, after, pageRows)
 	err = t.query(ctx, query, []any{&row.Number, &row.Queue, &row.Action, &row.Request, &inserted, &row.Error}, func() {
 		row.Inserted = time.UnixMicro(inserted).UTC()
 		page = append(page, row)

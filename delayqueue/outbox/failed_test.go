@@ -79,3 +79,16 @@ func aDeniedQueueBlocksNoOther(w *world) {
 	w.wantStory("enqueued a")
 	equal(w, "that the row is kept", slices.ContainsFunc(w.failed(), func(r outbox.FailedRow) bool { return r.Queue == "secret" }), true)
 }
+
+// A library that fills in every column can write such a row.
+func aRowWithNoTimeBlocksNothing(w *world) {
+	values := map[outbox.Dialect]string{
+		outbox.Postgres: "'orders', '{}', '-infinity'", outbox.MySQL: "'orders', '{}', '0000-00-00'", outbox.SQLite: "x'', x'', ''",
+	}
+	w.exec("INSERT INTO delayq_outbox (queue, request, inserted_at) VALUES (" + values[w.dialect] + "), ('orders', '{}', '0001-01-01 00:00:00')")
+	w.enqueue(later("a"))
+	w.relay(w.store)
+	w.awaitMoved()
+	w.wantStory("enqueued a")
+	equal(w, "the number of failed rows", len(w.failed()), 2)
+}

@@ -4,15 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/relayed"
 	"github.com/delayq/delayq/delayqueue/lock"
 )
+
+// pageTime is for how long a page goes on with the rows of one task or ordered group. Those take
+// a commit each, and the next page may have rows that need not wait for them.
+const pageTime = 250 * time.Millisecond
 
 // mover moves rows while its relay holds the lock. A row moves in three steps:
 //
@@ -20,18 +25,28 @@ import (
 //  2. The row is deleted from the database.
 //  3. The marker is deleted.
 //
-// After a crash, a marker tells the next relay that only steps 2 and 3 are left. Each change is
-// guarded on the lock, so a relay that wakes up after step 3 cannot apply the row again.
+// After a crash, a marker tells the next relay that only steps 2 and 3 are left. After step 3 the
+// guards of step 1 refuse any copy of it that comes late: the lock refuses that of a relay which
+// was frozen, and the fence one that this relay has sent.
 type mover struct {
 	*relay
-	markers  layout.Markers
-	locked   backend.Guard
+	markers layout.Markers
+	locked  backend.Guard
+	// fenced is on a key that is put again whenever markers are deleted.
+	fenced   backend.Guard
 	queues   map[string]*delayqueue.Queue
-	failures *failures
+	failures failures
 }
 
-func newMover(r *relay, markers layout.Markers, locked backend.Guard) *mover {
-	return &mover{r, markers, locked, make(map[string]*delayqueue.Queue), &failures{table: r.table, logger: r.Logger}}
+func newMover(r *relay, outbox string, locked backend.Guard) *mover {
+	return &mover{
+		relay:    r,
+		markers:  layout.NewMarkers(r.keyPrefix, outbox),
+		locked:   locked,
+		fenced:   backend.Guard{Key: layout.OutboxFence(r.keyPrefix, outbox)},
+		queues:   make(map[string]*delayqueue.Queue),
+		failures: failures{table: r.table, logger: r.Logger},
+	}
 }
 
 // finishEarlierMoves takes steps 2 and 3 for each marker. There is at most a page of them.
@@ -49,11 +64,11 @@ func (m *mover) finishEarlierMoves(ctx context.Context) error {
 	return m.finish(ctx, applied)
 }
 
-// movePage moves the first waiting rows, and returns how many it moved or marked as failed.
-func (m *mover) movePage(ctx context.Context) (int, error) {
+// movePage moves some of the first waiting rows, and reports whether it found any.
+func (m *mover) movePage(ctx context.Context) (found bool, err error) {
 	rows, err := m.table.waiting(ctx)
-	if err != nil {
-		return 0, err
+	if err != nil || len(rows) == 0 {
+		return false, err
 	}
 	for _, r := range rows {
 		if r.err = r.decode(); r.err != nil {
@@ -62,7 +77,7 @@ func (m *mover) movePage(ctx context.Context) (int, error) {
 	}
 	sequences, err := m.sequencesOf(ctx, rows)
 	if err != nil {
-		return 0, err
+		return true, err
 	}
 	applying, untilFault := errgroup.WithContext(ctx)
 	for _, sequence := range sequences {
@@ -70,37 +85,43 @@ func (m *mover) movePage(ctx context.Context) (int, error) {
 	}
 	// Also after a fault, or a full store would keep the bad rows in its page from being shown.
 	if err := errors.Join(applying.Wait(), m.failures.store(ctx)); err != nil {
-		return 0, err
+		return true, err
 	}
 	var applied []layout.OutboxRow
 	for _, r := range rows {
-		if r.err == nil {
+		if r.applied {
 			applied = append(applied, r.OutboxRow)
 		}
 	}
-	return len(rows), m.finish(ctx, applied)
+	return true, m.finish(ctx, applied)
 }
 
+// applyInOrder may leave the last rows of a sequence to a later page.
 func (m *mover) applyInOrder(ctx context.Context, sequence []*row) error {
-	for i, r := range sequence {
-		if i > 0 && sequence[i-1].err != nil {
+	began, before := time.Now(), new(row)
+	for _, r := range sequence {
+		if before.err != nil {
 			// Or after a crash that row would be tried again, and could undo this one.
 			if err := m.failures.store(ctx); err != nil {
 				return err
 			}
 		}
-		if err := m.apply(ctx, r); err != nil {
+		switch err := m.apply(ctx, r, r.request.ID != "" && r.request.ID == before.request.ID); {
+		case errors.Is(err, relayed.ErrContended):
+			return nil
+		case err != nil || time.Since(began) > pageTime:
 			return err
 		}
+		before = r
 	}
 	return nil
 }
 
 // apply takes step 1. If the row itself is at fault, it notes that and returns nil.
-func (m *mover) apply(ctx context.Context, r *row) error {
+func (m *mover) apply(ctx context.Context, r *row, inUse bool) error {
 	marker := m.markers.Of(r.OutboxRow)
 	change := delayqueue.Atomic{
-		Guards: []backend.Guard{m.locked, backend.Absent(marker)},
+		Guards: []backend.Guard{m.locked, m.fenced, backend.Absent(marker)},
 		Writes: []backend.Write{backend.Put(marker, nil, 0)},
 	}
 	if r.action == actionCancel {
@@ -108,8 +129,8 @@ func (m *mover) apply(ctx context.Context, r *row) error {
 	} else {
 		change.Enqueue = []delayqueue.Request{r.request}
 	}
-	_, err := m.queues[r.queue].Atomically(limit.WithOwnKeys(ctx), change)
-	if !m.isRowsFault(ctx, err) {
+	_, err := m.queues[r.queue].Atomically(relayed.Change{InUse: inUse}.Context(ctx), change)
+	if r.applied = err == nil; !m.isRowsFault(ctx, err) {
 		return err
 	}
 	r.err = errors.Unwrap(err) // without the name of the call, which the row's author never made
@@ -124,28 +145,30 @@ func (m *mover) isRowsFault(ctx context.Context, err error) bool {
 		return false
 	case errors.Is(err, delayqueue.ErrDenied):
 		// A login that may still write the relay's own keys lacks only the right to this queue.
-		return m.commit(ctx, backend.Delete(string(m.markers.Folder))) == nil
+		_, err := m.commit(ctx, backend.Delete(string(m.markers.Folder)))
+		return err == nil
 	default:
 		return errors.Is(err, delayqueue.ErrInvalid) || errors.Is(err, delayqueue.ErrDuplicate) || errors.Is(err, delayqueue.ErrRunning)
 	}
 }
 
 // finish takes steps 2 and 3 for all the rows that have a marker.
-func (m *mover) finish(ctx context.Context, applied []layout.OutboxRow) error {
-	if len(applied) == 0 {
-		return nil
-	}
+func (m *mover) finish(ctx context.Context, applied []layout.OutboxRow) (err error) {
 	if err := m.table.remove(ctx, applied); err != nil {
 		return err
 	}
-	return m.commit(ctx, backend.DeleteRange(m.markers.Range()))
+	m.fenced.Modified, err = m.commit(ctx, backend.DeleteRange(m.markers.Range()), backend.Put(m.fenced.Key, nil, 0))
+	return err
 }
 
-// commit makes a write, provided that the relay still holds the lock.
-func (m *mover) commit(ctx context.Context, write backend.Write) error {
-	outcomes, err := m.store.Commit(ctx, backend.Change{Guards: []backend.Guard{m.locked}, Writes: []backend.Write{write}})
-	if err == nil && !outcomes[0].Applied {
-		return fmt.Errorf("%w: another relay may have taken over", lock.ErrLost)
+// commit makes some writes, provided that the relay still holds the lock. It returns their revision.
+func (m *mover) commit(ctx context.Context, writes ...backend.Write) (int64, error) {
+	outcomes, err := m.store.Commit(ctx, backend.Change{Guards: []backend.Guard{m.locked}, Writes: writes})
+	if err != nil {
+		return 0, err
 	}
-	return err
+	if !outcomes[0].Applied {
+		return 0, fmt.Errorf("%w: another relay may have taken over", lock.ErrLost)
+	}
+	return outcomes[0].Revision, nil
 }

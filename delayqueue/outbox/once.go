@@ -2,6 +2,8 @@ package outbox
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -17,7 +19,7 @@ import (
 const trimEvery = time.Hour
 
 // Once records in a handler's transaction that the task has taken effect. It reports false if an
-// earlier transaction that did so has committed. The handler should then do nothing, and return nil.
+// earlier transaction that did so has committed. The handler should then skip its SQL, and go on.
 // If another attempt's transaction is still open, Once waits for it.
 //
 // A task keeps its record through retries, also those of [delayqueue.Queue.Retry]. A new task with
@@ -29,6 +31,9 @@ func Once(ctx context.Context, tx Tx, task *delayqueue.Task) (first bool, err er
 	}
 	if err := tx.check(); err != nil {
 		return false, fail("once", task.ID, err)
+	}
+	if _, ok := tx.execer.(*sql.DB); ok {
+		return false, fail("once", task.ID, fmt.Errorf("%w: the record would be committed apart from the handler's work; pass a transaction", delayqueue.ErrInvalid))
 	}
 	insert := fmt.Sprintf(dialects[tx.dialect].insertIfAbsent, "delayq_once (queue, task_id, origin) VALUES (?, ?, ?)")
 	inserted, err := tx.exec(ctx, insert, task.Queue, task.ID, task.Origin)
@@ -93,21 +98,30 @@ func (r *relay) withoutTask(ctx context.Context, records []onceRecord) (numbers 
 		byQueue[record.queue] = append(byQueue[record.queue], record)
 	}
 	for name, records := range byQueue {
-		l := ledger.New(r.store, layout.NewKeys(r.keyPrefix, name), ledger.Options{})
-		defer l.Close()
-		ids := make([]string, len(records))
-		for i, record := range records {
-			ids[i] = record.id
+		unused, err := r.withoutTaskIn(ctx, name, records)
+		if err != nil && !errors.Is(err, delayqueue.ErrDenied) { // which only keeps that queue's records
+			return nil, err
 		}
-		for task, err := range l.ReadEach(ctx, ids) {
-			if err != nil {
-				return nil, err
-			}
-			if task.Origin != records[0].origin {
-				numbers = append(numbers, records[0].number)
-			}
-			records = records[1:]
+		numbers = append(numbers, unused...)
+	}
+	return numbers, nil
+}
+
+func (r *relay) withoutTaskIn(ctx context.Context, queue string, records []onceRecord) (numbers []int64, err error) {
+	l := ledger.New(r.store, layout.NewKeys(r.keyPrefix, queue), ledger.Options{})
+	defer l.Close()
+	ids := make([]string, len(records))
+	for i, record := range records {
+		ids[i] = record.id
+	}
+	for task, err := range l.ReadEach(ctx, ids) {
+		if err != nil {
+			return nil, err
 		}
+		if task.Origin != records[0].origin {
+			numbers = append(numbers, records[0].number)
+		}
+		records = records[1:]
 	}
 	return numbers, nil
 }

@@ -1,10 +1,12 @@
 package outbox_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/outbox"
 )
@@ -37,12 +39,22 @@ func onceHoldsForOneTask(w *world) {
 	}
 }
 
+// withoutSecret is a store whose login may not read the queue "secret".
+type withoutSecret struct{ backend.Store }
+
+func (s withoutSecret) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry, int64, error) {
+	if len(refs) > 0 && strings.Contains(refs[0].Key, "/q/secret/") {
+		return nil, 0, backend.ErrDenied
+	}
+	return s.Store.Get(ctx, refs...)
+}
+
 func onceRecordsAreTrimmed(w *world) {
 	stored, replaced := must(w.q.Enqueue(w.ctx, later("stored"))), must(w.q.Enqueue(w.ctx, later("replaced")))
 	w.once(stored)
 	w.once(replaced)
 	must(w.q.Enqueue(w.ctx, delayqueue.Request{ID: "replaced", IfExists: delayqueue.Replace}))
-	var gone []string
+	gone := []string{"('secret', 'kept', 'x')"}
 	for i := range 600 { // more than a page
 		gone = append(gone, fmt.Sprintf("('orders', 'gone', '%d')", i))
 	}
@@ -51,11 +63,11 @@ func onceRecordsAreTrimmed(w *world) {
 	young := &delayqueue.Task{Queue: "orders", ID: "young", Origin: "x"}
 	w.once(young)
 
-	w.relayWith(w.store, outbox.RelayOptions{KeepOnce: time.Hour})
+	w.relayWith(withoutSecret{w.store}, outbox.RelayOptions{KeepOnce: time.Hour})
 	w.until("the records were trimmed", func() bool {
 		var count int
 		w.check(w.db.QueryRowContext(w.ctx, "SELECT COUNT(*) FROM delayq_once").Scan(&count))
-		return count <= 2
+		return count <= 3
 	})
 	equal(w, "first, for a task that is still stored", w.once(stored), false)
 	equal(w, "first, for a young record", w.once(young), false)

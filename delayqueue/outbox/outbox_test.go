@@ -20,7 +20,7 @@ var (
 		largeRequestsAreMoved, badCallsInsertNothing, aMissingTableNamesTheRemedy,
 		badRowsAreKeptAndBlockNothing, refusedRowsCanBeRetriedOrDeleted, aDeniedQueueBlocksNoOther,
 		aCrashAfterTheQueuesCommitRepeatsNothing, aFrozenRelayRepeatsNothing, aFailureIsStoredBeforeTheNextRowOfItsTask,
-		aFullStoreLeavesTheRows, twoDatabasesShareAStore, anIdleRelayWritesNothing,
+		aLateSendRepeatsNothing, aContendedTaskBlocksNoOther, aRowWithNoTimeBlocksNothing, aFullStoreLeavesTheRows, twoDatabasesShareAStore, anIdleRelayWritesNothing,
 		onceHoldsForOneTask, onceRecordsAreTrimmed,
 	}
 	onServers = []func(*world){aLateCommitIsMovedAndBlocksNothing, aWrongPasswordEndsTheRelay}
@@ -33,7 +33,7 @@ func TestSQLite(t *testing.T) {
 
 func TestPostgres(t *testing.T) {
 	t.Parallel()
-	own := []func(*world){aPgxTransactionWakesTheRelay}
+	own := []func(*world){aPgxTransactionWakesTheRelay, aRowThatCannotBeDeletedIsNotRepeated}
 	runCases(t, &databases{dialect: outbox.Postgres, server: server.Postgres(t)}, everywhere, onServers, own)
 }
 
@@ -145,6 +145,7 @@ func badCallsInsertNothing(w *world) {
 		return err
 	}
 	_, onceErr := outbox.Once(w.ctx, tx, &delayqueue.Task{ID: "made by hand"})
+	_, noTxErr := outbox.Once(w.ctx, w.dialect.Tx(w.db), &delayqueue.Task{Origin: "x"})
 	_, newErr := outbox.New(w.db, "oracle")
 	for _, err := range []error{
 		enqueue(tx, "two words", later("a")),
@@ -153,7 +154,7 @@ func badCallsInsertNothing(w *world) {
 		outbox.Cancel(w.ctx, tx, "orders", ""),
 		w.table.Relay(w.ctx, nil, outbox.RelayOptions{}),
 		w.table.Relay(w.ctx, w.store, outbox.RelayOptions{Lease: time.Millisecond}),
-		onceErr, newErr,
+		onceErr, noTxErr, newErr,
 	} {
 		w.wantError(err, delayqueue.ErrInvalid)
 	}
@@ -164,7 +165,7 @@ func badCallsInsertNothing(w *world) {
 func aMissingTableNamesTheRemedy(w *world) {
 	w.exec("DROP TABLE delayq_outbox", "DROP TABLE delayq_once")
 	_, statsErr := w.table.Stats(w.ctx)
-	_, onceErr := outbox.Once(w.ctx, w.dialect.Tx(w.db), &delayqueue.Task{Origin: "x"})
+	_, onceErr := outbox.Once(w.ctx, w.dialect.Tx(w.begin()), &delayqueue.Task{Origin: "x"})
 	for _, err := range []error{
 		statsErr, onceErr, outbox.Cancel(w.ctx, w.dialect.Tx(w.db), "orders", "a"), w.table.Relay(w.ctx, w.store, outbox.RelayOptions{}),
 	} {

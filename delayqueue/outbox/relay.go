@@ -81,8 +81,8 @@ func (t *Table) Relay(ctx context.Context, store backend.Store, options RelayOpt
 	r := &relay{RelayOptions: options, keyPrefix: prefix, table: t, store: store, wakes: make(chan struct{}, 1)}
 	warn := rate.Sometimes{Interval: warnEvery}
 	for {
-		// Any fault gives up the lock. That fences off each write whose outcome is unknown.
-		err := r.takeTurn(ctx)
+		// Any fault gives up the lock, so that no write of a page that was cut short can land later.
+		err := r.lockAndWork(ctx)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -107,8 +107,8 @@ type relay struct {
 	pause   retry.Pause
 }
 
-// takeTurn waits for the outbox's lock, and moves rows until something fails.
-func (r *relay) takeTurn(ctx context.Context) error {
+// lockAndWork waits for the outbox's lock, and moves rows until something fails.
+func (r *relay) lockAndWork(ctx context.Context) error {
 	name, err := r.table.prepare(ctx)
 	if err != nil {
 		return err
@@ -120,7 +120,7 @@ func (r *relay) takeTurn(ctx context.Context) error {
 	}
 	options := lock.Options{Prefix: r.Prefix, Lease: r.Lease, Wait: true}
 	return lock.Run(ctx, r.store, lockName, options, func(ctx context.Context, token int64) error {
-		m := newMover(r, layout.NewMarkers(r.keyPrefix, name), backend.Unchanged(holder, token))
+		m := newMover(r, name, backend.Unchanged(holder, token))
 		defer m.closeQueues()
 		return r.work(ctx, m)
 	})
@@ -135,11 +135,13 @@ func (r *relay) work(ctx context.Context, m *mover) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer cancel()
-	background.Go(func() { r.listen(ctx) })
+	if r.Listen != nil {
+		background.Go(func() { r.listen(ctx) })
+	}
 	background.Go(func() { r.keepTrimming(ctx) })
 
 	for first := true; ; first = false {
-		moved, err := m.movePage(ctx)
+		found, err := m.movePage(ctx)
 		if err != nil {
 			return err
 		}
@@ -147,7 +149,7 @@ func (r *relay) work(ctx context.Context, m *mover) error {
 			r.pause = retry.Pause{}
 			r.Logger.Info("moving the outbox's rows")
 		}
-		if moved == 0 {
+		if !found {
 			select {
 			case <-r.wakes:
 			case <-time.After(r.Poll):
@@ -158,7 +160,7 @@ func (r *relay) work(ctx context.Context, m *mover) error {
 	}
 }
 
-// listen keeps the listener running, if there is one.
+// listen keeps the listener running.
 func (r *relay) listen(ctx context.Context) {
 	wake := func() {
 		select {
@@ -168,7 +170,7 @@ func (r *relay) listen(ctx context.Context) {
 	}
 	var pause retry.Pause
 	warn := rate.Sometimes{Interval: warnEvery}
-	for r.Listen != nil {
+	for {
 		err := r.Listen(ctx, wake)
 		if ctx.Err() != nil {
 			return

@@ -95,6 +95,63 @@ func aFrozenRelayRepeatsNothing(w *world) {
 	w.wantStory("enqueued a")
 }
 
+func aLateSendRepeatsNothing(w *world) {
+	w.enqueue(later("a"))
+	delayed := make(chan commit, 1)
+	w.relay(hooked{w.store, func(commit commit, changes []backend.Change) ([]backend.Outcome, error) {
+		if writes(changes, "/task/a") && len(delayed) == 0 {
+			delayed <- commit
+			return nil, backend.ErrOutcomeUnknown
+		}
+		return commit()
+	}})
+	w.awaitMoved() // by a second send, with the same lock
+	w.erase("/delayq/v1/q/")
+	equal(w, "that the first send was applied", must((<-delayed)())[0].Applied, false)
+}
+
+func aContendedTaskBlocksNoOther(w *world) {
+	edit := delayqueue.Request{ID: "doc", Delay: time.Hour, IfExists: delayqueue.Replace}
+	var calm atomic.Bool
+	var conflicts atomic.Int64
+	w.enqueue(edit)
+	w.insert("orders", "cancel", `{"id": "doc"}`)
+	w.relay(hooked{w.store, func(commit commit, changes []backend.Change) ([]backend.Outcome, error) {
+		if writes(changes, "/task/doc") && !calm.Load() {
+			must(w.q.Enqueue(w.ctx, edit))
+			conflicts.Add(1)
+		}
+		return commit()
+	}})
+	w.until("the relay had lost", func() bool { return conflicts.Load() > 0 })
+	w.insert("mail", "enqueue", `{}`)
+	w.until("the other row was moved", func() bool { return w.stats().Waiting == 2 })
+	calm.Store(true)
+	w.awaitMoved()
+	equal(w, "the task's state", w.get("doc").State, delayqueue.StateCancelled)
+	equal(w, "the table", w.stats(), outbox.Stats{})
+}
+
+func aRowThatCannotBeDeletedIsNotRepeated(w *world) {
+	w.exec("CREATE ROLE reader", "GRANT ALL ON ALL TABLES IN SCHEMA public TO reader",
+		"ALTER TABLE delayq_outbox ENABLE ROW LEVEL SECURITY", "CREATE POLICY only_read ON delayq_outbox FOR SELECT USING (true)")
+	w.enqueue(delayqueue.Request{ID: "a", IfExists: delayqueue.Replace})
+	reader := *w
+	reader.table = must(outbox.New(w.connect(w.driver, w.source+"&role=reader"), w.dialect))
+	var locks atomic.Int64
+	stop := reader.relay(hooked{w.store, func(commit commit, changes []backend.Change) ([]backend.Outcome, error) {
+		if writes(changes, "/lock/") {
+			locks.Add(1)
+		}
+		return commit()
+	}})
+	w.until("the relay had started again", func() bool { return locks.Load() >= 3 || len(w.story()) > 1 })
+	stop()
+	w.relay(w.store)
+	w.awaitMoved()
+	w.wantStory("enqueued a")
+}
+
 func aFailureIsStoredBeforeTheNextRowOfItsTask(w *world) {
 	must(w.q.Enqueue(w.ctx, later("a")))
 	w.enqueue(later("a")) // a duplicate, which would be good after the cancel

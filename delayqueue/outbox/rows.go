@@ -3,14 +3,11 @@ package outbox
 import (
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
-	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
@@ -23,10 +20,15 @@ const (
 	smallRequest = pageBytes / pageRows
 	// maxRequest has room for the largest payload with every byte escaped. A larger request is never read.
 	maxRequest = 4 << 20
-
-	// queueAndAction selects more of those columns than any good value has.
-	queueAndAction = "substr(queue, 1, 100), substr(action, 1, 100)"
 )
+
+// queueAndAction selects more of those columns than any good value has.
+var queueAndAction = startOf("queue", 100) + ", " + startOf("action", 100)
+
+// startOf selects the first characters of a column. SQLite would give NULL for those of an empty blob.
+func startOf(column string, characters int) string {
+	return fmt.Sprintf("COALESCE(substr(%s, 1, %d), '')", column, characters)
+}
 
 // row is a waiting row.
 type row struct {
@@ -37,8 +39,9 @@ type row struct {
 	request delayqueue.Request
 	text    []byte
 	bytes   int64
-	// err says why it cannot be applied.
-	err error
+	// applied says that it has taken effect, and err why it cannot.
+	applied bool
+	err     error
 }
 
 // waiting returns the first rows that are committed and have not failed. There is no cursor,
@@ -86,6 +89,9 @@ func (r *row) decode() (err error) {
 		return fmt.Errorf(`%w: the action is %q, not %q or %q; to replace a task, enqueue it with "if_exists": "replace"`,
 			delayqueue.ErrInvalid, r.action, actionEnqueue, actionCancel)
 	}
+	if r.inserted.Unix() <= 0 {
+		return fmt.Errorf("%w: inserted_at is no time after 1970; leave that column out of the insert", delayqueue.ErrInvalid)
+	}
 	if r.bytes > maxRequest {
 		return fmt.Errorf("%w: the request is %d bytes, and the limit is %d, with a payload of up to %d; keep large data elsewhere",
 			delayqueue.ErrInvalid, r.bytes, maxRequest, delayqueue.MaxPayload)
@@ -94,44 +100,4 @@ func (r *row) decode() (err error) {
 		return errNoID
 	}
 	return err
-}
-
-// remove deletes rows that have taken effect. Once it has returned, no crash brings them back.
-func (t *Table) remove(ctx context.Context, rows []layout.OutboxRow) error {
-	for some := range slices.Chunk(rows, pageRows) {
-		where, keys := whereRows(some)
-		if _, err := t.exec(ctx, fmt.Sprintf(t.sql.deleteFrom, "delayq_outbox")+where+" AND "+t.sql.durably, keys...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// markFailed stores the errors of up to a page of rows.
-func (t *Table) markFailed(ctx context.Context, failed []*row) error {
-	if len(failed) == 0 {
-		return nil
-	}
-	var names []layout.OutboxRow
-	var cases strings.Builder
-	var errorTexts []any
-	for _, r := range failed {
-		names = append(names, r.OutboxRow)
-		fmt.Fprintf(&cases, " WHEN %d THEN ?", r.Number)
-		errorTexts = append(errorTexts, strings.ReplaceAll(state.Shorten(r.err.Error()), "\x00", "\uFFFD")) // PostgreSQL's text cannot hold a zero
-	}
-	where, keys := whereRows(names)
-	set := " SET failed = true, error = CASE id" + cases.String() + " END"
-	_, err := t.exec(ctx, fmt.Sprintf(t.sql.update, "delayq_outbox")+set+where, append(errorTexts, keys...)...)
-	return err
-}
-
-// whereRows returns a WHERE clause for some rows, and its values. It names their keys too, so
-// that a relay which wakes up late cannot touch a newer row that has one of their numbers.
-func whereRows(rows []layout.OutboxRow) (clause string, keys []any) {
-	numbers := make([]int64, len(rows))
-	for i, r := range rows {
-		numbers[i], keys = r.Number, append(keys, r.Key)
-	}
-	return " WHERE " + idIn(numbers) + " AND row_key IN (?" + strings.Repeat(", ?", len(rows)-1) + ")", keys
 }

@@ -59,10 +59,10 @@ func (t *Table) Stats(ctx context.Context) (stats Stats, err error) {
 }
 
 // query scans each row of the answer into columns, and then calls scanned.
-func (t *Table) query(ctx context.Context, query string, columns []any, scanned func()) error {
+func (t *Table) query(ctx context.Context, query string, columns []any, scanned func(), values ...any) error {
 	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
 	defer cancel()
-	rows, err := t.db.QueryContext(ctx, query)
+	rows, err := t.db.QueryContext(ctx, t.dialect.bind(query), values...)
 	if err != nil {
 		return t.dialect.explain(err)
 	}

@@ -14,6 +14,9 @@ func NewMarkers(prefix, outbox string) Markers {
 	return Markers{Folder(prefix + "/" + Format + "/outbox/" + outbox + "/")}
 }
 
+// OutboxFence returns an empty key that an outbox's relay puts before each page of rows.
+func OutboxFence(prefix, outbox string) string { return prefix + "/" + Format + "/relay/" + outbox }
+
 // OutboxRow names a row for ever. A database may use its number again, but not its random key.
 type OutboxRow struct {
 	Number int64

@@ -65,14 +65,14 @@ func (x *transaction) refresh(ctx context.Context) error {
 }
 
 // checkNeverApplies returns nil if a send that got no answer can no longer be applied, and otherwise
-// why its repeat was refused. A task's guards fail for good, but one of the caller's may hold again.
+// why its repeat was refused. A guard that has failed may hold again, unless it names a past revision.
 func (x *transaction) checkNeverApplies(ctx context.Context) error {
 	r, err := x.read(ctx)
 	if err != nil {
 		return err
 	}
 	for i, s := range x.steps {
-		if r.tasks[i].Revision != s.task.Revision || r.tasks[i].ClaimRevision != s.task.ClaimRevision {
+		if s.task.StaysOutdated(&r.tasks[i], x.Now()) {
 			return nil
 		}
 	}

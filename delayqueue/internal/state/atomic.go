@@ -46,6 +46,15 @@ func CancelIfUnfinished(t Task, now layout.Time) (layout.Record, error) {
 // Keep returns a change that writes nothing, and is refused unless the task is as it was read.
 func Keep(keys *layout.Keys, t *Task) backend.Change { return backend.Change{Guards: t.guards(keys)} }
 
+// StaysOutdated reports whether the guards of a write to t fail, given the task that is stored, and
+// will for as long as such a write can be on its way.
+func (t *Task) StaysOutdated(stored *Task, now layout.Time) bool {
+	if !t.Exists() && stored.Finished() && now.Sub(stored.At) > MinRetention/2 {
+		return false // the record may go at any moment, and the task is then absent again
+	}
+	return stored.Revision != t.Revision || stored.ClaimRevision != t.ClaimRevision
+}
+
 // CheckGuard returns [ErrRefused], with the reason, unless a guard holds for its key's entry.
 func CheckGuard(guard backend.Guard, entry backend.Entry) error {
 	switch {
