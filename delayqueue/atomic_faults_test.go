@@ -135,6 +135,21 @@ func TestARefusalIsFinalOnlyIfALateSendCannotBeApplied(t *testing.T) {
 	}
 }
 
+func TestARefusalByARecordThatMaySoonGoIsNotFinal(t *testing.T) {
+	for age, mayApply := range map[time.Duration]bool{time.Second: false, time.Hour: true} {
+		onFakeTime(t, func(w *world) {
+			change := withTask(shopKey)
+			change.Enqueue[0].IfExists = delayqueue.RefuseAny
+			w.check(w.q.Cancel(w.ctx, w.enqueue(change.Enqueue[0]).ID))
+			time.Sleep(age)
+			w.script(droppedWith(backend.ErrOutcomeUnknown))
+			_, err := w.q.Atomically(w.ctx, change)
+			equal(w, "whether the outcome is unknown", errors.Is(err, delayqueue.ErrOutcomeUnknown), mayApply)
+			equal(w, "whether it is a duplicate", errors.Is(err, delayqueue.ErrDuplicate), !mayApply)
+		})
+	}
+}
+
 func TestALateSendIsRefusedOnceItsRepeatIsApplied(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		first, arrive := w.held()

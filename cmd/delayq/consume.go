@@ -31,9 +31,9 @@ func newConsume(a *app) *cobra.Command {
 stand by. If the elected one has --spread, the others that have it take a share.
 
 CMD runs once for each attempt, with no shell. It gets the payload on standard
-input, and DELAYQ_ID, DELAYQ_QUEUE, DELAYQ_KIND, DELAYQ_GROUP, DELAYQ_PRIORITY,
-DELAYQ_DUE, DELAYQ_SCHEDULED_FOR, DELAYQ_ATTEMPT and DELAYQ_TOKEN in its environment.
-Exit status 0 completes the task, and any other fails the attempt.
+input, and DELAYQ_ID, DELAYQ_ORIGIN, DELAYQ_QUEUE, DELAYQ_KIND, DELAYQ_GROUP,
+DELAYQ_PRIORITY, DELAYQ_DUE, DELAYQ_SCHEDULED_FOR, DELAYQ_ATTEMPT and DELAYQ_TOKEN in
+its environment. Exit status 0 completes the task, and any other fails the attempt.
 
 A webhook gets each task as a signed POST, and completes it with a 2xx. The secret
 comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET.

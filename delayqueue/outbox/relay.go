@@ -89,8 +89,10 @@ func (t *Table) Relay(ctx context.Context, store backend.Store, options RelayOpt
 		if !retry.Curable(err) || !r.started && (errors.Is(err, ErrNoTable) || errors.Is(err, delayqueue.ErrDenied)) {
 			return fail("relay", "", err)
 		}
-		warn.Do(func() { r.Logger.Warn("cannot move the outbox's rows; they stay where they are", "err", err) })
-		r.pause.Wait(ctx)
+		if !errors.Is(err, lock.ErrHeld) {
+			warn.Do(func() { r.Logger.Warn("cannot move the outbox's rows; they stay where they are", "err", err) })
+			r.pause.Wait(ctx)
+		}
 	}
 }
 
@@ -107,20 +109,22 @@ type relay struct {
 	pause   retry.Pause
 }
 
-// lockAndWork waits for the outbox's lock, and moves rows until something fails.
+// lockAndWork waits for the outbox's lock, and moves rows until something fails. It waits
+// only for a while, so that a standby which has lost the database or the store says so.
 func (r *relay) lockAndWork(ctx context.Context) error {
 	name, err := r.table.prepare(ctx)
 	if err != nil {
 		return err
 	}
 	lockName := "outbox-" + name
-	holder := layout.NewLockKeys(r.keyPrefix, lockName).Holder
-	if _, _, err := r.store.Get(ctx, backend.Ref{Key: holder}); err != nil {
-		return err // for the log, since the lock would wait in silence
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	waiting := time.AfterFunc(warnEvery, cancel)
+	defer waiting.Stop()
 	options := lock.Options{Prefix: r.Prefix, Lease: r.Lease, Wait: true}
 	return lock.Run(ctx, r.store, lockName, options, func(ctx context.Context, token int64) error {
-		m := newMover(r, name, backend.Unchanged(holder, token))
+		waiting.Stop()
+		m := newMover(r, name, backend.Unchanged(layout.NewLockKeys(r.keyPrefix, lockName).Holder, token))
 		defer m.closeQueues()
 		return r.work(ctx, m)
 	})
