@@ -105,7 +105,7 @@ var workloads = append(usualWorkloads,
 	},
 	workload{
 		name: "relay-idle", run: relayIdle, needs: sqlTransactions | productOnEtcd, members: 1,
-		note: "a relay with LISTEN has moved one row and then idles for 20 s, with pgx's ping off; " +
+		note: "a relay with LISTEN has moved one row and then idles for 20 s, with pgx's pings; " +
 			"each write to one of its connections counts as a query; etcd has one member, whatever -members says",
 	},
 )
