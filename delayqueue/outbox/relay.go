@@ -89,10 +89,12 @@ func (t *Table) Relay(ctx context.Context, store backend.Store, options RelayOpt
 		if !retry.Curable(err) || !r.started && (errors.Is(err, ErrNoTable) || errors.Is(err, delayqueue.ErrDenied)) {
 			return fail("relay", "", err)
 		}
-		if !errors.Is(err, lock.ErrHeld) {
-			warn.Do(func() { r.Logger.Warn("cannot move the outbox's rows; they stay where they are", "err", err) })
-			r.pause.Wait(ctx)
+		if errors.Is(err, lock.ErrHeld) {
+			r.started = true
+			continue
 		}
+		warn.Do(func() { r.Logger.Warn("cannot move the outbox's rows; they stay where they are", "err", err) })
+		r.pause.Wait(ctx)
 	}
 }
 
@@ -104,7 +106,7 @@ type relay struct {
 	table     *Table
 	store     backend.Store
 	wakes     chan struct{}
-	// started says that it has held the lock, and pause is the wait after a fault.
+	// started says that it has worked or stood by, and pause is the wait after a fault.
 	started bool
 	pause   retry.Pause
 }

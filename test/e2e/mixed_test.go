@@ -31,6 +31,7 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"cursor":     eachGoesOnFromTheOthersCursor,
 	"cap":        theCapCoversWhatRelease1Finished,
 	"lock":       eachIsKeptOutByTheOthersLock,
+	"max_delay":  release1ChangesAndRunsADebouncedTask,
 	"takeover":   aBusyRelease1LeaderIsNotReplaced,
 
 	"group_consumer": release1RunsTasksInGroups,
@@ -59,6 +60,15 @@ func TestRelease1SharesAQueue(t *testing.T) {
 			}
 		})
 	}
+}
+
+func release1ChangesAndRunsADebouncedTask(_ *testing.T, old, current shell) {
+	edit := []string{"enqueue", "--id", "doc", "--in", "1h", "--replace", "--max-delay"}
+	current.run(append(edit, "30m", "first")...)
+	old.run("reschedule", "doc", "--in", "2h")
+	current.run(append(edit, "1ms", "second")...)
+	current.run(append(edit, "1ms", "third")...) // which keeps its key in due/
+	old.start("consume", "--print").stdout.await(`"third"`)
 }
 
 // bothWays runs a test with release 1 first, and then with it second.
