@@ -253,7 +253,7 @@ func unsafeSessionsAreRefused(w *world) {
 
 func aPgxTransactionWakesTheRelay(w *world) {
 	conn := must(pgx.Connect(w.ctx, w.source))
-	defer conn.Close(w.ctx)
+	defer func() { w.check(conn.Close(w.ctx)) }()
 	enqueue := func(id string) {
 		w.check(pgx.BeginFunc(w.ctx, conn, func(tx pgx.Tx) error {
 			_, err := outbox.Enqueue(w.ctx, pgxoutbox.Tx(tx), "orders", later(id))

@@ -39,7 +39,7 @@ func Listen(db *sql.DB) outbox.Listener {
 		if err != nil {
 			return err
 		}
-		defer conn.Close(ctx)
+		defer func() { _ = conn.Close(ctx) }()
 		if err = conn.Exec(ctx, "LISTEN delayq_outbox").Close(); err == nil {
 			wake() // for the rows that came before
 		}
