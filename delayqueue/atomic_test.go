@@ -179,23 +179,26 @@ func TestOriginLastsUntilTheIDIsUsedAgain(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		handle, deliveries := manual()
 		w.consume(delayqueue.ConsumeOptions{}, handle)
-		first := w.enqueue(delayqueue.Request{ID: "a", MaxAttempts: 2})
-		for range 2 {
+		run := func(result error) (origin string) {
 			d := receive(w, deliveries)
-			equal(w, "an attempt's origin", d.Origin, first.Origin)
-			d.result <- errors.New("no")
+			equal(w, "the origin that Get gives", w.get("a").Origin, d.Origin)
+			d.result <- result
+			return d.Origin
 		}
-		w.awaitOne(first, delayqueue.EventDead)
-		retried, err := w.q.Retry(w.ctx, "a")
+		task := w.enqueue(delayqueue.Request{ID: "a", MaxAttempts: 2})
+		equal(w, "the origin of a task that waits", task.Origin, "")
+		first := run(errors.New("no"))
+		equal(w, "the second attempt's origin", run(errors.New("no")), first)
+		w.awaitOne(task, delayqueue.EventDead)
+		_, err := w.q.Retry(w.ctx, "a")
 		w.check(err)
-		equal(w, "the origin after Retry", retried.Origin, first.Origin)
-		equal(w, "that of its attempt", receive(w, deliveries).Origin, first.Origin)
+		equal(w, "the origin after Retry", run(delayqueue.Snooze(farOff)), first)
 
-		again := delayqueue.Request{ID: "a", Delay: farOff, IfExists: delayqueue.Replace}
-		origins := []string{"", first.Origin, w.enqueue(again).Origin, w.atomically(delayqueue.Atomic{Enqueue: []delayqueue.Request{again}})[0].Origin}
-		equal(w, "the stored origin", w.get("a").Origin, origins[3])
-		w.check(w.q.Cancel(w.ctx, "a"))
-		origins = append(origins, w.enqueue(delayqueue.Request{ID: "a", Delay: farOff}).Origin)
+		w.enqueue(delayqueue.Request{ID: "a", IfExists: delayqueue.Replace})
+		origins := []string{"", first, run(nil)}
+		w.awaitOne(task, delayqueue.EventDone)
+		w.atomically(delayqueue.Atomic{Enqueue: []delayqueue.Request{{ID: "a"}}})
+		origins = append(origins, run(nil))
 		equal(w, "the number of different origins", len(slices.Compact(slices.Sorted(slices.Values(origins)))), len(origins))
 	})
 }

@@ -81,6 +81,9 @@ type Event struct {
 	// Rebuilt says that the event lies in a gap, and was read off the task's
 	// record. The task's earlier events in that gap are lost.
 	Rebuilt bool `json:"rebuilt,omitempty"`
+
+	// run tells apart the tasks that have had this ID.
+	run string
 }
 
 // Gap is the revisions that a watcher missed, both ends included.
@@ -97,5 +100,6 @@ func (q *Queue) event(e ledger.Event) Event {
 		Time:     e.At.Std(),
 		Task:     q.task(ledger.Snapshot{Task: e.Task, Fired: e.Type == layout.Fired}),
 		Partial:  !e.Task.Exists(),
+		run:      e.Task.Origin,
 	}
 }

@@ -88,7 +88,7 @@ type runDigest [10]byte
 var copyIDPattern = regexp.MustCompile(`^~replay-[0-9a-f]{20}$`)
 
 func digestOf(e Event) runDigest {
-	sum := sha256.Sum256([]byte(e.Task.Queue + "\n" + e.Task.ID + "\n" + e.Task.Origin))
+	sum := sha256.Sum256([]byte(e.Task.Queue + "\n" + e.Task.ID + "\n" + e.run))
 	return runDigest(sum[:len(runDigest{})])
 }
 
@@ -142,7 +142,7 @@ func (r *rerun) add(e Event) {
 	switch {
 	case isCopyID(t.ID):
 		result.Outcome = RerunIsCopy
-	case e.Task.Origin == "": // the record is compacted or damaged
+	case e.run == "": // the record is compacted or damaged
 		result.Outcome = RerunPartial
 	default:
 		result.Outcome, result.CopyID = RerunEnqueued, copyID(t.ID, digest)

@@ -38,9 +38,6 @@ type Task struct {
 	// Group and Priority are as in the [Request].
 	Group    string
 	Priority int
-	// Origin tells apart the tasks that have had this ID. Each enqueue and each replace gives a new
-	// one, and attempts and [Queue.Retry] keep it. With the ID it makes an idempotency key.
-	Origin string
 
 	State State
 	// Reason says why a scheduled or ready task is not running. Only [Queue.Get]
@@ -73,6 +70,10 @@ type Task struct {
 	// a higher one, so a system that remembers the highest that it has seen can
 	// refuse a stale attempt.
 	Token int64
+	// Origin is set while the task is running, and tells it from other tasks that have had its ID.
+	// Each enqueue and each replace gives a new one, and attempts and [Queue.Retry] keep it. With
+	// the ID it makes an idempotency key.
+	Origin string
 
 	// Revision is the store's revision when the task was last written. A watch
 	// from there starts with that event.
@@ -128,7 +129,6 @@ func (q *Queue) task(s ledger.Snapshot) *Task {
 		Headers:      maps.Clone(s.Headers),
 		Group:        s.Group,
 		Priority:     s.Priority,
-		Origin:       s.Origin,
 		State:        stateOf(s),
 		Due:          s.Due.Std(),
 		ScheduledFor: s.ScheduledFor.Std(),
@@ -140,7 +140,7 @@ func (q *Queue) task(s ledger.Snapshot) *Task {
 	}
 	if t.State == StateRunning {
 		t.Attempt++
-		t.Consumer, t.Started, t.Token = s.Claim.Consumer, s.Claim.Started.Std(), s.Token
+		t.Consumer, t.Started, t.Token, t.Origin = s.Claim.Consumer, s.Claim.Started.Std(), s.Token, s.Origin
 	}
 	for _, a := range s.History {
 		t.History = append(t.History, Attempt{

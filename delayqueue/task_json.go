@@ -16,10 +16,10 @@ func (t Task) MarshalJSON() ([]byte, error) { return json.Marshal(t.wire()) }
 func (t Task) wire() wire.Task[Attempt] {
 	out := wire.Task[Attempt]{
 		ID: t.ID, Queue: t.Queue, Kind: t.Kind, Payload: wire.PayloadOf(t.Payload), Headers: t.Headers, State: string(t.State),
-		Group: t.Group, Priority: t.Priority, Origin: t.Origin, WaitsFor: t.WaitsFor,
+		Group: t.Group, Priority: t.Priority, WaitsFor: t.WaitsFor,
 		Reason: string(t.Reason), Due: t.Due, ScheduledFor: t.ScheduledFor, NotAfter: t.NotAfter,
 		Attempt: t.Attempt, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout.String(),
-		Consumer: t.Consumer, Started: t.Started, Token: t.Token,
+		Consumer: t.Consumer, Started: t.Started, Token: t.Token, Origin: t.Origin,
 		Revision: t.Revision, History: t.History,
 	}
 	if out.Headers == nil {
@@ -48,10 +48,10 @@ func (t *Task) UnmarshalJSON(data []byte) error {
 	}
 	*t = Task{
 		ID: in.ID, Queue: in.Queue, Kind: in.Kind, Payload: in.Bytes(), State: State(in.State),
-		Group: in.Group, Priority: in.Priority, Origin: in.Origin, WaitsFor: in.WaitsFor,
+		Group: in.Group, Priority: in.Priority, WaitsFor: in.WaitsFor,
 		Reason: Reason(in.Reason), Due: in.Due, ScheduledFor: in.ScheduledFor, NotAfter: in.NotAfter,
 		Attempt: in.Attempt, MaxAttempts: in.MaxAttempts, Timeout: timeout,
-		Consumer: in.Consumer, Started: in.Started, Token: in.Token,
+		Consumer: in.Consumer, Started: in.Started, Token: in.Token, Origin: in.Origin,
 		Revision: in.Revision,
 	}
 	if len(in.Headers) > 0 {

@@ -21,21 +21,38 @@ func (w *world) once(task *delayqueue.Task) bool {
 	return first
 }
 
+// deliver enqueues some tasks in one change, and returns them as they are delivered.
+func (w *world) deliver(ids ...string) []delayqueue.Delivery {
+	var change delayqueue.Atomic
+	for _, id := range ids {
+		change.Enqueue = append(change.Enqueue, delayqueue.Request{ID: id})
+	}
+	must(w.q.Atomically(w.ctx, change))
+	return w.receive(len(ids))
+}
+
+func (w *world) receive(count int) (deliveries []delayqueue.Delivery) {
+	for len(deliveries) < count {
+		deliveries = append(deliveries, must(w.q.Receive(w.ctx, delayqueue.ReceiveOptions{Wait: time.Minute}))...)
+	}
+	return deliveries
+}
+
 func onceHoldsForOneTask(w *world) {
-	task := must(w.q.Enqueue(w.ctx, later("a")))
+	task := w.deliver("a")[0].Task
 	failed := w.begin()
 	equal(w, "first, before a rollback", must(outbox.Once(w.ctx, w.dialect.Tx(failed), task)), true)
 	w.check(failed.Rollback())
 	equal(w, "first, after a rollback", w.once(task), true)
 
-	w.check(w.q.Cancel(w.ctx, "a"))
+	w.check(w.q.Abort(w.ctx, "a"))
 	must(w.q.Retry(w.ctx, "a"))
-	equal(w, "first, for a second delivery", w.once(w.get("a")), false)
+	equal(w, "first, for a second delivery", w.once(w.receive(1)[0].Task), false)
 
-	replacement := must(w.q.Enqueue(w.ctx, delayqueue.Request{ID: "a", IfExists: delayqueue.Replace}))
-	equal(w, "first, for a new task with the ID", w.once(replacement), true)
-	for _, task := range must(w.q.Atomically(w.ctx, delayqueue.Atomic{Enqueue: []delayqueue.Request{later("b"), later("B"), later("b ")}})) {
-		equal(w, "first, for each task of one change", w.once(task), true)
+	w.check(w.q.Abort(w.ctx, "a"))
+	equal(w, "first, for a new task with the ID", w.once(w.deliver("a")[0].Task), true)
+	for _, delivery := range w.deliver("b", "B", "b ") {
+		equal(w, "first, for each task of one change", w.once(delivery.Task), true)
 	}
 }
 
@@ -50,7 +67,7 @@ func (s withoutSecret) Get(ctx context.Context, refs ...backend.Ref) ([]backend.
 }
 
 func onceRecordsAreTrimmed(w *world) {
-	stored, replaced := must(w.q.Enqueue(w.ctx, later("stored"))), must(w.q.Enqueue(w.ctx, later("replaced")))
+	stored, replaced := w.deliver("stored")[0].Task, w.deliver("replaced")[0].Task
 	w.once(stored)
 	w.once(replaced)
 	must(w.q.Enqueue(w.ctx, delayqueue.Request{ID: "replaced", IfExists: delayqueue.Replace}))

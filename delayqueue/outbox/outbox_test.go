@@ -83,7 +83,7 @@ func aRowKeepsAllOfItsRequest(w *world) {
 	w.awaitMoved()
 
 	got, want := w.get(id), must(w.q.Enqueue(w.ctx, r))
-	want.ID, want.Origin, want.Revision, want.Reason = got.ID, got.Origin, got.Revision, got.Reason
+	want.ID, want.Revision, want.Reason = got.ID, got.Revision, got.Reason
 	if !reflect.DeepEqual(got, want) {
 		w.Errorf("the row gave %+v, and Enqueue gives %+v", got, want)
 	}

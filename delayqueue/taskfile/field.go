@@ -32,7 +32,7 @@ const (
 var fieldsByKey = index(
 	fieldID, fieldKind, fieldPayload, fieldBase64, fieldHeaders, fieldGroup, fieldPriority,
 	fieldDue, fieldDelay, fieldNotAfter, fieldMaxAttempts, fieldTimeout, fieldMaxDelay,
-	"queue", "state", "reason", "waits_for", "scheduled_for", "attempt", "consumer", "started", "token", "revision", "history",
+	"queue", "state", "reason", "waits_for", "scheduled_for", "attempt", "consumer", "started", "token", "origin", "revision", "history",
 )
 
 func index(fields ...field) map[string]field {

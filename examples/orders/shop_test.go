@@ -84,7 +84,12 @@ func TestSecondDeliveryHasNoEffect(t *testing.T) {
 	check(t, workUntilDone(ctx, s, taskID(kindRestock, order)))
 	rows := countRows(t, s)
 	check(t, s.closeIfUnpaid(ctx, getTask(t, s, kindClose)))
-	check(t, s.restock(ctx, getTask(t, s, kindRestock)))
+	_, err := s.queue.Retry(ctx, taskID(kindRestock, order))
+	check(t, err)
+	check(t, s.queue.Consume(ctx, delayqueue.HandlerFunc(s.restock), delayqueue.ConsumeOptions{Count: 1}))
+	if got := getTask(t, s, kindRestock); got.State != delayqueue.StateDone || len(got.History) != 2 {
+		t.Fatalf("the task is %s after %d attempts, want it done after 2", got.State, len(got.History))
+	}
 
 	want(t, s, "closed", fullStock)
 	wantRows(t, s, rows) // no second restock

@@ -23,7 +23,7 @@ func TestOutboxLinksNoDriver(t *testing.T) {
 	if !slices.Contains(packages, "database/sql") {
 		t.Fatalf("database/sql is missing from %v", packages)
 	}
-	if i := slices.IndexFunc(packages, regexp.MustCompile(`sqlite|mysql|pgx|huma`).MatchString); i >= 0 {
+	if i := slices.IndexFunc(packages, regexp.MustCompile(`sqlite|mysql|pgx|/huma/`).MatchString); i >= 0 {
 		t.Errorf("the outbox links %s", packages[i])
 	}
 }

@@ -31,7 +31,7 @@ type Task[Attempt any] struct {
 	Consumer     string            `json:"consumer,omitempty"`
 	Started      time.Time         `json:"started,omitzero"`
 	Token        int64             `json:"token,omitempty" doc:"The running attempt's fencing token"`
-	Origin       string            `json:"origin,omitempty" doc:"Tells apart the tasks that have had this ID; retries keep it"`
+	Origin       string            `json:"origin,omitempty" doc:"While it runs: tells it from other tasks that have had its ID. Retries keep it"`
 	Revision     int64             `json:"revision"`
 	History      []Attempt         `json:"history" nullable:"false" doc:"The last ten attempts that have ended, oldest first; only the last while the store is short of space"`
 }
