@@ -3,138 +3,189 @@ package dashboard_test
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"os"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
-	"time"
 
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
-
-	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/backend/etcd"
-	"github.com/delayq/delayq/backend/etcd/etcdtest"
-	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/dashboard"
-	"github.com/delayq/delayq/delayqueue/httpapi"
-	"github.com/delayq/delayq/test/program"
 )
 
-// browser is Chromium, on a dashboard that is mounted under a path.
-type browser struct {
-	t      *testing.T
-	ctx    context.Context
-	url    string
-	store  backend.Store
-	etcd   *etcdtest.Server
-	server *httptest.Server
-	api    atomic.Pointer[httpapi.Handler]
+// tab is one tab of Chromium. An uncaught exception in it, or a violation of the content
+// security policy, fails its test.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+	url string // of the dashboard
 }
 
-func openBrowser(t *testing.T, tokens ...httpapi.Token) *browser {
-	t.Helper()
-	chromium := program.Find(t, "chromium")
-	b := &browser{t: t, etcd: etcdtest.Start(t, etcdtest.Options{})}
-	b.store = etcd.New(b.etcd.Client())
-	t.Cleanup(func() { _ = b.store.Close() })
-	b.startAPI()
-	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { b.api.Load().ServeHTTP(w, r) })
-	mux := http.NewServeMux()
-	mux.Handle("/admin/v1/", http.StripPrefix("/admin", httpapi.Guard(api, tokens)))
-	mux.Handle("/admin/", http.StripPrefix("/admin", dashboard.Handler()))
-	b.server = httptest.NewServer(mux)
-	t.Cleanup(b.server.Close)
-	t.Cleanup(b.stopAPI)
-	b.url = b.server.URL + "/admin/"
+// open shows a page, such as "tasks?q=orders", in a new browser profile.
+func (s *site) open(page string) *tab {
+	s.t.Helper()
+	return openTab(sharedChromium(s.t), s.t, s.url, page, chromedp.WithNewBrowserContext())
+}
 
-	// The limit bounds every wait. No test depends on its length.
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, chromedp.ExecPath(chromium), chromedp.Headless, chromedp.DisableGPU, chromedp.NoFirstRun,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-sync", true),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-dev-shm-usage", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
-		chromedp.WSURLReadTimeout(time.Minute))
-	t.Cleanup(cancel)
-	b.ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	b.do(chromedp.EmulateViewport(1200, 860), chromedp.Navigate(b.url))
+func openTab(parent context.Context, t *testing.T, url, page string, where chromedp.ContextOption) *tab {
+	t.Helper()
+	var mu sync.Mutex
+	var faults []string
+	ctx, closeTab := chromedp.NewContext(parent, where, chromedp.WithListener(func(event any) {
+		if fault := describeFault(event); fault != "" {
+			mu.Lock()
+			defer mu.Unlock()
+			faults = append(faults, fault)
+		}
+	}))
+	t.Cleanup(func() {
+		closeTab()
+		mu.Lock()
+		defer mu.Unlock()
+		for _, fault := range faults {
+			t.Error(fault)
+		}
+	})
+	check(t, chromedp.Do(ctx)) // the tab lives as long as the context of its first call
+	b := &tab{t: t, ctx: ctx, url: url}
+	b.do(chromedp.EmulateViewport(1200, 860), chromedp.Navigate(url+"#/"+page))
 	return b
 }
 
-func (b *browser) startAPI() { b.api.Store(must(httpapi.New(b.store, httpapi.Options{}))) }
-
-// stopAPI leaves the port open, as a server does while it shuts down.
-func (b *browser) stopAPI() { _ = b.api.Load().Close() }
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func (b *browser) queue(name string) *delayqueue.Queue {
-	q := must(delayqueue.New(b.store, name, delayqueue.Options{}))
-	b.t.Cleanup(func() { _ = q.Close() })
-	return q
-}
-
-func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-// until waits for a JavaScript expression to be true.
-func (b *browser) until(format string, args ...any) {
-	b.t.Helper()
-	expression := fmt.Sprintf(format, args...)
-	for deadline := time.Now().Add(time.Minute); !evaluate[bool](b, "Boolean("+expression+")"); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			b.t.Fatalf("never true: %s\nThe page says:\n%s", expression, evaluate[string](b, "document.body.innerText"))
+// describeFault returns nothing for an event that a sound page may cause, such as a failed request.
+func describeFault(event any) string {
+	switch event := event.(type) {
+	case *runtime.EventExceptionThrown:
+		if thrown := event.ExceptionDetails.Exception; thrown != nil {
+			return "the page did not catch " + thrown.Description + string(thrown.Value)
+		}
+		return "the page did not catch " + event.ExceptionDetails.Text
+	case *log.EventEntryAdded:
+		if event.Entry.Source != "network" && event.Entry.Level == "error" {
+			return "the browser complains: " + event.Entry.Text
 		}
 	}
+	return ""
 }
 
-func evaluate[T any](b *browser, expression string) T {
+func run[T any](b *tab, action chromedp.Action[T]) (T, error) {
+	ctx, cancel := context.WithTimeout(b.ctx, *patience)
+	defer cancel()
+	return chromedp.Run(ctx, action)
+}
+
+func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	_, err := run(b, chromedp.Steps(steps...))
+	check(b.t, err)
+}
+
+func evaluate[T any](b *tab, format string, args ...any) T {
+	b.t.Helper()
+	expression := fmt.Sprintf(format, args...)
+	value, err := run(b, chromedp.Evaluate[T](expression, chromedp.EvalAwaitPromise))
 	if err != nil {
 		b.t.Fatalf("%s: %v", expression, err)
 	}
 	return value
 }
 
-func (b *browser) visit(fragment string) {
+// is reports whether a JavaScript expression is true now.
+func (b *tab) is(format string, args ...any) bool {
 	b.t.Helper()
-	b.until(`new Set([location.hash = %q])`, "#/"+fragment)
+	return evaluate[bool](b, "Boolean(%s)", fmt.Sprintf(format, args...))
 }
 
-func (b *browser) sees(texts ...string) {
+// until waits for a JavaScript expression to be true.
+func (b *tab) until(format string, args ...any) {
 	b.t.Helper()
-	for _, text := range texts {
-		b.until(`document.body.innerText.includes(%q)`, text)
+	if !eventually(func() bool { return b.is(format, args...) }) {
+		b.t.Fatalf("never true: %s\nThe page says:\n%s", fmt.Sprintf(format, args...), b.text("body"))
 	}
 }
 
-// press uses the keyboard on the link or button that has a label.
-func (b *browser) press(label string) {
+// text returns what a reader sees in the first element that matches a selector.
+func (b *tab) text(selector string) string {
 	b.t.Helper()
-	b.focus(`[...document.querySelectorAll('a, button')].find((e) => (e.ariaLabel ?? e.textContent) === %q)`, label)
+	return evaluate[string](b, `document.querySelector(%q)?.innerText ?? ''`, selector)
+}
+
+func (b *tab) visit(page string) {
+	b.t.Helper()
+	b.until(`new Set([location.hash = %q])`, "#/"+page)
+}
+
+// sees waits for each text to be on the page.
+func (b *tab) sees(texts ...string) {
+	b.t.Helper()
+	b.seesIn("body", texts...)
+}
+
+func (b *tab) seesIn(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.until(`document.querySelector(%q)?.innerText.includes(%q)`, selector, text)
+	}
+}
+
+// seesNo checks that none of the texts is on the page now. Wait for the page first.
+func (b *tab) seesNo(texts ...string) {
+	b.t.Helper()
+	page := b.text("body")
+	for _, text := range texts {
+		if strings.Contains(page, text) {
+			b.t.Errorf("the page has %q. It says:\n%s", text, page)
+		}
+	}
+}
+
+// seesRow waits for a table row that has all the texts.
+func (b *tab) seesRow(first string, others ...string) {
+	b.t.Helper()
+	for _, text := range append(others, first) {
+		b.until(`[...document.querySelectorAll('tbody tr')].some((row) => row.innerText.includes(%q) && row.innerText.includes(%q))`, first, text)
+	}
+}
+
+// control is JavaScript for the link or button that has a label. An open dialog covers the others.
+func control(label string) string {
+	return fmt.Sprintf(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, summary')]
+		.find((e) => (e.ariaLabel ?? e.textContent) === %q)`, label)
+}
+
+// field is JavaScript for the form field whose label starts with some words.
+func field(label string) string {
+	return fmt.Sprintf(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('input, select, textarea')]
+		.find((e) => (e.ariaLabel ?? e.labels[0]?.textContent)?.startsWith(%q))`, label)
+}
+
+// press uses the keyboard on the link or button that has a label.
+func (b *tab) press(label string) {
+	b.t.Helper()
+	b.focus(control(label))
 	b.keys("\r")
 }
 
-func (b *browser) focus(format string, args ...any) {
+// fill types text into a field, in place of what it holds.
+func (b *tab) fill(label, text string) {
 	b.t.Helper()
-	b.until(`((e) => (e?.focus(), e === document.activeElement))(%s)`, fmt.Sprintf(format, args...))
+	b.focus(field(label))
+	b.until(`new Set([document.activeElement.select()])`)
+	b.keys("\b", text)
+}
+
+// focus waits for an element, which is given as JavaScript, to take the focus.
+func (b *tab) focus(element string) {
+	b.t.Helper()
+	b.until(`((e) => (e?.focus(), e === document.activeElement))(%s)`, element)
 }
 
 // keys types into whatever has the focus.
-func (b *browser) keys(keys ...string) {
+func (b *tab) keys(keys ...string) {
 	b.t.Helper()
 	b.do(chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+func (b *tab) dialogCloses() {
+	b.t.Helper()
+	b.until(`!document.querySelector('dialog[open]')`)
 }

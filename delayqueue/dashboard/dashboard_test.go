@@ -16,8 +16,10 @@ import (
 )
 
 func TestANewUserWorksByKeyboard(t *testing.T) {
-	b := openBrowser(t)
-	q := b.queue("default")
+	t.Parallel()
+	s := newSite(t)
+	b := s.open("")
+	q := s.queue("default")
 	b.sees("No queues yet", "delayq enqueue")
 
 	b.press("Enqueue")
@@ -50,14 +52,15 @@ func TestANewUserWorksByKeyboard(t *testing.T) {
 	b.visit("task?q=default&id=just")
 	b.press("Look for IDs that start with that")
 	b.sees("just-now")
-	b.stopAPI()
+	s.stopAPI()
 	b.sees("the server is stopping")
 }
 
 func TestMarkupShowsAsTextAndTheDeadCanBeRetried(t *testing.T) {
 	const markup = `<img src=x onerror="document.title='broken'"><b id=injected>`
-	b := openBrowser(t)
-	q := b.queue("orders")
+	s := newSite(t)
+	b := s.open("")
+	q := s.queue("orders")
 	must(q.Enqueue(t.Context(), delayqueue.Request{
 		ID: markup, Kind: markup, Payload: []byte("payload " + markup), Headers: map[string]string{markup: markup}, MaxAttempts: 1,
 	}))
@@ -85,8 +88,9 @@ func TestMarkupShowsAsTextAndTheDeadCanBeRetried(t *testing.T) {
 
 func TestAJSONPayloadIsShownAsStored(t *testing.T) {
 	t.Parallel()
-	b := openBrowser(t)
-	q := b.queue("orders")
+	s := newSite(t)
+	b := s.open("")
+	q := s.queue("orders")
 	for name, payload := range wiretest.Payloads() {
 		must(q.Enqueue(t.Context(), delayqueue.Request{ID: name, Payload: []byte(payload)}))
 		b.visit("task?q=orders&id=" + url.QueryEscape(name))
@@ -98,8 +102,10 @@ func TestAJSONPayloadIsShownAsStored(t *testing.T) {
 }
 
 func TestATokenIsAskedForAndMayBeReadOnly(t *testing.T) {
-	b := openBrowser(t, httpapi.Token{Secret: "only-for-looking", ReadOnly: true})
-	if err := b.queue("jobs").PutSchedule(t.Context(), delayqueue.Schedule{Name: "report", Expr: "@hourly"}); err != nil {
+	t.Parallel()
+	s := newSite(t, httpapi.Token{Secret: "only-for-looking", ReadOnly: true})
+	b := s.open("")
+	if err := s.queue("jobs").PutSchedule(t.Context(), delayqueue.Schedule{Name: "report", Expr: "@hourly"}); err != nil {
 		t.Fatal(err)
 	}
 	b.sees("needs one of the tokens")

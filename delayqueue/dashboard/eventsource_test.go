@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend/etcd"
+	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -11,7 +13,7 @@ import (
 
 // listen opens an EventSource under a name. It gathers the IDs of its events' tasks in
 // "tasks", with "end" for that message, and the details of its problems in "problems".
-func (b *browser) listen(name, query string) {
+func (b *tab) listen(name, query string) {
 	b.t.Helper()
 	b.until(`((source) => {
 		window[%q] = Object.assign(source, { tasks: [], problems: [] });
@@ -23,39 +25,44 @@ func (b *browser) listen(name, query string) {
 }
 
 // received waits for an EventSource to close or to get its last task, and checks all that it got.
-func (b *browser) received(name, want string) {
+func (b *tab) received(name, want string) {
 	b.t.Helper()
 	b.until(`%[1]s.readyState === EventSource.CLOSED || %[1]s.tasks.at(-1) === %[2]q.split(',').at(-1)`, name, want)
-	if got := evaluate[string](b, name+".tasks.join()"); got != want {
+	if got := evaluate[string](b, "%s.tasks.join()", name); got != want {
 		b.t.Fatalf("%s received %q, want %q", name, got, want)
 	}
 }
 
 func TestAnEventSourceResumesAfterEveryOutageAndEndsWithNoFollow(t *testing.T) {
 	t.Parallel()
-	b := openBrowser(t)
-	q := b.queue("orders")
+	sharedChromium(t)
+	server := etcdtest.Start(t, etcdtest.Options{})
+	store := etcd.New(server.Client())
+	t.Cleanup(func() { _ = store.Close() })
+	s := serve(t, store)
+	b := s.open("")
+	q := s.queue("orders")
 	enqueue := func(id string) { must(q.Enqueue(t.Context(), delayqueue.Request{ID: id, Delay: time.Hour})) }
 	enqueue("a")
 	b.listen("live", "from=1")
 	b.received("live", "a")
 
 	// The connection breaks.
-	b.server.CloseClientConnections()
+	s.server.CloseClientConnections()
 	enqueue("b")
 	b.received("live", "a,b")
 
 	// The server is stopping.
-	b.stopAPI()
+	s.stopAPI()
 	enqueue("c")
 	b.listen("past", "from=1&no_follow=true")
 	b.until(`[live, past].every((source) => source.problems.join().includes('the server is stopping'))`)
 
 	// The next server finds the store down.
-	b.etcd.Stop()
-	b.startAPI()
+	server.Stop()
+	s.startAPI()
 	b.until(`[live, past].every((source) => source.problems.join().includes('store is unavailable'))`)
-	b.etcd.Restart()
+	server.Restart()
 
 	b.until(`past.readyState === EventSource.CLOSED`)
 	enqueue("d")

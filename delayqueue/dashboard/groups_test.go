@@ -11,8 +11,9 @@ import (
 func TestATaskShowsItsGroupAndWhatItWaitsFor(t *testing.T) {
 	t.Parallel()
 	const group, first = `租户/<b id=injected>`, `<img src=x> #1&2`
-	b := openBrowser(t)
-	q := b.queue("orders")
+	s := newSite(t)
+	b := s.open("")
+	q := s.queue("orders")
 	if err := errors.Join(
 		q.SetGroup(t.Context(), delayqueue.GroupRule{Pattern: "租户/*", Ordered: true}),
 		q.SetGroup(t.Context(), delayqueue.GroupRule{Pattern: "narrow", Concurrency: 1}),

@@ -19,9 +19,11 @@ import (
 var screenshots = flag.String("screenshots", "", "save a picture of each page in this folder")
 
 func TestEveryPageFitsADeskAndAPhone(t *testing.T) {
-	b := openBrowser(t)
-	runShop(t, b.queue("orders"))
-	must(b.queue("mail").Enqueue(t.Context(), delayqueue.Request{}))
+	t.Parallel()
+	s := newSite(t)
+	b := s.open("")
+	runShop(t, s.queue("orders"))
+	must(s.queue("mail").Enqueue(t.Context(), delayqueue.Request{}))
 	pages := [][]string{
 		{"queues", "", "shop-1", "mail"},
 		{"overview", "queue?q=orders", "median", "standby", "in 1 h"},
@@ -52,7 +54,7 @@ func TestEveryPageFitsADeskAndAPhone(t *testing.T) {
 	}
 }
 
-func (b *browser) photograph(name string) {
+func (b *tab) photograph(name string) {
 	if *screenshots == "" {
 		return
 	}
@@ -63,7 +65,7 @@ func (b *browser) photograph(name string) {
 
 // runShop gives a queue two consumers and something of everything, and returns once
 // the tasks that are due soon have finished.
-func runShop(t *testing.T, q *delayqueue.Queue) {
+func runShop(t *testing.T, q queue) {
 	handler := delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
 		if task.Kind == "refund" {
 			return errors.New("the bank did not answer")

@@ -10,8 +10,9 @@ import (
 
 func TestListsGoOnThroughShortAndEmptyPages(t *testing.T) {
 	t.Parallel()
-	b := openBrowser(t)
-	q := b.queue("orders")
+	s := newSite(t)
+	b := s.open("")
+	q := s.queue("orders")
 	// The large tasks are more than one request reads.
 	large := delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload), Delay: time.Hour}
 	for i := range 40 {
@@ -32,8 +33,9 @@ func TestListsGoOnThroughShortAndEmptyPages(t *testing.T) {
 
 func TestASearchStopsAfterAFewRequests(t *testing.T) {
 	t.Parallel()
-	b := openBrowser(t)
-	must(b.queue("orders").Enqueue(t.Context(), delayqueue.Request{Delay: time.Hour}))
+	s := newSite(t)
+	b := s.open("")
+	must(s.queue("orders").Enqueue(t.Context(), delayqueue.Request{Delay: time.Hour}))
 	// This stands in for a large queue: seven pages with no match, and then the last.
 	b.until(`((real) => window.fetch = async (path, options) => {
 		if (!path.includes('kind=rare')) return real(path, options);
