@@ -1,6 +1,11 @@
-// Calls the HTTP API, and asks for a token when the server wants one.
-import { field, form } from './dialog.js';
+// Calls the HTTP API. Every request has a time limit, and fails with a Problem.
 import { query } from './links.js';
+import { noAnswer, refusal } from './problems.js';
+import { redraw } from './screen.js';
+import { session, tokenRefused } from './session.js';
+import { setServerTime } from './time.js';
+
+const defaultTimeout = 10000;
 
 export const queuePath = (queue) => `v1/queues/${encodeURIComponent(queue)}`;
 
@@ -8,63 +13,67 @@ export const queuePath = (queue) => `v1/queues/${encodeURIComponent(queue)}`;
 export const taskPath = (task, action = '', params = {}) =>
   `${queuePath(task.queue)}/tasks/-${action}?${query({ exact_id: task.id, ...params })}`;
 
-let signingIn;
+const readJSON = (response) => (response.status === 204 ? undefined : response.json());
 
-function signIn(refused) {
-  signingIn ??= form({
-    title: 'Sign in',
-    text: refused ? 'The server refused that token.' : 'This server needs one of the tokens in its token file.',
-    fields: [field('Token', { name: 'token', type: 'password', required: true, autocomplete: 'off', pattern: '\\s*[!-~]+\\s*' })],
-    verb: 'Sign in',
-    submit: ({ token }) => sessionStorage.setItem('delayq-token', token.trim()),
-  }).then((given) => {
-    if (!given) throw new Error('The server needs a token. Reload the page to give one.');
-    signingIn = undefined;
-  });
-  return signingIn;
-}
-
-/** send returns a response that has succeeded, or throws its problem. */
-export async function send(path, options) {
-  for (;;) {
-    const token = sessionStorage.getItem('delayq-token');
-    const headers = { ...options.headers, ...(token && { Authorization: `Bearer ${token}` }) };
-    const response = await fetch(path, { ...options, headers }).catch(() => {
-      throw new Error('The server does not answer.');
+/**
+ * request returns what read makes of a response that has succeeded. The time limit covers the body too.
+ * Set writes to false for a POST that changes nothing.
+ */
+export async function request(method, path, options = {}) {
+  const { body, signal, headers, timeout = defaultTimeout, read = readJSON, writes = method !== 'GET' } = options;
+  const { token } = session;
+  const limit = AbortSignal.timeout(timeout);
+  const sent = Date.now();
+  let response;
+  try {
+    response = await fetch(path, {
+      method,
+      body: JSON.stringify(body),
+      headers: { ...headers, ...(body && { 'Content-Type': 'application/json' }), ...(token && { Authorization: `Bearer ${token}` }) },
+      cache: 'no-store', // or the browser makes it wait for the same request from another tab
+      signal: signal ? AbortSignal.any([signal, limit]) : limit,
     });
-    if (response.ok) return response;
-    if (response.status !== 401) {
-      const problem = await response.json().catch(() => ({}));
-      throw Object.assign(new Error(problem.detail ?? `The server answered ${response.status}.`), { code: problem.code });
-    }
-    if (token === sessionStorage.getItem('delayq-token')) await signIn(token);
+    setServerTime(response.headers.get('Date'), sent);
+    if (response.ok) return await read(response);
+  } catch {
+    throw noAnswer(limit.aborted && timeout, writes);
   }
+  if (response.status === 401) tokenRefused(token);
+  throw refusal(response.status, await response.json().catch(() => ({})), writes);
 }
 
-export const get = async (path, signal) => (await send(path, { signal })).json();
+export const get = (path, signal) => request('GET', path, { signal });
+
+/** getTask returns null if there is no such task. */
+export const getTask = (task, signal) => get(taskPath(task), signal).catch((problem) => {
+  if (problem.code !== 'not_found') throw problem;
+  return null;
+});
 
 // maxPageRequests keeps a filter that few tasks match from reading the whole queue at each refresh.
 const maxPageRequests = 5;
 
 /**
- * getPage returns up to limit items from the field of a list, and the next of the last page that it read.
- * A short or empty result is not the last if it has a next. Payloads can be large, so they are dropped.
+ * getPage returns up to limit items from the field of a list, without payloads, and the next of the
+ * last page that it read. A short or empty result is not the last if it has a next.
  */
-export async function getPage(path, field, { limit, after, ...filter }, signal) {
+export async function getPage(path, field, { limit, after, ...params }, signal) {
   const items = [];
   let next = after;
   let requests = 0;
   do {
-    const page = await get(`${path}?${query({ ...filter, after: next, limit: limit - items.length })}`, signal);
-    items.push(...page[field].map(({ payload, payload_base64, ...item }) => item));
+    const page = await get(`${path}?${query({ ...params, no_payload: true, after: next, limit: limit - items.length })}`, signal);
+    items.push(...page[field]);
     next = page.next;
   } while (next && items.length < limit && ++requests < maxPageRequests);
-  return { [field]: items, next };
+  return { items, next };
 }
 
-/** change makes a write, and has the page read everything again. */
-export async function change(method, path, body) {
-  const response = await send(path, { method, headers: { 'Content-Type': 'application/json' }, body: JSON.stringify(body) });
-  dispatchEvent(new Event('changed'));
-  return response.status === 204 ? undefined : response.json();
+/** readAccess learns whether the token is read-only. If that fails, the server still refuses its changes. */
+export function readAccess(signal) {
+  if (!session.token) return;
+  get('v1/access', signal).then((access) => {
+    session.readOnly = access.read_only;
+    redraw();
+  }, () => {});
 }

@@ -1,43 +1,61 @@
 // Shows the page that the URL's fragment names, such as #/queue?q=orders.
+//
+// A page is a function of the fragment's parameters, and of a signal that ends when the user
+// leaves. It starts to poll what it needs, and returns its view: a function that describes
+// the page as it should look now.
+import { noticeView } from './action.js';
+import { readAccess } from './api.js';
+import { closeDialog } from './dialog.js';
 import { h } from './dom.js';
-import { link } from './links.js';
 import { eventsPage } from './pages/events.js';
+import { groupsPage } from './pages/groups.js';
 import { overviewPage } from './pages/overview.js';
 import { queuesPage } from './pages/queues.js';
 import { schedulesPage } from './pages/schedules.js';
+import { signInPage } from './pages/sign-in.js';
 import { taskPage } from './pages/task.js';
 import { tasksPage } from './pages/tasks.js';
+import { header, staleWarning } from './parts/header.js';
+import { freshness } from './poll.js';
+import { setView } from './screen.js';
+import { session } from './session.js';
+import { escaped } from './text.js';
 
 const pages = new Map([
-  ['queue', overviewPage], ['tasks', tasksPage], ['task', taskPage], ['schedules', schedulesPage], ['events', eventsPage],
+  ['queue', overviewPage], ['tasks', tasksPage], ['task', taskPage],
+  ['groups', groupsPage], ['schedules', schedulesPage], ['events', eventsPage],
 ]);
-const main = document.querySelector('main');
+
 let visit;
 
-function show() {
+function showPage() {
+  closeDialog();
   visit?.abort();
   visit = new AbortController();
-  const [name, query] = location.hash.slice(2).split('?');
+  const [, name, query] = location.hash.match(/^#\/([^?]*)(.*)/) ?? [];
   const params = Object.fromEntries(new URLSearchParams(query));
-  const page = (params.q && pages.get(name)) || queuesPage;
-  document.title = [params.id, params.q, 'delayq'].filter(Boolean).join(' · ');
-  document.getElementById('trail').replaceChildren(params.q ? h('a', { href: link('queue', { q: params.q }) }, params.q) : '');
-  main.replaceChildren(...page(params, visit.signal));
-}
-
-function offerThemes() {
-  const root = document.documentElement;
-  root.dataset.theme = localStorage.getItem('delayq-theme') ?? '';
-  document.getElementById('theme').addEventListener('click', () => {
-    const dark = root.dataset.theme ? root.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-    root.dataset.theme = dark ? 'light' : 'dark';
-    localStorage.setItem('delayq-theme', root.dataset.theme);
+  const page = session.needsToken ? signInPage : (params.q && pages.get(name)) || queuesPage;
+  const view = page(params, visit.signal);
+  const key = Symbol('visit'); // so that no element, and no typed text, is kept from the last page
+  if (!session.needsToken) readAccess(visit.signal);
+  document.title = escaped([params.id, params.q, 'delayq'].filter(Boolean).join(' · '));
+  setView(() => {
+    const data = freshness();
+    return [
+      header(params.q, data), staleWarning(data),
+      h('main', { key, tabindex: -1, class: data.stale ? 'stale' : '' }, view()),
+      noticeView(),
+    ];
   });
 }
 
-addEventListener('hashchange', () => {
-  show();
-  main.focus({ preventScroll: true });
-});
-show();
-offerThemes();
+function turnPage() {
+  showPage();
+  document.querySelector('[autofocus]')?.focus();
+  if (document.activeElement === document.body) document.querySelector('main').focus({ preventScroll: true });
+}
+
+addEventListener('hashchange', turnPage);
+addEventListener('sessionchange', turnPage);
+addEventListener('pagehide', closeDialog);
+showPage();

@@ -1,40 +1,80 @@
-import { button, dim, h } from './dom.js';
+// Asks for values or for a confirmation. One dialog is open at a time, and leaving the page closes it.
+import { notify } from './action.js';
+import { button, callout, h, row } from './dom.js';
+import { holdStill } from './screen.js';
+import { escaped } from './text.js';
+import { render } from './third_party/preact.js';
 
-export const field = (label, attributes, tag = 'input') => h('label', {}, label, h(tag, attributes));
-
-/** form asks for values until submit takes them, and resolves to whether it did. */
-export function form({ title, text, fields = [], verb, submit }) {
-  const error = h('p', { class: 'error', role: 'alert', hidden: true });
-  let busy = false;
-  const send = async (event) => {
-    event.preventDefault();
-    if (busy) return;
-    busy = true;
-    try {
-      await submit(Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value)));
-      dialog.close('taken');
-    } catch (refusal) {
-      error.textContent = refusal.message;
-      error.hidden = false;
-    }
-    busy = false;
-  };
-  const dialog = h('dialog', { 'aria-label': title }, h('form', { class: 'stack', submit: send },
-    h('h2', {}, title), text && dim(text), fields, error,
-    h('div', { class: 'row' }, button('Close', () => dialog.close()), h('button', { class: 'primary' }, verb))));
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener('close', () => {
-    dialog.remove();
-    resolve(dialog.returnValue === 'taken');
-  }));
+/** A Question is thrown to go on only if the user presses a button of its own, labelled verb, which calls proceed. */
+export class Question extends Error {
+  constructor(message, verb, proceed) {
+    super(message);
+    Object.assign(this, { verb, proceed });
+  }
 }
 
-let fading;
+/**
+ * valuesOf returns the fields of a form that are not empty, without the spaces at their ends.
+ * A textarea keeps those, and so does a value that the page filled in.
+ */
+export function valuesOf(form) {
+  const exact = (control) => control.type === 'textarea' || control.value === control.defaultValue;
+  const values = [...new FormData(form)].map(([name, value]) => [name, exact(form.elements.namedItem(name)) ? value : value.trim()]);
+  return Object.fromEntries(values.filter(([, value]) => value));
+}
 
-export function notify(text) {
-  const notice = document.getElementById('notice');
-  notice.textContent = text;
-  clearTimeout(fading);
-  fading = setTimeout(() => notice.replaceChildren(), 6000);
+export function closeDialog() {
+  document.querySelector('dialog[open]')?.close();
+}
+
+/**
+ * openDialog shows a form until submit has taken its values.
+ *
+ * - body describes the text and the fields. It is called again, with the values, whenever they change.
+ * - submit resolves to the text of a notice, if there is to be one, or throws a Problem or a Question.
+ *   Its second argument says whether the dialog is still open.
+ */
+export function openDialog({ title, body, verb, submit }) {
+  const dialog = document.createElement('dialog');
+  const state = { values: {}, busy: false, question: undefined, problem: undefined };
+  const update = (changes) => {
+    Object.assign(state, changes);
+    render(view(), dialog);
+  };
+
+  async function run(step) {
+    if (state.busy) return;
+    update({ busy: step, problem: undefined });
+    holdStill();
+    try {
+      const text = await step(state.values, () => dialog.open);
+      dialog.close();
+      if (text) notify(text);
+    } catch (failure) {
+      if (!dialog.open) notify(`${title}: ${failure.message}`, { failure: true });
+      update({ busy: false, ...(failure instanceof Question ? { question: failure } : { problem: failure }) });
+    }
+  }
+
+  function onSubmit(event) {
+    event.preventDefault();
+    if (!state.busy) update({ values: valuesOf(event.target), question: undefined });
+    run(submit);
+  }
+
+  const onInput = (event) => update({ values: valuesOf(event.currentTarget), question: undefined });
+  const busyWith = (step) => ({ 'aria-busy': state.busy === step || undefined });
+  const ask = ({ message, verb: answer, proceed }) =>
+    callout('warning', h('p', {}, message), button(answer, () => run(proceed), busyWith(proceed)));
+  const view = () => h('form', { class: 'stack', onSubmit, onInput },
+    h('h2', {}, title), body(state.values),
+    h('div', { class: 'stack', role: 'alert' }, state.question && ask(state.question), state.problem && callout('bad', state.problem.message)),
+    row(button('Close', () => dialog.close()), h('button', { class: 'primary', ...busyWith(submit) }, verb)));
+
+  closeDialog();
+  dialog.ariaLabel = escaped(title);
+  dialog.addEventListener('close', () => dialog.remove());
+  update({});
+  document.body.append(dialog);
+  dialog.showModal();
 }

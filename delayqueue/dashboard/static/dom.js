@@ -1,49 +1,52 @@
-// Builds elements. A string only ever becomes a text node, never markup.
+// Describes elements for Preact. A string only ever becomes text, never markup.
+import { readable, startOf } from './text.js';
+import { h as element } from './third_party/preact.js';
 
-function fill(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === 'function') element.addEventListener(name, value);
-    else if (value !== false && value !== undefined) element.setAttribute(name, value);
-  }
-  element.append(...children.flat(Infinity).filter((child) => child || child === 0));
-  return element;
+function withReadableText(child) {
+  if (typeof child === 'string') return readable(child);
+  return Array.isArray(child) ? child.map(withReadableText) : child;
 }
 
-/** h makes an element. An attribute that is a function listens for that event. */
-export const h = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+/** h describes an element. Children that are false, null or undefined are left out. */
+export const h = (tag, attributes, ...children) => element(tag, attributes, ...children.map(withReadableText));
 
-export const svg = (tag, attributes, ...children) =>
-  fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
-
-export const badge = (word) => h('span', { class: 'badge', 'data-tone': word }, word);
+export const badge = (words, tone = words) => h('span', { class: 'badge', 'data-tone': tone }, words);
 
 export const dim = (...children) => h('p', { class: 'dim' }, children);
 
-export const button = (label, click, attributes) => h('button', { type: 'button', click, ...attributes }, label);
+export const row = (...children) => h('div', { class: 'row' }, children);
 
-export const card = (title, aside, ...children) =>
-  h('section', { class: 'card' }, title && h('div', { class: 'row spread' }, h('h2', {}, title), aside), children);
+/** spread puts its children at the two ends of a row. */
+export const spread = (...children) => h('div', { class: 'row spread' }, children);
 
-/** table takes the function that fills each column, by its heading. */
-export const table = (rows, columns) => h('table', {},
-  h('thead', {}, h('tr', {}, Object.keys(columns).map((label) => h('th', { scope: 'col' }, label)))),
-  h('tbody', {}, rows.map((row) =>
-    h('tr', {}, Object.entries(columns).map(([label, cell]) => h('td', { 'data-label': label }, cell(row)))))));
+export const button = (label, onClick, attributes) => h('button', { type: 'button', onClick, ...attributes }, label);
 
-/** facts lists the values that are set. */
-export const facts = (values) => h('dl', {},
-  values.filter(([, value]) => value).map(([name, value]) => [h('dt', {}, name), h('dd', {}, value)]));
+export const field = (label, attributes, tag = 'input') => h('label', {}, label, h(tag, attributes));
 
-/** redraw replaces a region's content, and spares the reader's focus and selection. */
-export function redraw(region, ...children) {
-  const fresh = fill(region.cloneNode(false), {}, children);
-  const selection = getSelection();
-  if (fresh.isEqualNode(region) || (!selection.isCollapsed && region.contains(selection.anchorNode))) return;
-  const controls = () => [...region.querySelectorAll('a, button, [tabindex]')];
-  const identity = (control) => control.getAttribute('href') ?? control.getAttribute('aria-label') ?? control.textContent;
-  const focused = controls().find((control) => control === document.activeElement);
-  region.replaceChildren(...fresh.childNodes);
-  if (focused) {
-    (controls().find((control) => identity(control) === identity(focused)) ?? region.closest('main')).focus({ preventScroll: true });
-  }
+/** callout is a message that stands out. Its tone is "bad" or "warning". */
+export const callout = (tone, ...children) => h('div', { class: 'callout', 'data-tone': tone }, children);
+
+export const card = (title, aside, ...children) => h('section', { class: 'card' }, title && spread(h('h2', {}, title), aside), children);
+
+/**
+ * table takes the function that fills each column, by its heading, and leaves out the columns that are empty.
+ * A row keeps its elements for as long as keyOf gives the same key, wherever it moves.
+ */
+export function table(rows, keyOf, columns) {
+  const filled = Object.entries(columns)
+    .map(([label, cell]) => ({ label, cells: rows.map((item) => cell(item)) }))
+    .filter(({ cells }) => cells.some((cell) => cell || cell === 0));
+  return h('table', {},
+    h('thead', {}, h('tr', {}, filled.map(({ label }) => h('th', { key: label, scope: 'col' }, label)))),
+    h('tbody', {}, rows.map((item, i) =>
+      h('tr', { key: keyOf(item) }, filled.map(({ label, cells }) => h('td', { key: label, 'data-label': label }, cells[i] === '' ? null : cells[i]))))));
+}
+
+/** facts lists the pairs of a label and a value whose value is set. */
+export const facts = (pairs) => h('dl', {}, pairs.map(([label, value]) => (value ? [h('dt', {}, label), h('dd', {}, value)] : null)));
+
+/** shortened shows the start of a long text, and all of it when the user asks. */
+export function shortened(text, length = 80) {
+  if (!text || text.length <= length) return text;
+  return h('details', {}, h('summary', {}, h('span', {}, `${startOf(text, length)}… `)), h('div', { class: 'lines' }, text));
 }

@@ -1,39 +1,27 @@
-import { badge, button, card, dim, table } from '../dom.js';
-import { clock } from '../format.js';
-import { taskLink } from '../links.js';
-import { follow, painted } from '../live.js';
-import { frame } from './frame.js';
+import { button, callout, card } from '../dom.js';
+import { eventTable, pollEvents } from '../parts/event-feed.js';
+import { queueFrame } from '../parts/frame.js';
+import { loaded } from '../poll.js';
+import { redraw } from '../screen.js';
+import { name } from '../text.js';
+import { clock, now } from '../time.js';
 
-/** eventFeed shows the latest events that are added to it, newest first. */
-export function eventFeed(size, moreColumns) {
-  const events = [];
-  const columns = {
-    Time: (event) => event.time && clock(event.time),
-    Event: (event) => badge(event.type),
-    Task: (event) => taskLink(event.task),
-    ...moreColumns,
-  };
-  const [region, repaint] = painted(() => (events.length ? table(events, columns) : dim('Nothing has happened lately.')));
-  const feed = {
-    region,
-    held: false,
-    repaint,
-    add(event) {
-      events.unshift(event);
-      events.splice(size);
-      if (!feed.held) repaint();
-    },
-  };
-  return feed;
-}
+const shown = 100;
+
+const columns = { Kind: (event) => name(event.task.kind), Group: (event) => name(event.task.group), Revision: (event) => event.revision };
 
 export function eventsPage({ q }, signal) {
-  const feed = eventFeed(100, { Kind: (event) => event.task.kind, Revision: (event) => event.revision });
-  follow(q, signal, feed.add);
-  const hold = button('Hold still', () => {
-    feed.held = !feed.held;
-    hold.textContent = feed.held ? 'Follow' : 'Hold still';
-    feed.repaint();
-  });
-  return [...frame(q, 'events', signal), card('Live events', hold, feed.region)];
+  const { frame } = queueFrame(q, 'events', signal);
+  const events = pollEvents(q, signal);
+  let held;
+  const toggle = () => {
+    held = held ? undefined : { events: events.value, at: now() };
+    redraw();
+  };
+  return () => [
+    frame(),
+    card(`The latest ${shown} events`, events.value && button(held ? 'Follow' : 'Hold still', toggle),
+      held && callout('warning', `This list has stood still since ${clock(held.at)}. Press Follow to see newer events.`),
+      loaded(events, (latest) => eventTable(held?.events ?? latest, shown, columns))),
+  ];
 }

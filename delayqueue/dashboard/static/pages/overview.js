@@ -1,66 +1,72 @@
 import { get, queuePath } from '../api.js';
-import { forecastChart, latenessChart } from '../charts.js';
-import { badge, card, dim, h, redraw, table } from '../dom.js';
-import { count, duration, lateness, millis, relative } from '../format.js';
-import { link } from '../links.js';
-import { follow, live, painted } from '../live.js';
-import { eventFeed } from './events.js';
-import { frame, states } from './frame.js';
+import { badge, card, dim, h, table } from '../dom.js';
+import { link, pageLink } from '../links.js';
+import { forecastChart, latenessChart } from '../parts/charts.js';
+import { eventTable, pollEvents } from '../parts/event-feed.js';
+import { states } from '../parts/filter.js';
+import { queueFrame } from '../parts/frame.js';
+import { loaded, poll } from '../poll.js';
+import { count } from '../text.js';
+import { duration, lateness, millis } from '../time.js';
 
 const maxStarts = 300;
 const forecastSteps = 24;
+const forecastSpans = [['Next hour', 3600], ['Next day', 86400], ['Next 24 days', 24 * 86400]];
 
-const tiles = (stats) => states.map((state) =>
-  h('a', { class: 'card tile', 'data-tone': stats[state] ? state : 'none', href: link('tasks', { q: stats.queue, state }) },
-    state, h('b', {}, count(stats[state]))));
+const tiles = (q, stats) => h('div', { class: 'tiles' }, states.map((state) =>
+  h('a', { class: 'card tile', 'data-tone': stats?.[state] ? state : 'none', href: link('tasks', { q, state }) },
+    state, h('b', {}, stats ? count(stats[state]) : '–'))));
 
-const consumers = (stats) => card('Consumers',
-  stats.oldest_ready && h('span', { class: 'dim' }, 'the oldest ready task was due ', relative(stats.oldest_ready)),
-  stats.consumers.length
-    ? table(stats.consumers, {
-      Consumer: (consumer) => h('span', { class: 'id' }, consumer.id),
-      Status: (consumer) => badge(consumer.status),
-      Handlers: (consumer) => (consumer.working ? consumer.concurrency || 'over HTTP' : 'idle'),
-    })
-    : [dim('None is running, so tasks wait. To start one:'), h('pre', {}, `delayq consume -q ${stats.queue} --print`)]);
+function handlers({ working, concurrency }) {
+  if (!working) return 'takes no tasks';
+  return concurrency || 'over HTTP';
+}
 
-function punctuality(starts) {
-  if (!starts.length) return card('Lateness', null, dim('No task has started lately.'));
+const consumerTable = ({ consumers }) => (consumers.length
+  ? table(consumers, (consumer) => consumer.id, {
+    Consumer: (consumer) => h('span', { class: 'id' }, consumer.id),
+    Status: (consumer) => badge(consumer.status),
+    Handlers: handlers,
+  })
+  : dim('None is running. A worker that uses HTTP counts as one only while it asks for tasks or holds some.'));
+
+function latenessCard(source) {
+  const starts = (source.value ?? []).filter(({ type, task }) => type === 'started' && task.started && task.due)
+    .slice(-maxStarts).map(({ task }) => ({ at: millis(task.started), late: lateness(task) }));
+  if (!starts.length) return card('Lateness', null, loaded(source, () => dim('No task has started among the store’s latest changes.')));
   const sorted = starts.map((start) => start.late).sort((a, b) => a - b);
   const summary = `median ${duration(sorted[sorted.length >> 1])}, worst ${duration(sorted.at(-1))} of the last ${sorted.length}`;
   return card('Lateness', h('span', { class: 'dim' }, summary), latenessChart(starts));
 }
 
-function forecast(q, signal) {
-  const spans = [['Next hour', 3600], ['Next day', 86400], ['Next 24 days', 24 * 86400]];
-  const span = h('select', { 'aria-label': 'How far ahead', change: () => dispatchEvent(new Event('changed')) },
-    spans.map(([name, value]) => h('option', { value }, name)));
-  return card('Due next', span, live(signal, async () => {
-    const seconds = span.value / forecastSteps;
-    const { counts } = await get(`${queuePath(q)}/forecast?step=${seconds}s&steps=${forecastSteps}`, signal);
-    return counts.some(Boolean) ? forecastChart(counts, seconds * 1000) : dim('No task falls due in that time.');
-  }));
+/** forecastViewer returns the view of the tasks that fall due next. */
+function forecastViewer(q, signal) {
+  let [[, span]] = forecastSpans;
+  const forecast = poll(signal, async () => {
+    const step = span / forecastSteps;
+    return { step, ...await get(`${queuePath(q)}/forecast?step=${step}s&steps=${forecastSteps}`, signal) };
+  });
+  const onChange = (event) => {
+    span = event.target.value;
+    forecast.refresh();
+  };
+  return () => card('Due next',
+    h('select', { 'aria-label': 'How far ahead', onChange }, forecastSpans.map(([label, value]) => h('option', { value }, label))),
+    loaded(forecast, ({ counts, step }) => (counts.some(Boolean)
+      ? forecastChart(counts, step * 1000)
+      : dim(`No task falls due within ${duration(step * forecastSteps * 1000)}. The ticks of schedules are not counted here.`))));
 }
 
 export function overviewPage({ q }, signal) {
-  const [counts, members] = [h('div', { class: 'tiles' }), h('div', { class: 'stack' })];
-  const starts = [];
-  const [chart, repaint] = painted(() => punctuality(starts));
-  const feed = eventFeed(5);
-  follow(q, signal, (event) => {
-    feed.add(event);
-    if (event.type !== 'started' || !event.task.started || !event.task.due) return;
-    starts.push({ at: millis(event.task.started), late: lateness(event.task) });
-    starts.splice(0, starts.length - maxStarts);
-    repaint();
-  });
-  return [
-    ...frame(q, 'queue', signal, (stats) => {
-      redraw(counts, tiles(stats));
-      redraw(members, consumers(stats));
-    }),
-    counts,
-    h('div', { class: 'pair' }, chart, forecast(q, signal), members,
-      card('Live events', h('a', { href: link('events', { q }) }, 'See more'), feed.region)),
+  const { stats, frame } = queueFrame(q, 'queue', signal);
+  const events = pollEvents(q, signal);
+  const forecast = forecastViewer(q, signal);
+  return () => [
+    frame(),
+    tiles(q, stats.value),
+    h('div', { class: 'pair' },
+      latenessCard(events), forecast(),
+      card('Consumers', null, loaded(stats, consumerTable)),
+      card('Latest events', pageLink('events', { q }, 'See more'), loaded(events, (latest) => eventTable(latest, 5)))),
   ];
 }

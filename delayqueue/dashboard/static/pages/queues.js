@@ -1,36 +1,92 @@
-import { enqueueButton } from '../actions.js';
-import { get, queuePath } from '../api.js';
-import { badge, card, dim, h, table } from '../dom.js';
-import { count } from '../format.js';
-import { link } from '../links.js';
-import { live } from '../live.js';
-import { states } from './frame.js';
+import { enqueueButton } from '../actions/enqueue.js';
+import { get } from '../api.js';
+import { badge, callout, card, dim, h, spread, table } from '../dom.js';
+import { link, pageLink } from '../links.js';
+import { states } from '../parts/filter.js';
+import { getStats, troubleOf } from '../parts/health.js';
+import { pager } from '../parts/pager.js';
+import { loaded, poll } from '../poll.js';
+import { count } from '../text.js';
 
 const pageSize = 25;
+/** concurrentReads leaves some of the browser's six connections to other tabs. */
+const concurrentReads = 3;
+/** otherPagesInterval is how often the queues of the other pages are checked for overdue work. */
+const otherPagesInterval = 10000;
 
+// The example has a queue of its own, since --print finishes tasks without doing them.
 const welcome = () => card('No queues yet', null,
-  dim('A queue appears with its first task. Press Enqueue, or in a terminal run:'),
-  h('pre', {}, 'delayq enqueue --in 10s hello\ndelayq consume --print'),
+  dim('A queue appears with its first task. Press Enqueue, or try a queue named demo in a terminal:'),
+  h('pre', {}, 'delayq enqueue -q demo --in 10s hello\ndelayq consume -q demo --print'),
   dim('From any other language:'),
-  h('pre', {}, `curl ${new URL('v1/queues/default/tasks', location)} -d '{"payload": "hello", "delay": "10s"}'`));
+  h('pre', {}, `curl ${location.origin}${location.pathname.replace(/[^/]*$/, '')}v1/queues/demo/tasks -d '{"payload": "hello", "delay": "10s"}'`));
 
-const withStatus = (stats, status) => stats.consumers.filter((consumer) => consumer.status === status);
+/** A browser drops "." and ".." from a path, so it cannot ask about queues with those names. */
+const isReachable = (name) => name !== '.' && name !== '..';
 
-const summary = (all) => table(all, {
-  Queue: (stats) => h('span', {}, h('a', { href: link('queue', { q: stats.queue }) }, h('b', {}, stats.queue)), ' ', stats.paused && badge('paused')),
-  ...Object.fromEntries(states.map((state) => [state[0].toUpperCase() + state.slice(1), (stats) => (stats[state]
-    ? h('a', { href: link('tasks', { q: stats.queue, state }), class: state === 'dead' && 'error' }, count(stats[state]))
-    : h('span', { class: 'dim' }, 0))])),
-  Leader: (stats) => withStatus(stats, 'leader')[0]?.host ?? h('span', { class: stats.ready ? 'error' : 'dim' }, 'none'),
+async function statsOfEach(names, signal) {
+  const all = [];
+  const unread = names.entries();
+  await Promise.all(Array.from({ length: concurrentReads }, async () => {
+    for (const [i, name] of unread) all[i] = await getStats(name, signal);
+  }));
+  return all;
+}
+
+async function readPage(after, signal) {
+  const { queues } = await get('v1/queues', signal);
+  const later = queues.filter((name) => name > after && isReachable(name));
+  const shown = later.slice(0, pageSize);
+  return {
+    stats: await statsOfEach(shown, signal),
+    next: later.length > pageSize && shown.at(-1),
+    total: queues.length,
+    others: queues.filter((name) => isReachable(name) && !shown.includes(name)),
+    unreachable: queues.filter((name) => !isReachable(name)),
+  };
+}
+
+function overdueWarning(all) {
+  const overdue = all.filter((stats) => troubleOf(stats)?.tone === 'bad');
+  return overdue.length > 0 && callout('bad', h('p', {},
+    h('b', {}, `${count(overdue.length, 'queue')} ${overdue.length === 1 ? 'has' : 'have'} overdue work and no consumer: `),
+    overdue.map(({ queue }, i) => [i > 0 && ', ', pageLink('queue', { q: queue }, queue)])));
+}
+
+function status(stats) {
+  const trouble = troubleOf(stats);
+  if (trouble) return [badge(trouble.label, trouble.tone), stats.paused && trouble.label !== 'Paused' && [' ', badge('Paused', 'warning')]];
+  return stats.consumers.length ? badge('On time', 'good') : badge('Idle', 'none');
+}
+
+const withStatus = (stats, wanted) => stats.consumers.filter((consumer) => consumer.status === wanted);
+
+const stateColumn = (state) => [state[0].toUpperCase() + state.slice(1), (stats) => (stats[state]
+  ? h('a', { href: link('tasks', { q: stats.queue, state }), class: state === 'dead' ? 'error' : '' }, count(stats[state]))
+  : h('span', { class: 'dim' }, 0))];
+
+const queueTable = (all) => table(all, (stats) => stats.queue, {
+  Queue: ({ queue }) => pageLink('queue', { q: queue }, h('b', {}, queue)),
+  Status: (stats) => h('span', {}, status(stats)),
+  ...Object.fromEntries(states.map(stateColumn)),
+  Leader: (stats) => withStatus(stats, 'leader')[0]?.host ?? h('span', { class: 'dim' }, 'none'),
   Standbys: (stats) => withStatus(stats, 'standby').length,
 });
 
-export const queuesPage = ({ after = '' }, signal) => [
-  h('div', { class: 'row spread' }, h('h1', {}, 'Queues'), enqueueButton()),
-  live(signal, async () => {
-    const names = (await get('v1/queues', signal)).queues.filter((name) => name > after && !/^\.\.?$/.test(name));
-    if (!names.length) return welcome();
-    const all = await Promise.all(names.slice(0, pageSize).map((name) => get(`${queuePath(name)}/stats`, signal)));
-    return card(null, null, summary(all), names.length > pageSize && h('a', { href: link('', { after: names[pageSize - 1] }) }, 'Next page'));
-  }),
-];
+export function queuesPage(params, signal) {
+  let others;
+  const page = poll(signal, async () => {
+    const read = await readPage(params.after ?? '', signal);
+    if (read.others.length) others ??= poll(signal, () => statsOfEach((page.value ?? read).others, signal), otherPagesInterval);
+    return read;
+  });
+  const ofOtherPages = () => others?.value?.filter(({ queue }) => page.value.others.includes(queue)) ?? [];
+  return () => [
+    page.value && overdueWarning([...page.value.stats, ...ofOtherPages()]),
+    spread(h('h1', {}, 'Queues'), enqueueButton()),
+    loaded(page, ({ stats, next, total, unreachable }) => (total === 0 ? welcome() : card(null, null,
+      stats.length ? queueTable(stats) : dim('There is no queue on this page.'),
+      unreachable.map((name) => dim(`A browser cannot open the queue named “${name}”. Use the command line for it.`)),
+      pager('', params, next, count(total, 'queue'))))),
+  ];
+}

@@ -1,45 +1,53 @@
-import { retryAllButton, taskButtons } from '../actions.js';
-import { getPage, queuePath } from '../api.js';
-import { field } from '../dialog.js';
-import { badge, card, dim, h, table } from '../dom.js';
-import { relative } from '../format.js';
-import { link, taskLink } from '../links.js';
-import { live } from '../live.js';
-import { frame, states } from './frame.js';
+import { retryAllButton } from '../actions/retry-all.js';
+import { taskButtons } from '../actions/task.js';
+import { get, getPage, queuePath } from '../api.js';
+import { badge, card, dim, h, row, shortened, table } from '../dom.js';
+import { pageLink, query, taskLink } from '../links.js';
+import { filterForm, filterOf } from '../parts/filter.js';
+import { queueFrame } from '../parts/frame.js';
+import { pager } from '../parts/pager.js';
+import { waitsFor } from '../parts/reasons.js';
+import { loaded, poll } from '../poll.js';
+import { count, name } from '../text.js';
+import { inCell } from '../time.js';
 
-const filterForm = (q, filter) => h('form', {
-  class: 'row',
-  submit(event) {
-    event.preventDefault();
-    location.hash = link('tasks', { q, ...Object.fromEntries(new FormData(event.target)) });
-  },
-},
-h('label', {}, 'State', h('select', { name: 'state' },
-  h('option', { value: '' }, 'any'), states.map((state) => h('option', { selected: state === filter.state }, state)))),
-field('Kind', { name: 'kind', value: filter.kind }),
-field('ID starts with', { name: 'id_prefix', value: filter.id_prefix }),
-h('button', { class: 'last' }, 'Filter'));
+const pageSize = 50;
 
-const taskTable = (tasks) => table(tasks, {
+const taskTable = (q, tasks) => table(tasks, (task) => task.id, {
   ID: taskLink,
-  Kind: (task) => task.kind,
-  State: (task) => badge(task.state),
-  Due: (task) => relative(task.due),
-  Attempts: (task) => `${task.attempt} of ${task.max_attempts}`,
-  'Last error': (task) => task.history.at(-1)?.error?.slice(0, 80),
-  Actions: (task) => h('div', { class: 'row' }, taskButtons(task)),
+  Kind: (task) => name(task.kind),
+  Group: ({ group }) => group && pageLink('groups', { q, pattern: group }, name(group)),
+  Priority: (task) => task.priority || undefined,
+  State: (task) => h('div', {}, badge(task.state), task.waits_for && h('small', {}, waitsFor(q, task))),
+  Due: (task) => inCell(task.due),
+  Attempts: (task) => h('span', { class: 'together' }, `${task.attempt} of ${task.max_attempts}`),
+  'Last error': (task) => shortened(task.history.findLast((attempt) => attempt.error)?.error, 60),
+  Actions: (task) => row(taskButtons(task)),
 });
 
-export function tasksPage({ q, after, state, kind, id_prefix }, signal) {
-  const filter = { state, kind, id_prefix };
-  return [
-    ...frame(q, 'tasks', signal),
-    card(null, null, filterForm(q, filter), live(signal, async () => {
-      const { tasks, next } = await getPage(`${queuePath(q)}/tasks`, 'tasks', { ...filter, after, limit: 50 }, signal);
-      if (!tasks.length && !next) return dim(after ? 'No more tasks match.' : 'No task matches.');
-      return [tasks.length ? taskTable(tasks) : dim('No match so far. The next page searches further.'), h('div', { class: 'row spread' },
-        next && h('a', { href: link('tasks', { q, ...filter, after: next }) }, 'Next page'),
-        state === 'dead' && retryAllButton(q, filter))];
-    })),
+function totalOf(total) {
+  if (!total) return 'Counting…';
+  return total.partial ? `At least ${count(total.count, 'task')}: the queue is too large to count with this filter` : count(total.count, 'task');
+}
+
+function nothingFound(after, next) {
+  if (next) return dim('No match so far. The next page searches further.');
+  return dim(after ? 'No more tasks match.' : 'No task matches.');
+}
+
+export function tasksPage(params, signal) {
+  const { q, after } = params;
+  const filter = filterOf(params);
+  const { frame } = queueFrame(q, 'tasks', signal);
+  const page = poll(signal, () => getPage(`${queuePath(q)}/tasks`, 'tasks', { ...filter, after, limit: pageSize, waits_for: true }, signal));
+  const total = poll(signal, () => get(`${queuePath(q)}/count?${query(filter)}`, signal));
+  return () => [
+    frame(),
+    card(null, null,
+      filterForm(q, filter, filter.state === 'dead' && retryAllButton(q)),
+      loaded(page, ({ items, next }) => [
+        items.length ? taskTable(q, items) : nothingFound(after, next),
+        pager('tasks', params, next, totalOf(after || next ? total.value : { count: items.length })),
+      ])),
   ];
 }

@@ -1,0 +1,27 @@
+// The token, which is kept until the tab closes or the user signs out.
+
+const storageKey = 'delayq-token';
+
+export const session = {
+  token: sessionStorage.getItem(storageKey),
+  readOnly: false,
+  /** needsToken is set while the user must sign in, and refused if the server has just refused a token. */
+  needsToken: false,
+  refused: false,
+};
+
+function change(token, refused = false) {
+  if (token) sessionStorage.setItem(storageKey, token);
+  else sessionStorage.removeItem(storageKey);
+  Object.assign(session, { token, readOnly: false, needsToken: !token, refused });
+  dispatchEvent(new Event('sessionchange'));
+}
+
+export const signIn = (token) => change(token);
+
+export const signOut = () => change(null);
+
+/** tokenRefused asks for another token, unless that has happened since the refused request was sent. */
+export function tokenRefused(token) {
+  if (token === session.token && !session.needsToken) change(null, Boolean(token));
+}
