@@ -8,9 +8,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -40,6 +42,13 @@ type BulkOptions struct {
 	All bool
 	// DryRun changes nothing, and reports what would be changed.
 	DryRun bool
+	// IfRevision, if set, leaves alone the tasks that were written, were claimed or became
+	// ready after that revision of the store. Give a dry run and the real call the same
+	// [Queue.Revision]: the real call then changes only tasks that the dry run counted, and is
+	// safe to repeat.
+	//
+	// With [StateReady] it needs the store's history, and fails with [ErrChanged] if that is gone.
+	IfRevision int64
 	// OnTask is called, one call at a time, with each changed task as it was
 	// before. If it panics, the call stops and returns that as its error.
 	OnTask func(*Task)
@@ -82,7 +91,7 @@ func (o BulkOptions) check(action Action) error {
 	case slices.Contains(states, o.State) && !slices.Contains(suited, o.State):
 		return fmt.Errorf("%w: a task that is %s cannot take this; choose a state from %v", ErrInvalid, o.State, suited)
 	}
-	return o.validate()
+	return cmp.Or(o.validate(), limit.NotNegative("the revision", o.IfRevision))
 }
 
 // bulk is one call of [Queue.Bulk].
@@ -101,9 +110,19 @@ func (b *bulk) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	selection := b.queue.selection(b.options.Filter, "")
+	if b.options.IfRevision != 0 {
+		began = min(began, b.options.IfRevision)
+		if b.options.State == StateReady {
+			selection.FiredBy = began // falling due does not write the task
+		}
+	}
 	// Only the scan stops at a fault, so that the writes under way get their answers.
 	writes := newWriteGroup(ctx, chunk.Bytes) // each write holds its task until it is answered
-	for row, err := range l.Scan(writes.healthy, b.queue.selection(b.options.Filter, "")) {
+	for row, err := range l.Scan(writes.healthy, selection) {
+		if errors.Is(err, backend.ErrCompacted) {
+			err = fmt.Errorf("%w: the store no longer knows which tasks were ready at revision %d", ErrChanged, began)
+		}
 		if err != nil {
 			return cmp.Or(writes.wait(), err)
 		}
@@ -125,10 +144,16 @@ func (b *bulk) concerns(t *Task) bool {
 }
 
 // chases reports whether to take a task although it was written meanwhile. One
-// that keeps failing or snoozing must not slip away from a cancel.
+// that keeps failing or snoozing must not slip away from a cancel, unless
+// the caller has named a revision.
 func (b *bulk) chases(t state.Task) bool {
 	putBack := t.Event == layout.Retrying || t.Event == layout.Snoozed || t.Event == layout.Released
-	return putBack && (b.action == ActionCancel || b.action == ActionAbort)
+	return putBack && b.options.IfRevision == 0 && (b.action == ActionCancel || b.action == ActionAbort)
+}
+
+// claimedSince reports whether a task's attempt started after the caller's revision.
+func (b *bulk) claimedSince(t *state.Task) bool {
+	return b.options.IfRevision != 0 && t.Token > b.options.IfRevision
 }
 
 // apply changes a task, provided that it is still the one that matched.
@@ -138,17 +163,17 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 		if _, err := state.Purge(&l.Keys, t, l.Now()); err != nil || b.options.DryRun {
 			return err
 		}
-		return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.Purge(ctx, t) })
+		return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.Purge(ctx, t, state.Condition(t.Revision)) })
 	}
 	transition := map[Action]state.Transition{ActionCancel: state.Cancel, ActionAbort: state.Abort, ActionRetry: state.Retry}[b.action]
-	if _, err := transition(t, l.Now()); err != nil || b.options.DryRun {
-		return err
-	}
 	ifStillMatched := func(current state.Task, now layout.Time) (layout.Record, error) {
-		if current.Revision != t.Revision && !b.chases(current) {
+		if current.Revision != t.Revision && !b.chases(current) || b.claimedSince(&current) {
 			return layout.Record{}, state.ErrStale
 		}
 		return transition(current, now)
+	}
+	if _, err := ifStillMatched(t, l.Now()); err != nil || b.options.DryRun {
+		return err
 	}
 	return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error {
 		if _, err := l.Update(ctx, t, ifStillMatched); !errors.Is(err, state.ErrNoChange) {
@@ -162,7 +187,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 func (b *bulk) tally(t *Task, err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	refusals := []error{state.ErrStale, ErrRunning, ErrUnfinished, ErrTooSoon, ErrInvalid}
+	refusals := []error{state.ErrStale, ErrChanged, ErrNotFound, ErrRunning, ErrUnfinished, ErrTooSoon, ErrInvalid}
 	switch {
 	case err == nil:
 		b.result.Changed++

@@ -142,7 +142,19 @@ func (r Request) record() layout.Record {
 // [ErrInvalid], [ErrDuplicate] or [ErrFull]. If other callers are writing the same
 // ID, it waits for its turn for as long as ctx lasts.
 func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
-	return q.enqueue(ctx, r, q.arrive())
+	return q.always().enqueue(ctx, r, q.arrive())
+}
+
+// Enqueue starts the task with the request's ID afresh, if that task has not changed. The request
+// must have an ID, and its IfExists applies as well. See [Queue.Enqueue].
+func (c Conditional) Enqueue(ctx context.Context, r Request) (*Task, error) {
+	if c.invalid != nil {
+		return nil, fail("enqueue", r.ID, c.invalid)
+	}
+	if r.ID == "" {
+		return nil, fail("enqueue", "", fmt.Errorf("%w: give the ID of the task that has the revision", ErrInvalid))
+	}
+	return c.enqueue(ctx, r, c.queue.arrive())
 }
 
 // arrival is when a request was made. It gives a task with a lane its place in line, so that the
@@ -157,16 +169,16 @@ func (q *Queue) arrive() arrival {
 	return arrival{now, q.ledger.NewStamp(layout.TimeOf(now))}
 }
 
-func (q *Queue) enqueue(ctx context.Context, r Request, arrived arrival) (*Task, error) {
+func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*Task, error) {
 	if err := r.Validate(); err != nil {
 		return nil, fail("enqueue", r.ID, err)
 	}
 	task := r.newTask(arrived)
-	stored, err := q.add(ctx, task.ID, task.Record, task.Transition)
+	stored, err := c.add(ctx, task.ID, task.Record, task.Transition)
 	if err != nil {
 		return nil, fail("enqueue", task.ID, err)
 	}
-	return q.task(ledger.Snapshot{Task: stored}), nil
+	return c.queue.task(ledger.Snapshot{Task: stored}), nil
 }
 
 // newTask gives a valid request its ID and its due time.

@@ -34,7 +34,7 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 		if cause := outage.Load(); cause != nil {
 			return EnqueueResult{Err: fail("enqueue", r.ID, fmt.Errorf("not tried: %w", *cause))}
 		}
-		task, err := q.enqueue(ctx, r, arrived)
+		task, err := q.always().enqueue(ctx, r, arrived)
 		if cause := retry.StoreFault(err); cause != nil {
 			outage.Store(&cause)
 		}

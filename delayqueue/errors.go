@@ -25,6 +25,8 @@ var (
 	ErrUnfinished = state.ErrUnfinished
 	// ErrTooSoon means that the task finished less than a minute ago.
 	ErrTooSoon = state.ErrTooSoon
+	// ErrChanged means that the task is no longer as the caller saw it; see [Conditional].
+	ErrChanged = state.ErrChanged
 	// ErrRefused means that one of the guards of an [Atomic] does not hold.
 	ErrRefused = state.ErrRefused
 

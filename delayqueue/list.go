@@ -18,6 +18,8 @@ import (
 const (
 	defaultPageSize = 100
 	maxPageSize     = 1000
+	// maxWaitsForPageSize is lower because each group in the page takes reads of its own.
+	maxWaitsForPageSize = 100
 )
 
 // ListOptions select a page of tasks.
@@ -31,6 +33,9 @@ type ListOptions struct {
 	// matched yet. Without it, a filter that few tasks match can make one call read
 	// the whole queue.
 	LimitWork bool
+	// WaitsFor sets Reason and WaitsFor, as [Queue.Get] does, in the ready tasks that have a
+	// group. A task that changes while the page is read gets neither. Limit is then 100 at most.
+	WaitsFor bool
 }
 
 // pageBytes is the size at which a page ends early. A server has many pages under way.
@@ -68,6 +73,9 @@ func (q *Queue) list(ctx context.Context, options ListOptions) (TaskPage, error)
 	if size < 0 || size > maxPageSize {
 		return TaskPage{}, fmt.Errorf("%w: a page has 1 to %d tasks, not %d", ErrInvalid, maxPageSize, size)
 	}
+	if options.WaitsFor && size > maxWaitsForPageSize {
+		return TaskPage{}, fmt.Errorf("%w: a page that says what its tasks wait for has 1 to %d tasks, not %d", ErrInvalid, maxWaitsForPageSize, size)
+	}
 	after, err := base64.RawURLEncoding.DecodeString(options.After)
 	if err != nil {
 		return TaskPage{}, fmt.Errorf("%w: After is not the Next of an earlier page", ErrInvalid)
@@ -84,6 +92,7 @@ func (q *Queue) list(ctx context.Context, options ListOptions) (TaskPage, error)
 // fillPage scans until it has a number of tasks that match a filter, or meets another limit.
 func (q *Queue) fillPage(ctx context.Context, selection ledger.Selection, options ListOptions, size int) (TaskPage, error) {
 	page, bytes := TaskPage{Tasks: []*Task{}}, 0
+	var toExplain []readyInGroup
 	for row, err := range q.ledger.Scan(ctx, selection) {
 		if stop, ok := errors.AsType[*ledger.WorkLimitError](err); ok {
 			page.Next = nextAfter(stop.Name)
@@ -95,12 +104,20 @@ func (q *Queue) fillPage(ctx context.Context, selection ledger.Selection, option
 		if task := q.task(row.Snapshot); options.matches(task) {
 			page.Tasks = append(page.Tasks, task)
 			bytes += row.StoredBytes
+			if options.WaitsFor && task.State == StateReady && task.Group != "" {
+				toExplain = append(toExplain, readyInGroup{task, row.Entry(row.ID)})
+			}
 		}
 		if len(page.Tasks) == size || bytes >= options.pageBytes() {
 			if row.More {
 				page.Next = nextAfter(row.Name)
 			}
 			break
+		}
+	}
+	if len(toExplain) > 0 {
+		if err := q.addReasons(ctx, toExplain); err != nil {
+			return TaskPage{}, err
 		}
 	}
 	return page, nil

@@ -12,9 +12,15 @@ import (
 // It fails as [Queue.Retry] does, and with [ErrTooSoon] for a minute after the
 // task finishes: until then, a producer whose answer was lost may need the
 // record to learn that its enqueue worked.
-func (q *Queue) Purge(ctx context.Context, id string) error {
-	_, err := q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
-		return t, q.ledger.Purge(ctx, t)
+func (q *Queue) Purge(ctx context.Context, id string) error { return q.always().Purge(ctx, id) }
+
+// Purge is [Queue.Purge] for a task that has not changed.
+func (c Conditional) Purge(ctx context.Context, id string) error {
+	if c.invalid != nil {
+		return fail("purge", id, c.invalid)
+	}
+	_, err := c.queue.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
+		return t, c.queue.ledger.Purge(ctx, t, c.condition)
 	})
 	return fail("purge", id, err)
 }

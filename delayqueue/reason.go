@@ -2,6 +2,7 @@ package delayqueue
 
 import (
 	"context"
+	"sync"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -48,15 +49,42 @@ func (q *Queue) reason(ctx context.Context, t state.Task) (reason Reason, waitsF
 	if t.Due > q.ledger.Now() {
 		return reasonAhead(t), "", nil
 	}
-	if paused, err := q.ledger.Paused(ctx); paused || err != nil {
+	return q.newExplainer(ctx).due(t.Entry(t.ID))
+}
+
+// explainer says why due tasks wait. It serves one call, and reads each thing once at most.
+type explainer struct {
+	now       layout.Time
+	paused    func() (bool, error)
+	limitsOf  func(group string) (groupLimits, error)
+	consumers func() (Reason, error)
+}
+
+func (q *Queue) newExplainer(ctx context.Context) explainer {
+	now := q.ledger.Now()
+	return explainer{
+		now:       now,
+		paused:    sync.OnceValues(func() (bool, error) { return q.ledger.Paused(ctx) }),
+		limitsOf:  q.limitsReader(ctx, now),
+		consumers: sync.OnceValues(func() (Reason, error) { return q.reasonOfConsumers(ctx) }),
+	}
+}
+
+// due explains a due task, and names the task that it waits for, if any.
+func (e explainer) due(task layout.Entry) (reason Reason, waitsFor string, err error) {
+	if paused, err := e.paused(); paused || err != nil {
 		return ReasonPaused, "", err
 	}
-	if t.Group != "" {
-		if reason, waitsFor, err = q.reasonOfGroup(ctx, t.Entry(t.ID)); reason != "" || err != nil {
-			return reason, waitsFor, err
+	if task.Group != "" {
+		limits, err := e.limitsOf(task.Group)
+		if err != nil {
+			return "", "", err
+		}
+		if reason, waitsFor = limits.reason(task, e.now); reason != "" {
+			return reason, waitsFor, nil
 		}
 	}
-	reason, err = q.reasonOfConsumers(ctx)
+	reason, err = e.consumers()
 	return reason, "", err
 }
 

@@ -3,28 +3,37 @@ package delayqueue
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// reasonOfGroup explains a due task that its group holds back. The reason is empty for any other.
-func (q *Queue) reasonOfGroup(ctx context.Context, task layout.Entry) (reason Reason, waitsFor string, err error) {
-	rules, err := q.ledger.Rules(ctx)
-	if err != nil {
-		return "", "", err
-	}
-	limits := groupLimits{rule: rules.For(task.Group)}
-	if limits.rule.Ordered {
-		if limits.heads, err = q.ledger.DueHeads(ctx, task.Group, task.Slot.Time()); err != nil {
-			return "", "", err
+// limitsReader returns a function that reads a group's limits, or remembers them if it has
+// read them before. It is not safe for concurrent use.
+func (q *Queue) limitsReader(ctx context.Context, now layout.Time) func(name string) (groupLimits, error) {
+	readRules := sync.OnceValues(func() (group.Rules, error) { return q.ledger.Rules(ctx) })
+	known := make(map[string]groupLimits)
+	return func(name string) (groupLimits, error) {
+		if limits, ok := known[name]; ok {
+			return limits, nil
 		}
+		rules, err := readRules()
+		if err != nil {
+			return groupLimits{}, err
+		}
+		limits := groupLimits{rule: rules.For(name)}
+		if limits.rule.Ordered {
+			if limits.heads, err = q.ledger.DueHeads(ctx, name, now); err != nil {
+				return groupLimits{}, err
+			}
+		}
+		if limits.usage, err = q.ledger.Usage(ctx, name, limits.rule); err != nil {
+			return groupLimits{}, err
+		}
+		known[name] = limits
+		return limits, nil
 	}
-	if limits.usage, err = q.ledger.Usage(ctx, task.Group, limits.rule); err != nil {
-		return "", "", err
-	}
-	reason, waitsFor = limits.reason(task, q.ledger.Now())
-	return reason, waitsFor, nil
 }
 
 // groupLimits is what decides whether a due task of one group can start.

@@ -13,9 +13,14 @@ import (
 //
 // It fails as [Queue.Cancel] does.
 func (q *Queue) Reschedule(ctx context.Context, id string, at time.Time) (*Task, error) {
+	return q.always().Reschedule(ctx, id, at)
+}
+
+// Reschedule is [Queue.Reschedule] for a task that has not changed.
+func (c Conditional) Reschedule(ctx context.Context, id string, at time.Time) (*Task, error) {
 	if err := checkTime("due time", at); err != nil {
 		return nil, fail("reschedule", id, err)
 	}
-	task, err := q.change(ctx, id, state.Reschedule(layout.TimeOf(at)))
+	task, err := c.change(ctx, id, c.condition.GuardWaiting(state.Reschedule(layout.TimeOf(at))))
 	return task, fail("reschedule", id, err)
 }

@@ -13,6 +13,11 @@ import (
 // It fails with [ErrUnfinished], [ErrRunning] or [ErrNotFound], and when the
 // store does not answer as [Queue.Enqueue] does.
 func (q *Queue) Retry(ctx context.Context, id string) (*Task, error) {
-	task, err := q.change(ctx, id, state.Retry)
+	return q.always().Retry(ctx, id)
+}
+
+// Retry is [Queue.Retry] for a task that has not changed.
+func (c Conditional) Retry(ctx context.Context, id string) (*Task, error) {
+	task, err := c.change(ctx, id, c.condition.Guard(state.Retry))
 	return task, fail("retry", id, err)
 }

@@ -22,6 +22,9 @@ type ScheduleInfo struct {
 	// Next are the next three ticks, or none if it is paused. They may be past, if
 	// no consumer runs or the first waits for an overlap to end.
 	Next []time.Time
+	// Overdue is how many ticks are in the past, and have been neither run nor counted in
+	// NotRun. Counting stops at 1,000. A paused schedule has none.
+	Overdue int
 	// LastTick is the latest tick that was run or skipped.
 	LastTick time.Time
 	// LastTask is the newest task, while it is retained. Only [Queue.GetSchedule]
@@ -109,6 +112,7 @@ func (q *Queue) scheduleInfo(s schedule.Schedule) *ScheduleInfo {
 	}
 	info := &ScheduleInfo{
 		Schedule: publicSchedule(s.Name, s.Rule), Queue: q.name, Paused: s.Paused, LastTick: s.Last.Std(), NotRun: s.NotRun,
+		Overdue: s.Overdue(q.ledger.Now()),
 	}
 	info.Zone = s.Expr.Zone().String() // which may be the expression's own
 	for next := s.Slot().Time().Std(); !next.IsZero() && len(info.Next) < nextTicksShown; next = s.Expr.Next(next) {

@@ -15,7 +15,7 @@ func (s ScheduleInfo) MarshalJSON() ([]byte, error) {
 		Kind: s.Task.Kind, Payload: wire.PayloadOf(s.Task.Payload), Headers: s.Task.Headers,
 		Group: s.Task.Group, Priority: s.Task.Priority, MaxAttempts: s.Task.MaxAttempts, Timeout: s.Task.Timeout.String(),
 		Paused: s.Paused, Next: append([]time.Time{}, s.Next...), LastTick: s.LastTick, LastTask: s.LastTask,
-		NotRun: s.NotRun, Skips: append([]Skip{}, s.Skips...),
+		Overdue: s.Overdue, NotRun: s.NotRun, Skips: append([]Skip{}, s.Skips...),
 	}
 	if out.Headers == nil {
 		out.Headers = map[string]string{}

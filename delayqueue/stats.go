@@ -23,6 +23,11 @@ type Stats struct {
 	// OldestReady is the due time of the task that has waited longest past it, or
 	// zero if none is overdue. A delivery's deadline counts as a due time.
 	OldestReady time.Time `json:"oldest_ready,omitzero"`
+	// Schedules is how many schedules the queue has, paused or not.
+	Schedules int64 `json:"schedules,omitempty"`
+	// OldestTick is the oldest overdue tick of a schedule that is not paused, or zero if
+	// there is none. See [ScheduleInfo.Overdue].
+	OldestTick time.Time `json:"oldest_tick,omitzero"`
 	// Consumers are oldest first.
 	Consumers []ConsumerInfo `json:"consumers"`
 }
@@ -53,12 +58,13 @@ func (q *Queue) stats(ctx context.Context) (Stats, error) {
 	n, err := q.ledger.Store.Count(ctx,
 		keys.Task.Range(), keys.Due.Range(), keys.Timer.Range(), keys.Run.Range(), keys.Cancelled.Range(), keys.Dead.Range(),
 		layout.Only(keys.Paused), keys.Consumer.Range(),
-		overdue(keys.Due, now), overdue(keys.Deadline, now))
+		overdue(keys.Due, now), overdue(keys.Deadline, now),
+		keys.Schedule.Range(), overdue(keys.Tick, now))
 	if err != nil {
 		return Stats{}, err
 	}
-	all, waiting, hasMembers, hasOverdue := n[0], n[1], n[7] > 0, n[8]+n[9] > 0
-	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5], Paused: n[6] > 0}
+	all, waiting, hasMembers, hasOverdue, hasOverdueTick := n[0], n[1], n[7] > 0, n[8]+n[9] > 0, n[11] > 0
+	s := Stats{Queue: q.name, Scheduled: n[2], Running: n[3], Cancelled: n[4], Dead: n[5], Paused: n[6] > 0, Schedules: n[10]}
 	s.Ready = waiting - s.Scheduled
 	s.Done = max(0, all-waiting-s.Running-s.Cancelled-s.Dead)
 
@@ -71,6 +77,11 @@ func (q *Queue) stats(ctx context.Context) (Stats, error) {
 	s.Consumers = consumers(members)
 	if hasOverdue {
 		if s.OldestReady, err = q.firstOverdue(ctx, now, keys.Due, keys.Deadline); err != nil {
+			return Stats{}, err
+		}
+	}
+	if hasOverdueTick {
+		if s.OldestTick, err = q.firstOverdue(ctx, now, keys.Tick); err != nil {
 			return Stats{}, err
 		}
 	}

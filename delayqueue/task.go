@@ -41,10 +41,10 @@ type Task struct {
 
 	State State
 	// Reason says why a scheduled or ready task is not running. Only [Queue.Get]
-	// sets it.
+	// and [ListOptions.WaitsFor] set it.
 	Reason Reason
 	// WaitsFor is the ID of the task that an ordered group must finish first. Only
-	// [Queue.Get] sets it.
+	// [Queue.Get] and [ListOptions.WaitsFor] set it.
 	WaitsFor string
 
 	// Due is when the present attempt is or was due.
@@ -76,7 +76,7 @@ type Task struct {
 	Origin string
 
 	// Revision is the store's revision when the task was last written. A watch
-	// from there starts with that event.
+	// from there starts with that event. See also [Queue.IfRevision].
 	Revision int64
 	// History is the last ten attempts that have ended, oldest first. While the store
 	// is short of space it is only the last one.

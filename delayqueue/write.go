@@ -18,16 +18,21 @@ const writeTimeout = state.MinRetention / 4
 type taskWrite func(context.Context, state.Task) (state.Task, error)
 
 // add applies a transition that stores a record as a new task.
-func (q *Queue) add(ctx context.Context, id string, record layout.Record, transition state.Transition) (stored state.Task, err error) {
+func (c Conditional) add(ctx context.Context, id string, record layout.Record, transition state.Transition) (stored state.Task, err error) {
+	q, needsTask := c.queue, c.condition != state.Always
 	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(id), func(ctx context.Context, contended bool) (err error) {
-		stored, err = q.ledger.Add(ctx, id, contended, record, transition)
+		stored, err = q.ledger.Add(ctx, id, contended || needsTask, record, c.condition.Guard(transition))
 		return err
 	})
 	return stored, err
 }
 
 // change applies a transition to the task that has an ID now.
-func (q *Queue) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
+func (c Conditional) change(ctx context.Context, id string, transition state.Transition) (*Task, error) {
+	if c.invalid != nil {
+		return nil, c.invalid
+	}
+	q := c.queue
 	stored, err := q.withTask(ctx, id, func(ctx context.Context, t state.Task) (state.Task, error) {
 		return q.ledger.Update(ctx, t, transition)
 	})

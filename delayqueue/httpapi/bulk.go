@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,8 +13,14 @@ import (
 type bulkRequest struct {
 	Action delayqueue.Action `json:"action" enum:"cancel,abort,retry,purge"`
 	field.Filter
-	All    bool `json:"all,omitempty" doc:"Needed if there is no filter"`
-	DryRun bool `json:"dry_run,omitempty" doc:"Only count"`
+	All        bool  `json:"all,omitempty" doc:"Needed if there is no filter"`
+	DryRun     bool  `json:"dry_run,omitempty" doc:"Only count"`
+	IfRevision int64 `json:"if_revision,omitempty" minimum:"1" doc:"The revision from a dry run. Tasks that have changed since then are left alone"`
+}
+
+type bulkResult struct {
+	delayqueue.BulkResult
+	Revision int64 `json:"revision,omitempty" doc:"Only from a dry run. Send it as if_revision to change only the tasks that were counted"`
 }
 
 // UnmarshalJSON refuses a null, which would widen the selection or end a dry run.
@@ -31,10 +38,21 @@ func (b *bulkRequest) UnmarshalJSON(body []byte) error {
 	return json.Unmarshal(body, (*plain)(b))
 }
 
-func bulk(ctx context.Context, q *delayqueue.Queue, in *struct{ Body bulkRequest }) (*reply[delayqueue.BulkResult], error) {
+func bulk(ctx context.Context, q *delayqueue.Queue, in *struct{ Body bulkRequest }) (*reply[bulkResult], error) {
 	filter, err := filterOf(in.Body.Filter)
 	if err != nil {
 		return nil, err
 	}
-	return replyWith(q.Bulk(ctx, in.Body.Action, delayqueue.BulkOptions{Filter: filter, All: in.Body.All, DryRun: in.Body.DryRun}))
+	options := delayqueue.BulkOptions{Filter: filter, All: in.Body.All, DryRun: in.Body.DryRun, IfRevision: in.Body.IfRevision}
+	var result bulkResult
+	if options.DryRun {
+		now, err := q.Revision(ctx)
+		if err != nil {
+			return nil, err
+		}
+		options.IfRevision = min(now, cmp.Or(options.IfRevision, now))
+		result.Revision = options.IfRevision
+	}
+	result.BulkResult, err = q.Bulk(ctx, in.Body.Action, options)
+	return replyWith(result, err)
 }

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"net/http"
@@ -17,19 +18,23 @@ var (
 )
 
 // Guard passes on the requests that bear one of the tokens, as "Authorization:
-// Bearer TOKEN". A read-only token allows only GET and HEAD.
+// Bearer TOKEN". A read-only token allows only GET and HEAD. A [Handler] behind it
+// tells callers which kind they have, at /v1/access.
 //
 // With no tokens it is for a server that listens on loopback: it refuses a request
 // for any other host, or from a page of another origin, so that no web page can reach
 // the server through its visitor's browser.
 func Guard(next http.Handler, tokens []Token) http.Handler {
-	check := checkLocal
+	check := func(r *http.Request) (readOnly bool, _ *problem) { return false, checkLocal(r) }
 	if len(tokens) > 0 {
 		check = keyringOf(tokens).check
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		refusal := check(r)
+		readOnly, refusal := check(r)
 		if refusal == nil {
+			if readOnly {
+				r = r.WithContext(context.WithValue(r.Context(), readOnlyKey{}, true))
+			}
 			next.ServeHTTP(w, r)
 			return
 		}
@@ -67,19 +72,19 @@ func keyringOf(tokens []Token) keyring {
 	return keys
 }
 
-func (keys keyring) check(r *http.Request) *problem {
+func (keys keyring) check(r *http.Request) (readOnly bool, _ *problem) {
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
-		return errNoToken
+		return false, errNoToken
 	}
 	digest, verdict := sha256.Sum256([]byte(secret)), errNoToken
 	for _, k := range keys {
 		if subtle.ConstantTimeCompare(digest[:], k.digest[:]) == 0 {
 			continue
 		}
-		if verdict = nil; k.readOnly && r.Method != http.MethodGet && r.Method != http.MethodHead {
+		if readOnly, verdict = k.readOnly, nil; readOnly && r.Method != http.MethodGet && r.Method != http.MethodHead {
 			verdict = errReadOnly
 		}
 	}
-	return verdict
+	return readOnly, verdict
 }

@@ -1,6 +1,6 @@
 // Package httpapi serves the queues of a store over HTTP, for programs in any
 // language. It describes itself at /openapi.json, and its other routes start with
-// /v1/queues.
+// /v1/.
 //
 // It keeps no state, so any number of handlers may share a store. It admits every
 // caller: put it behind [Guard], or behind your own authentication.
@@ -57,6 +57,7 @@ func New(store backend.Store, options Options) (*Handler, error) {
 	h.addScheduleRoutes()
 	h.addGroupRoutes()
 	h.addEventRoutes()
+	h.addAccessRoute()
 	h.addFallbackRoutes()
 	return h, h.addDescription()
 }

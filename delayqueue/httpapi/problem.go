@@ -65,6 +65,7 @@ var verdicts = []struct {
 	{delayqueue.ErrNoSchedule, http.StatusNotFound, "not_found", ""},
 	{delayqueue.ErrNoGroupRule, http.StatusNotFound, "not_found", "GET /groups/rules lists the patterns"},
 	{delayqueue.ErrStale, http.StatusConflict, "stale", "the receipt is of no further use"},
+	{delayqueue.ErrChanged, http.StatusConflict, "changed", "look again before you repeat the request"},
 	{delayqueue.ErrDuplicate, http.StatusConflict, "duplicate", `choose another ID, or send "if_exists": "replace"`},
 	{delayqueue.ErrRunning, http.StatusConflict, "running", "wait for the attempt to end, or cancel it with ?force=true"},
 	{delayqueue.ErrUnfinished, http.StatusConflict, "unfinished", ""},

@@ -71,7 +71,7 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 }
 
 // refuseUnread refuses what the router would pass over: a repeated parameter, one that it
-// cannot decode, and a body for an operation that takes none.
+// cannot decode, an empty condition, and a body for an operation that takes none.
 func refuseUnread(ctx huma.Context, next func(huma.Context)) {
 	r, w := humago.Unwrap(ctx)
 	if _, err := url.QueryUnescape(r.URL.RawQuery); err != nil {
@@ -81,6 +81,10 @@ func refuseUnread(ctx huma.Context, next func(huma.Context)) {
 	for name, values := range r.URL.Query() {
 		if len(values) > 1 {
 			problemOf(taskjson.Invalid(fmt.Sprintf("%.100s", name), errors.New("give it once; a list takes commas"))).write(w)
+			return
+		}
+		if name == "if_revision" && values[0] == "" {
+			problemOf(taskjson.Invalid(name, errors.New("it is empty; give a revision, or leave it out"))).write(w)
 			return
 		}
 	}

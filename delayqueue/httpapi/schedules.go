@@ -2,12 +2,9 @@ package httpapi
 
 import (
 	"context"
-	"io"
 	"net/http"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/chunk"
-	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
@@ -26,36 +23,6 @@ type scheduleName struct {
 }
 
 type scheduleReply = reply[*delayqueue.ScheduleInfo]
-
-type schedulePage struct {
-	Schedules []*delayqueue.ScheduleInfo `json:"schedules" nullable:"false"`
-	Next      string                     `json:"next,omitempty" doc:"Absent on the last page. A page of large schedules has fewer than the limit"`
-}
-
-func (p schedulePage) writeJSON(w io.Writer) error {
-	return writeList(w, "schedules", p.Schedules, "next", p.Next)
-}
-
-func listSchedules(ctx context.Context, q *delayqueue.Queue, in *struct {
-	Limit int    `query:"limit" default:"100" minimum:"1" maximum:"1000"`
-	After string `query:"after" doc:"The next of the page before"`
-},
-) (*reply[schedulePage], error) {
-	page := schedulePage{Schedules: []*delayqueue.ScheduleInfo{}}
-	bytes := 0
-	for schedule, err := range q.SchedulesAfter(ctx, in.After) {
-		if err != nil {
-			return nil, err
-		}
-		if n := len(page.Schedules); n == in.Limit || bytes >= chunk.Bytes {
-			page.Next = page.Schedules[n-1].Name
-			break
-		}
-		page.Schedules = append(page.Schedules, schedule)
-		bytes += limit.Memory(schedule.Task.Payload, schedule.Task.Headers)
-	}
-	return replyWith(page, nil)
-}
 
 type newSchedule struct {
 	Expr    string                   `json:"expr" example:"0 2 * * *" doc:"A cron expression"`

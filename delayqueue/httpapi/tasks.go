@@ -19,12 +19,36 @@ func (h *Handler) addTaskRoutes() {
 	add(h, operation{route: "POST /tasks", id: "enqueue", summary: "Enqueue a task", status: http.StatusCreated}, enqueue)
 	add(h, operation{route: "POST /tasks/batch", id: "enqueueBatch", summary: "Enqueue many tasks, each with its own result", maxBody: maxBatchBytes}, enqueueBatch)
 	add(h, operation{route: "GET /tasks", id: "listTasks", summary: "List a page of tasks"}, listTasks)
+	add(h, operation{route: "GET /count", id: "countTasks", summary: "Count the tasks that match a filter"}, countTasks)
 	add(h, operation{route: "GET /tasks/{id}", id: "getTask", summary: "Read a task, with its attempts and the reason that it waits"}, getTask)
 	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", summary: "Move a waiting task to another time"}, reschedule)
 	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
 	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retryTask)
 	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Remove a finished task"}, purge)
 	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, retry or purge the tasks that match a filter"}, bulk)
+}
+
+// taskActions are those of a queue, with or without a condition.
+type taskActions interface {
+	Enqueue(context.Context, delayqueue.Request) (*delayqueue.Task, error)
+	Reschedule(ctx context.Context, id string, at time.Time) (*delayqueue.Task, error)
+	Cancel(ctx context.Context, id string) error
+	Abort(ctx context.Context, id string) error
+	Retry(ctx context.Context, id string) (*delayqueue.Task, error)
+	Purge(ctx context.Context, id string) error
+}
+
+func actionsOf(q *delayqueue.Queue, condition field.Condition) taskActions {
+	if condition.IfRevision == 0 {
+		return q
+	}
+	return q.IfRevision(condition.IfRevision)
+}
+
+// taskAction is a request that only names a task to change.
+type taskAction struct {
+	field.Task
+	field.Condition
 }
 
 type taskReply = reply[*delayqueue.Task]
@@ -36,6 +60,7 @@ type createdTask struct {
 
 func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Trace
+	field.Condition
 	Body taskjson.NewTask
 },
 ) (*createdTask, error) {
@@ -43,7 +68,7 @@ func enqueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 	if err != nil {
 		return nil, err
 	}
-	task, err := q.Enqueue(ctx, request)
+	task, err := actionsOf(q, in.Condition).Enqueue(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -56,16 +81,31 @@ func (p taskPage) writeJSON(w io.Writer) error { return writeList(w, "tasks", p.
 
 func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Filter
-	Limit int    `query:"limit" doc:"100 by default, and 1,000 at most. A page may have fewer, or none, and still have a next"`
-	After string `query:"after" doc:"The next of the page before"`
+	Limit     int    `query:"limit" doc:"100 by default, and 1,000 at most. A page may have fewer, or none, and still have a next"`
+	After     string `query:"after" doc:"The next of the page before"`
+	NoPayload bool   `query:"no_payload" doc:"Send each task with an empty payload"`
+	WaitsFor  bool   `query:"waits_for" doc:"Give the reason and waits_for of each ready task that has a group. The limit is then 100 at most"`
 },
 ) (*reply[taskPage], error) {
 	filter, err := filterOf(in.Filter)
 	if err != nil {
 		return nil, err
 	}
-	page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: in.Limit, After: in.After, LimitWork: true})
+	page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: in.Limit, After: in.After, LimitWork: true, WaitsFor: in.WaitsFor})
+	if in.NoPayload {
+		for _, task := range page.Tasks {
+			task.Payload = nil
+		}
+	}
 	return replyWith(taskPage(page), err)
+}
+
+func countTasks(ctx context.Context, q *delayqueue.Queue, in *field.Filter) (*reply[delayqueue.TaskCount], error) {
+	filter, err := filterOf(*in)
+	if err != nil {
+		return nil, err
+	}
+	return replyWith(q.Count(ctx, filter))
 }
 
 func getTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
@@ -74,6 +114,7 @@ func getTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskRep
 
 func reschedule(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Task
+	field.Condition
 	Body taskjson.Timing
 },
 ) (*taskReply, error) {
@@ -84,26 +125,27 @@ func reschedule(ctx context.Context, q *delayqueue.Queue, in *struct {
 	if due.IsZero() {
 		return nil, taskjson.Invalid("body", errors.New("give delay or due"))
 	}
-	return replyWith(q.Reschedule(ctx, in.ID(), due))
+	return replyWith(actionsOf(q, in.Condition).Reschedule(ctx, in.ID(), due))
 }
 
 func cancel(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Task
+	field.Condition
 	Force bool `query:"force" doc:"Also stop an attempt that is running"`
 },
 ) (*noReply, error) {
 	if in.Force {
-		return nil, q.Abort(ctx, in.ID())
+		return nil, actionsOf(q, in.Condition).Abort(ctx, in.ID())
 	}
-	return nil, q.Cancel(ctx, in.ID())
+	return nil, actionsOf(q, in.Condition).Cancel(ctx, in.ID())
 }
 
-func retryTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
-	return replyWith(q.Retry(ctx, in.ID()))
+func retryTask(ctx context.Context, q *delayqueue.Queue, in *taskAction) (*taskReply, error) {
+	return replyWith(actionsOf(q, in.Condition).Retry(ctx, in.ID()))
 }
 
-func purge(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*noReply, error) {
-	return nil, q.Purge(ctx, in.ID())
+func purge(ctx context.Context, q *delayqueue.Queue, in *taskAction) (*noReply, error) {
+	return nil, actionsOf(q, in.Condition).Purge(ctx, in.ID())
 }
 
 // pathOf returns an ID as the end of a URL that no client will shorten.

@@ -6,10 +6,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Purge erases a finished task, starting from a guess as [Ledger.Update] does.
-// If the task vanishes meanwhile, that is success.
-func (l *Ledger) Purge(ctx context.Context, t state.Task) error {
+// Purge erases a finished task that meets a condition, starting from a guess as [Ledger.Update]
+// does. With no condition, it is success if the task vanishes meanwhile.
+func (l *Ledger) Purge(ctx context.Context, t state.Task, condition state.Condition) error {
 	for {
+		if err := condition.Check(&t); err != nil {
+			return err
+		}
 		change, err := state.Purge(&l.Keys, t, l.Now())
 		if err != nil {
 			return err
@@ -22,8 +25,14 @@ func (l *Ledger) Purge(ctx context.Context, t state.Task) error {
 		case err != nil || outcome.Applied:
 			return err
 		}
-		if t = state.Load(t.ID, outcome.Entries[0], outcome.Entries[1]); !t.Exists() {
+		// A purge leaves no token to look for. After a lost answer, it counts as applied if
+		// the record was erased, even if a new task has taken the ID since.
+		record := outcome.Entries[0]
+		if call.Doubtful && (!record.Exists() || record.Created > t.Revision) {
 			return nil
+		}
+		if t = state.Load(t.ID, record, outcome.Entries[1]); !t.Exists() {
+			return condition.Check(&t)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -31,6 +32,11 @@ type Selection struct {
 	FiredOnly bool
 	// LimitWork ends the scan with a [*WorkLimitError] after a fixed amount of work.
 	LimitWork bool
+	// MaxTasks, if set, replaces the number of tasks that LimitWork allows.
+	MaxTasks int
+	// FiredBy, if set, is the revision at which the timers are read: a task that fired later
+	// counts as not fired. The scan fails with [backend.ErrCompacted] if that revision is gone.
+	FiredBy int64
 }
 
 // WorkLimitError ends a scan that reached its limit of work before its last key.
@@ -92,7 +98,9 @@ func (s *scan) run(ctx context.Context) error {
 	return nil
 }
 
-func (s *scan) hasReadEnough() bool { return s.tasks >= maxScanTasks || s.bytes >= maxScanBytes }
+func (s *scan) hasReadEnough() bool {
+	return s.tasks >= cmp.Or(s.MaxTasks, maxScanTasks) || s.bytes >= maxScanBytes
+}
 
 // anyFiredLeft reports whether the rest of the Due index has a task with no timer.
 func (s *scan) anyFiredLeft(ctx context.Context) (bool, error) {
@@ -148,6 +156,9 @@ func (s *scan) yieldRows(ctx context.Context, rows []Row) error {
 		ids[i] = row.ID
 	}
 	snapshots, err := s.ledger.Inspect(ctx, ids...)
+	if err == nil && s.FiredBy != 0 {
+		snapshots, err = s.ledger.withTimers(ctx, snapshots, s.FiredBy)
+	}
 	if err != nil {
 		return err
 	}

@@ -20,8 +20,8 @@ type Task[Attempt any] struct {
 	Group        string            `json:"group,omitempty"`
 	Priority     int               `json:"priority,omitempty"`
 	State        string            `json:"state" doc:"scheduled, ready, running, done, cancelled or dead"`
-	Reason       string            `json:"reason,omitempty" doc:"Why a waiting task is not running; only when one task is read"`
-	WaitsFor     string            `json:"waits_for,omitempty" doc:"The ID of the task that an ordered group must finish first; only when one task is read"`
+	Reason       string            `json:"reason,omitempty" doc:"Why a waiting task is not running; only when one task is read, or a list is asked for waits_for"`
+	WaitsFor     string            `json:"waits_for,omitempty" doc:"The ID of the task that an ordered group must finish first; only when one task is read, or a list is asked for it"`
 	Due          time.Time         `json:"due,omitzero" doc:"When the present attempt is or was due"`
 	ScheduledFor time.Time         `json:"scheduled_for,omitzero" doc:"The time that was asked for, which retries leave alone"`
 	NotAfter     time.Time         `json:"not_after,omitzero"`
@@ -60,8 +60,9 @@ type Schedule[Task, Skip any] struct {
 	Timeout     string            `json:"timeout"`
 	Paused      bool              `json:"paused"`
 	Next        []time.Time       `json:"next" nullable:"false" doc:"The next three ticks"`
+	Overdue     int               `json:"overdue,omitempty" doc:"How many past ticks have been neither run nor counted in not_run; 1000 means at least that many"`
 	LastTick    time.Time         `json:"last_tick,omitzero"`
-	LastTask    *Task             `json:"last_task,omitempty" doc:"Only when one schedule is read"`
+	LastTask    *Task             `json:"last_task,omitempty" doc:"Only when one schedule is read, or a list is asked for it"`
 	NotRun      int64             `json:"not_run" doc:"How many ticks made no task"`
 	Skips       []Skip            `json:"skips" nullable:"false" doc:"The last ten runs of such ticks"`
 }

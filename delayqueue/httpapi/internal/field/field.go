@@ -22,6 +22,11 @@ type Rule struct {
 	Pattern string `query:"pattern" required:"true" example:"tenant:*" doc:"A group's name, or a prefix that ends in *"`
 }
 
+// Condition is the revision that a request's task must have. It is zero only if the request has none.
+type Condition struct {
+	IfRevision int64 `query:"if_revision" minimum:"1" doc:"Refuse with 409 and the code changed unless the task still has this revision"`
+}
+
 // Trace is a request's W3C trace context.
 type Trace struct {
 	Parent string `header:"traceparent" doc:"Copied to the task's headers"`
