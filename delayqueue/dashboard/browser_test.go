@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
@@ -111,7 +112,18 @@ func (b *tab) text(selector string) string {
 
 func (b *tab) visit(page string) {
 	b.t.Helper()
-	b.until(`new Set([location.hash = %q])`, "#/"+page)
+	// Waiting for the event keeps later steps from finding the last page.
+	evaluate[bool](b, `location.hash === %[1]q || new Promise((resolve) => {
+		addEventListener('hashchange', () => resolve(true), { once: true });
+		location.hash = %[1]q;
+	})`, "#/"+page)
+}
+
+// loads waits for every part of the page. A queue's Pause button comes with its stats.
+func (b *tab) loads() {
+	b.t.Helper()
+	b.until(`document.querySelector('main') && !document.body.innerText.includes('Loading…') &&
+		(!document.querySelector('.tabs') || document.querySelector('[role=search] + [aria-label]'))`)
 }
 
 // sees waits for each text to be on the page.
@@ -138,12 +150,17 @@ func (b *tab) seesNo(texts ...string) {
 	}
 }
 
-// seesRow waits for a table row that has all the texts.
-func (b *tab) seesRow(first string, others ...string) {
+// seesRow waits for a table row whose first cell is a name, and which has all the texts.
+func (b *tab) seesRow(name string, texts ...string) {
 	b.t.Helper()
-	for _, text := range append(others, first) {
-		b.until(`[...document.querySelectorAll('tbody tr')].some((row) => row.innerText.includes(%q) && row.innerText.includes(%q))`, first, text)
-	}
+	b.until(`[...document.querySelectorAll('tbody tr')].some((row) => row.cells[0].innerText === %q && %s.every((text) => row.innerText.includes(text)))`,
+		name, must(json.Marshal(append([]string{}, texts...))))
+}
+
+// lists waits for the first table's rows to have just these names.
+func (b *tab) lists(names ...string) {
+	b.t.Helper()
+	b.until(`[...document.querySelector('tbody')?.rows ?? []].map((row) => row.cells[0].innerText).join() === %q`, strings.Join(names, ","))
 }
 
 // control is JavaScript for the link or button that has a label. An open dialog covers the others.
@@ -158,10 +175,10 @@ func field(label string) string {
 		.find((e) => (e.ariaLabel ?? e.labels[0]?.textContent)?.startsWith(%q))`, label)
 }
 
-// press uses the keyboard on the link or button that has a label.
+// press uses the keyboard on the link or button that has a label, once it is not busy.
 func (b *tab) press(label string) {
 	b.t.Helper()
-	b.focus(control(label))
+	b.focus(fmt.Sprintf(`[%s].find((e) => !e?.ariaBusy)`, control(label)))
 	b.keys("\r")
 }
 
@@ -169,7 +186,7 @@ func (b *tab) press(label string) {
 func (b *tab) fill(label, text string) {
 	b.t.Helper()
 	b.focus(field(label))
-	b.until(`new Set([document.activeElement.select()])`)
+	b.do(chromedp.Evaluate[chromedp.Void](`document.activeElement.select()`))
 	b.keys("\b", text)
 }
 
@@ -183,6 +200,14 @@ func (b *tab) focus(element string) {
 func (b *tab) keys(keys ...string) {
 	b.t.Helper()
 	b.do(chromedp.KeyEvent(strings.Join(keys, "")))
+}
+
+// confirm presses a button of the dialog, and waits for that to close it.
+func (b *tab) confirm(label string) {
+	b.t.Helper()
+	b.until(`document.querySelector('dialog[open]')`)
+	b.press(label)
+	b.dialogCloses()
 }
 
 func (b *tab) dialogCloses() {

@@ -1,6 +1,7 @@
 package dashboard_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -28,6 +29,7 @@ func TestTheVisibleOneOfEightTabsIsCurrent(t *testing.T) {
 	q.addLater("second")
 	tabs[7].becomes("visible")
 	tabs[7].sees("first", "second")
+	tabs[0].seesNo("second") // a hidden tab asks for nothing
 
 	tabs[0].bringToFront()
 	tabs[7].becomes("hidden")
@@ -76,11 +78,12 @@ func TestAClickSurvivesARedraw(t *testing.T) {
 	s := newSite(t)
 	q := s.queue("orders")
 	q.addDead(delayqueue.Request{ID: "a"}, "no answer")
+	q.addLater("b") // so that the next row changes no column's width
 	b := s.open("tasks?q=orders")
 	retry := b.find(control("Retry a"))
 	b.mouseDown(retry, 1)
-	q.addLater("b")
-	b.until(`%s`, control("Cancel b"))
+	q.addLater("c")
+	b.seesRow("c")
 	b.mouseUp(retry, 1)
 	q.reaches("a", delayqueue.StateReady)
 }
@@ -111,16 +114,12 @@ func TestScrollPositionsSurviveARedraw(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	q := s.queue("orders")
-	var ids []string
-	for i := range 45 {
-		ids = append(ids, fmt.Sprint("task-", 100+i))
-	}
-	q.addLater(ids...)
+	q.addLater(numbered("task-", 45)...)
 	b := s.open("tasks?q=orders")
-	b.wheel(b.find(control("task-100")), 600)
+	b.wheel(b.find(control("task-000")), 600)
 	b.until(`scrollY === 600`)
 	// A row that arrives above must not move the rows that the user is reading.
-	place := `Math.round(` + control("task-120") + `.getBoundingClientRect().y)`
+	place := `Math.round(` + control("task-015") + `.getBoundingClientRect().y)`
 	before := evaluate[int](b, "%s", place)
 	q.addLater("above")
 	b.sees("above")
@@ -142,19 +141,58 @@ func TestScrollPositionsSurviveARedraw(t *testing.T) {
 func TestOverdueTasksWithNoConsumerAreTheFirstThingSaid(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.queue("healthy").addLater("later")
-	s.queueInThePast("orders", time.Hour).add(delayqueue.Request{ID: "overdue"})
+	s.queue("mail").addLater("later")
+	q := s.queue("orders")
+	q.addLater("invoice")
 	b := s.open("")
-	b.until(`/no consumer/i.test(document.querySelector('main').innerText)`)
+	b.lists("mail", "orders")
+	b.seesNo("verdue")
+
+	// The task falls due while the page is open, and nothing in the store changes then.
+	must(q.Reschedule(t.Context(), "invoice", time.Now().Add(time.Second)))
+	b.until(`document.querySelector('main').innerText.startsWith('1 queue has overdue work and no consumer: orders')`)
+	b.seesRow("orders", "Overdue, no consumer")
 	b.visit("queue?q=orders")
-	b.until(`/no consumer[^]*scheduled/i.test(document.querySelector('main').innerText)`)
+	b.until(`document.querySelector('main').innerText.startsWith('No consumer is running, and tasks are overdue.')`)
+	b.seesNo("--print") // which would finish the tasks without doing them
+
+	check(t, q.Ack(t.Context(), q.start("invoice")))
+	b.until(`!document.body.innerText.includes('are overdue')`)
+}
+
+func TestAnOverdueQueueOnALaterPageIsNamedOnTheFirst(t *testing.T) {
+	t.Parallel()
+	s := newMemorySite(t)
+	names := numbered("queue-", 25)
+	for _, name := range names {
+		s.queue(name).addLater("later")
+	}
+	s.queueInThePast("reports", time.Hour).add(delayqueue.Request{})
+	b := s.open("")
+	b.lists(names...)
+	b.sees("overdue work and no consumer: reports", "26 queues")
+	b.press("Next page")
+	b.lists("reports")
+	b.press("Previous page")
+	b.lists(names...)
 }
 
 func TestSchedulesWithNoConsumerShowMissedTicksAndTheLastOutcome(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	q := s.queueInThePast("orders", 5*time.Hour)
-	check(t, q.PutSchedule(t.Context(), delayqueue.Schedule{Name: "report", Expr: "@hourly"}))
+	// Five and a half hours ago the schedule was made and run once. Then its consumer left.
+	q := s.queueInThePast("orders", 330*time.Minute)
+	minute := time.Now().UTC().Add(-45 * time.Minute).Minute() // five ticks since, and none soon
+	check(t, q.PutSchedule(t.Context(), delayqueue.Schedule{
+		Name: "report", Expr: fmt.Sprintf("%d * * * *", minute), Task: delayqueue.Request{MaxAttempts: 1},
+	}))
+	last := must(q.RunSchedule(t.Context(), "report"))
+	check(t, q.Nack(t.Context(), q.start(last.ID), errors.New("the printer is on fire")))
+	check(t, q.Close())
+
 	b := s.open("schedules?q=orders")
-	b.seesRow("report", "overdue", "missed")
+	b.seesRow("report", "5 ticks overdue", "Missed so far: 4", "dead", "the printer is on fire")
+	b.sees("No consumer is running, and schedules are overdue.")
+	b.visit("")
+	b.seesRow("orders", "Overdue, no consumer")
 }

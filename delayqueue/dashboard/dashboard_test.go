@@ -9,10 +9,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
+
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/dashboard"
 	"github.com/delayq/delayq/delayqueue/httpapi"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 )
 
 func TestANewUserWorksByKeyboard(t *testing.T) {
@@ -24,7 +25,7 @@ func TestANewUserWorksByKeyboard(t *testing.T) {
 
 	b.press("Enqueue")
 	b.keys("\t..\tmail\tsoon\r")
-	b.sees("write a duration such as")
+	b.sees("Delay: ", "duration such as")
 	b.keys("\b\b\b\b2h\r")
 	b.sees("It is not due yet.", "in 2 h")
 	if task := must(q.Get(t.Context(), "..")); task.Kind != "mail" {
@@ -42,7 +43,7 @@ func TestANewUserWorksByKeyboard(t *testing.T) {
 	b.sees("The queue is paused.")
 
 	b.press("Cancel ..")
-	b.press("Cancel the task")
+	b.confirm("Cancel the task")
 	b.sees("Cancelled")
 	b.visit("events?q=default")
 	b.sees("enqueued", "rescheduled", "cancelled")
@@ -86,37 +87,38 @@ func TestMarkupShowsAsTextAndTheDeadCanBeRetried(t *testing.T) {
 	}
 }
 
-func TestAJSONPayloadIsShownAsStored(t *testing.T) {
+func TestAReadOnlyTokenSeesThatItIsOneAndCanSignOut(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s := newSite(t, httpapi.Token{Secret: "only-for-looking", ReadOnly: true}, httpapi.Token{Secret: "also-for-changing"})
+	q := s.queue("jobs")
+	check(t, q.PutSchedule(t.Context(), delayqueue.Schedule{Name: "report", Expr: "@yearly", Zone: "UTC"}))
 	b := s.open("")
-	q := s.queue("orders")
-	for name, payload := range wiretest.Payloads() {
-		must(q.Enqueue(t.Context(), delayqueue.Request{ID: name, Payload: []byte(payload)}))
-		b.visit("task?q=orders&id=" + url.QueryEscape(name))
-		b.until(`document.querySelector('h1')?.textContent === %q`, name)
-		if got := evaluate[string](b, `document.querySelector('pre').textContent`); got != payload {
-			t.Errorf("%s: the page shows %.100q, want %.100q", name, got, payload)
-		}
-	}
-}
-
-func TestATokenIsAskedForAndMayBeReadOnly(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, httpapi.Token{Secret: "only-for-looking", ReadOnly: true})
-	b := s.open("")
-	if err := s.queue("jobs").PutSchedule(t.Context(), delayqueue.Schedule{Name: "report", Expr: "@hourly"}); err != nil {
-		t.Fatal(err)
-	}
 	b.sees("needs one of the tokens")
 	b.keys("wrong\r")
 	b.sees("refused that token")
-	b.keys("only-for-looking\r")
+	b.keys(" only-for-looking \r")
+	b.sees("Read-only token")
 	b.press("jobs")
 	b.press("Schedules")
-	b.sees("@hourly", "never")
+	b.seesRow("report", "@yearly", "never")
 	b.press("Run report")
 	b.sees("the token is read-only")
+	if writes := s.network.writesSoFar(); len(writes) > 0 {
+		t.Errorf("the page sent %q", writes)
+	}
+
+	b.press("Sign out")
+	b.sees("needs one of the tokens")
+	b.seesNo("@yearly", "Read-only token", "refused")
+	b.do(chromedp.Reload())
+	b.sees("needs one of the tokens")
+	b.fill("Token", "also-for-changing\r")
+	b.press("Run report")
+	b.sees("is enqueued.")
+	b.seesNo("Read-only token")
+	if ids := q.ids(); len(ids) != 1 {
+		t.Errorf("the queue has the tasks %q, want one", ids)
+	}
 }
 
 func TestOnlyTheFilesAreServedAndUnderAPolicy(t *testing.T) {

@@ -55,16 +55,21 @@ func TestAHungServerIsReportedAndThePageRecovers(t *testing.T) {
 	b := s.open("tasks?q=orders")
 	b.sees("before")
 	b.until(`%s`, control("Pause orders"))
+	b.seesIn("#age", "Up to date")
 
 	suspend(t, server)
 	q.addLater("meanwhile")
 	b.press("Pause orders")
 	b.until(`%s.ariaBusy === 'true'`, control("Pause orders"))
-	b.until(`/\d+ s/.test(document.querySelector('#trouble:not([hidden])')?.innerText)`)
-	b.sees("before")
+	b.seesIn("#trouble:not([hidden])", "This page is not current.", "s old, from")
+	b.seesIn("#age", "s ago")
+	b.seesIn("#trouble", "did not answer within 10 s")
+	b.seesIn("#notice", "Pause orders", "did not answer within 10 s", "may have been made")
+	b.lists("before")
 	b.until(`!document.querySelector('[aria-busy=true]')`)
 
 	check(t, server.Signal(syscall.SIGCONT))
 	b.sees("meanwhile")
 	b.until(`document.querySelector('#trouble').hidden`)
+	b.seesIn("#age", "Up to date")
 }

@@ -21,36 +21,49 @@ var screenshots = flag.String("screenshots", "", "save a picture of each page in
 func TestEveryPageFitsADeskAndAPhone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	b := s.open("")
 	runShop(t, s.queue("orders"))
-	must(s.queue("mail").Enqueue(t.Context(), delayqueue.Request{}))
-	pages := [][]string{
+	holdGroups(t, s.queue("mail"))
+	b := s.open("")
+	b.checkEveryPage("")
+	light := b.background()
+	b.press("Theme")
+	if b.background() == light {
+		t.Errorf("both themes have the background %s", light)
+	}
+	if *screenshots != "" {
+		b.checkEveryPage("-dark")
+	}
+}
+
+func (b *tab) background() string {
+	return evaluate[string](b, `getComputedStyle(document.body).backgroundColor`)
+}
+
+// checkEveryPage takes the end of the names of its pictures.
+func (b *tab) checkEveryPage(suffix string) {
+	for _, page := range [][]string{
 		{"queues", "", "shop-1", "mail"},
 		{"overview", "queue?q=orders", "median", "standby", "in 1 h"},
 		{"tasks", "tasks?q=orders&state=dead", "the bank did not answer"},
 		{"task", "task?q=orders&id=refund-7", "Attempt 2: failed"},
+		{"groups", "groups?q=mail", "Its order", "no rule of its own"},
 		{"schedules", "schedules?q=orders", "Europe/Berlin"},
 		{"events", "events?q=orders", "close-1"},
-	}
-	backgrounds := map[string]bool{}
-	for _, screen := range []struct {
-		name          string
-		width, height int64
-	}{{"desk", 1200, 860}, {"phone", 375, 760}} {
-		b.do(chromedp.EmulateViewport(screen.width, screen.height))
-		for _, page := range pages {
-			b.visit(page[1])
+	} {
+		b.visit(page[1])
+		for _, screen := range []struct {
+			name          string
+			width, height int64
+		}{{"desk", 1200, 860}, {"phone", 375, 760}} {
+			b.do(chromedp.EmulateViewport(screen.width, screen.height))
 			b.sees(page[2:]...)
-			if !evaluate[bool](b, `document.documentElement.scrollWidth <= innerWidth`) {
-				t.Errorf("%s is wider than a %s", page[0], screen.name)
+			b.loads()
+			if !b.is(`document.documentElement.scrollWidth <= innerWidth`) {
+				b.t.Errorf("%s is wider than a %s", page[0], screen.name)
 			}
-			b.photograph(screen.name + "-" + page[0])
+			b.photograph(screen.name + "-" + page[0] + suffix)
 		}
-		backgrounds[evaluate[string](b, `getComputedStyle(document.body).backgroundColor`)] = true
-		b.press("Theme")
-	}
-	if len(backgrounds) != 2 {
-		t.Errorf("the two themes have the backgrounds %v", backgrounds)
+		b.seesNo("--print", "undefined", "NaN", "[object")
 	}
 }
 

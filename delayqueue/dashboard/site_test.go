@@ -1,16 +1,14 @@
 package dashboard_test
 
 import (
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
-	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue/dashboard"
 	"github.com/delayq/delayq/delayqueue/httpapi"
 )
@@ -30,6 +28,13 @@ func newSite(t *testing.T, tokens ...httpapi.Token) *site {
 	t.Helper()
 	sharedChromium(t) // skips the test before anything is started for it
 	return serve(t, etcdtest.New(t), tokens...)
+}
+
+// newMemorySite is for tests of how the page shows things, in which the store plays no part.
+func newMemorySite(t *testing.T, tokens ...httpapi.Token) *site {
+	store := memory.New()
+	t.Cleanup(func() { _ = store.Close() })
+	return serve(t, store, tokens...)
 }
 
 func serve(t *testing.T, store backend.Store, tokens ...httpapi.Token) *site {
@@ -56,99 +61,3 @@ func (s *site) startAPI() { s.api.Store(must(httpapi.New(s.store, httpapi.Option
 
 // stopAPI leaves the port open, as a server does while it shuts down.
 func (s *site) stopAPI() { _ = s.api.Load().Close() }
-
-// queue is a queue with the steps that tests use to fill it and to look into it.
-type queue struct {
-	*delayqueue.Queue
-	t *testing.T
-}
-
-func (s *site) queue(name string) queue { return s.queueInThePast(name, 0) }
-
-// queueInThePast has a clock that is behind, so what is done through it was done a while ago.
-func (s *site) queueInThePast(name string, ago time.Duration) queue {
-	q := must(delayqueue.New(s.store, name, delayqueue.Options{Clock: func() time.Time { return time.Now().Add(-ago) }}))
-	s.t.Cleanup(func() { _ = q.Close() })
-	return queue{q, s.t}
-}
-
-func (q queue) add(r delayqueue.Request) *delayqueue.Task {
-	q.t.Helper()
-	task, err := q.Enqueue(q.t.Context(), r)
-	check(q.t, err)
-	return task
-}
-
-// addLater enqueues tasks that stay scheduled for the whole test.
-func (q queue) addLater(ids ...string) {
-	q.t.Helper()
-	var requests []delayqueue.Request
-	for _, id := range ids {
-		requests = append(requests, delayqueue.Request{ID: id, Delay: time.Hour})
-	}
-	for _, result := range q.EnqueueBatch(q.t.Context(), requests) {
-		check(q.t, result.Err)
-	}
-}
-
-// addDead enqueues a task and fails its only attempt. No other task may be ready.
-func (q queue) addDead(r delayqueue.Request, cause string) *delayqueue.Task {
-	q.t.Helper()
-	r.MaxAttempts = 1
-	id := q.add(r).ID
-	check(q.t, q.Nack(q.t.Context(), q.start(id), errors.New(cause)))
-	return q.get(id)
-}
-
-// start claims the next task, which must have the ID, and returns its receipt.
-func (q queue) start(id string) string {
-	q.t.Helper()
-	received, err := q.Receive(q.t.Context(), delayqueue.ReceiveOptions{Wait: time.Minute, Visibility: time.Hour})
-	check(q.t, err)
-	if len(received) != 1 || received[0].Task.ID != id {
-		q.t.Fatalf("received %+v, want the task %q", received, id)
-	}
-	return received[0].Receipt
-}
-
-func (q queue) get(id string) *delayqueue.Task {
-	q.t.Helper()
-	task, err := q.Get(q.t.Context(), id)
-	check(q.t, err)
-	return task
-}
-
-func (q queue) stats() delayqueue.Stats {
-	q.t.Helper()
-	stats, err := q.Stats(q.t.Context())
-	check(q.t, err)
-	return stats
-}
-
-func (q queue) ids() (ids []string) {
-	q.t.Helper()
-	page, err := q.List(q.t.Context(), delayqueue.ListOptions{})
-	check(q.t, err)
-	for _, task := range page.Tasks {
-		ids = append(ids, task.ID)
-	}
-	return ids
-}
-
-// reaches waits for a task to be in a state.
-func (q queue) reaches(id string, want delayqueue.State) {
-	q.t.Helper()
-	if !eventually(func() bool { task, err := q.Get(q.t.Context(), id); return err == nil && task.State == want }) {
-		q.t.Fatalf("%s is %s, want %s", id, q.get(id).State, want)
-	}
-}
-
-// untouched checks that tasks have not been written since these copies were read.
-func (q queue) untouched(tasks ...*delayqueue.Task) {
-	q.t.Helper()
-	for _, was := range tasks {
-		if now := q.get(was.ID); now.Revision != was.Revision {
-			q.t.Errorf("%s was %s at revision %d, and is now %s at revision %d", was.ID, was.State, was.Revision, now.State, now.Revision)
-		}
-	}
-}
