@@ -17,7 +17,7 @@ const sources = new Set();
  */
 export function poll(signal, read, interval = 2000) {
   const source = { value: undefined, problem: undefined, readAt: undefined, staleAt: Date.now() + tolerance };
-  sources.add(source);
+  if (!signal.aborted) sources.add(source);
   signal.addEventListener('abort', () => sources.delete(source));
   (async () => {
     while (!signal.aborted) {
@@ -43,7 +43,7 @@ async function update(source, read, interval) {
   } catch (problem) {
     news = { problem };
   }
-  await untilFree();
+  if (source.readAt) await untilFree();
   Object.assign(source, news);
   redraw();
   return interval;

@@ -34,7 +34,7 @@ const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 
 /** reworded drops the operation that the detail of a bad request starts with, and names the control at fault. */
 function reworded(detail) {
-  const cause = detail.replace(/^.*?invalid argument: /, '').replace(/^(?:body\.|query\.)?(\w+): /, (_, name) => `${labels[name] ?? name}: `);
+  const cause = detail.replace(/^.*?invalid input: /, '').replace(/^(?:body\.|query\.)?(\w+): /, (_, name) => `${labels[name] ?? name}: `);
   return `${capitalized(cause)}.`;
 }
 

@@ -8,13 +8,13 @@ import { filterLabels } from '../parts/filter.js';
 import { Problem } from '../problems.js';
 import { count, name } from '../text.js';
 
-// Both calls go through every dead task.
+// Both calls read every dead task, and the second also writes those that were counted.
 const countTimeout = 30000;
-const retryTimeout = 300000;
+const retryTimeout = (counted) => countTimeout + 2 * counted;
 
-async function retry(path, body) {
+async function retry(path, body, counted) {
   try {
-    return await change('POST', path, body, { timeout: retryTimeout });
+    return await change('POST', path, body, { timeout: retryTimeout(counted) });
   } catch (problem) {
     if (!problem.uncertain && problem.code !== 'unavailable') throw problem;
     throw new Problem(`${problem.message} Some tasks may have been retried. Press the button again for the rest: none is retried twice.`);
@@ -42,7 +42,7 @@ async function countAndAsk(q, form) {
     ],
     verb: `Retry ${count(counted, 'task')}`,
     async submit() {
-      const { changed } = await retry(path, { ...body, if_revision: revision });
+      const { changed } = await retry(path, { ...body, if_revision: revision }, counted);
       const rest = changed < counted ? ` The other ${count(counted - changed)} had changed or been retried since the count.` : '';
       return `Retried ${count(changed, 'task')}.${rest}`;
     },

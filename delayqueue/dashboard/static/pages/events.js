@@ -20,7 +20,7 @@ export function eventsPage({ q }, signal) {
   };
   return () => [
     frame(),
-    card(`The latest ${shown} events`, events.value && button(held ? 'Follow' : 'Hold still', toggle),
+    card('Latest events', events.value && button(held ? 'Follow' : 'Hold still', toggle),
       held && callout('warning', `This list has stood still since ${clock(held.at)}. Press Follow to see newer events.`),
       loaded(events, (latest) => eventTable(held?.events ?? latest, shown, columns))),
   ];

@@ -91,7 +91,7 @@ function ruleList(params, rules) {
 }
 
 const patternForm = (q, pattern) => h('form', { class: 'filter', onSubmit: showing('groups', { q }) },
-  field('Group', { name: 'pattern', defaultValue: pattern, placeholder: 'A name, or a prefix*' }), row(h('button', {}, 'Filter')));
+  field('Group', { name: 'pattern', defaultValue: pattern, placeholder: 'name or prefix*' }), row(h('button', {}, 'Filter')));
 
 export function groupsPage(params, signal) {
   const { q, pattern } = params;

@@ -3,10 +3,11 @@ import { get } from '../api.js';
 import { badge, callout, card, dim, h, spread, table } from '../dom.js';
 import { link, pageLink } from '../links.js';
 import { states } from '../parts/filter.js';
-import { getStats, troubleOf } from '../parts/health.js';
+import { getStats, hasConsumer, lateBy, onTime, troubleOf } from '../parts/health.js';
 import { pager } from '../parts/pager.js';
 import { loaded, poll } from '../poll.js';
 import { count } from '../text.js';
+import { duration } from '../time.js';
 
 const pageSize = 25;
 /** concurrentReads leaves some of the browser's six connections to other tabs. */
@@ -56,7 +57,9 @@ function overdueWarning(all) {
 function status(stats) {
   const trouble = troubleOf(stats);
   if (trouble) return [badge(trouble.label, trouble.tone), stats.paused && trouble.label !== 'Paused' && [' ', badge('Paused', 'warning')]];
-  return stats.consumers.length ? badge('On time', 'good') : badge('Idle', 'none');
+  if (!hasConsumer(stats)) return badge('Idle', 'none');
+  const late = lateBy(stats, stats.oldest_ready);
+  return late > onTime ? badge(`${duration(late)} late`, 'warning') : badge('On time', 'good');
 }
 
 const withStatus = (stats, wanted) => stats.consumers.filter((consumer) => consumer.status === wanted);

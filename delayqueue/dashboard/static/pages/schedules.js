@@ -38,7 +38,7 @@ function missedSoFar(schedule) {
   if (schedule.missed === 'skip') return 'A tick that is a minute late is missed.';
   const runs = ticksMadeUp[schedule.missed];
   return schedule.overdue > runs &&
-    `Missed so far: ${atLeast(schedule)}${count(schedule.overdue - runs)}. Only the latest ${runs === 1 ? 'tick' : count(runs, 'tick')} will run.`;
+    `Missed so far: ${atLeast(schedule)}${count(schedule.overdue - runs)}. At most the latest ${runs === 1 ? 'tick' : count(runs, 'tick')} will run.`;
 }
 
 function notRun(schedule, readAt) {

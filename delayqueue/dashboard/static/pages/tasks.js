@@ -39,8 +39,12 @@ export function tasksPage(params, signal) {
   const { q, after } = params;
   const filter = filterOf(params);
   const { frame } = queueFrame(q, 'tasks', signal);
-  const page = poll(signal, () => getPage(`${queuePath(q)}/tasks`, 'tasks', { ...filter, after, limit: pageSize, waits_for: true }, signal));
-  const total = poll(signal, () => get(`${queuePath(q)}/count?${query(filter)}`, signal));
+  let total; // a list of one page needs no counting
+  const page = poll(signal, async () => {
+    const read = await getPage(`${queuePath(q)}/tasks`, 'tasks', { ...filter, after, limit: pageSize, waits_for: true }, signal);
+    if (after || read.next) total ??= poll(signal, () => get(`${queuePath(q)}/count?${query(filter)}`, signal));
+    return read;
+  });
   return () => [
     frame(),
     card(null, null,

@@ -23,6 +23,6 @@ export function filterForm(q, filter, ...moreButtons) {
   return h('form', { id: 'filter', class: 'filter', onSubmit: showing('tasks', { q }) },
     h('label', {}, filterLabels.state, h('select', { name: 'state' },
       h('option', { value: '' }, 'any'), states.map((state) => h('option', { defaultSelected: state === filter.state }, state)))),
-    input('kind'), input('id_prefix'), input('group', { placeholder: 'A name, or a prefix*' }), input('priority', priorityInput),
+    input('kind'), input('id_prefix'), input('group', { placeholder: 'name or prefix*' }), input('priority', priorityInput),
     row(h('button', {}, 'Filter'), moreButtons));
 }

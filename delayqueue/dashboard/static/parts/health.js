@@ -12,7 +12,8 @@ const behindAfter = 30000;
 /** getStats adds the time of the reading, so that stats do not look worse only because they grow old. */
 export const getStats = async (q, signal) => ({ readAt: now(), ...await get(`${queuePath(q)}/stats`, signal) });
 
-const lateBy = (stats, time) => (time ? stats.readAt - millis(time) : 0);
+/** lateBy is how far a time of the stats, if it is set, was in the past when they were read. */
+export const lateBy = (stats, time) => (time ? stats.readAt - millis(time) : 0);
 
 export const hasConsumer = (stats) => stats.consumers.some((consumer) => consumer.status !== 'draining');
 
