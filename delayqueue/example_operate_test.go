@@ -57,6 +57,25 @@ func ExampleQueue_Retry() {
 	// Output: running close-42
 }
 
+func ExampleQueue_IfRevision() {
+	ctx := context.Background()
+	q, done := exampleQueue(delayqueue.Request{ID: "close-42", Delay: time.Hour})
+	defer done()
+	seen, err := q.Get(ctx, "close-42")
+	if err != nil {
+		log.Panic(err)
+	}
+
+	// Two people act on the task that they both saw. Only the first changes it.
+	_, err = q.IfRevision(seen.Revision).Reschedule(ctx, seen.ID, time.Now().Add(2*time.Hour))
+	fmt.Println("moved:", err == nil)
+	err = q.IfRevision(seen.Revision).Cancel(ctx, seen.ID)
+	fmt.Println("changed meanwhile:", errors.Is(err, delayqueue.ErrChanged))
+	// Output:
+	// moved: true
+	// changed meanwhile: true
+}
+
 func ExampleQueue_Bulk() {
 	q, done := exampleQueue(delayqueue.Request{Kind: "email"}, delayqueue.Request{Kind: "email"}, delayqueue.Request{Kind: "close"})
 	defer done()

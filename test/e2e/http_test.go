@@ -143,7 +143,7 @@ func TestServeWithTokensAndTLS(t *testing.T) {
 	for path, text := range map[string]string{"/": "<title>delayq", "/healthz": "ok", "/readyz": "ok"} {
 		r.wantPage(path, 200, text)
 	}
-	protected := map[string]string{"/metrics": "delayq_store_up 1", "/v1/queues": "[]", "/openapi.json": "/receive"}
+	protected := map[string]string{"/metrics": "delayq_store_up 1", "/v1/queues": "[]", "/v1/access": `"read_only":false`, "/openapi.json": "/receive"}
 	for path := range protected {
 		r.wantPage(path, 401, "Bearer")
 	}

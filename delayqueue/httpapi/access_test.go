@@ -1,0 +1,30 @@
+package httpapi_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/delayq/delayq/delayqueue/httpapi"
+)
+
+func TestAccessSaysWhatTheTokenAllows(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		_ = c.store.Close() // which the route does not need
+		for _, row := range []struct {
+			handler     http.Handler
+			token, want string
+		}{
+			{c.handler, readToken, `{"read_only":false}`},
+			{httpapi.Guard(c.handler, nil), "", `{"read_only":false}`},
+			{httpapi.Guard(c.handler, tokens), fullToken, `{"read_only":false}`},
+			{httpapi.Guard(c.handler, tokens), readToken, `{"read_only":true}`},
+			{httpapi.Guard(c.handler, tokens), "wrong", `"status":401`},
+		} {
+			r, a := httptest.NewRequest(http.MethodGet, "http://localhost/v1/access", nil), answer{c.t, httptest.NewRecorder()}
+			r.Header.Set("Authorization", "Bearer "+row.token)
+			row.handler.ServeHTTP(a, r)
+			a.has(row.want)
+		}
+	})
+}
