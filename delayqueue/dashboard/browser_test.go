@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
@@ -47,6 +48,10 @@ func openTab(parent context.Context, t *testing.T, url, page string, where chrom
 		}
 	})
 	check(t, chromedp.Do(ctx)) // the tab lives as long as the context of its first call
+	// No test needs these events, and decoding them would take much of the tests' time.
+	for _, unused := range []string{"CSS", "DOM", "Network"} {
+		check(t, chromedp.FromContext(ctx).Target.Call(ctx, unused+".disable", nil, nil))
+	}
 	b := &tab{t: t, ctx: ctx, url: url}
 	b.do(chromedp.EmulateViewport(1200, 860), chromedp.Navigate(url+"#/"+page))
 	return b
@@ -182,12 +187,17 @@ func (b *tab) press(label string) {
 	b.keys("\r")
 }
 
-// fill types text into a field, in place of what it holds.
+// fill pastes text into a field, in place of what it holds. A final "\r" presses Enter.
 func (b *tab) fill(label, text string) {
 	b.t.Helper()
 	b.focus(field(label))
 	b.do(chromedp.Evaluate[chromedp.Void](`document.activeElement.select()`))
-	b.keys("\b", text)
+	text, enter := strings.CutSuffix(text, "\r")
+	_, err := chromedp.Call(b.ctx, input.InsertText, input.InsertTextParams{Text: text})
+	check(b.t, err)
+	if enter {
+		b.keys("\r")
+	}
 }
 
 // focus waits for an element, which is given as JavaScript, to take the focus.

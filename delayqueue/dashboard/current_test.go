@@ -79,13 +79,14 @@ func TestAClickSurvivesARedraw(t *testing.T) {
 	q := s.queue("orders")
 	q.addDead(delayqueue.Request{ID: "a"}, "no answer")
 	q.addLater("b") // so that the next row changes no column's width
+	q.consume()     // so that no warning appears and moves the table
 	b := s.open("tasks?q=orders")
 	retry := b.find(control("Retry a"))
 	b.mouseDown(retry, 1)
 	q.addLater("c")
 	b.seesRow("c")
 	b.mouseUp(retry, 1)
-	q.reaches("a", delayqueue.StateReady)
+	q.reaches("a", delayqueue.StateDone)
 }
 
 func TestTypingAndFocusSurviveARedraw(t *testing.T) {

@@ -50,6 +50,8 @@ func startChromium(path string) (_ context.Context, stop func(), _ error) {
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-sync", true),
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-dev-shm-usage", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+		// Each window would start processes for these, which cost more than the page does.
+		chromedp.Flag("disable-features", "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess"),
 		chromedp.WSURLReadTimeout(time.Minute))
 	ctx, disconnect := chromedp.NewContext(ctx)
 	return ctx, func() { disconnect(); stopProcess() }, chromedp.Do(ctx)

@@ -5,7 +5,6 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -113,14 +112,14 @@ func TestJSONIsIndentedAndOtherwiseShownAsStored(t *testing.T) {
 		t.Errorf("the page shows\n%s\nwant\n%s", got, want)
 	}
 
-	space := regexp.MustCompile(`\s`)
+	noSpace := strings.NewReplacer(" ", "", "\t", "", "\r", "", "\n", "")
 	escapes := strings.NewReplacer("\r", `\r`, "\u2028", `\u2028`)
 	for name, payload := range wiretest.Payloads() {
 		b.showTask(q, name, payload)
 		if b.is(`%s`, control("Show all")) {
 			b.press("Show all")
 		}
-		if got, want := space.ReplaceAllString(b.payload(), ""), escapes.Replace(space.ReplaceAllString(payload, "")); got != want {
+		if got, want := noSpace.Replace(b.payload()), escapes.Replace(noSpace.Replace(payload)); got != want {
 			t.Errorf("%s: without white space the page shows %.100q, want %.100q", name, got, want)
 		}
 		b.press("Text")
