@@ -46,12 +46,12 @@ func bulk(ctx context.Context, q *delayqueue.Queue, in *struct{ Body bulkRequest
 	options := delayqueue.BulkOptions{Filter: filter, All: in.Body.All, DryRun: in.Body.DryRun, IfRevision: in.Body.IfRevision}
 	var result bulkResult
 	if options.DryRun {
+		// It is read first, so a task that has not changed since then is sure to be counted.
 		now, err := q.Revision(ctx)
 		if err != nil {
 			return nil, err
 		}
-		options.IfRevision = min(now, cmp.Or(options.IfRevision, now))
-		result.Revision = options.IfRevision
+		result.Revision = min(now, cmp.Or(options.IfRevision, now))
 	}
 	result.BulkResult, err = q.Bulk(ctx, in.Body.Action, options)
 	return replyWith(result, err)
