@@ -23,7 +23,7 @@ func TestTwoQuickClicksActOnce(t *testing.T) {
 		count int
 	}{
 		{"a double click", 0, 2},
-		{"a double click slow enough for the rows to move", 700 * time.Millisecond, 2},
+		{"a slow double click", 700 * time.Millisecond, 2},
 		{"two single clicks", 150 * time.Millisecond, 1},
 	} {
 		tried := eventually(func() bool {

@@ -31,10 +31,10 @@ func newSite(t *testing.T, tokens ...httpapi.Token) *site {
 }
 
 // newMemorySite is for tests of how the page shows things, in which the store plays no part.
-func newMemorySite(t *testing.T, tokens ...httpapi.Token) *site {
+func newMemorySite(t *testing.T) *site {
 	store := memory.New()
 	t.Cleanup(func() { _ = store.Close() })
-	return serve(t, store, tokens...)
+	return serve(t, store)
 }
 
 func serve(t *testing.T, store backend.Store, tokens ...httpapi.Token) *site {
