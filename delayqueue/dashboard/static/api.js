@@ -3,7 +3,7 @@ import { query } from './links.js';
 import { noAnswer, refusal } from './problems.js';
 import { redraw } from './screen.js';
 import { session, tokenRefused } from './session.js';
-import { setServerTime } from './time.js';
+import { correctClock, serverTime } from './time.js';
 
 const defaultTimeout = 10000;
 
@@ -33,7 +33,7 @@ export async function request(method, path, options = {}) {
       cache: 'no-store', // or the browser makes it wait for the same request from another tab
       signal: signal ? AbortSignal.any([signal, limit]) : limit,
     });
-    setServerTime(response.headers.get('Date'), sent);
+    correctClock(response.headers.get('Date'), sent);
     if (response.ok) return await read(response);
   } catch {
     throw noAnswer(limit.aborted && timeout, writes);
@@ -43,6 +43,12 @@ export async function request(method, path, options = {}) {
 }
 
 export const get = (path, signal) => request('GET', path, { signal });
+
+/** withReadTime adds to what read returns the server's time when it began, so that data does not look worse only because it grows old. */
+export async function withReadTime(read) {
+  const began = Date.now();
+  return { ...await read(), readAt: serverTime(began) };
+}
 
 /** getTask returns null if there is no such task. */
 export const getTask = (task, signal) => get(taskPath(task), signal).catch((problem) => {

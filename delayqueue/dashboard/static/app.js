@@ -3,10 +3,10 @@
 // A page is a function of the fragment's parameters, and of a signal that ends when the user
 // leaves. It starts to poll what it needs, and returns its view: a function that describes
 // the page as it should look now.
-import { noticeView } from './action.js';
 import { readAccess } from './api.js';
 import { closeDialog } from './dialog.js';
 import { h } from './dom.js';
+import { closeNotice, noticeView } from './notice.js';
 import { eventsPage } from './pages/events.js';
 import { groupsPage } from './pages/groups.js';
 import { overviewPage } from './pages/overview.js';
@@ -57,5 +57,6 @@ function turnPage() {
 
 addEventListener('hashchange', turnPage);
 addEventListener('sessionchange', turnPage);
+addEventListener('sessionchange', closeNotice);
 addEventListener('pagehide', closeDialog);
 showPage();

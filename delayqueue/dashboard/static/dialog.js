@@ -1,7 +1,7 @@
 // Asks for values or for a confirmation. One dialog is open at a time, and leaving the page closes it.
-import { notify } from './action.js';
 import { button, callout, h, row } from './dom.js';
-import { holdStill } from './screen.js';
+import { notify } from './notice.js';
+import { holdStill } from './pointer.js';
 import { escaped } from './text.js';
 import { render } from './third_party/preact.js';
 
@@ -44,16 +44,24 @@ export function openDialog({ title, body, verb, submit }) {
 
   async function run(step) {
     if (state.busy) return;
+    const { values } = state;
     update({ busy: step, problem: undefined });
     holdStill();
     try {
-      const text = await step(state.values, () => dialog.open);
+      const text = await step(values, () => dialog.open);
       dialog.close();
       if (text) notify(text);
     } catch (failure) {
-      if (!dialog.open) notify(`${title}: ${failure.message}`, { failure: true });
-      update({ busy: false, ...(failure instanceof Question ? { question: failure } : { problem: failure }) });
+      showFailure(failure, values !== state.values);
     }
+  }
+
+  function showFailure(failure, edited) {
+    if (!dialog.open) notify(`${title}: ${failure.message}`, { failure: true });
+    else if (!(failure instanceof Question)) update({ busy: false, problem: failure });
+    else if (edited) update({ busy: false, problem: new Error(`The form has changed since you pressed ${verb}. Press it again.`) });
+    else update({ busy: false, question: failure });
+    dialog.querySelector('[role=alert]').scrollIntoView({ block: 'nearest' });
   }
 
   function onSubmit(event) {

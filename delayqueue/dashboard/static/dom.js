@@ -23,7 +23,7 @@ export const button = (label, onClick, attributes) => h('button', { type: 'butto
 
 export const field = (label, attributes, tag = 'input') => h('label', {}, label, h(tag, attributes));
 
-/** callout is a message that stands out. Its tone is "bad" or "warning". */
+/** callout is a message that stands out. Its tone is "bad", "warning" or "none". */
 export const callout = (tone, ...children) => h('div', { class: 'callout', 'data-tone': tone }, children);
 
 export const card = (title, aside, ...children) => h('section', { class: 'card' }, title && spread(h('h2', {}, title), aside), children);
@@ -36,17 +36,19 @@ export function table(rows, keyOf, columns) {
   const filled = Object.entries(columns)
     .map(([label, cell]) => ({ label, cells: rows.map((item) => cell(item)) }))
     .filter(({ cells }) => cells.some((cell) => cell || cell === 0));
-  return h('table', {},
+  return h('div', { class: 'scrolls' }, h('table', {},
     h('thead', {}, h('tr', {}, filled.map(({ label }) => h('th', { key: label, scope: 'col' }, label)))),
     h('tbody', {}, rows.map((item, i) =>
-      h('tr', { key: keyOf(item) }, filled.map(({ label, cells }) => h('td', { key: label, 'data-label': label }, cells[i] === '' ? null : cells[i]))))));
+      h('tr', { key: keyOf(item) }, filled.map(({ label, cells }) => h('td', { key: label, 'data-label': label }, cells[i] === '' ? null : cells[i])))))));
 }
 
 /** facts lists the pairs of a label and a value whose value is set. */
 export const facts = (pairs) => h('dl', {}, pairs.map(([label, value]) => (value ? [h('dt', {}, label), h('dd', {}, value)] : null)));
 
+const shortLength = 60;
+
 /** shortened shows the start of a long text, and all of it when the user asks. */
-export function shortened(text, length = 80) {
-  if (!text || text.length <= length) return text;
-  return h('details', {}, h('summary', {}, h('span', {}, `${startOf(text, length)}… `)), h('div', { class: 'lines' }, text));
+export function shortened(text) {
+  const whole = h('div', { class: 'lines' }, text);
+  return text.length <= shortLength ? whole : h('details', {}, h('summary', {}, h('span', {}, `${startOf(text, shortLength)}… `)), whole);
 }

@@ -3,7 +3,8 @@
 // No request stays open, and a hidden tab makes none: a browser has only six connections
 // to a server for all of its tabs.
 import { dim } from './dom.js';
-import { redraw, untilFree } from './screen.js';
+import { untilFree } from './pointer.js';
+import { redraw } from './screen.js';
 
 const maxInterval = 30000;
 /** tolerance is how much longer than the last one a read may take before its data counts as stale. */
@@ -16,7 +17,7 @@ const sources = new Set();
  * It returns a source, whose value is the last that was read, and whose problem is set while reads fail.
  */
 export function poll(signal, read, interval = 2000) {
-  const source = { value: undefined, problem: undefined, readAt: undefined, staleAt: Date.now() + tolerance };
+  const source = { value: undefined, problem: undefined, readAt: undefined, took: 0, staleAt: Date.now() + tolerance };
   if (!signal.aborted) sources.add(source);
   signal.addEventListener('abort', () => sources.delete(source));
   (async () => {
@@ -38,8 +39,9 @@ async function update(source, read, interval) {
   try {
     const value = await read();
     const took = Date.now() - began;
-    interval = Math.min(interval + 5 * took, maxInterval);
-    news = { value, problem: undefined, readAt: began, staleAt: Date.now() + interval + took + tolerance };
+    // One slow read, as at the end of an outage, must not slow the next.
+    interval = Math.min(interval + 5 * Math.min(took, source.took), maxInterval);
+    news = { value, problem: undefined, readAt: began, took, staleAt: Date.now() + interval + took + tolerance };
   } catch (problem) {
     news = { problem };
   }

@@ -38,10 +38,17 @@ function reworded(detail) {
   return `${capitalized(cause)}.`;
 }
 
+function unavailable(detail) {
+  if (detail.includes('the server is stopping')) return 'The request was refused, because the server is stopping.';
+  return 'The server cannot reach its store, or is too busy.';
+}
+
+const sentenceOf = { invalid: reworded, unavailable };
+
 /** refusal takes a response's status and body. One with no code is from a proxy. */
 export function refusal(status, { code, detail }, writes) {
   const uncertain = writes && status >= 500 && [undefined, 'outcome_unknown', 'internal'].includes(code);
   if (!code) return new Problem(`The server, or a proxy in front of it, answered ${status}.`, { uncertain });
-  const message = sentences[code] ?? (code === 'invalid' ? reworded(detail) : `The server says: ${detail}.`);
+  const message = sentences[code] ?? sentenceOf[code]?.(detail) ?? `The server says: ${detail}.`;
   return new Problem(message, { code, uncertain });
 }

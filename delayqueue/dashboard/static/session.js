@@ -10,18 +10,18 @@ export const session = {
   refused: false,
 };
 
-function change(token, refused = false) {
+function setToken(token, refused = false) {
   if (token) sessionStorage.setItem(storageKey, token);
   else sessionStorage.removeItem(storageKey);
   Object.assign(session, { token, readOnly: false, needsToken: !token, refused });
   dispatchEvent(new Event('sessionchange'));
 }
 
-export const signIn = (token) => change(token);
+export const signIn = (token) => setToken(token);
 
-export const signOut = () => change(null);
+export const signOut = () => setToken(null);
 
 /** tokenRefused asks for another token, unless that has happened since the refused request was sent. */
 export function tokenRefused(token) {
-  if (token === session.token && !session.needsToken) change(null, Boolean(token));
+  if (token === session.token && !session.needsToken) setToken(null, Boolean(token));
 }

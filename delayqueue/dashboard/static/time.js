@@ -4,13 +4,16 @@ import { h } from './dom.js';
 /** clockError is how far the server's clock is ahead of the browser's. */
 let clockError = 0;
 
-/** now is the time by the server's clock, so that a wrong clock here does not make a task look late or early. */
-export const now = () => Date.now() + clockError;
+/** serverTime converts a time of the browser's clock, so that a wrong clock here does not make a task look late or early. */
+export const serverTime = (local) => local + clockError;
 
-/** setServerTime takes a response's Date header, and when its request was sent. */
-export function setServerTime(header, sent) {
-  const error = Date.parse(header) + 500 - Date.now(); // the header has whole seconds
-  if (Date.now() - sent < 1000 && Math.abs(error - clockError) > 2000) clockError = error;
+export const now = () => serverTime(Date.now());
+
+/** correctClock takes a response's Date header, which has whole seconds, and when its request was sent. */
+export function correctClock(header, sent) {
+  const [least, most] = [Date.parse(header) - Date.now(), Date.parse(header) + 1000 - sent];
+  if (clockError < least) clockError = least;
+  if (clockError > most) clockError = most;
 }
 
 /** millis reads a time with the fraction of a millisecond that Date drops. */

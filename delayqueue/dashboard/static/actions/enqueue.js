@@ -1,11 +1,12 @@
 // Enqueues a task once, however often the form is sent, and erases no task without asking.
-import { change, changeButton } from '../action.js';
 import { getTask, queuePath } from '../api.js';
 import { openDialog, Question } from '../dialog.js';
 import { field, h } from '../dom.js';
 import { goTo, query } from '../links.js';
 import { priorityInput } from '../parts/filter.js';
 import { Problem } from '../problems.js';
+import { unfinished } from '../states.js';
+import { change, changeButton } from './buttons.js';
 import { timingOf, unlessPast, whenFields } from './when.js';
 
 /** newID does not use crypto.randomUUID, which a page has only over HTTPS or from localhost. */
@@ -20,43 +21,64 @@ const fields = (queue, values) => [
   field('Payload', { name: 'payload', rows: 3 }, 'textarea'),
 ];
 
+const hasContentOf = (stored, task) => ['kind', 'group', 'priority', 'payload'].every((key) => (stored[key] || '') === (task[key] || ''));
+
+/** wasStored reports whether the queue has a task, and not just the one that it was to replace. */
+async function wasStored(task, replaced) {
+  const stored = await getTask(task);
+  return stored && hasContentOf(stored, task) && stored.scheduled_for !== replaced?.scheduled_for;
+}
+
+/** store writes a task only if its ID is free, or still belongs to the task that it replaces. So it is safe to repeat. */
+function store({ queue, ...task }, replaced) {
+  const path = `${queuePath(queue)}/tasks?${query({ if_revision: replaced?.revision })}`;
+  return change('POST', path, { ...task, if_exists: replaced ? undefined : 'refuse_any' });
+}
+
 function openEnqueueDialog(queue) {
   const ownID = newID();
-  /** unanswered has the tasks that this form may have stored, each with the revision that it was to replace. */
-  const unanswered = new Map();
-  const keyOf = (task) => `${task.queue}/${task.id}`;
+  /** unanswered is the last write of this form, if it may have been made: its task, and the one that it replaced. */
+  let unanswered;
 
-  /** store writes a task only if its ID is free, or still has the revision that it is to replace. So it is safe to repeat. */
-  async function store(task, replaces) {
-    const { queue: q, ...body } = task;
+  async function storeOnce(task, replaced) {
     try {
-      await change('POST', `${queuePath(q)}/tasks?${query({ if_revision: replaces })}`, { ...body, if_exists: replaces ? undefined : 'refuse_any' });
+      await store(task, replaced);
       return `${task.id} is enqueued.`;
     } catch (problem) {
       if (problem.uncertain) {
-        unanswered.set(keyOf(task), replaces);
+        unanswered = { task, replaced };
         throw new Problem(`${problem.message} Press Enqueue again: that cannot make a second task.`);
       }
-      const sentBefore = task.id === ownID || unanswered.has(keyOf(task));
-      if (sentBefore && ['duplicate', 'changed'].includes(problem.code)) return `${task.id} was stored already, so nothing was added or changed.`;
-      throw problem;
+      if (!['duplicate', 'changed', 'not_found'].includes(problem.code)) throw problem;
+      if (await wasStored(task, replaced)) return `${task.id} was stored already, so nothing was added or changed.`;
+      unanswered = undefined;
+      throw new Problem(task.id === ownID
+        ? `An earlier press stored the task ${ownID}, without your later changes.`
+        : `Nothing was stored, because the task with the ID ${task.id} has changed meanwhile. Press Enqueue to check it again.`);
     }
   }
 
   async function enqueue(task, isOpen) {
-    const storeAndShow = async (replaces) => {
-      const text = await store(task, replaces);
+    const storeAndShow = async (replaced) => {
+      const text = await storeOnce(task, replaced);
       if (isOpen()) goTo('task', { q: task.queue, id: task.id });
       return text;
     };
-    if (task.id === ownID || unanswered.has(keyOf(task))) return storeAndShow(unanswered.get(keyOf(task)));
-    const existing = await getTask(task);
+    if (unanswered) {
+      const { task: earlier, replaced } = unanswered;
+      if (earlier.queue === task.queue && earlier.id === task.id) return storeAndShow(replaced);
+      throw new Question(`An earlier press may have stored the task ${earlier.id} in ${earlier.queue}.`, 'Enqueue this one too', () => {
+        unanswered = undefined;
+        return enqueue(task, isOpen);
+      });
+    }
+    const existing = task.id !== ownID && await getTask(task);
     if (!existing) return storeAndShow();
-    if (!['dead', 'done', 'cancelled'].includes(existing.state)) {
+    if (unfinished.includes(existing.state)) {
       throw new Problem(`The task ${task.id} exists, and is ${existing.state}. Choose another ID, or cancel that task first.`);
     }
     throw new Question(`A ${existing.state} task has the ID ${task.id}. A new one would erase it, with its payload and its attempts.`,
-      `Replace the ${existing.state} task`, () => storeAndShow(existing.revision));
+      `Replace the ${existing.state} task`, () => storeAndShow(existing));
   }
 
   openDialog({

@@ -1,5 +1,4 @@
 // Retries the dead tasks that match a filter: those that were counted for the user, and no others.
-import { actionButton, change } from '../action.js';
 import { queuePath, request } from '../api.js';
 import { openDialog, valuesOf } from '../dialog.js';
 import { dim, facts } from '../dom.js';
@@ -7,6 +6,7 @@ import { goTo } from '../links.js';
 import { filterLabels } from '../parts/filter.js';
 import { Problem } from '../problems.js';
 import { count, name } from '../text.js';
+import { actionButton, change } from './buttons.js';
 
 // Both calls read every dead task, and the second also writes those that were counted.
 const countTimeout = 30000;
@@ -22,12 +22,11 @@ async function retry(path, body, counted) {
 }
 
 /** countAndAsk takes the filter as it is typed, and also applies it to the list. */
-async function countAndAsk(q, form) {
+async function countAndAsk(q, path, form) {
   if (!form.reportValidity()) return undefined;
   const { state, ...filter } = valuesOf(form);
   goTo('tasks', { q, state: 'dead', ...filter });
   const page = location.hash;
-  const path = `${queuePath(q)}/bulk`;
   const body = { action: 'retry', state: 'dead', ...filter, priority: filter.priority && Number(filter.priority) };
   const { changed: counted, revision } = await request('POST', path, { body: { ...body, dry_run: true }, timeout: countTimeout, writes: false });
   if (location.hash !== page) return undefined;
@@ -50,4 +49,7 @@ async function countAndAsk(q, form) {
   return undefined;
 }
 
-export const retryAllButton = (q) => actionButton('Retry all', undefined, () => countAndAsk(q, document.getElementById('filter')));
+export function retryAllButton(q) {
+  const path = `${queuePath(q)}/bulk`;
+  return actionButton('Retry all', undefined, path, () => countAndAsk(q, path, document.getElementById('filter')));
+}

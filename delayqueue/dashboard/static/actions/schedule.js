@@ -1,9 +1,9 @@
 // The buttons that change a schedule.
-import { actionButton, change, postButton } from '../action.js';
 import { queuePath } from '../api.js';
 import { openDialog } from '../dialog.js';
 import { dim } from '../dom.js';
 import { inSentence } from '../time.js';
+import { actionButton, change, postButton } from './buttons.js';
 
 const pathOf = ({ queue, name }, action) => `${queuePath(queue)}/schedules/${encodeURIComponent(name)}/${action}`;
 
@@ -34,7 +34,7 @@ async function runOrAsk(schedule) {
 }
 
 export const scheduleButtons = (schedule) => [
-  actionButton('Run', schedule.name, () => runOrAsk(schedule)),
+  actionButton('Run', schedule.name, pathOf(schedule, 'run'), () => runOrAsk(schedule)),
   schedule.paused
     ? postButton('Resume', schedule.name, pathOf(schedule, 'resume'), `${schedule.name} goes on from its next tick.`)
     : postButton('Pause', schedule.name, pathOf(schedule, 'pause'), `${schedule.name} is paused. Its ticks make no tasks until it is resumed.`),

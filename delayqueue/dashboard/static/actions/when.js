@@ -7,14 +7,14 @@ const clearing = (other) => (event) => { event.target.form.elements[other].value
 
 /** timingOf returns the API's fields for a form's values. A full time may be pasted in place of a delay. */
 export function timingOf({ delay, time }) {
-  if (time) return { due: new Date(time).toISOString() };
-  return /^\d{4}-/.test(delay) ? { due: delay } : { delay };
+  const due = new Date(time ?? (/^\d{4}-/.test(delay) ? delay : NaN)).toJSON();
+  return due ? { due } : { delay };
 }
 
 const pastWarning = (due) => Date.parse(due) < now() && `${dated(due)} is in the past, so the task would be due at once.`;
 
 function preview({ due }) {
-  if (!Date.parse(due)) return dim();
+  if (!due) return dim();
   return pastWarning(due) ? h('p', { class: 'warning' }, pastWarning(due)) : dim(`That is ${dated(due)}, ${distance(due)}.`);
 }
 

@@ -1,4 +1,6 @@
-import { addRuleButton, deleteRuleButton, editRuleButton, pauseAnyButton, pauseButton, resumeButton } from '../actions/group.js';
+import {
+  addRuleButton, deleteRuleButton, editRuleButton, getRules, limitsOf, pauseAnyButton, pauseButton, resumeButton, resumeWiderButton,
+} from '../actions/group.js';
 import { get, queuePath } from '../api.js';
 import { badge, card, dim, field, h, row, table } from '../dom.js';
 import { pageLink, query } from '../links.js';
@@ -18,11 +20,6 @@ const matches = (pattern, group) => (pattern.endsWith('*') ? group.startsWith(pa
 /** pausesOf returns the patterns that pause a group. */
 const pausesOf = (group, rules) => rules.filter((rule) => rule.paused && matches(rule.pattern, group)).map((rule) => rule.pattern);
 
-function limitsOf({ concurrency, rate, ordered }) {
-  const limits = [ordered && 'ordered', concurrency && `${count(concurrency)} at once`, rate && `${rate} a second`];
-  return limits.filter(Boolean).join(', ') || 'no limits';
-}
-
 function heldBy(q, group, rules) {
   const pauses = pausesOf(group.group, rules);
   const tone = group.reason === 'in_line' ? 'none' : 'warning';
@@ -37,8 +34,8 @@ function groupButtons(q, { group, rule }, rules) {
   const pauses = pausesOf(group, rules);
   return row(
     pauses.includes(group) ? resumeButton(q, group) : pauses.length === 0 && pauseButton(q, group),
-    editRuleButton(q, 'Set limits', group, rules.find(({ pattern }) => pattern === rule) ?? {}),
-    pauses.filter((pattern) => pattern !== group).map((pattern) => resumeButton(q, pattern, `Resume ${pattern}`)));
+    editRuleButton(q, 'Set limits', group, rules.find(({ pattern }) => pattern === rule)),
+    pauses.filter((pattern) => pattern !== group).map((pattern) => resumeWiderButton(q, pattern)));
 }
 
 function ruleOf({ rule: pattern }, rules) {
@@ -96,14 +93,12 @@ const patternForm = (q, pattern) => h('form', { class: 'filter', onSubmit: showi
 export function groupsPage(params, signal) {
   const { q, pattern } = params;
   const { frame } = queueFrame(q, 'groups', signal);
-  const path = `${queuePath(q)}/groups`;
-  const rules = poll(signal, async () => (await get(`${path}/rules`, signal)).rules);
-  const stats = poll(signal, () => get(`${path}/stats?${query({ pattern, limit: groupsShown })}`, signal));
+  const rules = poll(signal, () => getRules(q, signal));
+  const stats = poll(signal, () => get(`${queuePath(q)}/groups/stats?${query({ pattern, limit: groupsShown })}`, signal));
   return () => [
     frame(),
     card('Which groups are behind', null, patternForm(q, pattern),
       loaded(rules, (all) => loaded(stats, (read) => groupList(q, pattern, { ...read, rules: all })))),
-    card('Rules and pauses', rules.value && row(pauseAnyButton(q), addRuleButton(q, () => rules.value)),
-      loaded(rules, (all) => ruleList(params, all))),
+    card('Rules and pauses', row(pauseAnyButton(q), addRuleButton(q)), loaded(rules, (all) => ruleList(params, all))),
   ];
 }

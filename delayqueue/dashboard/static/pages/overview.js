@@ -3,9 +3,9 @@ import { badge, card, dim, h, table } from '../dom.js';
 import { link, pageLink } from '../links.js';
 import { forecastChart, latenessChart } from '../parts/charts.js';
 import { eventTable, pollEvents } from '../parts/event-feed.js';
-import { states } from '../parts/filter.js';
 import { queueFrame } from '../parts/frame.js';
 import { loaded, poll } from '../poll.js';
+import { states } from '../states.js';
 import { count } from '../text.js';
 import { duration, lateness, millis } from '../time.js';
 

@@ -2,10 +2,10 @@ import { enqueueButton } from '../actions/enqueue.js';
 import { get } from '../api.js';
 import { badge, callout, card, dim, h, spread, table } from '../dom.js';
 import { link, pageLink } from '../links.js';
-import { states } from '../parts/filter.js';
 import { getStats, hasConsumer, lateBy, onTime, troubleOf } from '../parts/health.js';
 import { pager } from '../parts/pager.js';
 import { loaded, poll } from '../poll.js';
+import { states } from '../states.js';
 import { count } from '../text.js';
 import { duration } from '../time.js';
 
@@ -58,7 +58,7 @@ function status(stats) {
   const trouble = troubleOf(stats);
   if (trouble) return [badge(trouble.label, trouble.tone), stats.paused && trouble.label !== 'Paused' && [' ', badge('Paused', 'warning')]];
   if (!hasConsumer(stats)) return badge('Idle', 'none');
-  const late = lateBy(stats, stats.oldest_ready);
+  const late = Math.max(lateBy(stats, stats.oldest_ready), lateBy(stats, stats.oldest_tick));
   return late > onTime ? badge(`${duration(late)} late`, 'warning') : badge('On time', 'good');
 }
 

@@ -1,19 +1,20 @@
 import { scheduleButtons } from '../actions/schedule.js';
-import { getPage, queuePath } from '../api.js';
+import { getPage, queuePath, withReadTime } from '../api.js';
 import { badge, card, dim, h, row, shortened, table } from '../dom.js';
 import { link, pageLink } from '../links.js';
 import { queueFrame } from '../parts/frame.js';
 import { onTime } from '../parts/health.js';
 import { pager } from '../parts/pager.js';
 import { loaded, poll } from '../poll.js';
+import { unfinished } from '../states.js';
 import { count } from '../text.js';
-import { clock, distance, inCell, millis, now } from '../time.js';
+import { clock, distance, inCell, millis } from '../time.js';
 
 const pageSize = 100;
 /** maxOverdue is where the server stops counting a schedule's overdue ticks. */
 const maxOverdue = 1000;
 /** ticksMadeUp is how many overdue ticks still run, by the schedule's policy for missed ticks. */
-const ticksMadeUp = { once: 1, each: 100 };
+const ticksMadeUp = { skip: 0, once: 1, each: 100 };
 
 const skipReasons = { missed: 'missed', overlap: 'skipped while an earlier run was unfinished', paused: 'skipped while paused' };
 
@@ -21,24 +22,24 @@ const isOverdue = (schedule, readAt) => schedule.overdue > 0 && readAt - millis(
 
 const atLeast = ({ overdue }) => (overdue >= maxOverdue ? 'at least ' : '');
 
-const isUnfinished = (task) => ['scheduled', 'ready', 'running'].includes(task?.state);
+const waitsForLastRun = (schedule) => schedule.overlap === 'wait' && unfinished.includes(schedule.last_task?.state);
 
 function nextTick(schedule, readAt) {
-  const { paused, overdue, overlap, next: [next] } = schedule;
+  const { paused, overdue, next: [next] } = schedule;
   if (paused) return badge('paused');
   if (!isOverdue(schedule, readAt)) return inCell(next) ?? 'none';
   return h('div', {},
     badge(`${atLeast(schedule)}${count(overdue, 'tick')} overdue`, 'bad'),
     h('small', {}, `since ${clock(next)}, ${distance(next)}`),
-    overlap === 'wait' && isUnfinished(schedule.last_task) && h('small', {}, 'It waits for the last run to finish.'));
+    waitsForLastRun(schedule) && h('small', {}, 'It waits for the last run to finish.'));
 }
 
 /** missedSoFar tells of the overdue ticks that will not run. The schedule counts them only once a consumer acts on it. */
 function missedSoFar(schedule) {
-  if (schedule.missed === 'skip') return 'A tick that is a minute late is missed.';
-  const runs = ticksMadeUp[schedule.missed];
-  return schedule.overdue > runs &&
-    `Missed so far: ${atLeast(schedule)}${count(schedule.overdue - runs)}. At most the latest ${runs === 1 ? 'tick' : count(runs, 'tick')} will run.`;
+  const runs = ticksMadeUp[schedule.missed] || Number(waitsForLastRun(schedule)); // a tick that only waits is not missed yet
+  if (schedule.overdue <= runs) return undefined;
+  const rest = runs === 0 ? 'None of them will run.' : `At most the latest ${runs === 1 ? 'tick' : count(runs, 'tick')} will run.`;
+  return `Missed so far: ${atLeast(schedule)}${count(schedule.overdue - runs)}. ${rest}`;
 }
 
 function notRun(schedule, readAt) {
@@ -46,7 +47,7 @@ function notRun(schedule, readAt) {
   const last = schedule.skips.at(-1);
   return h('div', {},
     missed && h('p', { class: 'error' }, missed),
-    (schedule.not_run > 0 || !missed) && h('p', {}, count(schedule.not_run), missed && ' before that'),
+    (schedule.not_run > 0 || !missed) && h('p', {}, schedule.not_run ? count(schedule.not_run) : 'none missed', missed && ' before that'),
     last && h('small', {}, `Last: ${count(last.count)} ${skipReasons[last.reason] ?? last.reason}, up to ${clock(last.last)}`));
 }
 
@@ -56,7 +57,7 @@ function lastRun({ queue, last_task: task, last_tick: tick }) {
   return h('div', {},
     h('a', { href: link('task', { q: queue, id: task.id }) }, badge(task.state)), ` ${distance(task.scheduled_for)}`,
     h('small', {}, clock(task.scheduled_for)),
-    error && h('div', { class: 'error' }, shortened(error, 60)));
+    error && h('div', { class: 'error' }, shortened(error)));
 }
 
 /** A damaged schedule has only its name. */
@@ -80,9 +81,8 @@ const noSchedules = (q) => card('No schedules yet', null,
 export function schedulesPage(params, signal) {
   const { q, after } = params;
   const { stats, frame } = queueFrame(q, 'schedules', signal);
-  const page = poll(signal, async () => ({
-    readAt: now(), ...await getPage(`${queuePath(q)}/schedules`, 'schedules', { after, limit: pageSize, last_task: true }, signal),
-  }));
+  const read = () => getPage(`${queuePath(q)}/schedules`, 'schedules', { after, limit: pageSize, last_task: true }, signal);
+  const page = poll(signal, () => withReadTime(read));
   return () => [
     frame(),
     loaded(page, ({ items, next, readAt }) => (!items.length && !after ? noSchedules(q) : card(null, null,

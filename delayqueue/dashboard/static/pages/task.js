@@ -2,6 +2,7 @@ import { taskButtons } from '../actions/task.js';
 import { getTask } from '../api.js';
 import { badge, card, dim, facts, h, row, spread } from '../dom.js';
 import { pageLink } from '../links.js';
+import { getStats } from '../parts/health.js';
 import { payloadViewer } from '../parts/payload.js';
 import { reasonSentence, waitsFor } from '../parts/reasons.js';
 import { loaded, poll } from '../poll.js';
@@ -25,16 +26,25 @@ const endings = {
   dead: ['Dead', 'It will not be tried again, unless someone presses Retry.'],
 };
 
-/** present returns the title and the text of the last step. */
-function present(task) {
-  if (task.state in endings) return endings[task.state];
-  if (task.state !== 'running') return ['Waiting', [reasonSentence(task.reason), task.waits_for && [' It ', waitsFor(task.queue, task), '.']]];
-  if (task.started) return [`Attempt ${task.attempt} is running`, started(task)];
-  return ['Its consumer has stopped', 'The attempt counts as running until another consumer finds that it was lost.'];
+const hasLeft = (task, stats) => stats?.readAt > millis(task.started) && !stats.consumers.some(({ id }) => id === task.consumer);
+
+function running(task, stats) {
+  if (task.started && !hasLeft(task, stats)) return [`Attempt ${task.attempt} is running`, started(task)];
+  return [`The consumer of attempt ${task.attempt} has gone`, [
+    task.started && [started(task), '. '],
+    'If it crashed, the next consumer to lead counts the attempt as lost. A worker that received the task over HTTP may still be at work.',
+  ]];
 }
 
-function timeline(task) {
-  const [title, text] = present(task);
+/** present returns the title and the text of the last step. */
+function present(task, stats) {
+  if (task.state in endings) return endings[task.state];
+  if (task.state === 'running') return running(task, stats);
+  return ['Waiting', [reasonSentence(task.reason), task.waits_for && [' It ', waitsFor(task.queue, task), '.']]];
+}
+
+function timeline(task, stats) {
+  const [title, text] = present(task, stats);
   return h('ol', { class: 'timeline' },
     step('first', 'scheduled', 'Scheduled', dim('For ', inSentence(task.scheduled_for)),
       task.history.length >= keptAttempts && dim(`Only the last ${keptAttempts} attempts are kept.`)),
@@ -57,10 +67,11 @@ const missing = (q, id) => card(['There is no task ', name(id)], null,
 
 export function taskPage({ q, id }, signal) {
   const source = poll(signal, () => getTask({ queue: q, id }, signal));
+  const stats = poll(signal, () => getStats(q, signal));
   const payload = payloadViewer();
   return () => loaded(source, (task) => (task ? [
     spread(row(h('h1', {}, name(task.id)), badge(task.state)), row(taskButtons(task))),
-    h('div', { class: 'pair' }, card('Timeline', null, timeline(task)), card('Details', null, details(task))),
+    h('div', { class: 'pair' }, card('Timeline', null, timeline(task, stats.value)), card('Details', null, details(task))),
     payload(task),
   ] : missing(q, id)));
 }

@@ -13,6 +13,11 @@ import { inCell } from '../time.js';
 
 const pageSize = 50;
 
+function lastError(task) {
+  const failed = task.history.findLast((attempt) => attempt.error);
+  return failed && shortened(failed.error);
+}
+
 const taskTable = (q, tasks) => table(tasks, (task) => task.id, {
   ID: taskLink,
   Kind: (task) => name(task.kind),
@@ -21,7 +26,7 @@ const taskTable = (q, tasks) => table(tasks, (task) => task.id, {
   State: (task) => h('div', {}, badge(task.state), task.waits_for && h('small', {}, waitsFor(q, task))),
   Due: (task) => inCell(task.due),
   Attempts: (task) => h('span', { class: 'together' }, `${task.attempt} of ${task.max_attempts}`),
-  'Last error': (task) => shortened(task.history.findLast((attempt) => attempt.error)?.error, 60),
+  'Last error': lastError,
   Actions: (task) => row(taskButtons(task)),
 });
 

@@ -2,8 +2,7 @@
 import { valuesOf } from '../dialog.js';
 import { field, h, row } from '../dom.js';
 import { goTo } from '../links.js';
-
-export const states = ['scheduled', 'ready', 'running', 'done', 'cancelled', 'dead'];
+import { states } from '../states.js';
 
 export const filterLabels = { state: 'State', kind: 'Kind', id_prefix: 'ID starts with', group: 'Group', priority: 'Priority' };
 

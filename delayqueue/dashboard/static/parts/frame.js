@@ -1,11 +1,11 @@
 // What the pages of one queue share: its name, its trouble, its buttons and the tabs.
-import { postButton } from '../action.js';
+import { postButton } from '../actions/buttons.js';
 import { enqueueButton } from '../actions/enqueue.js';
 import { getTask, queuePath } from '../api.js';
-import { callout, h, row, spread } from '../dom.js';
+import { h, row, spread } from '../dom.js';
 import { goTo, link } from '../links.js';
 import { poll } from '../poll.js';
-import { getStats, troubleOf } from './health.js';
+import { getStats, troubleView } from './health.js';
 
 const tabs = { queue: 'Overview', tasks: 'Tasks', groups: 'Groups', schedules: 'Schedules', events: 'Events' };
 
@@ -27,11 +27,6 @@ const searchForm = (q) => h('form', {
 const pauseButton = ({ queue, paused }) => (paused
   ? postButton('Resume', queue, `${queuePath(queue)}/resume`, `${queue} is no longer paused.`)
   : postButton('Pause', queue, `${queuePath(queue)}/pause`, `${queue} is paused. Attempts that have started go on.`));
-
-function troubleView(stats) {
-  const trouble = troubleOf(stats);
-  return trouble && callout(trouble.tone, h('p', {}, h('b', {}, trouble.headline), ' ', trouble.details));
-}
 
 /** queueFrame returns the source of a queue's stats, and the view of the top of one of its pages. */
 export function queueFrame(q, current, signal) {

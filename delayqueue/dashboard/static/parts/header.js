@@ -2,7 +2,7 @@
 import { badge, button, h } from '../dom.js';
 import { pageLink } from '../links.js';
 import { session, signOut } from '../session.js';
-import { clock, duration, now } from '../time.js';
+import { clock, duration, serverTime } from '../time.js';
 
 const root = document.documentElement;
 root.dataset.theme = localStorage.getItem('delayq-theme') ?? '';
@@ -20,8 +20,8 @@ const ageOf = (readAt) => Math.floor((Date.now() - readAt) / 1000) * 1000;
 const currentFor = 5000;
 
 function updated({ readAt, stale }) {
-  const words = stale || ageOf(readAt) >= currentFor ? `Updated ${duration(ageOf(readAt))} ago` : 'Up to date';
-  return h('span', { id: 'age', 'data-tone': stale ? 'bad' : 'good' }, words);
+  if (!stale && ageOf(readAt) < currentFor) return h('span', { id: 'age', 'data-tone': 'good' }, 'Up to date');
+  return h('span', { id: 'age', 'data-tone': stale ? 'bad' : 'warning' }, `Updated ${duration(ageOf(readAt))} ago`);
 }
 
 /** header and staleWarning take the page's freshness. */
@@ -35,5 +35,5 @@ export const header = (q, data) => h('header', { class: 'bar' },
 
 export const staleWarning = ({ readAt, stale, problem }) => h('p', { id: 'trouble', hidden: !stale },
   h('span', { role: 'alert' }, stale && [h('b', {}, 'This page is not current. '), problem?.message ?? 'It is waiting for the server.']),
-  stale && readAt && ` Its data is ${duration(ageOf(readAt))} old, from ${clock(now() - ageOf(readAt))}.`,
+  stale && readAt && ` Its data is ${duration(ageOf(readAt))} old, from ${clock(serverTime(readAt))}.`,
   stale && ' It keeps trying.');

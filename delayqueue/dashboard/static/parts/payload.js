@@ -1,10 +1,10 @@
 // Shows a payload as indented JSON, as text or as bytes, and offers it as a file.
-import { button, card, dim, h, row } from '../dom.js';
+import { button, card, dim, h, row, spread } from '../dom.js';
 import { redraw } from '../screen.js';
 import { count, startOf } from '../text.js';
 
-/** shownAtFirst is how many characters are shown until the user asks for all. */
-const shownAtFirst = 20000;
+/** partLength is the most characters that are shown at once. A browser can take minutes to lay out a whole payload. */
+const partLength = 20000;
 /** maxIndent keeps deeply nested JSON from growing without bound. */
 const maxIndent = 24;
 
@@ -60,9 +60,22 @@ const formatsOf = (task) => ({
   Bytes: () => hexDump(bytesOf(task)),
 });
 
+/** partsOf splits a text, at the ends of lines where it can. */
+function partsOf(text) {
+  const parts = [];
+  let rest = text;
+  while (rest.length > partLength) {
+    const start = startOf(rest, partLength);
+    const length = start.lastIndexOf('\n') + 1 || start.length;
+    parts.push(rest.slice(0, length));
+    rest = rest.slice(length);
+  }
+  return [...parts, rest];
+}
+
 /** payloadViewer returns the view of a task's payload. It remembers what the user chose. */
 export function payloadViewer() {
-  const choice = { format: undefined, whole: false };
+  const choice = { format: undefined, part: 0 };
   let last = {};
   const choose = (changes) => () => {
     Object.assign(choice, changes);
@@ -74,16 +87,17 @@ export function payloadViewer() {
     if (task.payload === '') return card('Payload', null, dim('It is empty.'));
     const formats = formatsOf(task);
     const format = choice.format in formats ? choice.format : Object.keys(formats)[0];
-    const text = formats[format]();
-    const cut = !choice.whole && text.length > shownAtFirst;
+    const parts = partsOf(formats[format]());
+    const part = Math.min(choice.part, parts.length - 1);
+    const turnTo = (label, other) => button(label, choose({ part: other }), { class: 'harmless', disabled: !(other in parts) });
     return card('Payload',
       row(
         h('span', { class: 'dim' }, count(bytesOf(task).length, 'byte'), task.payload_base64 && ', not UTF-8'),
         h('div', { class: 'choice', role: 'group', 'aria-label': 'Show the payload as' }, Object.keys(formats).map((name) =>
-          button(name, choose({ format: name }), { key: name, class: 'harmless', 'aria-pressed': name === format }))),
+          button(name, choose({ format: name, part: 0 }), { key: name, class: 'harmless', 'aria-pressed': name === format }))),
         button('Download', () => download(task))),
-      h('pre', { key: format, tabindex: 0, class: format === 'Bytes' ? 'bytes' : '' }, cut ? startOf(text, shownAtFirst) : text),
-      cut && row(dim('Only the start is shown.'), button('Show all', choose({ whole: true }))));
+      h('pre', { key: `${format} ${part}`, tabindex: 0, class: format === 'Bytes' ? 'bytes' : '' }, parts[part]),
+      parts.length > 1 && spread(dim(`Part ${part + 1} of ${parts.length}`), row(turnTo('Previous part', part - 1), turnTo('Next part', part + 1))));
   }
 
   // A payload can be large, so it is formatted again only if it has changed.

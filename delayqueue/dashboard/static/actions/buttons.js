@@ -1,0 +1,63 @@
+// Makes changes: once for each press, with a button that shows that it is busy, and a notice of how it went.
+import { request } from '../api.js';
+import { button } from '../dom.js';
+import { closeNotice, notify } from '../notice.js';
+import { holdStill, movedUnderPointer } from '../pointer.js';
+import { refreshAll } from '../poll.js';
+import { redraw } from '../screen.js';
+import { session } from '../session.js';
+import { escaped } from '../text.js';
+
+// The second click of a double click, or a key that is held down, would press whichever button is there by then.
+function ignore(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener('click', (event) => event.detail > 1 && event.target.closest('button:not(.harmless)') && ignore(event), true);
+addEventListener('keydown', (event) => event.repeat && event.key === 'Enter' && !event.target.matches('textarea') && ignore(event), true);
+
+/** change makes a write, and has the page read everything again, however it went. */
+export const change = (method, path, body, options) => request(method, path, { body, ...options }).finally(refreshAll);
+
+const fullLabel = (label, object) => (object ? `${label} ${object}` : label);
+
+/** changeButton is a button that leads to a change of an object. With a read-only token it says why it does nothing. */
+export function changeButton(label, object, press, attributes) {
+  const refuse = () => notify('Nothing was changed: the token is read-only. Sign out to use another.');
+  return button(label, session.readOnly ? refuse : press, {
+    'aria-label': object && escaped(fullLabel(label, object)), 'aria-disabled': session.readOnly || undefined, ...attributes,
+  });
+}
+
+/** busy has the paths of the actions that are under way. */
+const busy = new Set();
+
+/**
+ * actionButton calls act as soon as it is pressed, and shows the text that it resolves to, if any.
+ * The path is that of the request that act makes.
+ */
+export function actionButton(label, object, path, act) {
+  async function press(event) {
+    if (busy.has(path)) return;
+    if (movedUnderPointer(event)) {
+      notify('Nothing was done, because the rows moved just before you pressed. Look, and press again.', { failure: true });
+      return;
+    }
+    busy.add(path);
+    const still = holdStill();
+    closeNotice();
+    try {
+      const text = await act();
+      if (text) notify(text);
+    } catch (problem) {
+      notify(`${fullLabel(label, object)}: ${problem.message}`, { failure: true });
+    }
+    await still;
+    busy.delete(path);
+    redraw();
+  }
+  return changeButton(label, object, press, { 'aria-busy': busy.has(path) || undefined });
+}
+
+/** postButton is an actionButton for a POST with no body. */
+export const postButton = (label, object, path, done) => actionButton(label, object, path, () => change('POST', path).then(() => done));
