@@ -39,10 +39,10 @@ func TestTheGroupsPageSaysWhichLimitHoldsEachGroup(t *testing.T) {
 	holdGroups(t, q)
 	b := s.open("groups?q=orders")
 	b.lists("tenant:a", "narrow", "slow", "stopped") // the furthest behind first
-	b.seesRow("tenant:a", "Its order", "waits for tenant:a-running", "ordered", "by tenant:*")
-	b.seesRow("narrow", "Attempts at once", "1 at once")
-	b.seesRow("slow", "Starts a second", "0.001 a second")
-	b.seesRow("stopped", "A pause", "stopped is paused")
+	b.seesRow("tenant:a", "Ordering", "waits for tenant:a-running", "ordered", "by tenant:*")
+	b.seesRow("narrow", "Concurrency limit", "1 at once")
+	b.seesRow("slow", "Rate limit", "0.001 a second")
+	b.seesRow("stopped", "Group paused", "stopped is paused")
 
 	b.fill("Group", " tenant:* \r")
 	b.lists("tenant:a")

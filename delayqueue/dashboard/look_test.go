@@ -46,7 +46,7 @@ func (b *tab) checkEveryPage(suffix string) {
 		{"overview", "queue?q=orders", "median", "standby", "in 1 h"},
 		{"tasks", "tasks?q=orders&state=dead", "the bank did not answer"},
 		{"task", "task?q=orders&id=refund-7", "Attempt 2: failed"},
-		{"groups", "groups?q=mail", "Its order", "no rule of its own"},
+		{"groups", "groups?q=mail", "Ordering", "no rule of its own"},
 		{"schedules", "schedules?q=orders", "Europe/Berlin"},
 		{"events", "events?q=orders", "close-1"},
 	} {

@@ -23,6 +23,11 @@ func (b *tab) find(element string) point {
 	})(%s)`, element)
 }
 
+func (b *tab) hover(at point) {
+	b.t.Helper()
+	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at.X, at.Y))
+}
+
 // mouseDown presses the left button. The count is 2 for the second press of a double click.
 func (b *tab) mouseDown(at point, count int) {
 	b.t.Helper()

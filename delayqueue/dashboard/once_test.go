@@ -55,6 +55,37 @@ func TestTwoQuickClicksActOnce(t *testing.T) {
 	}
 }
 
+func TestAClickDoesNotActOnARowThatHasJustMovedUnderIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	b := s.open("")
+	queues := 0
+	tried := eventually(func() bool {
+		queues++
+		q := s.queue(fmt.Sprint("orders-", queues))
+		q.addDead(delayqueue.Request{ID: "a"}, "no answer")
+		below := q.addDead(delayqueue.Request{ID: "b"}, "no answer")
+		q.consume() // so that no warning appears and moves the whole table
+		b.visit("tasks?state=dead&q=" + q.Name())
+		at := b.find(control("Retry a"))
+		b.hover(at)
+		b.until(`new MutationObserver(() => { window.movedAt = performance.now(); }).observe(document.querySelector('tbody'), { childList: true }) ?? true`)
+
+		check(t, q.Purge(t.Context(), "a"))
+		b.lists("b")
+		b.click(at, 1)
+		if b.is(`performance.now() - movedAt > 450`) {
+			return false // a busy machine left the user time to notice
+		}
+		b.seesIn("#notice", "Nothing was done")
+		q.untouched(below)
+		return true
+	})
+	if !tried {
+		t.Error("the machine is too busy for a quick click")
+	}
+}
+
 func TestRetryAllNamesTheTypedFilterAndRetriesOnlyWhatItCounted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -26,9 +26,14 @@ func (b *tab) showTask(q queue, id, payload string) {
 	b.sees("Timeline")
 }
 
+// payload returns the payload's text, and turns through its parts if it is long.
 func (b *tab) payload() string {
 	b.t.Helper()
-	return evaluate[string](b, `document.querySelector('pre').textContent`)
+	return evaluate[string](b, `(() => {
+		let text = document.querySelector('pre').textContent;
+		for (let next; (next = %s) && !next.disabled; text += document.querySelector('pre').textContent) next.click();
+		return text;
+	})()`, control("Next part"))
 }
 
 func TestInvisibleCharactersShowAsEscapes(t *testing.T) {
@@ -116,9 +121,6 @@ func TestJSONIsIndentedAndOtherwiseShownAsStored(t *testing.T) {
 	escapes := strings.NewReplacer("\r", `\r`, "\u2028", `\u2028`)
 	for name, payload := range wiretest.Payloads() {
 		b.showTask(q, name, payload)
-		if b.is(`%s`, control("Show all")) {
-			b.press("Show all")
-		}
 		if got, want := noSpace.Replace(b.payload()), escapes.Replace(noSpace.Replace(payload)); got != want {
 			t.Errorf("%s: without white space the page shows %.100q, want %.100q", name, got, want)
 		}
@@ -144,8 +146,8 @@ func TestCutOffTextCanBeOpenedAndStaysOpen(t *testing.T) {
 	b.sees("above", "the real cause")
 
 	b.showTask(q, "long", strings.Repeat("a line\n", 4000)+"the last line")
-	b.sees("Only the start is shown.")
+	b.sees("Part 1 of 2")
 	b.seesNo("the last line")
-	b.press("Show all")
+	b.press("Next part")
 	b.sees("the last line")
 }
