@@ -86,13 +86,13 @@ func TestGroupsArePausedAndResumedAndTheirRulesEdited(t *testing.T) {
 
 	b.press("Add a rule")
 	b.fill("Pattern", " tenant:* ")
-	b.fill("Attempts at once", "3")
+	b.fill("Concurrency", "3")
 	b.confirm("Save the rule")
 	hasRule(delayqueue.GroupRule{Pattern: "tenant:*", Concurrency: 3})
 	b.seesRow("tenant:a", "3 at once", "by tenant:*")
 
 	b.press("Edit tenant:*")
-	b.fill("Starts a second", "0.5")
+	b.fill("Rate", "0.5")
 	b.confirm("Save the rule")
 	hasRule(delayqueue.GroupRule{Pattern: "tenant:*", Concurrency: 3, Rate: 0.5})
 

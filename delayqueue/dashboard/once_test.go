@@ -71,7 +71,7 @@ func TestAClickDoesNotActOnARowThatHasJustMovedUnderIt(t *testing.T) {
 		b.hover(at)
 		b.until(`new MutationObserver(() => { window.movedAt = performance.now(); }).observe(document.querySelector('tbody'), { childList: true }) ?? true`)
 
-		check(t, q.Purge(t.Context(), "a"))
+		must(q.Retry(t.Context(), "a")) // as someone else might
 		b.lists("b")
 		b.click(at, 1)
 		if b.is(`performance.now() - movedAt > 450`) {
