@@ -2,7 +2,6 @@ package dashboard_test
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -183,9 +182,8 @@ func TestSchedulesWithNoConsumerShowMissedTicksAndTheLastOutcome(t *testing.T) {
 	s := newSite(t)
 	// Five and a half hours ago the schedule was made and run once. Then its consumer left.
 	q := s.queueInThePast("orders", 330*time.Minute)
-	minute := time.Now().UTC().Add(-45 * time.Minute).Minute() // five ticks since, and none soon
 	check(t, q.PutSchedule(t.Context(), delayqueue.Schedule{
-		Name: "report", Expr: fmt.Sprintf("%d * * * *", minute), Task: delayqueue.Request{MaxAttempts: 1},
+		Name: "report", Expr: hourlyAndNotSoon(), Task: delayqueue.Request{MaxAttempts: 1},
 	}))
 	last := must(q.RunSchedule(t.Context(), "report"))
 	check(t, q.Nack(t.Context(), q.start(last.ID), errors.New("the printer is on fire")))

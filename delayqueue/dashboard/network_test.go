@@ -7,22 +7,22 @@ import (
 	"sync"
 )
 
-// network stands between the browser and the API. It records writes, and can delay reads or lose a reply.
+// network stands between the browser and the API. It records writes, and can delay reads, or lose a write or its reply.
 type network struct {
 	mu        sync.Mutex
 	writes    []string      // the method and URL of each write that has arrived
 	readsGo   chan struct{} // if set, reads wait until it is closed
-	lostReply replyLoss     // if set, what becomes of the next write's reply
+	nextWrite writeFault    // if set, it deals with the next write
 }
+
+type writeFault func(api http.Handler, w http.ResponseWriter, r *http.Request)
 
 func (n *network) before(api http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
 			n.awaitRelease(r)
-		} else if lose := n.noteWrite(r); lose != nil {
-			reply := httptest.NewRecorder()
-			api.ServeHTTP(reply, r)
-			lose(w, reply)
+		} else if fault := n.noteWrite(r); fault != nil {
+			fault(api, w, r)
 			return
 		}
 		api.ServeHTTP(w, r)
@@ -41,12 +41,12 @@ func (n *network) awaitRelease(r *http.Request) {
 	}
 }
 
-func (n *network) noteWrite(r *http.Request) (lose replyLoss) {
+func (n *network) noteWrite(r *http.Request) (fault writeFault) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.writes = append(n.writes, r.Method+" "+r.URL.String())
-	lose, n.lostReply = n.lostReply, nil
-	return lose
+	fault, n.nextWrite = n.nextWrite, nil
+	return fault
 }
 
 func (n *network) writesSoFar() []string {
@@ -66,9 +66,22 @@ func (n *network) holdReads() (release func()) {
 
 // loseNextReply has the API apply the next write, and keeps its reply from the browser.
 func (n *network) loseNextReply(how replyLoss) {
+	n.onNextWrite(func(api http.Handler, w http.ResponseWriter, r *http.Request) {
+		reply := httptest.NewRecorder()
+		api.ServeHTTP(reply, r)
+		how(w, reply)
+	})
+}
+
+// loseNextWrite keeps the next write from the API.
+func (n *network) loseNextWrite() {
+	n.onNextWrite(func(_ http.Handler, w http.ResponseWriter, _ *http.Request) { badGateway(w, nil) })
+}
+
+func (n *network) onNextWrite(fault writeFault) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.lostReply = how
+	n.nextWrite = fault
 }
 
 // replyLoss sends something in place of a reply. It must send some bytes: when a reused

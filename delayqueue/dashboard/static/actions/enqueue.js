@@ -51,10 +51,9 @@ function openEnqueueDialog(queue) {
       }
       if (!['duplicate', 'changed', 'not_found'].includes(problem.code)) throw problem;
       if (await wasStored(task, replaced)) return `${task.id} was stored already, so nothing was added or changed.`;
+      if (task.id === ownID) throw new Problem(`An earlier press stored the task ${ownID}, without your later changes.`);
       unanswered = undefined;
-      throw new Problem(task.id === ownID
-        ? `An earlier press stored the task ${ownID}, without your later changes.`
-        : `Nothing was stored, because the task with the ID ${task.id} has changed meanwhile. Press Enqueue to check it again.`);
+      throw new Problem(`Nothing was stored by this press: the task with the ID ${task.id} has changed meanwhile. Press Enqueue to check it again.`);
     }
   }
 
