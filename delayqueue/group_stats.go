@@ -78,7 +78,7 @@ func (q *Queue) groupStats(ctx context.Context, options GroupStatsOptions) (Grou
 		return GroupStats{}, fmt.Errorf("%w: the limit is %d, and must be from 1 to %d", ErrInvalid, most, maxGroupStats)
 	}
 	now := q.ledger.Now()
-	busy, partial, err := q.ledger.BusyGroups(ctx, pattern, now)
+	busy, partial, err := q.ledger.BusyGroups(ctx, pattern, most, now)
 	if err != nil {
 		return GroupStats{}, err
 	}

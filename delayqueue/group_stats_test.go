@@ -105,10 +105,19 @@ func TestGroupStatsOfVeryManyGroupsAreBounded(t *testing.T) {
 		w.wantGroups(delayqueue.GroupStatsOptions{}, late)
 		w.wantReads(meter, 10, 10)
 
+		// The oldest tasks are all of one group, so the other groups are looked for in the lanes.
+		w.enqueueAll(numbered(999, delayqueue.Request{ID: "late", Group: "late"}))
 		time.Sleep(time.Hour)
 		meter.Take()
-		w.wantGroups(delayqueue.GroupStatsOptions{Limit: 1}, late, "partial")
+		w.wantGroups(delayqueue.GroupStatsOptions{Limit: 1}, "late rule= ready=1000 running=0 no_consumer", "partial")
 		w.wantReads(meter, 45, 9300)
+
+		// The oldest tasks name enough groups.
+		_, err := q.Bulk(w.ctx, delayqueue.ActionCancel, delayqueue.BulkOptions{Filter: delayqueue.Filter{Group: "late"}})
+		w.check(err)
+		meter.Take()
+		w.wantGroups(delayqueue.GroupStatsOptions{Limit: 1}, "00000 rule= ready=1 running=0 no_consumer", "partial")
+		w.wantReads(meter, 10, 1010)
 	})
 }
 

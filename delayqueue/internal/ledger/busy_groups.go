@@ -27,13 +27,14 @@ type BusyGroup struct {
 }
 
 // BusyGroups returns, in no order, the groups that match a pattern and have tasks due or running.
-// It makes a bounded number of reads, and reports whether it may have missed any group.
-func (l *Ledger) BusyGroups(ctx context.Context, pattern string, now layout.Time) (_ []BusyGroup, partial bool, _ error) {
+// It makes a bounded number of reads, and reports whether it may have missed any group. It may stop
+// once it has more than the wanted number of those that are furthest behind.
+func (l *Ledger) BusyGroups(ctx context.Context, pattern string, wanted int, now layout.Time) (_ []BusyGroup, partial bool, _ error) {
 	prefix, isPrefix := strings.CutSuffix(pattern, "*")
 	var due []layout.Entry
 	var err error
 	if isPrefix {
-		due, partial, err = l.dueInManyGroups(ctx, prefix, now)
+		due, partial, err = l.dueInManyGroups(ctx, prefix, wanted, now)
 	} else {
 		due, err = l.DueHeads(ctx, pattern, now)
 	}
@@ -64,20 +65,24 @@ func (l *Ledger) BusyGroups(ctx context.Context, pattern string, now layout.Time
 //
 // Due shows the groups that are furthest behind, however many others have tasks for later. The
 // lanes show the groups that one long backlog hides there.
-func (l *Ledger) dueInManyGroups(ctx context.Context, prefix string, now layout.Time) (due []layout.Entry, partial bool, _ error) {
+func (l *Ledger) dueInManyGroups(ctx context.Context, prefix string, wanted int, now layout.Time) (due []layout.Entry, partial bool, _ error) {
 	overdue := l.Keys.Due.Between(layout.Edge(1), layout.Edge(now+1))
 	page, err := l.Store.List(ctx, backend.Query{Range: overdue, Limit: maxOverdueRead, Wide: true})
 	if err != nil {
 		return nil, false, err
 	}
-	if page.More {
-		lanes := backend.Prefix(strings.TrimSuffix(l.Keys.Lane.At(layout.GroupStart(prefix)), "/"))
-		due, partial, err = l.dueHeads(ctx, lanes, now, headBudget{reads: 32, keysPerRead: 256})
-	}
+	found := make(map[string]bool)
 	for _, stored := range page.Entries {
-		due = append(due, l.Keys.Due.Entry(stored))
+		if entry := l.Keys.Due.Entry(stored); group.Matches(prefix+"*", entry.Group) {
+			due, found[entry.Group] = append(due, entry), true
+		}
 	}
-	return due, partial, err
+	if !page.More || len(found) > wanted {
+		return due, page.More, nil
+	}
+	lanes := backend.Prefix(strings.TrimSuffix(l.Keys.Lane.At(layout.GroupStart(prefix)), "/"))
+	heads, partial, err := l.dueHeads(ctx, lanes, now, headBudget{reads: 32, keysPerRead: 256})
+	return append(due, heads...), partial, err
 }
 
 // Claims returns the claims of up to 10,000 running tasks, and reports whether there are more.
