@@ -46,6 +46,11 @@ func TestTheGroupsPageSaysWhichLimitHoldsEachGroup(t *testing.T) {
 
 	b.fill("Group", " tenant:* \r")
 	b.lists("tenant:a")
+	b.focus(`document.querySelector('[data-label=Ready] a')`)
+	b.keys("\r")
+	b.lists("tenant:a-waiting")
+	b.sees("or later are listed")
+	b.visit("groups?q=orders")
 	b.press("tenant:a")
 	b.lists("tenant:a-running", "tenant:a-waiting")
 	b.seesRow("tenant:a-waiting", "waits for tenant:a-running")

@@ -5,7 +5,7 @@ import { redraw } from './screen.js';
 import { session, tokenRefused } from './session.js';
 import { correctClock, serverTime } from './time.js';
 
-const defaultTimeout = 10000;
+export const defaultTimeout = 10000;
 
 export const queuePath = (queue) => `v1/queues/${encodeURIComponent(queue)}`;
 

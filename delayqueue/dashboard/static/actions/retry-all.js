@@ -1,5 +1,5 @@
 // Retries the dead tasks that match a filter: those that were counted for the user, and no others.
-import { queuePath, request } from '../api.js';
+import { defaultTimeout, queuePath, request } from '../api.js';
 import { openDialog, valuesOf } from '../dialog.js';
 import { dim, facts } from '../dom.js';
 import { goTo } from '../links.js';
@@ -8,13 +8,12 @@ import { Problem } from '../problems.js';
 import { count, name } from '../text.js';
 import { actionButton, change } from './buttons.js';
 
-// Both calls read every dead task, and the second also writes those that were counted.
-const countTimeout = 30000;
-const retryTimeout = (counted) => countTimeout + 2 * counted;
+/** timeoutFor is long enough to read every dead task of the queue, and to write it. */
+const timeoutFor = (dead) => defaultTimeout + 2 * dead;
 
-async function retry(path, body, counted) {
+async function retry(path, body, timeout) {
   try {
-    return await change('POST', path, body, { timeout: retryTimeout(counted) });
+    return await change('POST', path, body, { timeout });
   } catch (problem) {
     if (!problem.uncertain && problem.code !== 'unavailable') throw problem;
     throw new Problem(`${problem.message} Some tasks may have been retried. Press the button again for the rest: none is retried twice.`);
@@ -22,13 +21,13 @@ async function retry(path, body, counted) {
 }
 
 /** countAndAsk takes the filter as it is typed, and also applies it to the list. */
-async function countAndAsk(q, path, form) {
+async function countAndAsk(q, path, form, timeout) {
   if (!form.reportValidity()) return undefined;
   const { state, ...filter } = valuesOf(form);
   goTo('tasks', { q, state: 'dead', ...filter });
   const page = location.hash;
   const body = { action: 'retry', state: 'dead', ...filter, priority: filter.priority && Number(filter.priority) };
-  const { changed: counted, revision } = await request('POST', path, { body: { ...body, dry_run: true }, timeout: countTimeout, writes: false });
+  const { changed: counted, revision } = await request('POST', path, { body: { ...body, dry_run: true }, timeout, writes: false });
   if (location.hash !== page) return undefined;
   if (counted === 0) return 'No dead task matches the filter, so there is nothing to retry.';
 
@@ -41,7 +40,7 @@ async function countAndAsk(q, path, form) {
     ],
     verb: `Retry ${count(counted, 'task')}`,
     async submit() {
-      const { changed } = await retry(path, { ...body, if_revision: revision }, counted);
+      const { changed } = await retry(path, { ...body, if_revision: revision }, timeout);
       const rest = changed < counted ? ` The other ${count(counted - changed)} had changed or been retried since the count.` : '';
       return `Retried ${count(changed, 'task')}.${rest}`;
     },
@@ -49,7 +48,8 @@ async function countAndAsk(q, path, form) {
   return undefined;
 }
 
-export function retryAllButton(q) {
+/** retryAllButton takes the queue's stats. */
+export function retryAllButton({ queue: q, dead }) {
   const path = `${queuePath(q)}/bulk`;
-  return actionButton('Retry all', undefined, path, () => countAndAsk(q, path, document.getElementById('filter')));
+  return actionButton('Retry all', undefined, path, () => countAndAsk(q, path, document.getElementById('filter'), timeoutFor(dead)));
 }

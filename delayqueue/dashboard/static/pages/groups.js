@@ -44,8 +44,11 @@ function ruleOf({ rule: pattern }, rules) {
 }
 
 /** taskCount links to a group's tasks in a state, if a filter can name the group. */
-const taskCount = (q, state) => (group) =>
-  (group[state] && !group.group.includes('*') ? pageLink('tasks', { q, state, group: group.group }, count(group[state])) : count(group[state]));
+const taskCount = (q, state) => (group) => {
+  if (!group[state] || group.group.includes('*')) return count(group[state]);
+  const since = state === 'ready' && group.oldest_ready; // or the search could take many pages to reach the group
+  return pageLink('tasks', { q, state, group: group.group, since }, count(group[state]));
+};
 
 const groupTable = (q, groups, rules) => table(groups, (group) => group.group, {
   Group: ({ group }) => (group.includes('*') ? name(group) : pageLink('tasks', { q, group }, name(group))),

@@ -9,7 +9,7 @@ import { pager } from '../parts/pager.js';
 import { waitsFor } from '../parts/reasons.js';
 import { loaded, poll } from '../poll.js';
 import { count, name } from '../text.js';
-import { inCell } from '../time.js';
+import { inCell, inSentence } from '../time.js';
 
 const pageSize = 50;
 
@@ -41,9 +41,9 @@ function nothingFound(after, next) {
 }
 
 export function tasksPage(params, signal) {
-  const { q, after } = params;
-  const filter = filterOf(params);
-  const { frame } = queueFrame(q, 'tasks', signal);
+  const { q, after, since } = params;
+  const filter = { ...filterOf(params), since };
+  const { stats, frame } = queueFrame(q, 'tasks', signal);
   let total; // a list of one page needs no counting
   const page = poll(signal, async () => {
     const read = await getPage(`${queuePath(q)}/tasks`, 'tasks', { ...filter, after, limit: pageSize, waits_for: true }, signal);
@@ -53,7 +53,8 @@ export function tasksPage(params, signal) {
   return () => [
     frame(),
     card(null, null,
-      filterForm(q, filter, filter.state === 'dead' && retryAllButton(q)),
+      filterForm(q, filter, filter.state === 'dead' && stats.value && retryAllButton(stats.value)),
+      Date.parse(since) > 0 && dim('Only the tasks that were due at ', inSentence(since), ' or later are listed. Press Filter for all.'),
       loaded(page, ({ items, next }) => [
         items.length ? taskTable(q, items) : nothingFound(after, next),
         pager('tasks', params, next, totalOf(after || next ? total.value : { count: items.length })),

@@ -5,10 +5,10 @@ import { query, taskLink } from '../links.js';
 import { poll } from '../poll.js';
 import { clock } from '../time.js';
 
-/** maxEvents is the most that one request reads, and that a page keeps. */
+/** maxEvents is the most that a page keeps, and that it reads unless a single revision has more. */
 const maxEvents = 2000;
 /** lookBack has the numbers of the store's revisions to start from, each for when the one before has too many events. */
-const lookBack = [500, 50, 5];
+const lookBack = [500, 50, 5, 1];
 
 /** messagesOf yields the fields of each server-sent event. An EventSource could not send a token. */
 async function* messagesOf(response) {
@@ -26,11 +26,11 @@ async function* messagesOf(response) {
   }
 }
 
-/** collect returns a response's events and the position after them, or null if it has too many or ends in a problem. */
-async function collect(response) {
+/** collect returns a response's events and the position after them, or null if it has more than a limit or ends in a problem. */
+async function collect(response, limit) {
   const read = { events: [], position: undefined };
   for await (const message of messagesOf(response)) {
-    if (message.event === 'problem' || read.events.length === maxEvents) return null;
+    if (message.event === 'problem' || read.events.length > limit) return null;
     read.position = message.id ?? read.position;
     if (message.data) read.events.push({ key: message.id, ...JSON.parse(message.data) });
   }
@@ -42,20 +42,31 @@ async function collect(response) {
  * the last read. If that fails or there is too much to catch up with, it starts again near the present.
  */
 export function pollEvents(q, signal) {
-  const readFrom = (params, headers) =>
-    request('GET', `${queuePath(q)}/events?${query({ ...params, no_follow: true, no_payload: true })}`, { signal, headers, read: collect });
-  let known = { events: [] };
-  return poll(signal, async () => {
-    const more = known.position && await readFrom({}, { 'Last-Event-ID': known.position }).catch(() => null);
-    if (more) {
-      known = { events: [...known.events, ...more.events].slice(-maxEvents), position: more.position };
-      return known.events;
-    }
+  function readFrom({ back, position }) {
+    const headers = position && { 'Last-Event-ID': position };
+    const read = (response) => collect(response, back === 1 ? Infinity : maxEvents);
+    return request('GET', `${queuePath(q)}/events?${query({ back, no_follow: true, no_payload: true })}`, { signal, headers, read });
+  }
+
+  async function goOn({ events, position }) {
+    const more = await readFrom({ position }).catch(() => null);
+    return more && { events: [...events, ...more.events], position: more.position };
+  }
+
+  async function startAgain() {
     for (const back of lookBack) {
-      known = await readFrom({ back }) ?? { events: [] };
-      if (known.position) return known.events;
+      const read = await readFrom({ back });
+      if (read) return read;
     }
     throw new Error('The latest events cannot be read.');
+  }
+
+  let known;
+  return poll(signal, async () => {
+    known &&= await goOn(known);
+    known ??= await startAgain();
+    known.events = known.events.slice(-maxEvents);
+    return known.events;
   }, 1000);
 }
 
