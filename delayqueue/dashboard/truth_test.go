@@ -73,12 +73,15 @@ func TestEventsJumpToThePresentWhenThereAreTooManyToRead(t *testing.T) {
 	b := s.open("events?q=orders")
 	b.sees("before")
 
+	// The timers of the burst fire in a few revisions, which hold more events than a page reads.
 	release := s.network.holdReads()
-	burst := make([]delayqueue.Request, 2500)
-	for i := range burst {
-		burst[i].Delay = time.Hour
+	const burst = 2500
+	q.EnqueueBatch(t.Context(), make([]delayqueue.Request, burst))
+	check(t, q.Pause(t.Context()))
+	q.consume()
+	if !eventually(func() bool { return q.stats().Ready == burst }) {
+		t.Fatal("the burst never fell due")
 	}
-	q.EnqueueBatch(t.Context(), burst)
 	q.addLater("after")
 	release()
 	b.until(`document.querySelector('tbody tr')?.innerText.includes('after') && document.querySelector('#trouble').hidden`)
