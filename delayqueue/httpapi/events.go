@@ -66,7 +66,7 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 		defer streams.remove()
 		ctx, cancel := h.whileOpen(ctx)
 		defer cancel()
-		start, err := h.startOf(ctx, q, in)
+		start, err := startOf(ctx, q, in)
 		if err != nil {
 			refuseStream(request, problemOf(err))
 			return
@@ -82,12 +82,12 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 }
 
 // startOf settles where a stream starts, while a fault can still have a status.
-func (h *Handler) startOf(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (start position, err error) {
+func startOf(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (start position, err error) {
 	if start, err = parsePosition(in.LastEventID); err != nil {
 		return start, err
 	}
 	if start.revision = cmp.Or(start.revision, in.From); start.revision == 0 {
-		_, now, err := h.store.Get(ctx)
+		now, err := q.Revision(ctx)
 		if err == nil {
 			start.revision, err = q.OldestRevision(ctx, now+1-in.Back)
 		}
