@@ -66,12 +66,16 @@ const missing = (q, id) => card(['There is no task ', name(id)], null,
   pageLink('tasks', { q, id_prefix: id }, 'Look for IDs that start with that'));
 
 export function taskPage({ q, id }, signal) {
-  const source = poll(signal, () => getTask({ queue: q, id }, signal));
-  const stats = poll(signal, () => getStats(q, signal));
+  let stats; // they are slow on a large queue, and only a running task needs them
+  const source = poll(signal, async () => {
+    const task = await getTask({ queue: q, id }, signal);
+    if (task?.state === 'running') stats ??= poll(signal, () => getStats(q, signal));
+    return task;
+  });
   const payload = payloadViewer();
   return () => loaded(source, (task) => (task ? [
     spread(row(h('h1', {}, name(task.id)), badge(task.state)), row(taskButtons(task))),
-    h('div', { class: 'pair' }, card('Timeline', null, timeline(task, stats.value)), card('Details', null, details(task))),
+    h('div', { class: 'pair' }, card('Timeline', null, timeline(task, stats?.value)), card('Details', null, details(task))),
     payload(task),
   ] : missing(q, id)));
 }
