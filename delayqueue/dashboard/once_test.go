@@ -12,6 +12,16 @@ import (
 
 // These tests show that an action happens once, and to what the user saw.
 
+// showTwoDeadRows lists the dead tasks "a" and "b" of a new queue, and returns the second.
+func (b *tab) showTwoDeadRows(q queue) *delayqueue.Task {
+	b.t.Helper()
+	q.addDead(delayqueue.Request{ID: "a"}, "no answer")
+	below := q.addDead(delayqueue.Request{ID: "b"}, "no answer")
+	q.consume() // so that no warning appears after a retry and moves the whole table
+	b.visit("tasks?state=dead&q=" + q.Name())
+	return below
+}
+
 func TestTwoQuickClicksActOnce(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
@@ -29,11 +39,7 @@ func TestTwoQuickClicksActOnce(t *testing.T) {
 		tried := eventually(func() bool {
 			queues++
 			q := s.queue(fmt.Sprint("orders-", queues))
-			q.addDead(delayqueue.Request{ID: "a"}, "no answer")
-			below := q.addDead(delayqueue.Request{ID: "b"}, "no answer")
-			// With a consumer, no warning appears after the retry and moves the whole table.
-			q.consume()
-			b.visit("tasks?state=dead&q=" + q.Name())
+			below := b.showTwoDeadRows(q)
 			earlier := len(s.network.writesSoFar())
 
 			apart := b.clickTwice(b.find(control("Retry a")), second.after, second.count)
@@ -63,10 +69,7 @@ func TestAClickDoesNotActOnARowThatHasJustMovedUnderIt(t *testing.T) {
 	tried := eventually(func() bool {
 		queues++
 		q := s.queue(fmt.Sprint("orders-", queues))
-		q.addDead(delayqueue.Request{ID: "a"}, "no answer")
-		below := q.addDead(delayqueue.Request{ID: "b"}, "no answer")
-		q.consume() // so that no warning appears and moves the whole table
-		b.visit("tasks?state=dead&q=" + q.Name())
+		below := b.showTwoDeadRows(q)
 		at := b.find(control("Retry a"))
 		b.hover(at)
 		b.until(`new MutationObserver(() => { window.movedAt = performance.now(); }).observe(document.querySelector('tbody'), { childList: true }) ?? true`)

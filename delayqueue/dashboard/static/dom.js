@@ -14,6 +14,8 @@ export const badge = (words, tone = words) => h('span', { class: 'badge', 'data-
 
 export const dim = (...children) => h('p', { class: 'dim' }, children);
 
+export const dimSpan = (...children) => h('span', { class: 'dim' }, children);
+
 export const row = (...children) => h('div', { class: 'row' }, children);
 
 /** spread puts its children at the two ends of a row. */

@@ -1,4 +1,5 @@
 // Says why a request failed. The API's own advice names its fields and routes, which the user of a page cannot use.
+import { capitalized } from './text.js';
 import { duration } from './time.js';
 
 /** A Problem has the API's code, if the server gave one. It is uncertain if a change may have been made all the same. */
@@ -29,8 +30,6 @@ const sentences = {
 
 /** labels are the controls that fill the API's fields. */
 const labels = { delay: 'Delay', due: 'Time', id: 'ID', id_prefix: 'ID starts with' };
-
-const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 
 /** reworded drops the operation that the detail of a bad request starts with, and names the control at fault. */
 function reworded(detail) {

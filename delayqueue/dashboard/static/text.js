@@ -39,5 +39,7 @@ export const name = (text) => text && h('span', { class: 'name' }, text.split(/(
 /** count writes a number, and then a noun if one is given. */
 export const count = (n, noun) => [n.toLocaleString('en'), noun && (n === 1 ? noun : `${noun}s`)].filter(Boolean).join(' ');
 
+export const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+
 /** startOf returns at most that many code units from the start of a text, and cuts no character in half. */
 export const startOf = (text, length) => text.slice(0, length).replace(/[\ud800-\udbff]$/, '');

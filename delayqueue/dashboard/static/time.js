@@ -61,5 +61,8 @@ const timeElement = (text, words) => h('time', { dateTime: text, title: text }, 
 /** inSentence shows a time of the API in full, and then how far off it is. */
 export const inSentence = (text) => text && [timeElement(text, dated(text)), ` (${distance(text)})`];
 
+/** onClock shows the clock time of a time of the API. */
+export const onClock = (text) => text && timeElement(text, clock(text));
+
 /** inCell shows how far off a time of the API is, over its clock time. */
-export const inCell = (text) => text && h('div', {}, h('div', {}, distance(text)), h('small', {}, timeElement(text, clock(text))));
+export const inCell = (text) => text && h('div', {}, h('div', {}, distance(text)), h('small', {}, onClock(text)));

@@ -2,7 +2,7 @@ import {
   addRuleButton, deleteRuleButton, editRuleButton, getRules, limitsOf, pauseAnyButton, pauseButton, resumeButton, resumeWiderButton,
 } from '../actions/group.js';
 import { get, queuePath } from '../api.js';
-import { badge, card, dim, field, h, row, table } from '../dom.js';
+import { badge, card, dim, dimSpan, field, h, row, table } from '../dom.js';
 import { pageLink, query } from '../links.js';
 import { showing } from '../parts/filter.js';
 import { queueFrame } from '../parts/frame.js';
@@ -24,7 +24,7 @@ function heldBy(q, group, rules) {
   const pauses = pausesOf(group.group, rules);
   const tone = group.reason === 'in_line' ? 'none' : 'warning';
   return h('div', {},
-    group.reason ? badge(reasonLabel(group.reason), group.reason === 'no_consumer' ? 'bad' : tone) : h('span', { class: 'dim' }, 'No task is due'),
+    group.reason ? badge(reasonLabel(group.reason), group.reason === 'no_consumer' ? 'bad' : tone) : dimSpan('No task is due'),
     pauses.map((pattern) => h('small', {}, name(pattern), ' is paused')),
     group.waits_for && h('small', {}, waitsFor(q, group)));
 }
@@ -40,7 +40,7 @@ function groupButtons(q, { group, rule }, rules) {
 
 function ruleOf({ rule: pattern }, rules) {
   const rule = rules.find((candidate) => candidate.pattern === pattern);
-  return rule ? h('div', {}, limitsOf(rule), h('small', {}, 'by ', name(pattern))) : h('span', { class: 'dim' }, 'none');
+  return rule ? h('div', {}, limitsOf(rule), h('small', {}, 'by ', name(pattern))) : dimSpan('none');
 }
 
 /** taskCount links to a group's tasks in a state, if a filter can name the group. */
@@ -72,7 +72,7 @@ function groupList(q, pattern, { groups, partial, rules }) {
 
 const ruleTable = (q, rules) => table(rules, (rule) => rule.pattern, {
   Pattern: ({ pattern }) => pageLink('groups', { q, pattern }, name(pattern)),
-  Limits: (rule) => (rule.pause_only ? h('span', { class: 'dim' }, 'no rule of its own') : limitsOf(rule)),
+  Limits: (rule) => (rule.pause_only ? dimSpan('no rule of its own') : limitsOf(rule)),
   Status: (rule) => rule.paused && badge('paused'),
   Actions: (rule) => row(
     rule.paused ? resumeButton(q, rule.pattern) : pauseButton(q, rule.pattern),

@@ -1,5 +1,5 @@
 import { get, queuePath } from '../api.js';
-import { badge, card, dim, h, table } from '../dom.js';
+import { badge, card, dim, dimSpan, h, table } from '../dom.js';
 import { link, pageLink } from '../links.js';
 import { forecastChart, latenessChart } from '../parts/charts.js';
 import { eventTable, pollEvents } from '../parts/event-feed.js';
@@ -36,7 +36,7 @@ function latenessCard(source) {
   if (!starts.length) return card('Lateness', null, loaded(source, () => dim('No task has started among the store’s latest changes.')));
   const sorted = starts.map((start) => start.late).sort((a, b) => a - b);
   const summary = `median ${duration(sorted[sorted.length >> 1])}, worst ${duration(sorted.at(-1))} of the last ${sorted.length}`;
-  return card('Lateness', h('span', { class: 'dim' }, summary), latenessChart(starts));
+  return card('Lateness', dimSpan(summary), latenessChart(starts));
 }
 
 /** forecastViewer returns the view of the tasks that fall due next. */

@@ -1,12 +1,12 @@
 import { enqueueButton } from '../actions/enqueue.js';
 import { get } from '../api.js';
-import { badge, callout, card, dim, h, spread, table } from '../dom.js';
+import { badge, callout, card, dim, dimSpan, h, spread, table } from '../dom.js';
 import { link, pageLink } from '../links.js';
 import { getStats, hasConsumer, lateBy, onTime, troubleOf } from '../parts/health.js';
 import { pager } from '../parts/pager.js';
 import { loaded, poll } from '../poll.js';
 import { states } from '../states.js';
-import { count } from '../text.js';
+import { capitalized, count } from '../text.js';
 import { duration } from '../time.js';
 
 const pageSize = 25;
@@ -64,15 +64,15 @@ function status(stats) {
 
 const withStatus = (stats, wanted) => stats.consumers.filter((consumer) => consumer.status === wanted);
 
-const stateColumn = (state) => [state[0].toUpperCase() + state.slice(1), (stats) => (stats[state]
+const stateColumn = (state) => [capitalized(state), (stats) => (stats[state]
   ? h('a', { href: link('tasks', { q: stats.queue, state }), class: state === 'dead' ? 'error' : '' }, count(stats[state]))
-  : h('span', { class: 'dim' }, 0))];
+  : dimSpan(0))];
 
 const queueTable = (all) => table(all, (stats) => stats.queue, {
   Queue: ({ queue }) => pageLink('queue', { q: queue }, h('b', {}, queue)),
   Status: (stats) => h('span', {}, status(stats)),
   ...Object.fromEntries(states.map(stateColumn)),
-  Leader: (stats) => withStatus(stats, 'leader')[0]?.host ?? h('span', { class: 'dim' }, 'none'),
+  Leader: (stats) => withStatus(stats, 'leader')[0]?.host ?? dimSpan('none'),
   Standbys: (stats) => withStatus(stats, 'standby').length,
 });
 

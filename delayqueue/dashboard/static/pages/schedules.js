@@ -1,7 +1,7 @@
 import { scheduleButtons } from '../actions/schedule.js';
 import { getPage, queuePath, withReadTime } from '../api.js';
 import { badge, card, dim, h, row, shortened, table } from '../dom.js';
-import { link, pageLink } from '../links.js';
+import { pageLink } from '../links.js';
 import { queueFrame } from '../parts/frame.js';
 import { onTime } from '../parts/health.js';
 import { pager } from '../parts/pager.js';
@@ -55,7 +55,7 @@ function lastRun({ queue, last_task: task, last_tick: tick }) {
   if (!task) return tick ? h('div', {}, 'No task is kept', h('small', {}, `The last tick was at ${clock(tick)}`)) : 'never';
   const error = task.state !== 'done' && task.history.at(-1)?.error;
   return h('div', {},
-    h('a', { href: link('task', { q: queue, id: task.id }) }, badge(task.state)), ` ${distance(task.scheduled_for)}`,
+    pageLink('task', { q: queue, id: task.id }, badge(task.state)), ` ${distance(task.scheduled_for)}`,
     h('small', {}, clock(task.scheduled_for)),
     error && h('div', { class: 'error' }, shortened(error)));
 }

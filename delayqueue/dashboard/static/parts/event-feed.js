@@ -1,9 +1,9 @@
 // Reads and shows a queue's latest events.
 import { queuePath, request } from '../api.js';
-import { badge, dim, h, table } from '../dom.js';
+import { badge, dim, table } from '../dom.js';
 import { query, taskLink } from '../links.js';
 import { poll } from '../poll.js';
-import { clock } from '../time.js';
+import { onClock } from '../time.js';
 
 /** maxEvents is the most that a page keeps, and that it reads unless a single revision has more. */
 const maxEvents = 2000;
@@ -74,7 +74,7 @@ export function pollEvents(q, signal) {
 export function eventTable(events, size, moreColumns) {
   if (!events.length) return dim('The queue has no event among the store’s latest changes.');
   return table(events.slice(-size).reverse(), (event) => event.key, {
-    Time: (event) => event.time && h('time', { dateTime: event.time, title: event.time }, clock(event.time)),
+    Time: (event) => onClock(event.time),
     Event: (event) => badge(event.type),
     Task: (event) => taskLink(event.task),
     ...moreColumns,

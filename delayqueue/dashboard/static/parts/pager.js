@@ -1,4 +1,4 @@
-import { h, row, spread } from '../dom.js';
+import { dimSpan, row, spread } from '../dom.js';
 import { pageLink } from '../links.js';
 
 /**
@@ -9,7 +9,7 @@ export function pager(page, params, next, total) {
   const { after } = params;
   const before = params.before?.split(',') ?? [];
   return spread(
-    h('span', { class: 'dim' }, total, (after || next) && ` · page ${before.length + (after ? 2 : 1)}`),
+    dimSpan(total, (after || next) && ` · page ${before.length + (after ? 2 : 1)}`),
     row(
       after && pageLink(page, { ...params, after: before.at(-1), before: before.slice(0, -1).join() }, 'Previous page'),
       next && pageLink(page, { ...params, after: next, before: [...before, after].filter(Boolean).join() }, 'Next page')));

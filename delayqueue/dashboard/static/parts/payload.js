@@ -1,5 +1,5 @@
 // Shows a payload as indented JSON, as text or as bytes, and offers it as a file.
-import { button, card, dim, h, row, spread } from '../dom.js';
+import { button, card, dim, dimSpan, h, row, spread } from '../dom.js';
 import { redraw } from '../screen.js';
 import { count, startOf } from '../text.js';
 
@@ -92,7 +92,7 @@ export function payloadViewer() {
     const turnTo = (label, other) => button(label, choose({ part: other }), { class: 'harmless', disabled: !(other in parts) });
     return card('Payload',
       row(
-        h('span', { class: 'dim' }, count(bytesOf(task).length, 'byte'), task.payload_base64 && ', not UTF-8'),
+        dimSpan(count(bytesOf(task).length, 'byte'), task.payload_base64 && ', not UTF-8'),
         h('div', { class: 'choice', role: 'group', 'aria-label': 'Show the payload as' }, Object.keys(formats).map((name) =>
           button(name, choose({ format: name, part: 0 }), { key: name, class: 'harmless', 'aria-pressed': name === format }))),
         button('Download', () => download(task))),
