@@ -13,7 +13,8 @@ import (
 	"context"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
 // Errors to match with [errors.Is], beside the store's own.
@@ -53,7 +54,7 @@ func Try(ctx context.Context, store backend.Store, name string, options Options)
 	if err != nil {
 		return nil, err
 	}
-	held, err := hold.Try(ctx, d, name, d.options)
+	held, err := hold.Try(ctx, d, lockerr.For(name), d.Options)
 	return (*Lock)(held), err
 }
 
@@ -64,7 +65,7 @@ func Acquire(ctx context.Context, store backend.Store, name string, options Opti
 	if err != nil {
 		return nil, err
 	}
-	held, err := hold.Acquire(ctx, d, name, d.options)
+	held, err := hold.Acquire(ctx, d, lockerr.For(name), d.Options)
 	return (*Lock)(held), err
 }
 
@@ -79,5 +80,5 @@ func Run(ctx context.Context, store backend.Store, name string, options Options,
 	if err != nil {
 		return err
 	}
-	return hold.Run(ctx, d, name, d.options, job)
+	return hold.Run(ctx, d, lockerr.For(name), d.Options, job)
 }

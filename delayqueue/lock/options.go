@@ -3,7 +3,8 @@ package lock
 import (
 	"time"
 
-	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
 // Options are the settings of one hold on a lock. The zero value is the default.
@@ -35,5 +36,5 @@ func (o Options) Grace() time.Duration { return hold.Options(o).Grace() }
 // break a limit, or nil.
 func (o Options) Validate(name string) error {
 	_, err := hold.Resolve(name, hold.Options(o))
-	return err
+	return lockerr.For(name)(err)
 }

@@ -23,8 +23,11 @@ type LockKeys struct {
 }
 
 // NewLockKeys returns the keys of a lock under a prefix with no final slash.
-func NewLockKeys(prefix, name string) LockKeys {
-	root := Locks(prefix) + Folder(name) + "/"
+func NewLockKeys(prefix, name string) LockKeys { return Locks(prefix).Lock(name) }
+
+// Lock returns the keys of a lock in the folder.
+func (f Folder) Lock(name string) LockKeys {
+	root := f + Folder(name) + "/"
 	return LockKeys{Root: root, Holder: root.Key("holder"), Minimum: root.Key("minimum")}
 }
 

@@ -7,8 +7,9 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/hold"
 	"github.com/delayq/delayq/delayqueue/lock"
-	"github.com/delayq/delayq/delayqueue/lock/internal/hold"
+	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
 // driver takes one lock in a [Store].
@@ -20,10 +21,10 @@ type driver struct {
 
 func newDriver(store Store, name string, options lock.Options) (driver, error) {
 	if store == nil {
-		return driver{}, hold.Fail(name, invalid("the store is nil"))
+		return driver{}, lockerr.For(name)(invalid("the store is nil"))
 	}
 	resolved, err := hold.Resolve(name, hold.Options(options))
-	return driver{store, name, resolved}, err
+	return driver{store, name, resolved}, lockerr.For(name)(err)
 }
 
 // Take writes AtLeast into the first expiry, so that a crash cannot cut it short.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
@@ -38,7 +38,7 @@ func Resolve(name string, o Options) (Options, error) {
 
 	var prefixErr error
 	o.Prefix, prefixErr = limit.Prefix(o.Prefix)
-	return o, Fail(name, cmp.Or(
+	return o, cmp.Or(
 		limit.Name("lock", name),
 		prefixErr,
 		limit.Text("owner", o.Owner),
@@ -46,19 +46,19 @@ func Resolve(name string, o Options) (Options, error) {
 		checkDuration("AtLeast", o.AtLeast, 0),
 		checkDuration("AtMost", o.AtMost, 0),
 		checkOrder(o.AtLeast, o.AtMost),
-	))
+	)
 }
 
 func checkDuration(what string, value, least time.Duration) error {
 	if value < least || value > maxDuration {
-		return fmt.Errorf("%w: %s is %v, and must be from %v to 365 days", delayqueue.ErrInvalid, what, value, least)
+		return fmt.Errorf("%w: %s is %v, and must be from %v to 365 days", backend.ErrInvalid, what, value, least)
 	}
 	return nil
 }
 
 func checkOrder(atLeast, atMost time.Duration) error {
 	if atMost > 0 && atLeast > atMost {
-		return fmt.Errorf("%w: AtLeast is %v, and cannot be above AtMost, which is %v", delayqueue.ErrInvalid, atLeast, atMost)
+		return fmt.Errorf("%w: AtLeast is %v, and cannot be above AtMost, which is %v", backend.ErrInvalid, atLeast, atMost)
 	}
 	return nil
 }

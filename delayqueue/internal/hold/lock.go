@@ -11,7 +11,7 @@ import (
 
 // Lock is a lock that was taken. Package lock documents its methods.
 type Lock struct {
-	name    string
+	fail    Fail
 	claim   Claim
 	token   int64
 	options Options
@@ -28,8 +28,8 @@ type Lock struct {
 	freeErr error
 }
 
-func newLock(ctx context.Context, claim Claim, name string, options Options, asked time.Time) *Lock {
-	l := &Lock{name: name, claim: claim, token: claim.Token(), options: options, asked: asked, freed: make(chan struct{})}
+func newLock(ctx context.Context, claim Claim, fail Fail, options Options, asked time.Time) *Lock {
+	l := &Lock{fail: fail, claim: claim, token: claim.Token(), options: options, asked: asked, freed: make(chan struct{})}
 	ctx = context.WithoutCancel(ctx)
 	l.held, l.end = context.WithCancelCause(ctx)
 	l.releasing, l.release = context.WithCancel(ctx)
@@ -54,29 +54,29 @@ func (l *Lock) Release(ctx context.Context) error {
 	l.release()
 	select {
 	case <-l.freed:
-		return Fail(l.name, l.freeErr)
+		return l.fail(l.freeErr)
 	case <-ctx.Done():
-		return Fail(l.name, ctx.Err())
+		return l.fail(ctx.Err())
 	}
 }
 
 // keepAlive renews the lock until its context ends, and ends that before the lease can end.
 func (l *Lock) keepAlive() {
 	if l.options.AtMost > 0 {
-		overrun := func() { l.end(Fail(l.name, ErrOverrun)) }
+		overrun := func() { l.end(l.fail(ErrOverrun)) }
 		defer time.AfterFunc(time.Until(l.asked.Add(l.options.AtMost)), overrun).Stop()
 	}
 	renew.Lease{
 		Requested: l.asked, Length: l.options.Lease, Trusted: l.options.trusted(),
 		Renew:  l.renew,
-		Expire: func() { l.end(Fail(l.name, ErrLost)) },
+		Expire: func() { l.end(l.fail(ErrLost)) },
 	}.Keep(l.held)
 }
 
 func (l *Lock) renew(ctx context.Context) error {
 	err := l.claim.Renew(ctx)
 	if errors.Is(err, ErrLost) {
-		l.end(Fail(l.name, err))
+		l.end(l.fail(err))
 	}
 	return err
 }

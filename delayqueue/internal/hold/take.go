@@ -6,17 +6,17 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
 // slowPoll is the net under a watch that has gone silent.
 const slowPoll = 5 * time.Second
 
-var errTooSlow = fmt.Errorf("%w: it did not answer within the lease", delayqueue.ErrUnavailable)
+var errTooSlow = fmt.Errorf("%w: it did not answer within the lease", backend.ErrUnavailable)
 
 // Try takes the lock if it is free. The options come from [Resolve].
-func Try(ctx context.Context, driver Driver, name string, options Options) (*Lock, error) {
+func Try(ctx context.Context, driver Driver, fail Fail, options Options) (*Lock, error) {
 	asked := time.Now()
 	taking, cancel := context.WithTimeout(ctx, options.trusted())
 	defer cancel()
@@ -24,21 +24,21 @@ func Try(ctx context.Context, driver Driver, name string, options Options) (*Loc
 	late := time.Since(asked) >= options.trusted()
 	switch {
 	case late && err == nil:
-		_ = newLock(ctx, claim, name, options, asked).Release(ctx) // its lease is nearly over
-		return nil, Fail(name, errTooSlow)
+		_ = newLock(ctx, claim, fail, options, asked).Release(ctx) // its lease is nearly over
+		return nil, fail(errTooSlow)
 	case late && ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
-		return nil, Fail(name, errTooSlow)
+		return nil, fail(errTooSlow)
 	case err != nil:
-		return nil, Fail(name, err)
+		return nil, fail(err)
 	}
-	return newLock(ctx, claim, name, options, asked), nil
+	return newLock(ctx, claim, fail, options, asked), nil
 }
 
 // Acquire repeats [Try], through outages too, until it has the lock or ctx ends.
-func Acquire(ctx context.Context, driver Driver, name string, options Options) (*Lock, error) {
+func Acquire(ctx context.Context, driver Driver, fail Fail, options Options) (*Lock, error) {
 	var pause retry.Pause
 	for {
-		lock, err := Try(ctx, driver, name, options)
+		lock, err := Try(ctx, driver, fail, options)
 		held := errors.Is(err, ErrHeld)
 		if !held && !retry.Transient(err) {
 			return lock, err
@@ -65,15 +65,15 @@ func watch(ctx context.Context, driver Driver) bool {
 
 // Run calls job while it holds the lock, which it takes by [Try], or by [Acquire]
 // if the options say to wait.
-func Run(ctx context.Context, driver Driver, name string, options Options, job func(context.Context, int64) error) error {
+func Run(ctx context.Context, driver Driver, fail Fail, options Options, job func(context.Context, int64) error) error {
 	if job == nil {
-		return Fail(name, fmt.Errorf("%w: the job is nil", delayqueue.ErrInvalid))
+		return fail(fmt.Errorf("%w: the job is nil", backend.ErrInvalid))
 	}
 	take := Try
 	if options.Wait {
 		take = Acquire
 	}
-	lock, err := take(ctx, driver, name, options)
+	lock, err := take(ctx, driver, fail, options)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-
-	"github.com/delayq/delayq/delayqueue"
 )
 
 // The ways not to have a lock. Package lock documents them.
@@ -29,8 +27,8 @@ type Driver interface {
 	//
 	// If anyone has the lock, in this process too, the error wraps [ErrHeld].
 	// Take settles a write of unknown outcome itself, by reading the holder back.
-	// [Acquire] waits out an error that wraps [delayqueue.ErrUnavailable] or
-	// [delayqueue.ErrOutcomeUnknown], and gives up on any other.
+	// [Acquire] waits out an error that wraps [backend.ErrUnavailable] or
+	// [backend.ErrOutcomeUnknown], and gives up on any other.
 	Take(ctx context.Context) (Claim, error)
 }
 
@@ -55,10 +53,5 @@ type Claim interface {
 	Release(ctx context.Context, keep time.Duration) error
 }
 
-// Fail names the lock in err, unless that is nil.
-func Fail(name string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return &delayqueue.Error{Op: "lock", ID: name, Err: err}
-}
+// Fail names the lock in an error, unless that is nil.
+type Fail func(error) error
