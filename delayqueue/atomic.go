@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -19,7 +20,8 @@ import (
 //
 // A change holds 24 operations, or 18 in OnSuccess. Each guard and each write is one. A
 // request is 6, or 10 with [Replace], and a cancel is 8. Its keys, values and tasks may have
-// up to 1,400 KiB together. It must not write a key twice, or name a task twice.
+// up to 1,400 KiB together. In OnSuccess that includes the running task, with room for the
+// largest result. It must not write a key twice, or name a task twice.
 type Atomic struct {
 	// Guards must all hold, and Writes are then made. Their keys must lie outside the
 	// queue's prefix. Read them with [backend.Store.Get].
@@ -57,6 +59,9 @@ func (q *Queue) Atomically(ctx context.Context, a Atomic) ([]*Task, error) {
 		}
 		return err
 	})
+	if duplicate := q.duplicateIn(err); duplicate != nil {
+		err = fmt.Errorf("task %q: %w", duplicate.Task.ID, duplicate)
+	}
 	if err != nil {
 		return nil, fail("atomic change", firstID(change), err)
 	}

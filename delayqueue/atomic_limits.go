@@ -2,6 +2,7 @@ package delayqueue
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"slices"
 
@@ -92,7 +93,9 @@ func (l atomicLimits) checkBytes(a Atomic) error {
 		bytes += taskBytes(r.record())
 	}
 	if l.running != nil {
-		bytes += taskBytes(l.running.Record)
+		done := l.running.Record
+		done.Checkpoint = ""
+		bytes += taskBytes(done) + base64.StdEncoding.EncodedLen(MaxResult) // which may be set later
 	}
 	if bytes > backend.MaxBytes {
 		return fmt.Errorf("%w: the change needs about %d KiB, and the limit is %d KiB; keep large data elsewhere, and store its name",

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -61,6 +62,17 @@ type ConsumeOptions struct {
 	// to MaxBackoff, and is jittered within its upper half. The defaults are a
 	// second and an hour.
 	Backoff, MaxBackoff time.Duration
+	// RetryDelay, if set, chooses the wait after a handler has failed, in place of the backoff.
+	// It is given the task as the handler had it, and the handler's error or one that describes its
+	// panic. Zero means at once, and a negative delay or a panic means the backoff.
+	//
+	// It is not asked about an error from [RetryAfter] or [Permanent], a last attempt, a crash or a
+	// change of [OnSuccess] that is refused. It is called concurrently, and should return quickly.
+	RetryDelay func(task *Task, err error) time.Duration
+	// StopReplaced ends a handler's context, with [ErrReplaced], when its task is replaced. By default
+	// the handler goes on to its end, which a debounced task needs if it is ever to finish. It costs
+	// one more watch.
+	StopReplaced bool
 	// Spread asks for a share of the tasks even while another consumer leads. It
 	// takes effect among the consumers that ask, if the leader is one of them. Tasks
 	// are then taken in due order only within each share.
@@ -86,7 +98,7 @@ type ConsumeOptions struct {
 // It rides out any outage of the store. It fails with [ErrInvalid], [ErrClosed] or
 // [ErrNewerFormat], and with [ErrDenied] if the store refuses it at the start.
 //
-// Handlers' contexts carry the values of ctx, but do not end with it.
+// Handlers' contexts carry the values of ctx, but do not end with it. See [Draining].
 func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOptions) error {
 	config, err := options.config()
 	if err != nil {
@@ -95,7 +107,15 @@ func (q *Queue) Consume(ctx context.Context, handler Handler, options ConsumeOpt
 	if handler == nil {
 		return fail("consume", "", fmt.Errorf("%w: the handler is nil", ErrInvalid))
 	}
-	config.Handle = func(ctx context.Context, t state.Task) state.Result { return q.runHandler(ctx, handler, t) }
+	ctx, cancel := q.whileOpen(ctx)
+	defer cancel()
+	draining := ctx.Done()
+	config.Handle = func(ctx context.Context, t state.Task) state.Result { return q.runHandler(ctx, handler, t, draining) }
+	if options.RetryDelay != nil {
+		config.RetryDelay = func(t state.Task, err error) time.Duration {
+			return options.RetryDelay(q.task(ledger.Snapshot{Task: t}), err)
+		}
+	}
 	return fail("consume", "", q.runConsumer(ctx, config))
 }
 
@@ -125,15 +145,16 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 	hostname, _ := os.Hostname()
 	first := cmp.Or(o.Backoff, defaultBackoff.First)
 	c := consumer.Config{
-		Host:        cmp.Or(o.Host, hostname, "unknown"),
-		Concurrency: cmp.Or(o.Concurrency, 16),
-		Lease:       cmp.Or(o.Lease, 10*time.Second),
-		Takeover:    o.Takeover,
-		Grace:       cmp.Or(o.Grace, 20*time.Second),
-		Backoff:     state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, defaultBackoff.Max))},
-		Count:       o.Count,
-		Spread:      o.Spread,
-		Rate:        o.Rate,
+		Host:         cmp.Or(o.Host, hostname, "unknown"),
+		Concurrency:  cmp.Or(o.Concurrency, 16),
+		Lease:        cmp.Or(o.Lease, 10*time.Second),
+		Takeover:     o.Takeover,
+		Grace:        cmp.Or(o.Grace, 20*time.Second),
+		Backoff:      state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, defaultBackoff.Max))},
+		Count:        o.Count,
+		Spread:       o.Spread,
+		Rate:         o.Rate,
+		StopReplaced: o.StopReplaced,
 		OnStatus: func(status consumer.Status) {
 			if o.OnStatus != nil {
 				o.OnStatus(ConsumerStatus(status))

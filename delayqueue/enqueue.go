@@ -28,13 +28,13 @@ const (
 // IfExists says what to do when a request's ID is taken.
 type IfExists string
 
-// The choices of [IfExists]. A refusal is [ErrDuplicate].
+// The choices of [IfExists]. A refusal is a [DuplicateError], which matches [ErrDuplicate].
 const (
 	// RefuseUnfinished, the default, refuses the request if the task is waiting
 	// or running, and otherwise starts it afresh.
 	RefuseUnfinished IfExists = "refuse_unfinished"
 	// Replace always starts the task afresh. An attempt that is running goes on
-	// to its end, and its result is dropped.
+	// to its end, and its result is dropped. See also [ConsumeOptions.StopReplaced].
 	Replace IfExists = "replace"
 	// RefuseAny also refuses the request if the task has finished and is still
 	// retained. Use it to make a request safe to repeat. In a store that is short of
@@ -175,6 +175,9 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 	}
 	task := r.newTask(arrived)
 	stored, err := c.add(ctx, task.ID, task.Record, task.Transition)
+	if duplicate := c.queue.duplicateIn(err); duplicate != nil {
+		err = duplicate
+	}
 	if err != nil {
 		return nil, fail("enqueue", task.ID, err)
 	}

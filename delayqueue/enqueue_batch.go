@@ -2,6 +2,7 @@ package delayqueue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -37,6 +38,9 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 		task, err := q.always().enqueue(ctx, r, arrived)
 		if cause := retry.StoreFault(err); cause != nil {
 			outage.Store(&cause)
+		}
+		if duplicate, ok := errors.AsType[*DuplicateError](err); ok {
+			duplicate.shrink(r)
 		}
 		return EnqueueResult{Task: task, Err: err}
 	}

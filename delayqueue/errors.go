@@ -15,7 +15,7 @@ var (
 	// ErrNotFound means that there is no such task, or that its retention has
 	// ended.
 	ErrNotFound = state.ErrNotFound
-	// ErrDuplicate means that the ID is taken; see [IfExists].
+	// ErrDuplicate means that the ID is taken; see [IfExists] and [DuplicateError].
 	ErrDuplicate = state.ErrDuplicate
 	// ErrRunning means that a consumer has claimed the task.
 	ErrRunning = state.ErrRunning

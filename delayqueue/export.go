@@ -26,7 +26,7 @@ type ExportResult struct {
 }
 
 // Export writes the rules of groups, the schedules and the unfinished and dead tasks as JSON
-// Lines for [Queue.Import]. A running task is written as waiting.
+// Lines for [Queue.Import]. A running task is written as waiting, with its latest checkpoint.
 //
 // It is not one snapshot. It goes in order of ID, so a task that is unfinished or
 // dead throughout is written once, whatever happens to it meanwhile. After an

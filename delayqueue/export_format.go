@@ -86,7 +86,8 @@ func (l exportLine) checkTask() error {
 		Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, Group: t.Group, Priority: t.Priority,
 		At: t.Due, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
 	}
-	return cmp.Or(checkID(t.ID), request.Validate(), limit.NotNegative("the attempt", t.Attempt), limit.NotNegative("the stamp", int64(l.Stamp)))
+	return cmp.Or(checkID(t.ID), request.Validate(), limit.Output("checkpoint", t.Checkpoint),
+		limit.NotNegative("the attempt", t.Attempt), limit.NotNegative("the stamp", int64(l.Stamp)))
 }
 
 // record is the inverse of [Queue.taskLine].
@@ -97,7 +98,7 @@ func (l exportLine) record() layout.Record {
 		At: t.ScheduledFor, NotAfter: t.NotAfter, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
 	}.record()
 	r.Due, r.Attempts, r.Crashes = layout.TimeOf(t.Due), t.Attempt, l.Crashes
-	r.Stamp, r.Held, r.FirstEnqueued = l.Stamp, l.Held, l.First
+	r.Stamp, r.Held, r.FirstEnqueued, r.Checkpoint = l.Stamp, l.Held, l.First, layout.Bytes(t.Checkpoint)
 	if t.State == StateDead {
 		r.Event = layout.Dead
 	}

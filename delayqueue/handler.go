@@ -2,7 +2,6 @@ package delayqueue
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -17,12 +16,27 @@ import (
 // the task is tried again after a backoff until it is out of attempts. [Snooze],
 // [RetryAfter] and [Permanent] choose otherwise.
 //
-// The context ends at the task's timeout or abort, when the grace period of a stopping
-// consumer runs out, and when the consumer's lease is in doubt. An error that is
-// returned after either of the last two hands the task back at no cost.
+// With its context, a handler can call [SetResult], [Checkpoint], [Draining] and [OnSuccess]. When
+// that context ends, [context.Cause] says why: [context.DeadlineExceeded] for the task's timeout,
+// or else [ErrShutdown], [ErrLeaseLost], [ErrAborted] or [ErrReplaced].
 type Handler interface {
 	Handle(ctx context.Context, task *Task) error
 }
+
+// Why a handler's context has ended, as [context.Cause] returns it. Each also matches [context.Canceled].
+var (
+	// ErrShutdown means that the grace period of a stopping consumer is over. A handler that
+	// now returns an error hands its task back, and uses no attempt.
+	ErrShutdown = state.ErrShutdown
+	// ErrLeaseLost means that the consumer's lease has ended or is about to, so the task may soon
+	// run elsewhere. An error hands it back in the same way, unless a successor has come first.
+	ErrLeaseLost = state.ErrLeaseLost
+	// ErrAborted means that [Queue.Abort] has cancelled the task. The handler's result is dropped.
+	ErrAborted = state.ErrAborted
+	// ErrReplaced means that another task has taken the ID. The handler's result is dropped. It
+	// ends a context only with [ConsumeOptions.StopReplaced].
+	ErrReplaced = state.ErrReplaced
+)
 
 // HandlerFunc makes a [Handler] of a function.
 type HandlerFunc func(ctx context.Context, task *Task) error
@@ -34,9 +48,9 @@ func (f HandlerFunc) Handle(ctx context.Context, task *Task) error { return f(ct
 // A payload that does not decode fails for good, since no retry would mend it.
 func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) Handler {
 	return HandlerFunc(func(ctx context.Context, task *Task) error {
-		var payload T
-		if err := json.Unmarshal(task.Payload, &payload); err != nil {
-			return Permanent(fmt.Errorf("decode the payload: %w", err))
+		payload, err := Kind[T]{}.Decode(task.Payload)
+		if err != nil {
+			return Permanent(err)
 		}
 		return handle(ctx, task, payload)
 	})

@@ -189,7 +189,7 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 
 // memoryOf estimates the bytes that a decoded record takes.
 func memoryOf(r layout.Record) int {
-	size := limit.Memory(r.Payload, r.Headers)
+	size := limit.Memory(r.Payload, r.Headers) + len(r.Checkpoint)
 	for _, a := range r.History {
 		size += len(a.Consumer) + len(a.Outcome) + len(a.Error)
 	}

@@ -41,9 +41,9 @@ func TestReceiveClaimsOnlyWhatFitsInOneAnswer(t *testing.T) {
 		equal(w, "small tasks", take(), 100)
 		w.enqueueAll(sizedRequests(100, 40, delayqueue.MaxPayload))
 		synctest.Wait()
-		equal(w, "large tasks after small ones", take(), 30)
+		equal(w, "large tasks after small ones", take(), 26) // 16 MiB, if each also had the largest checkpoint
 		equal(w, "large tasks after large ones", take(), 7)
-		equal(w, "the rest", take(), 3)
+		equal(w, "the rest", take(), 7)
 	})
 }
 

@@ -2,12 +2,9 @@ package delayqueue
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"sync"
 
-	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/running"
 )
 
 // OnSuccess has a change stored together with the success of the task whose handler was given
@@ -22,61 +19,20 @@ import (
 // nothing, if that change would be past the limits of an [Atomic] or name the running task,
 // or if ctx is not that of a running handler.
 func OnSuccess(ctx context.Context, a Atomic) error {
-	attempt, ok := ctx.Value(attemptKey{}).(*runningAttempt)
-	if !ok {
-		return fail("on success", "", fmt.Errorf("%w: the context is not a handler's; outside Consume, use Atomically", ErrInvalid))
+	attempt := running.From[Atomic](ctx)
+	if attempt == nil {
+		return fail("on success", "", notAHandler("Atomically"))
 	}
-	return fail("on success", attempt.task.ID, attempt.add(a))
-}
-
-type attemptKey struct{}
-
-// runningAttempt collects what a handler wants stored with its success.
-type runningAttempt struct {
-	queue *Queue
-	task  state.Task
-
-	mu     sync.Mutex
-	change *Atomic // nil until something is added
-	ended  bool
-}
-
-// runHandler calls a handler, and returns its result with the change that it asked for.
-func (q *Queue) runHandler(ctx context.Context, handler Handler, t state.Task) state.Result {
-	attempt := &runningAttempt{queue: q, task: t}
-	defer attempt.end() // after a panic too
-	err := handler.Handle(context.WithValue(ctx, attemptKey{}, attempt), q.task(ledger.Snapshot{Task: t}))
-	result := state.ResultOf(err)
-	if change := attempt.end(); change != nil && err == nil {
-		result.OnSuccess = q.resolve(*change)
-	}
-	return result
-}
-
-func (r *runningAttempt) add(a Atomic) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.ended {
-		return fmt.Errorf("%w: the handler has returned; call OnSuccess before it does", ErrInvalid)
-	}
-	if before := r.change; before != nil {
-		a = Atomic{
-			Guards: slices.Concat(before.Guards, a.Guards), Writes: slices.Concat(before.Writes, a.Writes),
-			Enqueue: slices.Concat(before.Enqueue, a.Enqueue), Cancel: slices.Concat(before.Cancel, a.Cancel),
+	return fail("on success", attempt.Task.ID, attempt.UpdateChange(func(before *Atomic) (Atomic, error) {
+		if before != nil {
+			a = Atomic{
+				Guards: slices.Concat(before.Guards, a.Guards), Writes: slices.Concat(before.Writes, a.Writes),
+				Enqueue: slices.Concat(before.Enqueue, a.Enqueue), Cancel: slices.Concat(before.Cancel, a.Cancel),
+			}
 		}
-	}
-	if err := (atomicLimits{prefix: r.queue.ledger.Keys.Prefix, running: &r.task}).validate(a); err != nil {
-		return err
-	}
-	a = a.clone()
-	r.change = &a
-	return nil
-}
-
-// end refuses later additions, and returns the change.
-func (r *runningAttempt) end() *Atomic {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.ended = true
-	return r.change
+		if err := (atomicLimits{prefix: attempt.Prefix, running: &attempt.Task}).validate(a); err != nil {
+			return Atomic{}, err
+		}
+		return a.clone(), nil
+	}))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/turns"
+	"github.com/delayq/delayq/delayqueue/internal/waiters"
 )
 
 // DefaultPrefix is "/delayq", where the keys go unless [Options] says otherwise.
@@ -53,6 +54,7 @@ type Queue struct {
 	turns    *turns.Turns
 	logger   *slog.Logger
 	receiver *consumer.Receiver
+	waiters  *waiters.Waiters
 	// stayJoined is from the [Options].
 	stayJoined bool
 
@@ -91,6 +93,7 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	}
 	defaults, _ := ConsumeOptions{}.config()
 	q.receiver = consumer.NewReceiver(q.ledger, defaults, q.runConsumer)
+	q.waiters = waiters.New(q.ledger, q.logger)
 	q.open, q.close = context.WithCancel(context.Background())
 	return q, nil
 }
@@ -106,6 +109,7 @@ func (q *Queue) Close() error {
 	q.close()
 	q.mu.Unlock()
 	q.consumers.Wait()
+	q.waiters.Close()
 	q.ledger.Close()
 	return nil
 }

@@ -1,6 +1,7 @@
 package delayqueue
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -14,13 +15,30 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// ErrStale means that a receipt's attempt has ended: it was answered, its deadline
-// has passed, or its task was replaced or aborted.
+// ErrStale means that an attempt has ended: it was answered, its deadline has passed, its consumer
+// lost its lease, or its task was replaced or aborted.
 var ErrStale = state.ErrStale
 
 // Ack completes a task that was received. It fails with [ErrStale].
 func (q *Queue) Ack(ctx context.Context, receipt string) error {
-	return q.answer(ctx, "ack", receipt, nil)
+	return q.AckWithResult(ctx, receipt, nil)
+}
+
+// AckWithResult is [Queue.Ack] with a result, as [SetResult] stores one.
+//
+// A result that is longer than [MaxResult] fails with [ErrInvalid], and the receipt can be
+// answered again. If it is not, the deadline completes the task with no result, so the work
+// does not run again.
+func (q *Queue) AckWithResult(ctx context.Context, receipt string, result []byte) error {
+	tooLong := limit.Output("result", result)
+	if tooLong == nil {
+		return q.answer(ctx, "ack", receipt, state.Result{Outcome: layout.OutcomeSucceeded, Output: layout.Bytes(result)})
+	}
+	_, err := q.withReceipt(ctx, "ack", receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
+		t, err := q.ledger.Extend(ctx, t, state.Extension{Deadline: t.Claim.Deadline, ResultTooLong: true})
+		return t, cmp.Or(err, tooLong)
+	})
+	return err
 }
 
 // Nack fails the attempt on a task that was received, as a [Handler] does that
@@ -30,12 +48,16 @@ func (q *Queue) Nack(ctx context.Context, receipt string, cause error) error {
 	if cause == nil {
 		cause = errors.New("the receiver gave no reason")
 	}
-	return q.answer(ctx, "nack", receipt, cause)
+	return q.answer(ctx, "nack", receipt, state.ResultOf(cause))
 }
 
-func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) error {
+func (q *Queue) answer(ctx context.Context, op, receipt string, result state.Result) error {
 	_, err := q.withReceipt(ctx, op, receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
-		result := state.ResultOf(cause).BackedOff(t, defaultBackoff, rand.Float64())
+		result, done, err := q.ledger.AdmitResult(ctx, result.BackedOff(t, defaultBackoff, rand.Float64()))
+		if err != nil {
+			return t, err
+		}
+		defer done()
 		return q.ledger.Update(ctx, t, state.Answer(t.Claim.Writer, result))
 	})
 	if errors.Is(err, ErrStale) {
@@ -55,11 +77,27 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, cause error) err
 // it does during [Queue.Receive]. With [Options.StayJoined] it does so until the deadline. It does
 // not join for that if the queue has three consumers already.
 func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (deadline time.Time, err error) {
+	return q.extend(ctx, receipt, d, nil)
+}
+
+// ExtendWithCheckpoint is [Queue.Extend], and stores a checkpoint in the same write. The task's
+// next delivery or handler has that as [Task.Checkpoint]. Empty data removes the checkpoint.
+//
+// If data is longer than [MaxCheckpoint] it fails with [ErrInvalid], and the deadline stays.
+func (q *Queue) ExtendWithCheckpoint(ctx context.Context, receipt string, d time.Duration, data []byte) (deadline time.Time, err error) {
+	if err := limit.Output("checkpoint", data); err != nil {
+		return time.Time{}, fail("extend", "", err)
+	}
+	return q.extend(ctx, receipt, d, new(layout.Bytes(data)))
+}
+
+func (q *Queue) extend(ctx context.Context, receipt string, d time.Duration, checkpoint *layout.Bytes) (time.Time, error) {
 	if err := limit.NotNegative("the visibility", d); err != nil {
 		return time.Time{}, fail("extend", "", err)
 	}
 	t, err := q.withReceipt(ctx, "extend", receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
-		return q.ledger.Extend(ctx, t, min(q.ledger.Now().Add(visibility(d)), t.LatestDeadline()))
+		deadline := min(q.ledger.Now().Add(visibility(d)), t.LatestDeadline())
+		return q.ledger.Extend(ctx, t, state.Extension{Deadline: deadline, Checkpoint: checkpoint})
 	})
 	if err != nil {
 		return time.Time{}, err

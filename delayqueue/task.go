@@ -75,6 +75,11 @@ type Task struct {
 	// the ID it makes an idempotency key.
 	Origin string
 
+	// Checkpoint is the last that an attempt has stored with [Checkpoint]. A task that is done has none.
+	Checkpoint []byte
+	// Result is what the handler of a task that is done gave [SetResult].
+	Result []byte
+
 	// Revision is the store's revision when the task was last written. A watch
 	// from there starts with that event. See also [Queue.IfRevision].
 	Revision int64
@@ -115,7 +120,7 @@ type Attempt struct {
 	Started  time.Time `json:"started,omitzero"`
 	Ended    time.Time `json:"ended"`
 	Outcome  Outcome   `json:"outcome"`
-	// Error is the first kilobyte of what went wrong.
+	// Error is the first kilobyte of what went wrong. A success has one only if its result was not stored.
 	Error string `json:"error,omitempty"`
 }
 
@@ -136,6 +141,8 @@ func (q *Queue) task(s ledger.Snapshot) *Task {
 		Attempt:      s.Attempts,
 		MaxAttempts:  s.MaxAttempts,
 		Timeout:      s.Timeout,
+		Checkpoint:   s.LatestCheckpoint().Copy(),
+		Result:       s.Result.Copy(),
 		Revision:     s.Revision,
 	}
 	if t.State == StateRunning {

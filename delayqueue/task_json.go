@@ -10,7 +10,8 @@ import (
 )
 
 // MarshalJSON writes the fields in snake case. The payload is the string
-// "payload", or "payload_base64" if it is not UTF-8.
+// "payload", or "payload_base64" if it is not UTF-8. A result or a checkpoint is written in the
+// same way, if there is one.
 func (t Task) MarshalJSON() ([]byte, error) { return json.Marshal(t.wire()) }
 
 func (t Task) wire() wire.Task[Attempt] {
@@ -22,6 +23,8 @@ func (t Task) wire() wire.Task[Attempt] {
 		Consumer: t.Consumer, Started: t.Started, Token: t.Token, Origin: t.Origin,
 		Revision: t.Revision, History: t.History,
 	}
+	out.Checkpoint, out.CheckpointBase64 = wire.TextOrBinary(t.Checkpoint)
+	out.Result, out.ResultBase64 = wire.TextOrBinary(t.Result)
 	if out.Headers == nil {
 		out.Headers = map[string]string{}
 	}
@@ -52,6 +55,7 @@ func (t *Task) UnmarshalJSON(data []byte) error {
 		Reason: Reason(in.Reason), Due: in.Due, ScheduledFor: in.ScheduledFor, NotAfter: in.NotAfter,
 		Attempt: in.Attempt, MaxAttempts: in.MaxAttempts, Timeout: timeout,
 		Consumer: in.Consumer, Started: in.Started, Token: in.Token, Origin: in.Origin,
+		Checkpoint: wire.Bytes(in.Checkpoint, in.CheckpointBase64), Result: wire.Bytes(in.Result, in.ResultBase64),
 		Revision: in.Revision,
 	}
 	if len(in.Headers) > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -27,8 +28,14 @@ type WatchOptions struct {
 	// event, cancel the context. The position is saved each second and when the
 	// loop ends, so a crash repeats about a second's events.
 	//
-	// A name is for one watcher at a time: the newest takes it over.
+	// A name is for one watcher at a time: the newest takes it over, unless it has Standby.
 	Name string
+	// Standby lets a named watcher be started on every replica. One of them works, and the others
+	// yield nothing until it stops, or for 10 seconds after it has crashed. One that loses its
+	// lease or its cursor stands by again, where it would end with [ErrCursorMoved].
+	Standby bool
+	// IDs, unless it is empty, leaves out the events of all other tasks.
+	IDs []string
 	// Types leaves out the other types of event, apart from [EventGap].
 	Types []EventType
 	// NoFollow ends the watch once it reaches the revision that the store had
@@ -42,6 +49,16 @@ type WatchOptions struct {
 	// repeat nothing. It is called between events, and also while the queue is quiet,
 	// when the last event's Next grows old and may be compacted.
 	OnProgress func(next int64)
+}
+
+func (o WatchOptions) validate() (err error) {
+	if o.Standby && o.Name == "" {
+		return fmt.Errorf("%w: Standby needs a Name, which the watchers share", ErrInvalid)
+	}
+	for _, id := range o.IDs {
+		err = cmp.Or(err, checkID(id))
+	}
+	return cmp.Or(limit.NotNegative("the revision", o.From), checkEventTypes(o.Types), err)
 }
 
 // Watch yields the queue's events in order, with no gap, until the loop is left,
@@ -58,8 +75,16 @@ func (q *Queue) Watch(ctx context.Context, options WatchOptions) iter.Seq2[Event
 	return func(yield func(Event, error) bool) {
 		ctx, cancel := q.whileOpen(ctx)
 		defer cancel()
-		w := watcher{queue: q, options: options, next: options.From, yield: yield}
-		if err := w.run(ctx); err != nil && !errors.Is(err, errLoopLeft) {
+		if err := options.validate(); err != nil {
+			yield(Event{}, fail("watch", options.Name, err))
+			return
+		}
+		w := watcher{queue: q, options: options, ids: slices.Sorted(slices.Values(options.IDs)), next: options.From, yield: yield}
+		run := w.run
+		if options.Standby {
+			run = w.runWhileElected
+		}
+		if err := run(ctx); err != nil && !errors.Is(err, errLoopLeft) {
 			yield(Event{}, fail("watch", options.Name, err))
 		}
 	}
@@ -72,6 +97,8 @@ type watcher struct {
 	queue   *Queue
 	options WatchOptions
 	yield   func(Event, error) bool
+	// ids are those of the options, sorted.
+	ids []string
 	// selects, if set, narrows the events before their records are read.
 	selects func(ledger.Event) bool
 	// endsAt, if set, is shown the events in order, and says at which one to end.
@@ -118,9 +145,6 @@ func causeOf(ctx context.Context, err error) error {
 
 // start settles where the watch begins and ends.
 func (w *watcher) start(ctx context.Context) (err error) {
-	if err := cmp.Or(limit.NotNegative("the revision", w.next), checkEventTypes(w.options.Types)); err != nil {
-		return err
-	}
 	if w.options.Name != "" {
 		if w.bookmark, err = w.queue.openBookmark(ctx, w.options); err != nil {
 			return err
@@ -203,7 +227,9 @@ func (w *watcher) advance(next int64) {
 }
 
 func (w *watcher) unwanted(e ledger.Event) bool {
+	_, hasID := slices.BinarySearch(w.ids, e.Task.ID)
 	return w.last != 0 && e.Revision > w.last ||
+		len(w.ids) > 0 && !hasID ||
 		w.selects != nil && !w.selects(e) ||
 		len(w.options.Types) > 0 && !slices.Contains(w.options.Types, EventType(e.Type))
 }
@@ -219,7 +245,7 @@ func (w *watcher) deliver(ctx context.Context, events []ledger.Event) error {
 				return err
 			}
 		}
-		w.sizer.Saw(limit.Memory(events[i].Task.Payload, events[i].Task.Headers))
+		w.sizer.Saw(events[i].Task.Memory())
 		event := w.queue.event(events[i])
 		if i+1 < len(events) && events[i+1].Revision == event.Revision {
 			event.Next = event.Revision

@@ -33,6 +33,7 @@ var fieldsByKey = index(
 	fieldID, fieldKind, fieldPayload, fieldBase64, fieldHeaders, fieldGroup, fieldPriority,
 	fieldDue, fieldDelay, fieldNotAfter, fieldMaxAttempts, fieldTimeout, fieldMaxDelay,
 	"queue", "state", "reason", "waits_for", "scheduled_for", "attempt", "consumer", "started", "token", "origin", "revision", "history",
+	"checkpoint", "checkpoint_base64", "result", "result_base64",
 )
 
 func index(fields ...field) map[string]field {

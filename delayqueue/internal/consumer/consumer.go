@@ -48,6 +48,9 @@ type Config struct {
 	Takeover time.Duration
 	Grace    time.Duration
 	Backoff  state.Backoff
+	// RetryDelay and StopReplaced are as in [worker.Config].
+	RetryDelay   func(state.Task, error) time.Duration
+	StopReplaced bool
 	// Count, unless it is zero, stops the consumer once that many tasks are
 	// stored as done.
 	Count int

@@ -2,20 +2,18 @@ package consumer
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/worker"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // shutdownTimeout is how long a stopping consumer waits for the store at each of its
 // last two steps: storing results, and leaving.
 const shutdownTimeout = 2 * time.Second
-
-var errStopping = errors.New("the consumer is stopping")
 
 // drain lets the running tasks finish, and leaves the queue.
 func (s *session) drain() {
@@ -49,7 +47,7 @@ func startGrace(stop context.Context, member *membership.Membership, period time
 	cancel := context.AfterFunc(stop, func() {
 		defer close(done)
 		if !g.awaitDrained(period) {
-			interrupt(errStopping)
+			interrupt(state.ErrShutdown)
 			g.awaitDrained(worker.WaitAfterCancel + shutdownTimeout)
 		}
 		retry.Sleep(member.Alive, shutdownTimeout)

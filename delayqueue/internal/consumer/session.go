@@ -106,6 +106,7 @@ func (s *session) awaitMembers(ctx context.Context) bool {
 func (s *session) startWorker(ctx context.Context) {
 	s.worker = worker.Start(ctx, s.mayRun, s.member, worker.Config{
 		Ledger: s.ledger, Logger: s.Logger, Backoff: s.Backoff, Handle: s.Handle, Capacity: s.capacity,
+		RetryDelay: s.RetryDelay, StopReplaced: s.StopReplaced,
 	})
 	s.shareTasks()
 	if s.onWorker != nil {

@@ -13,10 +13,17 @@ type Claim struct {
 	// Group is the task's, and Rule is the pattern that applied to it.
 	Group string `json:"group,omitempty"`
 	Rule  string `json:"rule,omitempty"`
-	// Permit is the number of the attempt's permit, if it has one. The two are always put together.
+	// Permit is the number of the attempt's permit, if it has one. It is put with a new claim,
+	// and again whenever a claim with a deadline is.
 	Permit int `json:"permit,omitempty"`
 	// Held says that the task's ordered group waits for it.
 	Held bool `json:"held,omitempty"`
+
+	// ResultTooLong says that a receiver's work has succeeded, and its result was refused. The
+	// deadline then completes the task.
+	ResultTooLong bool `json:"result_too_long,omitempty"`
+	// Checkpoint, once the attempt has stored one, stands in place of the record's.
+	Checkpoint *Bytes `json:"checkpoint,omitempty"`
 
 	Unknown Unknown `json:"-"`
 }

@@ -19,5 +19,11 @@ const AnswersProbes Feature = "answers_probes"
 // KeepsGroups is the feature of keeping to the rules of groups, and to priorities.
 const KeepsGroups Feature = "groups"
 
+// KeepsCheckpoints is the feature of carrying a claim's checkpoint to the record, and of
+// giving it to the next attempt.
+const KeepsCheckpoints Feature = "checkpoints"
+
 // Features returns the features of this release.
-func Features() []Feature { return []Feature{AnswersProbes, KeepsGroups, KeepsUnknown, TrimsRetention} }
+func Features() []Feature {
+	return []Feature{AnswersProbes, KeepsCheckpoints, KeepsGroups, KeepsUnknown, TrimsRetention}
+}

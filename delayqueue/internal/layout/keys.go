@@ -74,8 +74,13 @@ type Keys struct {
 	// Abort has an empty key for each attempt that was aborted, by its consumer
 	// and task ID, on the same lease as the record. See [Keys.Aborts].
 	Abort Folder
+	// Interrupt has an empty key, by a claim's writer, while another call tries to end that attempt.
+	// It refuses the attempt's checkpoints, and is on a lease of a few seconds.
+	Interrupt Folder
 	// Cursor holds the position of each named watcher.
 	Cursor Folder
+	// Watcher holds a lock for each name whose watchers stand by for each other.
+	Watcher Folder
 	// Schedule holds a [Schedule] for each name.
 	Schedule Folder
 	// Tick has an empty key for each schedule that is not paused, by the time of
@@ -128,7 +133,9 @@ func NewKeys(prefix, queue string) Keys {
 		Cancelled: Index{root + "cancelled/"},
 		Consumer:  root + "consumer/",
 		Abort:     root + "abort/",
+		Interrupt: root + "interrupt/",
 		Cursor:    root + "cursor/",
+		Watcher:   root + "watcher/",
 		Schedule:  root + "schedule/",
 		Tick:      Index{root + "tick/"},
 		Rule:      root + "rule/",

@@ -79,6 +79,11 @@ type Record struct {
 	Crashes  int       `json:"crashes,omitempty"`
 	History  []Attempt `json:"history,omitempty"`
 
+	// Checkpoint is the last one of the attempts that have ended. A task that is done has none.
+	Checkpoint Bytes `json:"checkpoint,omitempty"`
+	// Result is what the successful attempt returned.
+	Result Bytes `json:"result,omitempty"`
+
 	// Origin is the token of the call that enqueued the task. Writer is that of
 	// the call that wrote this version, if it is another. A call whose reply was
 	// lost looks for its token here.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -18,6 +19,8 @@ const (
 	existingBytes = 32 << 20
 	// largeRecord is the size that a task is taken to have until it has been read.
 	largeRecord = limit.MaxPayload
+	// smallOutput is the size of a result or a checkpoint that the room kept for each task allows for.
+	smallOutput = 256
 )
 
 // Add is [Ledger.Update] for a transition that stores r as a new task. Most IDs are free,
@@ -66,14 +69,32 @@ func (l *Ledger) readExisting(ctx context.Context, tasks int, read func() (bytes
 	return func() { l.existing.Release(held) }, err
 }
 
-// admitResult tells the admission of a record whose attempt has ended, and returns what
+// admitRewrite tells the admission of a record whose attempt has ended, and returns what
 // to store of it. Such a write is never refused, so while space is short the record must
 // not grow.
-func (l *Ledger) admitResult(id string, r layout.Record) layout.Record {
+func (l *Ledger) admitRewrite(id string, r layout.Record) layout.Record {
 	if l.admission.Rewrite(recordBytes(id, r)) {
 		return state.WithLastAttempt(r)
 	}
 	return r
+}
+
+// admitOutput takes room for a result or a checkpoint, or fails with backend.ErrFull.
+func (l *Ledger) admitOutput(ctx context.Context, data layout.Bytes) (done func(), err error) {
+	if len(data) <= smallOutput {
+		return func() {}, nil
+	}
+	return l.admission.Admit(ctx, data.StoredSize())
+}
+
+// AdmitResult takes room for the output of a success. If there is none, it returns the success
+// without its output, since a full store must still be able to finish its tasks.
+func (l *Ledger) AdmitResult(ctx context.Context, result state.Result) (_ state.Result, done func(), _ error) {
+	done, err := l.admitOutput(ctx, result.Output)
+	if errors.Is(err, backend.ErrFull) {
+		return result.WithoutOutput(err), func() {}, nil
+	}
+	return result, done, err
 }
 
 // NewMeter returns a meter of the store's space, as it looks to this queue.
@@ -87,7 +108,7 @@ func (l *Ledger) NewMeter() *space.Meter {
 // recordBytes estimates the size of a record without encoding it.
 func recordBytes(id string, r layout.Record) int {
 	const fixedFields, attemptFields, laneFields = 200, 130, 200
-	bytes := fixedFields + len(id) + len(r.Kind) + len(r.Payload)
+	bytes := fixedFields + len(id) + len(r.Kind) + len(r.Payload) + r.Checkpoint.StoredSize() + r.Result.StoredSize()
 	if r.Entry(id).HasLane() {
 		bytes += laneFields + len(id) + 3*len(r.Group) // which is in its record, its entry and its lane
 	}

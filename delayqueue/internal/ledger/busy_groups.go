@@ -11,12 +11,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-const (
-	// maxClaimsRead is about 2 MB of claims.
-	maxClaimsRead = 10_000
-	// maxOverdueRead is how many of the oldest overdue tasks are asked for their groups.
-	maxOverdueRead = 1000
-)
+// maxOverdueRead is how many of the oldest overdue tasks are asked for their groups.
+const maxOverdueRead = 1000
 
 // BusyGroup is a group that has tasks due or running.
 type BusyGroup struct {
@@ -83,13 +79,4 @@ func (l *Ledger) dueInManyGroups(ctx context.Context, prefix string, wanted int,
 	lanes := backend.Prefix(strings.TrimSuffix(l.Keys.Lane.At(layout.GroupStart(prefix)), "/"))
 	heads, partial, err := l.dueHeads(ctx, lanes, now, headBudget{reads: 32, keysPerRead: 256})
 	return append(due, heads...), partial, err
-}
-
-// Claims returns the claims of up to 10,000 running tasks, and reports whether there are more.
-func (l *Ledger) Claims(ctx context.Context) (claims []layout.Claim, more bool, _ error) {
-	page, err := l.Store.List(ctx, backend.Query{Range: l.Keys.Run.Range(), Limit: maxClaimsRead})
-	for _, stored := range page.Entries {
-		claims = append(claims, layout.DecodeClaim(stored.Value))
-	}
-	return claims, page.More, err
 }

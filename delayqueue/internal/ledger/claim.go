@@ -10,7 +10,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/commit"
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -81,6 +80,11 @@ func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, candidate gro
 // stored. It fails with [state.ErrStale] if the claim has ended. Either way the attempt's
 // permit is given back.
 func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (stored state.Task, err error) {
+	result, done, err := l.AdmitResult(ctx, result)
+	if err != nil {
+		return stored, err
+	}
+	defer done()
 	switch {
 	case t.Unfinished() && result.OnSuccess != nil:
 		stored, err = l.endAtomically(ctx, t, result)
@@ -94,49 +98,6 @@ func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (s
 		err = cmp.Or(l.ReturnPermit(ctx, t), err)
 	}
 	return stored, err
-}
-
-// Extend moves the deadline of a task that was received, and returns the task as
-// stored. It fails with [state.ErrStale] if the claim has ended or its permit has gone to another,
-// and with [retry.ErrConflict] if another call has extended it since t was read.
-func (l *Ledger) Extend(ctx context.Context, t state.Task, deadline layout.Time) (state.Task, error) {
-	receipt, read := t.Claim.Writer, t.ClaimRevision
-	if t.HeldBy(receipt, l.Now()) && t.Claim.Deadline != deadline {
-		call := l.urgent.NewCall()
-		outcome, err := l.sendExtension(ctx, call, t, deadline, t.ClaimRevision)
-		if err == nil && !outcome.Applied && t.HasPermit() { // perhaps only the permit's lease has ended
-			outcome, err = l.sendExtension(ctx, call, t, deadline, 0)
-		}
-		if outcome.Applied {
-			t.Claim.Deadline, t.ClaimRevision = deadline, outcome.Revision
-			return t, nil
-		}
-		if err == nil {
-			t, err = l.Current(ctx, t.ID) // the refusal may follow this call's own write, whose answer was lost
-		}
-		if err != nil {
-			return t, doubted(call, err)
-		}
-	}
-	switch {
-	case !t.HeldBy(receipt, l.Now()):
-		return t, state.ErrStale
-	case t.Claim.Deadline != deadline && t.ClaimRevision == read: // so it was the permit that refused
-		return t, state.ErrStale
-	case t.Claim.Deadline != deadline:
-		return t, retry.ErrConflict
-	}
-	return t, nil
-}
-
-func (l *Ledger) sendExtension(ctx context.Context, call *commit.Call, t state.Task, deadline layout.Time, permitRevision int64) (backend.Outcome, error) {
-	return l.sendOnLeases(ctx, call, func() (change backend.Change, err error) {
-		var lease backend.Lease
-		if t.HasPermit() {
-			lease, err = l.leaseUntil(ctx, deadline)
-		}
-		return state.Extend(&l.Keys, t, deadline, permitRevision, lease), err
-	})
 }
 
 // Fire deletes the timers from first to last, both included. It goes straight

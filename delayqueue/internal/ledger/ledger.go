@@ -150,7 +150,7 @@ func (l *Ledger) ReadEach(ctx context.Context, ids []string) iter.Seq2[state.Tas
 				return
 			}
 			for i, id := range some {
-				sizer.Saw(len(entries[2*i].Value))
+				sizer.Saw(len(entries[2*i].Value) + len(entries[2*i+1].Value))
 				if !yield(state.Load(id, entries[2*i], entries[2*i+1]), nil) {
 					return
 				}
@@ -196,7 +196,7 @@ func (l *Ledger) Revision(ctx context.Context) (int64, error) {
 type Snapshot struct {
 	state.Task
 	Fired bool
-	// StoredBytes is the size of the record. Only [Ledger.Inspect] sets it.
+	// StoredBytes is the size of the record and the claim. Only [Ledger.Inspect] sets it.
 	StoredBytes int
 }
 
@@ -209,7 +209,8 @@ func (l *Ledger) Inspect(ctx context.Context, ids ...string) ([]Snapshot, error)
 		}
 		snapshots := make([]Snapshot, len(ids))
 		for i, id := range ids {
-			snapshots[i] = Snapshot{Task: state.Load(id, entries[2*i], entries[2*i+1]), StoredBytes: len(entries[2*i].Value)}
+			record, claim := entries[2*i], entries[2*i+1]
+			snapshots[i] = Snapshot{Task: state.Load(id, record, claim), StoredBytes: len(record.Value) + len(claim.Value)}
 		}
 		snapshots, err = l.withTimers(ctx, snapshots, revision)
 		if !errors.Is(err, backend.ErrCompacted) {

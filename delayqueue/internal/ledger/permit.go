@@ -43,16 +43,17 @@ func (l *Ledger) ReturnPermits(ctx context.Context, ended func(layout.Permit) bo
 func (l *Ledger) returnPermit(ctx context.Context, id string, permit backend.Guard) error {
 	run := l.Keys.Run.Key(id)
 	for {
-		claimed, err := l.LastWritten(ctx, run)
+		entries, _, err := l.Store.Get(ctx, backend.Ref{Key: run})
 		if err != nil {
 			return err
 		}
-		if claimed == permit.Modified { // a claim and its permit are put together
+		claimed := state.Load(id, backend.Entry{}, entries[0])
+		if claimed.PermitRevision() == permit.Modified {
 			return retry.ErrConflict
 		}
 		change := state.ReturnPermit(permit)
 		// Not after a restore has brought the permit's own claim back.
-		change.Guards = append(change.Guards, backend.Unchanged(run, claimed))
+		change.Guards = append(change.Guards, backend.Unchanged(run, claimed.ClaimRevision))
 		change.ReadIfRefused = []string{permit.Key}
 		outcome, err := l.urgent.Commit(ctx, change)
 		if err != nil || outcome.Applied || outcome.Entries[0].Modified != permit.Modified {

@@ -66,7 +66,12 @@ func (x *transaction) commit(ctx context.Context, inUse bool) error {
 	if err != nil {
 		return err
 	}
-	return x.try(ctx)
+	if err = x.try(ctx); errors.Is(err, retry.ErrConflict) {
+		for _, s := range x.steps {
+			x.interrupt(ctx, &s.task)
+		}
+	}
+	return err
 }
 
 // try stores the transaction, provided that the store still holds each step's task.

@@ -28,6 +28,9 @@ func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Tran
 	if t, err = l.Current(ctx, t.ID); err == nil {
 		err = l.write(ctx, &t, transition)
 	}
+	if errors.Is(err, retry.ErrConflict) {
+		l.interrupt(ctx, &t)
+	}
 	return t, err
 }
 
@@ -63,7 +66,7 @@ func (l *Ledger) newCall(running bool) *commit.Call {
 // prepare makes the record that follows t ready for a call to store it.
 func (l *Ledger) prepare(t *state.Task, next *layout.Record, call *commit.Call) {
 	if t.Running() {
-		*next = l.admitResult(t.ID, *next)
+		*next = l.admitRewrite(t.ID, *next)
 	}
 	if next.Origin == "" {
 		next.Origin = call.Token

@@ -18,15 +18,28 @@ const maxErrorBytes, shortErrorBytes = 1024, 256
 type Result struct {
 	Outcome layout.Outcome
 	Error   string
+	// Cause is the error that the handler returned, if it did.
+	Cause error
 	// Delay is how long the task waits if it is to run again.
 	Delay time.Duration
 	// Permanent gives up on a failed task whatever attempts it has left.
 	Permanent bool
 	// NoHandler says that the task is snoozed because its kind has no handler.
 	NoHandler bool
+	// Output is stored with a success, as the task's result.
+	Output layout.Bytes
 	// OnSuccess, if it is set, is stored with a success. If it is refused, the attempt fails.
 	OnSuccess *Atomic
 }
+
+// WithoutOutput returns a success whose output is not stored, with a note that says why.
+func (r Result) WithoutOutput(why error) Result {
+	r.Output, r.Error = "", "the result was not stored: "+why.Error()
+	return r
+}
+
+// IsLast reports whether a failure leaves a task dead, given the number of its attempt.
+func (r Result) IsLast(attempt, maxAttempts int) bool { return r.Permanent || attempt >= maxAttempts }
 
 // BackedOff returns the result with a delay, if it names none and is a failure, may
 // become one, or lacked a handler.
@@ -72,8 +85,9 @@ func End(token int64, result Result) Transition {
 		r.Attempts++
 		switch {
 		case result.Outcome == layout.OutcomeSucceeded:
+			r.Result, r.Checkpoint = result.Output, ""
 			return mark(r, layout.Done, now), nil
-		case result.Permanent || r.Attempts >= r.MaxAttempts:
+		case result.IsLast(r.Attempts, r.MaxAttempts):
 			return mark(r, layout.Dead, now), nil
 		default:
 			return waitOrExpire(r, layout.Retrying, again, now), nil
@@ -92,10 +106,11 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 	return result
 }
 
-// remember returns the record with the running attempt added to its history.
+// remember returns the record with the running attempt added to its history, and with what
+// the claim held for it.
 func (t *Task) remember(result Result, now layout.Time) layout.Record {
 	r := t.Record
-	r.Held = t.HeldGroup() != ""
+	r.Held, r.Checkpoint = t.HeldGroup() != "", t.LatestCheckpoint()
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]
 	r.History = append(slices.Clone(kept), layout.Attempt{
 		Number:    t.Attempts + 1,

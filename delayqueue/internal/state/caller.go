@@ -24,6 +24,12 @@ var (
 	ErrNoChange = errors.New("nothing to change")
 )
 
+// DuplicateError is [ErrDuplicate] with the task that has the ID.
+type DuplicateError struct{ Task Task }
+
+func (*DuplicateError) Error() string { return ErrDuplicate.Error() }
+func (*DuplicateError) Unwrap() error { return ErrDuplicate }
+
 // MaxDelay is how far ahead a task can be due: a hundred years.
 const MaxDelay = 36525 * 24 * time.Hour
 
@@ -45,7 +51,7 @@ const (
 func Enqueue(request layout.Record, ifExists IfExists) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
 		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists != Replace {
-			return layout.Record{}, ErrDuplicate
+			return layout.Record{}, &DuplicateError{Task: t}
 		}
 		r, event := request, layout.Enqueued
 		if t.Unfinished() {

@@ -47,7 +47,15 @@ func (t *Task) HasPermit() bool { return t.Claim.Permit != 0 }
 
 // PermitGuard holds while the attempt's permit is its own, and has not gone to another.
 func (t *Task) PermitGuard(keys *layout.Keys) backend.Guard {
-	return backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), t.ClaimRevision)
+	return backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), t.PermitRevision())
+}
+
+// PermitRevision is when the running attempt's permit, if it has one, was last put.
+func (t *Task) PermitRevision() int64 {
+	if t.Received() {
+		return t.ClaimRevision // each extension moves it to another lease
+	}
+	return t.Token
 }
 
 // ReturnsPermit reports whether the write of the next record also returns the attempt's permit.

@@ -20,8 +20,8 @@ func Abort(t Task, now layout.Time) (layout.Record, error) {
 	return mark(t.remember(Result{Outcome: layout.OutcomeAborted}, now), layout.Cancelled, now), nil
 }
 
-// Retry starts a finished task again, now. It keeps its history, gets all its
-// attempts back, and no longer expires.
+// Retry starts a finished task again, now. It keeps its history and any checkpoint, gets
+// all its attempts back, and no longer expires.
 func Retry(t Task, now layout.Time) (layout.Record, error) {
 	if err := t.mustBeFinished(); err != nil {
 		return layout.Record{}, err
@@ -29,7 +29,7 @@ func Retry(t Task, now layout.Time) (layout.Record, error) {
 	if t.MaxAttempts <= 0 {
 		return layout.Record{}, fmt.Errorf("%w: its record was damaged, so enqueue it afresh", backend.ErrInvalid)
 	}
-	t.Attempts, t.Crashes, t.NotAfter, t.FirstEnqueued = 0, 0, 0, 0
+	t.Attempts, t.Crashes, t.NotAfter, t.FirstEnqueued, t.Result = 0, 0, 0, 0, ""
 	return wait(t.Record, layout.Enqueued, now, now), nil
 }
 

@@ -1,8 +1,12 @@
 package state
 
 import (
+	"bytes"
+	"cmp"
+
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // A task that was received is claimed until a deadline, and not for as long as a
@@ -29,24 +33,49 @@ func Answer(call string, result Result) Transition {
 	}
 }
 
-// Lapse fails the attempt whose deadline has passed.
+// Lapse ends the attempt whose deadline has passed. It fails, unless only its result was refused.
 func Lapse(backoff Backoff, jitter float64) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
 		if !t.Unfinished() || !t.Received() || now < t.Claim.Deadline {
 			return layout.Record{}, ErrStale
 		}
 		result := Result{Outcome: layout.OutcomeFailed, Error: "not acknowledged in time"}
+		if t.Claim.ResultTooLong {
+			result = Result{Outcome: layout.OutcomeSucceeded}.WithoutOutput(limit.OutputTooLong("result"))
+		}
 		return End(t.Token, result.BackedOff(t, backoff, jitter))(t, now)
 	}
 }
 
-// Extend returns the change that gives a received task another deadline. If it has a permit,
-// that moves to a lease which ends then. The permit's key must be at permitRevision, which is
+// Extension is a change to the claim of a received task.
+type Extension struct {
+	Deadline layout.Time
+	// Checkpoint and ResultTooLong leave the claim's fields alone unless they are set.
+	Checkpoint    *layout.Bytes
+	ResultTooLong bool
+}
+
+// Apply returns a claim with the extension.
+func (e Extension) Apply(claim layout.Claim) layout.Claim {
+	claim.Deadline, claim.Checkpoint = e.Deadline, cmp.Or(e.Checkpoint, claim.Checkpoint)
+	claim.ResultTooLong = claim.ResultTooLong || e.ResultTooLong
+	return claim
+}
+
+// IsIn reports whether a claim has the extension already.
+func (e Extension) IsIn(claim layout.Claim) bool {
+	return bytes.Equal(e.Apply(claim).Encode(), claim.Encode())
+}
+
+// Extend returns the change that stores an extension. If the task has a permit, that moves to a
+// lease which ends at the new deadline. The permit's key must be at permitRevision, which is
 // zero to take it again after its lease has ended.
-func Extend(keys *layout.Keys, t Task, deadline layout.Time, permitRevision int64, lease backend.Lease) backend.Change {
-	moved := t.Claim
-	moved.Deadline = deadline
-	change := backend.Change{Guards: t.guards(keys), Writes: append(claimWrites(keys, t.ID, moved), backend.Delete(t.deadlineKey(keys)))}
+func Extend(keys *layout.Keys, t Task, extension Extension, permitRevision int64, lease backend.Lease) backend.Change {
+	moved := extension.Apply(t.Claim)
+	change := backend.Change{Guards: t.guards(keys), Writes: claimWrites(keys, t.ID, moved)}
+	if moved.Deadline != t.Claim.Deadline {
+		change.Writes = append(change.Writes, backend.Delete(t.deadlineKey(keys)))
+	}
 	if t.HasPermit() {
 		guard := backend.Unchanged(keys.Permit.Of(t.Claim.Group, t.Claim.Permit), permitRevision)
 		change.Guards = append(change.Guards, guard)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
 
 // Task is what the store held under one ID at one revision.
@@ -24,7 +25,7 @@ type Task struct {
 
 	Claim layout.Claim
 	// Token is when the claim was made, or zero if there is none. ClaimRevision is
-	// when it was last written, which is later if it was extended.
+	// when it was last written, which is later after an extension or a checkpoint.
 	Token, ClaimRevision int64
 }
 
@@ -56,6 +57,11 @@ func (t *Task) Running() bool { return t.Token != 0 }
 
 // Waiting reports whether the task is scheduled or ready.
 func (t *Task) Waiting() bool { return t.Unfinished() && !t.Running() }
+
+// Memory estimates the bytes that the task's data takes.
+func (t *Task) Memory() int {
+	return limit.Memory(t.Payload, t.Headers) + len(t.Result) + len(t.LatestCheckpoint())
+}
 
 // Slot returns the task's place in the index that holds it: by due time until
 // it finishes, and then by the time that it finished.

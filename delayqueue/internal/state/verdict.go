@@ -30,7 +30,7 @@ func ResultOf(err error) Result {
 	if verdict, ok := errors.AsType[*VerdictError](err); ok {
 		result = verdict.Result
 	}
-	result.Error = err.Error()
+	result.Error, result.Cause = err.Error(), err
 	result.NoHandler = result.Outcome == layout.OutcomeSnoozed && errors.Is(err, ErrNoHandler)
 	return result
 }

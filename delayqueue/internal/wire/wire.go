@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"cmp"
 	"time"
 	"unicode/utf8"
 )
@@ -16,24 +17,28 @@ type Task[Attempt any] struct {
 	Queue string `json:"queue"`
 	Kind  string `json:"kind"`
 	Payload
-	Headers      map[string]string `json:"headers"`
-	Group        string            `json:"group,omitempty"`
-	Priority     int               `json:"priority,omitempty"`
-	State        string            `json:"state" doc:"scheduled, ready, running, done, cancelled or dead"`
-	Reason       string            `json:"reason,omitempty" doc:"Why a waiting task is not running; only when one task is read, or a list is asked for waits_for"`
-	WaitsFor     string            `json:"waits_for,omitempty" doc:"The ID of the task that an ordered group must finish first; only when one task is read, or a list is asked for it"`
-	Due          time.Time         `json:"due,omitzero" doc:"When the present attempt is or was due"`
-	ScheduledFor time.Time         `json:"scheduled_for,omitzero" doc:"The time that was asked for, which retries leave alone"`
-	NotAfter     time.Time         `json:"not_after,omitzero"`
-	Attempt      int               `json:"attempt" doc:"The running attempt's number from 1, or else how many are used"`
-	MaxAttempts  int               `json:"max_attempts"`
-	Timeout      string            `json:"timeout"`
-	Consumer     string            `json:"consumer,omitempty"`
-	Started      time.Time         `json:"started,omitzero"`
-	Token        int64             `json:"token,omitempty" doc:"The running attempt's fencing token"`
-	Origin       string            `json:"origin,omitempty" doc:"While it runs: tells it from other tasks that have had its ID. Retries keep it"`
-	Revision     int64             `json:"revision"`
-	History      []Attempt         `json:"history" nullable:"false" doc:"The last ten attempts that have ended, oldest first; only the last while the store is short of space"`
+	Headers          map[string]string `json:"headers"`
+	Group            string            `json:"group,omitempty"`
+	Priority         int               `json:"priority,omitempty"`
+	State            string            `json:"state" doc:"scheduled, ready, running, done, cancelled or dead"`
+	Reason           string            `json:"reason,omitempty" doc:"Why a waiting task is not running; only when one task is read, or a list is asked for waits_for"`
+	WaitsFor         string            `json:"waits_for,omitempty" doc:"The ID of the task that an ordered group must finish first; only when one task is read, or a list is asked for it"`
+	Due              time.Time         `json:"due,omitzero" doc:"When the present attempt is or was due"`
+	ScheduledFor     time.Time         `json:"scheduled_for,omitzero" doc:"The time that was asked for, which retries leave alone"`
+	NotAfter         time.Time         `json:"not_after,omitzero"`
+	Attempt          int               `json:"attempt" doc:"The running attempt's number from 1, or else how many are used"`
+	MaxAttempts      int               `json:"max_attempts"`
+	Timeout          string            `json:"timeout"`
+	Consumer         string            `json:"consumer,omitempty"`
+	Started          time.Time         `json:"started,omitzero"`
+	Token            int64             `json:"token,omitempty" doc:"The running attempt's fencing token"`
+	Origin           string            `json:"origin,omitempty" doc:"While it runs: tells it from other tasks that have had its ID. Retries keep it"`
+	Checkpoint       string            `json:"checkpoint,omitempty" doc:"The last that an attempt has stored. A task that is done has none"`
+	CheckpointBase64 []byte            `json:"checkpoint_base64,omitempty" doc:"In place of a checkpoint that is not UTF-8"`
+	Result           string            `json:"result,omitempty" doc:"What was stored with the task's success"`
+	ResultBase64     []byte            `json:"result_base64,omitempty" doc:"In place of a result that is not UTF-8"`
+	Revision         int64             `json:"revision"`
+	History          []Attempt         `json:"history" nullable:"false" doc:"The last ten attempts that have ended, oldest first; only the last while the store is short of space"`
 }
 
 // Delivery is a task that was received.
@@ -73,18 +78,30 @@ type Payload struct {
 	Binary []byte  `json:"payload_base64,omitempty" doc:"In place of a payload that is not UTF-8"`
 }
 
-// PayloadOf chooses the field.
+// PayloadOf chooses the field. An empty payload is empty text.
 func PayloadOf(payload []byte) Payload {
-	if utf8.Valid(payload) {
-		return Payload{Text: new(string(payload))}
+	text, binary := TextOrBinary(payload)
+	if binary != nil {
+		return Payload{Binary: binary}
 	}
-	return Payload{Binary: payload}
+	return Payload{Text: &text}
 }
 
 // Bytes is the inverse of [PayloadOf]. An empty payload is nil.
-func (p Payload) Bytes() []byte {
-	if p.Text != nil && *p.Text != "" {
-		return []byte(*p.Text)
+func (p Payload) Bytes() []byte { return Bytes(*cmp.Or(p.Text, new("")), p.Binary) }
+
+// TextOrBinary returns data as text if it is UTF-8, and otherwise as it is.
+func TextOrBinary(data []byte) (text string, binary []byte) {
+	if utf8.Valid(data) {
+		return string(data), nil
 	}
-	return p.Binary
+	return "", data
+}
+
+// Bytes is the inverse of [TextOrBinary].
+func Bytes(text string, binary []byte) []byte {
+	if text != "" {
+		return []byte(text)
+	}
+	return binary
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 	"github.com/delayq/delayq/delayqueue/internal/renew"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // keepLease renews the lease until it is lost or the membership is closed. It goes on after the
 // lease is no longer trusted: if the lease has survived, the running tasks can be handed back.
 func (m *Membership) keepLease(requested time.Time, length time.Duration) {
-	endTrust := func() { m.endTrust(ErrLeaseUnsure) }
+	endTrust := func() { m.endTrust(state.ErrLeaseLost) }
 	defer endTrust()
 	if m.ledger.Memory != nil { // which cannot be cut off from this process
 		_ = m.ledger.Memory.KeepAlive(m.Alive, m.Self.Lease)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // Members returns the members as they were last read. The caller must not change them.
@@ -42,7 +43,7 @@ func (m *Membership) updateMembers(members ledger.Members) {
 		before = *old
 	}
 	if !members.Has(m.Self.ID) {
-		m.endTrust(ErrLeaseUnsure)
+		m.endTrust(state.ErrLeaseLost)
 	}
 	if m.isLeaderOf(members) && !m.isLeaderOf(before) {
 		m.answerProbes()

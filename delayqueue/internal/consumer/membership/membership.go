@@ -24,9 +24,6 @@ import (
 // cleanupTimeout is how long a failed join tries to revoke its lease.
 const cleanupTimeout = 2 * time.Second
 
-// ErrLeaseUnsure is why [Membership.Trusted] ends early.
-var ErrLeaseUnsure = errors.New("the consumer could not renew its lease")
-
 // Config describes a member.
 type Config struct {
 	layout.Member
@@ -44,7 +41,8 @@ type Membership struct {
 	RoundTrip time.Duration
 	// Feed has the changes to the queue, until Close is called.
 	Feed *feed.Feed
-	// Alive lasts until Close is called. Trusted also ends before the lease can.
+	// Alive lasts until Close is called. Trusted also ends before the lease can, with
+	// state.ErrLeaseLost as its cause.
 	Alive, Trusted context.Context
 
 	ledger   *ledger.Ledger

@@ -10,6 +10,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/consumertest"
 	"github.com/delayq/delayq/delayqueue/internal/consumer/membership"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 func leaders(members ...*membership.Membership) (hosts string) {
@@ -32,7 +33,7 @@ func TestTheOldestMemberThatIsNotDrainingLeads(t *testing.T) {
 		consumertest.Equal(q, "the leader after b has left", leaders(a, c), "c")
 		time.Sleep(time.Hour)
 		consumertest.Equal(q, "the members an hour later", len(c.Members()), 2)
-		consumertest.Equal(q, "why b is not trusted", context.Cause(b.Trusted), membership.ErrLeaseUnsure)
+		consumertest.Equal(q, "why b is not trusted", context.Cause(b.Trusted), state.ErrLeaseLost)
 	})
 }
 

@@ -4,12 +4,9 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/internal/consumer/feed"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/loop"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // attempts are the tasks that a worker is working on, from before the claim is sent until
@@ -28,12 +25,14 @@ type attempt struct {
 	writer   string
 	// passedOver has the writers that a search for lost claims skipped while the claim had no answer.
 	passedOver []string
-	// token and cancel are set when the handler starts.
-	token  int64
-	cancel context.CancelFunc
+	// task and stop are set while the handler runs.
+	task *state.Task
+	stop context.CancelCauseFunc
 	// aborted is the revision of the latest abort of the ID. It may be known before the
 	// claim's answer, and may be for an earlier claim.
 	aborted int64
+	// inDoubt says that the claim may have ended, and should be read.
+	inDoubt bool
 }
 
 func (a *attempts) add(slot layout.Slot) {
@@ -78,33 +77,23 @@ func (a *attempts) slotOf(id string) (slot layout.Slot) {
 	return slot
 }
 
-// update changes the attempt on an ID, if there is one, and cancels it if it has been aborted.
+// update changes the attempt on an ID, if there is one, and stops its handler if it has been aborted.
 func (a *attempts) update(id string, change func(*attempt)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if current := a.byID[id]; current != nil {
 		change(current)
-		if current.cancel != nil && current.aborted > current.token {
-			current.cancel()
+		if current.task != nil && current.aborted > current.task.Token {
+			current.stop(state.ErrAborted)
 		}
 	}
 }
 
-// followAborts cancels the handlers whose tasks are aborted. Their claims are gone already,
-// so this only saves work.
-func (w *Worker) followAborts() {
-	folder := w.Ledger.Keys.Aborts(w.member.Self.ID)
-	abort := func(entry backend.Entry) {
-		if id, _ := folder.Name(entry.Key); entry.Exists() {
-			w.attempts.update(id, func(a *attempt) { a.aborted = max(a.aborted, entry.Modified) })
-		}
+// each changes every attempt.
+func (a *attempts) each(change func(*attempt)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, current := range a.byID {
+		change(current)
 	}
-	reload := w.cleanup.Add("cannot look for aborted tasks", func(ctx context.Context) (time.Duration, error) {
-		page, err := w.Ledger.Store.List(ctx, backend.Query{Range: folder.Range(), KeysOnly: true})
-		for _, entry := range page.Entries {
-			abort(entry)
-		}
-		return loop.UntilWoken, err
-	})
-	w.member.Feed.Follow(w.cleanup.Context(), feed.Follower{Keys: folder.Range(), Reload: reload.Wake, Changed: abort})
 }

@@ -24,8 +24,8 @@ const (
 	usualReceivedBytes = 4 << 20
 	// maxReceivedBytes holds even if every task of a round is of maxTaskBytes.
 	maxReceivedBytes = 16 << 20
-	// maxTaskBytes is the largest payload, with headers and a history.
-	maxTaskBytes = limit.MaxPayload + 32<<10
+	// maxTaskBytes is the largest payload, with a checkpoint, headers and a history.
+	maxTaskBytes = limit.MaxPayload + limit.MaxOutput + 32<<10
 )
 
 // ErrStopped means that the worker claims no more. Its successor may have tasks.
@@ -122,7 +122,7 @@ func (w *Worker) deliverWithinLimit(ctx context.Context, due []*picker.Pick, vis
 		tasks, due = append(tasks, claimed...), due[count:]
 		largest := 0
 		for _, t := range claimed {
-			taskSize := 1 + limit.Memory(t.Payload, t.Headers) // never zero, which means unknown
+			taskSize := 1 + t.Memory() // never zero, which means unknown
 			size, largest = size+taskSize, max(largest, taskSize)
 		}
 		if largest > 0 {
@@ -166,7 +166,7 @@ func (w *Worker) deliver(ctx context.Context, pick *picker.Pick, visibility time
 		storeResult(w.mayRun, w.Ledger, w.Logger, &task, released("the receiver had gone"))
 		return state.Task{}, end
 	case task.Claim.Deadline > task.LatestDeadline():
-		shortened, err := w.Ledger.Extend(w.mayRun, task, task.LatestDeadline())
+		shortened, err := w.Ledger.Extend(w.mayRun, task, state.Extension{Deadline: task.LatestDeadline()})
 		if errors.Is(err, state.ErrStale) {
 			_ = w.Ledger.ReturnPermit(w.mayRun, &task) // or else its lease ends it
 		}

@@ -33,6 +33,9 @@ func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, tas
 		return err
 	})
 	if err == nil && stored.Event == layout.Done {
+		if note := lastError(&stored); note != "" {
+			logger.Warn("task is done, without its result", "task_id", task.ID, "err", note)
+		}
 		return true
 	}
 	logger = logger.With("task_id", task.ID, "attempt", task.Attempts+1)

@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -37,25 +38,46 @@ func (w *Worker) run(ctx context.Context, task *state.Task, reserved *reservatio
 
 // runHandler calls the handler, and returns when that does or is abandoned.
 func (w *Worker) runHandler(task state.Task) state.Result {
-	ctx, cancel := context.WithTimeout(w.mayRun, task.Timeout)
+	ctx, stop := context.WithCancelCause(w.mayRun)
+	defer stop(nil)
+	ctx, cancel := context.WithTimeout(ctx, task.Timeout)
 	defer cancel()
-	w.attempts.update(task.ID, func(a *attempt) { a.token, a.cancel = task.Token, cancel })
-	result := released("aborted") // and so dropped as stale
+	defer w.whileRunning(&task, stop)()
+
+	var result state.Result
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		results := make(chan state.Result, 1)
 		go w.callHandler(ctx, task, results)
-		result = w.await(ctx, results).BackedOff(task, w.Backoff, rand.Float64())
-		if result.Outcome != layout.OutcomeFailed {
-			return result
+		if result = w.await(ctx, results); result.Outcome != layout.OutcomeFailed {
+			return result.BackedOff(task, w.Backoff, rand.Float64())
 		}
 	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		result.Error = fmt.Sprintf("timed out after %v: %s", task.Timeout, result.Error)
-	case w.mayRun.Err() != nil: // which is no fault of the task's
-		return released(context.Cause(w.mayRun).Error())
+	case ctx.Err() != nil: // which is no fault of the task's. After an abort or a replace, this is dropped as stale.
+		return released(context.Cause(ctx).Error())
 	}
-	return result
+	result.Delay = w.askRetryDelay(&task, result)
+	return result.BackedOff(task, w.Backoff, rand.Float64())
+}
+
+// askRetryDelay returns the delay that the handler or RetryDelay has chosen for a failure, or zero.
+func (w *Worker) askRetryDelay(task *state.Task, failure state.Result) time.Duration {
+	if w.RetryDelay == nil || failure.Delay != 0 || failure.IsLast(task.Attempts+1, task.MaxAttempts) {
+		return failure.Delay
+	}
+	delay, cause := time.Duration(-1), failure.Cause
+	if cause == nil { // the handler did not return
+		cause = errors.New(failure.Error)
+	}
+	if err := callback.Call("RetryDelay", func() { delay = w.RetryDelay(*task, cause) }); err != nil {
+		w.Logger.Error("callback failed", "task_id", task.ID, "err", err)
+	}
+	if delay < 0 {
+		return 0
+	}
+	return max(delay, time.Nanosecond)
 }
 
 // callHandler sends the handler's result, however the handler ends.

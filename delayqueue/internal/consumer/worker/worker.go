@@ -33,6 +33,10 @@ type Config struct {
 	Backoff state.Backoff
 	// Handle runs one attempt, and may panic. Without it, the tasks go to [Worker.Receive].
 	Handle func(context.Context, state.Task) state.Result
+	// RetryDelay, if set, stands in for Backoff after a handler has failed, unless it returns less than zero.
+	RetryDelay func(state.Task, error) time.Duration
+	// StopReplaced stops the handler of a task that is replaced.
+	StopReplaced bool
 	// Capacity is needed with Handle.
 	Capacity *Capacity
 }
@@ -51,6 +55,8 @@ type Worker struct {
 	// wake makes whoever waits for a task look again.
 	wake       func()
 	lostClaims *loop.Loop
+	// checkClaims is nil without StopReplaced.
+	checkClaims *loop.Loop
 	// doubtUntil is how long a lost claim may still be applied, or nil.
 	doubtUntil atomic.Pointer[time.Time]
 	receivers  *receivers
@@ -71,6 +77,9 @@ func Start(ctx, mayRun context.Context, m *membership.Membership, config Config)
 	if w.Handle != nil {
 		w.wake = w.claiming.Add("cannot look for due tasks", w.dispatch).Wake
 		w.followAborts()
+		if w.StopReplaced {
+			w.followReplacements()
+		}
 	} else {
 		w.receivers, w.full = newReceivers(), true
 		w.wake = w.receivers.wake

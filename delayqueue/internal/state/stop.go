@@ -1,0 +1,41 @@
+package state
+
+import (
+	"context"
+	"slices"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+)
+
+// Why a handler is stopped, other than by its timeout.
+var (
+	ErrShutdown  error = stopCause("the consumer is stopping")
+	ErrLeaseLost error = stopCause("the consumer could not renew its lease")
+	ErrAborted   error = stopCause("the task was aborted")
+	ErrReplaced  error = stopCause("the task was replaced")
+)
+
+type stopCause string
+
+func (c stopCause) Error() string { return string(c) }
+
+// Is matches [context.Canceled], since some libraries return a context's cause as their error.
+func (stopCause) Is(target error) bool { return target == context.Canceled }
+
+// WhyEnded returns what has taken the claim from a handler's attempt, given the task that is stored.
+// It returns nil if the claim still stands.
+func (t *Task) WhyEnded(stored *Task) error {
+	i := slices.IndexFunc(stored.History, func(a layout.Attempt) bool {
+		return a.Consumer == t.Claim.Consumer && a.Started == t.Claim.Started
+	})
+	switch {
+	case stored.Running() && stored.Claim.Writer == t.Claim.Writer:
+		return nil
+	case stored.Origin != t.Origin:
+		return ErrReplaced
+	case i >= 0 && stored.History[i].Outcome == layout.OutcomeAborted:
+		return ErrAborted
+	default:
+		return ErrLeaseLost
+	}
+}

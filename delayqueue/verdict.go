@@ -1,0 +1,43 @@
+package delayqueue
+
+import (
+	"context"
+	"errors"
+
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// Verdict is what a handler's error means for its task.
+type Verdict string
+
+// The verdicts.
+const (
+	// VerdictDone means that the task is done.
+	VerdictDone Verdict = "done"
+	// VerdictRetry means that the attempt has failed, and the task runs again.
+	VerdictRetry Verdict = "retry"
+	// VerdictSnooze means that the task runs again, and no attempt is used.
+	VerdictSnooze Verdict = "snooze"
+	// VerdictDead means that the task has failed for good.
+	VerdictDead Verdict = "dead"
+)
+
+// VerdictOf tells a [Middleware] what a handler's error means. Give it the handler's context and
+// task: a failure is dead on the last attempt, and a snooze if the consumer hands the task back.
+//
+// It does not know what happens after the handler has returned. A task that would run again after
+// its NotAfter is dead, a refused change of [OnSuccess] fails the attempt, and the result of a task
+// that was aborted or replaced is dropped.
+func VerdictOf(ctx context.Context, task *Task, err error) Verdict {
+	switch result, stopped := state.ResultOf(err), context.Cause(ctx); {
+	case err == nil:
+		return VerdictDone
+	case result.Outcome == layout.OutcomeSnoozed, errors.Is(stopped, ErrShutdown), errors.Is(stopped, ErrLeaseLost):
+		return VerdictSnooze
+	case result.Permanent, task != nil && task.MaxAttempts > 0 && result.IsLast(task.Attempt, task.MaxAttempts):
+		return VerdictDead
+	default:
+		return VerdictRetry
+	}
+}

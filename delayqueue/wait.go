@@ -1,0 +1,24 @@
+package delayqueue
+
+import (
+	"context"
+
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+)
+
+// Wait returns a task once it is done, dead or cancelled, and at once if it is already. Its State
+// says which, so a dead task is no error. It waits through retries and replacements, and through
+// any outage of the store. It does not poll: all calls on a Queue share one watch.
+//
+// It fails with [ErrNotFound] if there is no such task or its retention has ended, with the error
+// of ctx if that ends first, and with [ErrClosed].
+func (q *Queue) Wait(ctx context.Context, id string) (*Task, error) {
+	if err := checkID(id); err != nil {
+		return nil, fail("wait", id, err)
+	}
+	task, err := q.waiters.Wait(ctx, id)
+	if err != nil {
+		return nil, fail("wait", id, err)
+	}
+	return q.task(ledger.Snapshot{Task: *task}), nil
+}
