@@ -15,7 +15,7 @@ import (
 // consumption is what consume's flags ask for.
 type consumption struct {
 	options             delayqueue.ConsumeOptions
-	print               bool
+	print, capture      bool
 	webhook, secretFile string
 	listen              listenFlags
 
@@ -34,6 +34,8 @@ CMD runs once for each attempt, with no shell. It gets the payload on standard
 input, and DELAYQ_ID, DELAYQ_ORIGIN, DELAYQ_QUEUE, DELAYQ_KIND, DELAYQ_GROUP,
 DELAYQ_PRIORITY, DELAYQ_DUE, DELAYQ_SCHEDULED_FOR, DELAYQ_ATTEMPT and DELAYQ_TOKEN in
 its environment. Exit status 0 completes the task, and any other fails the attempt.
+With --capture, its standard output is stored as the task's result. If that is over
+64 KiB, the task is done with no result, and its last attempt says so.
 
 A webhook gets each task as a signed POST, and completes it with a 2xx. The secret
 comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET.
@@ -41,6 +43,7 @@ comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET.
 The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 		Example: `  delayq consume --print --count 1
   delayq consume -q orders --concurrency 4 -- ./close-order.sh
+  delayq consume --capture -- wc -w
   delayq consume --webhook https://shop.example/hook --webhook-secret-file secret`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := c.check(cmd, args); err != nil {
@@ -51,6 +54,8 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&c.print, "print", false, "print each task as a line of JSON, and complete it")
+	flags.BoolVar(&c.capture, "capture", false, "store the command's standard output as the task's result, and do not print it")
+	flags.BoolVar(&c.options.StopReplaced, "stop-replaced", false, "stop the attempt of a task that is replaced, rather than let it finish")
 	flags.Var(parsed(&c.webhook, nonEmpty), "webhook", "post each task to a `URL`")
 	flags.Var(parsed(&c.secretFile, nonEmpty), "webhook-secret-file", "sign with the secrets in a `FILE`, one a line")
 	flags.BoolVar(&c.options.Spread, "spread", false, "share the tasks with the other consumers that give this flag")
@@ -84,6 +89,8 @@ func (c consumption) check(cmd *cobra.Command, args []string) error {
 		return invalid("put -- before the command")
 	case ways != 1:
 		return invalid("give either --print, --webhook, or a command after --")
+	case c.capture && len(args) == 0:
+		return invalid("--capture goes with a command after --")
 	case c.secretFile != "" && c.webhook == "":
 		return invalid("--webhook-secret-file goes with --webhook")
 	}
@@ -100,7 +107,7 @@ func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {
 		case c.webhook != "":
 			c.handler, err = webhookHandler(cmd, c.webhook, c.secretFile)
 		default:
-			c.handler, err = commandHandler(cmd, args)
+			c.handler, err = commandHandler(cmd, args, c.capture)
 		}
 		switch {
 		case err != nil:

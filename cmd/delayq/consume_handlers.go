@@ -46,20 +46,32 @@ func webhookHandler(cmd *cobra.Command, url, secretFile string) (handler delayqu
 	return handler, nil
 }
 
-func commandHandler(cmd *cobra.Command, args []string) (delayqueue.Handler, error) {
+func commandHandler(cmd *cobra.Command, args []string, capture bool) (delayqueue.Handler, error) {
 	command, err := child.Find(args)
 	if err != nil {
 		return nil, invalid("%w", err)
 	}
 	child.RefuseSuspension()
 	return delayqueue.HandlerFunc(func(ctx context.Context, task *delayqueue.Task) error {
-		return command.Run(ctx, child.Options{
-			Env:    taskEnv(task),
-			Stdin:  bytes.NewReader(task.Payload),
-			Stdout: cmd.OutOrStdout(),
-			Stderr: cmd.ErrOrStderr(),
-		})
+		options := child.Options{Env: taskEnv(task), Stdin: bytes.NewReader(task.Payload), Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
+		var result capturedOutput
+		if capture {
+			options.Stdout = &result
+		}
+		err := command.Run(ctx, options)
+		// If the result is refused, the command has still succeeded. The consumer logs why, and stores that with the attempt.
+		_ = delayqueue.SetResult(ctx, result)
+		return err
 	}), nil
+}
+
+// capturedOutput keeps no more than it takes to show that a result is too long. It accepts the
+// rest, so that the command can finish.
+type capturedOutput []byte
+
+func (c *capturedOutput) Write(p []byte) (int, error) {
+	*c = append(*c, p[:min(len(p), delayqueue.MaxResult+1-len(*c))]...)
+	return len(p), nil
 }
 
 func taskEnv(t *delayqueue.Task) []string {

@@ -46,6 +46,8 @@ var verdicts = []verdict{
 	{delayqueue.ErrRunning, exitConflict, "Wait for the attempt to end, or stop it with 'delayq cancel --force'."},
 	{delayqueue.ErrUnfinished, exitConflict, "A waiting task can be moved with 'delayq reschedule', or cancelled."},
 	{delayqueue.ErrTooSoon, exitConflict, ""},
+	{errNotDone, exitConflict, "'delayq retry' runs it again."},
+	{errStillWaiting, exitFailure, "It stays in the queue. 'delayq get' says what it is doing."},
 	{errWouldRefuse, exitConflict, ""},
 	{errIDsTaken, exitConflict, "Import into another queue, or cancel and purge those tasks first."},
 	{delayqueue.ErrFinished, exitConflict, ""},

@@ -28,10 +28,14 @@ func newGet(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printer(cmd).Print(task, slices.Concat(detailRows(task), timelineRows(task))...)
+				return a.printTask(cmd, task)
 			})
 		},
 	}
+}
+
+func (a *app) printTask(cmd *cobra.Command, task *delayqueue.Task) error {
+	return a.printer(cmd).Print(task, slices.Concat(detailRows(task), timelineRows(task))...)
 }
 
 // remedies say what lies behind each reason for waiting.
@@ -72,7 +76,14 @@ func detailRows(t *delayqueue.Task) []output.Row {
 	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
 		rows = append(rows, output.Row{"Header:", name + "=" + t.Headers[name]})
 	}
-	return append(rows, output.Row{"Payload:", payloadCell(t.Payload, getPayloadWidth)})
+	rows = append(rows, output.Row{"Payload:", payloadCell(t.Payload, getPayloadWidth)})
+	if len(t.Checkpoint) > 0 {
+		rows = append(rows, output.Row{"Checkpoint:", payloadCell(t.Checkpoint, getPayloadWidth)})
+	}
+	if len(t.Result) > 0 {
+		rows = append(rows, output.Row{"Result:", payloadCell(t.Result, getPayloadWidth)})
+	}
+	return rows
 }
 
 // groupAndPriorityRows has a row for each of the two that is set.

@@ -28,7 +28,8 @@ released, done, dead, cancelled and purged.
 
 With --name the position is stored once an event is printed, and the next watch with
 that name goes on from there. --from-revision then counts only if the name is new;
-'delayq cursor move' moves one that is not.
+'delayq cursor move' moves one that is not. The newest watch takes a name over, unless
+it has --standby: of those, one prints and the others wait for it to stop.
 
 If the store has dropped the next revision, the watch fails. With --rebuild it prints
 a gap event instead, then what the retained tasks show of the gap, and goes on.`,
@@ -39,6 +40,9 @@ a gap event instead, then what the retained tasks show of the gap, and goes on.`
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.NoFollow && options.From == 0 && options.Name == "" {
 				return invalid("--no-follow needs --name or --from-revision; 1 is the very first")
+			}
+			if options.Standby && options.Name == "" {
+				return invalid("--standby needs a --name, which the watchers share")
 			}
 			options.Types = types.resolve()
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
@@ -53,6 +57,8 @@ a gap event instead, then what the retained tasks show of the gap, and goes on.`
 	flags := cmd.Flags()
 	flags.Int64Var(&options.From, "from-revision", 0, "start at revision `N`; 1 is the very first (default now)")
 	flags.Var(parsed(&options.Name, nonEmpty), "name", "store the position as a `CURSOR`, and go on from it")
+	flags.BoolVar(&options.Standby, "standby", false, "share the name with other watches, of which one works at a time")
+	flags.StringArrayVar(&options.IDs, "id", nil, "only events of the task with an `ID`; may be repeated")
 	flags.BoolVar(&options.NoFollow, "no-follow", false, "stop on reaching the present")
 	flags.BoolVar(&options.Rebuild, "rebuild", false, "report a gap in history and rebuild what is left of it, rather than fail")
 	types.add(cmd)

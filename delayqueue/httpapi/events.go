@@ -14,6 +14,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
 
@@ -40,9 +41,10 @@ type watchRequest struct {
 	From        int64    `query:"from" minimum:"1" doc:"The first revision to include; from now on by default"`
 	Back        int64    `query:"back" minimum:"1" doc:"In place of from, how many revisions before now to start, as far as they are kept"`
 	Types       []string `query:"type" nullable:"false" doc:"Only these types of event, with commas between"`
+	ID          string   `query:"id" doc:"Only the events of the task with this ID"`
 	Rebuild     bool     `query:"rebuild" doc:"Report a gap and go on, where history is compacted"`
 	NoFollow    bool     `query:"no_follow" doc:"End at the present"`
-	NoPayload   bool     `query:"no_payload" doc:"Send each task with an empty payload"`
+	NoPayload   bool     `query:"no_payload" doc:"Send each task with an empty payload, and no checkpoint or result"`
 }
 
 func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchRequest, streams *streamCount) (*huma.StreamResponse, error) {
@@ -50,7 +52,10 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 	for _, name := range in.Types {
 		options.Types = append(options.Types, delayqueue.EventType(name))
 	}
-	if err := (delayqueue.ReplayOptions{Types: options.Types}).Validate(); err != nil {
+	if in.ID != "" {
+		options.IDs = []string{in.ID}
+	}
+	if err := cmp.Or(delayqueue.ReplayOptions{Types: options.Types}.Validate(), limit.Text("ID", in.ID)); err != nil {
 		return nil, err
 	}
 	return &huma.StreamResponse{Body: func(request huma.Context) {
@@ -116,7 +121,7 @@ func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOpt
 			return err
 		}
 		if noPayload && event.Task != nil {
-			event.Task.Payload = nil
+			dropData(event.Task)
 		}
 		at = at.after(event)
 		if handled := at.revision == start.revision && at.handled > 0 && at.handled <= start.handled; !handled {

@@ -3,6 +3,7 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,7 +17,7 @@ func (h *Handler) addReceiveRoutes() {
 	add(h, operation{route: "POST /receive", id: "receive", summary: "Wait for tasks that are due, and claim them"}, h.receive)
 	add(h, operation{route: "POST /ack", id: "ack", summary: "Complete a task that was received"}, ack)
 	add(h, operation{route: "POST /nack", id: "nack", summary: "Fail or put off a task that was received"}, nack)
-	add(h, operation{route: "POST /extend", id: "extend", summary: "Take more time for a task that was received"}, extend)
+	add(h, operation{route: "POST /extend", id: "extend", summary: "Take more time for a task that was received, and store a checkpoint"}, extend)
 }
 
 type receiveRequest struct {
@@ -56,11 +57,17 @@ func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ 
 }
 
 type ackRequest struct {
-	Receipt string `json:"receipt"`
+	Receipt      string          `json:"receipt"`
+	Result       json.RawMessage `json:"result,omitempty" doc:"Stored with the success, in the same way as a payload. Up to 64 KiB"`
+	ResultBase64 []byte          `json:"result_base64,omitempty" doc:"In place of result, for any bytes"`
 }
 
 func ack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body ackRequest }) (*noReply, error) {
-	return nil, q.Ack(ctx, in.Body.Receipt)
+	result, err := taskjson.ReadBytes("result", in.Body.Result, in.Body.ResultBase64)
+	if err != nil {
+		return nil, err
+	}
+	return nil, q.AckWithResult(ctx, in.Body.Receipt, result)
 }
 
 type nackRequest struct {
@@ -95,8 +102,10 @@ func nack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body nackRequest
 }
 
 type extendRequest struct {
-	Receipt    string `json:"receipt"`
-	Visibility string `json:"visibility,omitempty" doc:"The time from now: 30s by default. It never passes the task's timeout"`
+	Receipt          string          `json:"receipt"`
+	Visibility       string          `json:"visibility,omitempty" doc:"The time from now: 30s by default. It never passes the task's timeout"`
+	Checkpoint       json.RawMessage `json:"checkpoint,omitempty" doc:"Stored in the same way as a payload, and given to the task's next attempt. Up to 64 KiB. An empty string removes the checkpoint"`
+	CheckpointBase64 []byte          `json:"checkpoint_base64,omitempty" doc:"In place of checkpoint, for any bytes"`
 }
 
 type extension struct {
@@ -104,10 +113,16 @@ type extension struct {
 }
 
 func extend(ctx context.Context, q *delayqueue.Queue, in *struct{ Body extendRequest }) (*reply[extension], error) {
-	visibility, err := taskjson.ReadDuration("visibility", in.Body.Visibility)
-	if err != nil {
-		return nil, err
+	visibility, visibilityErr := taskjson.ReadDuration("visibility", in.Body.Visibility)
+	checkpoint, checkpointErr := taskjson.ReadBytes("checkpoint", in.Body.Checkpoint, in.Body.CheckpointBase64)
+	var answer extension
+	err := cmp.Or(visibilityErr, checkpointErr)
+	switch {
+	case err != nil:
+	case checkpoint == nil:
+		answer.Deadline, err = q.Extend(ctx, in.Body.Receipt, visibility)
+	default:
+		answer.Deadline, err = q.ExtendWithCheckpoint(ctx, in.Body.Receipt, visibility, checkpoint)
 	}
-	deadline, err := q.Extend(ctx, in.Body.Receipt, visibility)
-	return replyWith(extension{deadline}, err)
+	return replyWith(answer, err)
 }

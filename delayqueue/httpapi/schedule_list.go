@@ -37,9 +37,9 @@ type scheduleQuery struct {
 func (in *scheduleQuery) trim(s *delayqueue.ScheduleInfo) (bytes int) {
 	if last := s.LastTask; last != nil {
 		if in.NoPayload {
-			last.Payload = nil
+			dropData(last)
 		}
-		bytes = limit.Memory(last.Payload, last.Headers)
+		bytes = limit.Memory(last.Payload, last.Headers) + len(last.Checkpoint) + len(last.Result)
 		for _, attempt := range last.History {
 			bytes += len(attempt.Error)
 		}

@@ -20,7 +20,7 @@ func (h *Handler) addTaskRoutes() {
 	add(h, operation{route: "POST /tasks/batch", id: "enqueueBatch", summary: "Enqueue many tasks, each with its own result", maxBody: maxBatchBytes}, enqueueBatch)
 	add(h, operation{route: "GET /tasks", id: "listTasks", summary: "List a page of tasks"}, listTasks)
 	add(h, operation{route: "GET /count", id: "countTasks", summary: "Count the tasks that match a filter"}, countTasks)
-	add(h, operation{route: "GET /tasks/{id}", id: "getTask", summary: "Read a task, with its attempts and the reason that it waits"}, getTask)
+	add(h, operation{route: "GET /tasks/{id}", id: "getTask", summary: "Read a task, with its attempts and the reason that it waits, or wait for its end"}, h.getTask)
 	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", summary: "Move a waiting task to another time"}, reschedule)
 	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
 	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retryTask)
@@ -83,7 +83,7 @@ func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
 	field.Filter
 	Limit     int    `query:"limit" doc:"100 by default, and 1,000 at most. A page may have fewer, or none, and still have a next"`
 	After     string `query:"after" doc:"The next of the page before"`
-	NoPayload bool   `query:"no_payload" doc:"Send each task with an empty payload"`
+	NoPayload bool   `query:"no_payload" doc:"Send each task with an empty payload, and no checkpoint or result"`
 	WaitsFor  bool   `query:"waits_for" doc:"Give the reason and waits_for of each ready task that has a group. The limit is then 100 at most"`
 },
 ) (*reply[taskPage], error) {
@@ -94,11 +94,14 @@ func listTasks(ctx context.Context, q *delayqueue.Queue, in *struct {
 	page, err := q.List(ctx, delayqueue.ListOptions{Filter: filter, Limit: in.Limit, After: in.After, LimitWork: true, WaitsFor: in.WaitsFor})
 	if in.NoPayload {
 		for _, task := range page.Tasks {
-			task.Payload = nil
+			dropData(task)
 		}
 	}
 	return replyWith(taskPage(page), err)
 }
+
+// dropData leaves out what can make a task large.
+func dropData(task *delayqueue.Task) { task.Payload, task.Checkpoint, task.Result = nil, nil, nil }
 
 func countTasks(ctx context.Context, q *delayqueue.Queue, in *field.Filter) (*reply[delayqueue.TaskCount], error) {
 	filter, err := filterOf(*in)
@@ -106,10 +109,6 @@ func countTasks(ctx context.Context, q *delayqueue.Queue, in *field.Filter) (*re
 		return nil, err
 	}
 	return replyWith(q.Count(ctx, filter))
-}
-
-func getTask(ctx context.Context, q *delayqueue.Queue, in *field.Task) (*taskReply, error) {
-	return replyWith(q.Get(ctx, in.ID()))
 }
 
 func reschedule(ctx context.Context, q *delayqueue.Queue, in *struct {

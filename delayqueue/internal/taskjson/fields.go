@@ -55,7 +55,7 @@ func (t NewTask) Request(now time.Time) (delayqueue.Request, error) {
 
 // Request returns a request with no ID and no times.
 func (w Work) Request() (delayqueue.Request, error) {
-	payload, payloadErr := w.payload()
+	payload, payloadErr := ReadBytes("payload", w.Payload, w.PayloadBase64)
 	timeout, timeoutErr := ReadDuration("timeout", w.Timeout)
 	r := delayqueue.Request{
 		Kind: w.Kind, Payload: payload, Headers: w.Headers, Group: w.Group, Priority: w.Priority, MaxAttempts: w.MaxAttempts, Timeout: timeout,
@@ -63,14 +63,16 @@ func (w Work) Request() (delayqueue.Request, error) {
 	return r, cmp.Or(payloadErr, timeoutErr)
 }
 
-func (w Work) payload() ([]byte, error) {
+// ReadBytes returns what a field holds, or else the field with its name and "_base64". A string stands
+// for its text, and any other value for its JSON. The result is nil only if neither is given.
+func ReadBytes(field string, value json.RawMessage, binary []byte) ([]byte, error) {
 	switch {
-	case w.Payload == nil || string(w.Payload) == "null":
-		return w.PayloadBase64, nil
-	case w.PayloadBase64 != nil:
-		return nil, Invalid("payload", errors.New("give payload or payload_base64, not both"))
+	case value == nil || string(value) == "null":
+		return binary, nil
+	case binary != nil:
+		return nil, Invalid(field, fmt.Errorf("give %s or %[1]s_base64, not both", field))
 	default:
-		return wire.TextOf(w.Payload)
+		return wire.TextOf(value)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 )
@@ -27,7 +29,7 @@ func keptAsWritten(value json.RawMessage) bool {
 
 // CheckSurrogates refuses a task, schedule or batch that has half of a surrogate pair
 // in a string, such as "\ud800", because decoding would turn that into U+FFFD. It
-// allows one inside a payload that is kept as written, since that is never decoded.
+// allows one inside a payload, result or checkpoint that is kept as written, since that is never decoded.
 func CheckSurrogates(document []byte) error {
 	halves := countHalfPairs(document)
 	if halves == 0 {
@@ -47,10 +49,10 @@ func CheckSurrogates(document []byte) error {
 	return nil
 }
 
-// halfPairsInPayload counts those in a task's payload, if it is kept as written.
+// halfPairsInPayload counts those in the fields that are kept as written.
 func halfPairsInPayload(task []byte) (count int) {
 	for name, value := range Members(task) {
-		if bytes.EqualFold(name, []byte("payload")) && keptAsWritten(value) {
+		if slices.Contains([]string{"payload", "result", "checkpoint"}, strings.ToLower(string(name))) && keptAsWritten(value) {
 			count += countHalfPairs(value)
 		}
 	}

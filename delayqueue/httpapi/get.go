@@ -1,0 +1,38 @@
+package httpapi
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+	"github.com/delayq/delayq/delayqueue/internal/taskjson"
+)
+
+// maxWait is the longest poll, as for /receive.
+const maxWait = time.Minute
+
+type getRequest struct {
+	field.Task
+	Wait string `query:"wait" example:"20s" doc:"Answer once the task is done, dead or cancelled, or else after this long with the task as it is. 1m at most"`
+}
+
+func (h *Handler) getTask(ctx context.Context, q *delayqueue.Queue, in *getRequest) (*taskReply, error) {
+	wait, err := taskjson.ReadDuration("wait", in.Wait)
+	switch {
+	case err != nil:
+		return nil, err
+	case wait > maxWait:
+		return nil, taskjson.Invalid("wait", fmt.Errorf("it is %v, and the limit is %v; ask again after each answer", wait, maxWait))
+	case wait > 0:
+		open, stop := h.whileOpen(ctx) // a server that stops just ends the wait
+		defer stop()
+		waiting, cancel := context.WithTimeout(open, wait)
+		defer cancel()
+		if task, err := q.Wait(waiting, in.ID()); err == nil || waiting.Err() == nil {
+			return replyWith(task, err)
+		}
+	}
+	return replyWith(q.Get(ctx, in.ID()))
+}
