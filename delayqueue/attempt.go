@@ -8,7 +8,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/running"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -81,7 +80,7 @@ func notAHandler(instead string) error {
 func (q *Queue) runHandler(ctx context.Context, handler Handler, t state.Task, draining <-chan struct{}) state.Result {
 	attempt := &running.Attempt[Atomic]{Task: t, Prefix: q.ledger.Keys.Prefix, Draining: draining}
 	attempt.StoreCheckpoint = func(ctx context.Context, data layout.Bytes) error {
-		ctx, cancel := outlasting(ctx, lateCheckpoint)
+		ctx, cancel := running.Outlast(ctx, lateCheckpoint, context.Canceled)
 		defer cancel()
 		// Only the call whose turn it is uses the claim's revision.
 		return q.inTurn(ctx, q.ledger.Keys.Task.Key(attempt.Task.ID), func(ctx context.Context) error {
@@ -95,17 +94,4 @@ func (q *Queue) runHandler(ctx context.Context, handler Handler, t state.Task, d
 		result.OnSuccess = q.resolve(*change)
 	}
 	return result
-}
-
-// outlasting returns a context that ends some time after ctx has.
-func outlasting(ctx context.Context, by time.Duration) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		retry.Sleep(later, by)
-		cancel()
-	})
-	return later, func() {
-		stop()
-		cancel()
-	}
 }

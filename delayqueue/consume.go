@@ -10,6 +10,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/consumer"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/running"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -149,7 +150,7 @@ func (o ConsumeOptions) config() (consumer.Config, error) {
 		Concurrency:  cmp.Or(o.Concurrency, 16),
 		Lease:        cmp.Or(o.Lease, 10*time.Second),
 		Takeover:     o.Takeover,
-		Grace:        cmp.Or(o.Grace, 20*time.Second),
+		Grace:        cmp.Or(o.Grace, running.DefaultGrace),
 		Backoff:      state.Backoff{First: first, Max: cmp.Or(o.MaxBackoff, max(first, defaultBackoff.Max))},
 		Count:        o.Count,
 		Spread:       o.Spread,

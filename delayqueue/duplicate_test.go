@@ -1,0 +1,49 @@
+package delayqueue_test
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func (w *world) duplicate(err error) *delayqueue.DuplicateError {
+	w.Helper()
+	w.wantError(err, delayqueue.ErrDuplicate)
+	duplicate, ok := errors.AsType[*delayqueue.DuplicateError](err)
+	if !ok {
+		w.Fatalf("%v is no DuplicateError", err)
+	}
+	return duplicate
+}
+
+func TestADuplicatesErrorHasTheTaskThatIsThere(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.populate()
+		for _, id := range w.list(delayqueue.Filter{}) {
+			want := w.get(id)
+			want.Reason = ""
+			again := delayqueue.Request{ID: id, IfExists: delayqueue.RefuseAny}
+			_, alone := w.q.Enqueue(w.ctx, again)
+			_, atomic := w.q.Atomically(w.ctx, delayqueue.Atomic{Enqueue: []delayqueue.Request{{ID: "free"}, again}})
+			for _, err := range []error{alone, atomic, w.q.EnqueueBatch(w.ctx, []delayqueue.Request{again})[0].Err} {
+				if got := w.duplicate(err); got.Partial || !reflect.DeepEqual(got.Task, want) {
+					w.Errorf("the error has %+v, want %+v", got.Task, want)
+				}
+			}
+		}
+	})
+}
+
+func TestABatchDoesNotHoldLargeDuplicates(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		large := delayqueue.Request{ID: "a", Kind: "export", Payload: make([]byte, delayqueue.MaxPayload)}
+		w.enqueue(large)
+		results := w.q.EnqueueBatch(w.ctx, []delayqueue.Request{{ID: "a"}, large})
+		if got := w.duplicate(results[0].Err); !got.Partial || got.Task.Payload != nil || got.Task.Kind != "export" {
+			w.Errorf("a small request got %d bytes of kind %q, and Partial is %v", len(got.Task.Payload), got.Task.Kind, got.Partial)
+		}
+		equal(w, "what a large request got", len(w.duplicate(results[1].Err).Task.Payload), delayqueue.MaxPayload)
+	})
+}
