@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // Wait returns a task once it is done, dead or cancelled, and at once if it is already. Its State
@@ -20,5 +21,10 @@ func (q *Queue) Wait(ctx context.Context, id string) (*Task, error) {
 	if err != nil {
 		return nil, fail("wait", id, err)
 	}
-	return q.task(ledger.Snapshot{Task: *task}), nil
+	return q.finishedTask(task), nil
 }
+
+// finishedTask is apart from Wait, because its large frame would double the stack of each caller that waits.
+//
+//go:noinline
+func (q *Queue) finishedTask(t *state.Task) *Task { return q.task(ledger.Snapshot{Task: *t}) }

@@ -17,9 +17,10 @@ import (
 // roleVariable holds a child's role, as JSON.
 const roleVariable = "DELAYQ_BENCH_ROLE"
 
-// A role makes this binary a consumer, or else an etcd server.
+// A role makes this binary a consumer, a caller of Wait, or else an etcd server.
 type role struct {
 	Replica *replicaSpec
+	Waiters *waitersSpec
 	Server  serverSpec
 }
 
@@ -30,6 +31,8 @@ type message struct {
 	Endpoint string `json:",omitempty"`
 	Task     string
 	At       time.Time
+	// Figures are what a child has measured of itself.
+	Figures []figure `json:",omitempty"`
 }
 
 // A child is another process of this binary, with a Go runtime of its own.
@@ -156,6 +159,8 @@ func (r role) play() error {
 		return runReplica(ctx, *r.Replica, func(m message) { out.send(m); out.flush() })
 	case r.Replica != nil:
 		return runReplica(ctx, *r.Replica, out.send)
+	case r.Waiters != nil:
+		return runWaiters(ctx, *r.Waiters, out.send)
 	case r.Server.Member != nil:
 		return runMember(ctx, r.Server, out.send)
 	default:

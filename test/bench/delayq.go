@@ -98,7 +98,9 @@ func (d *delayq) Consume(ctx context.Context, c consumer) error {
 		if c.claimed != nil {
 			c.claimed(t.Started)
 		}
-		c.handle(ctx, t.ID)
+		if c.handle(ctx, t.ID); c.result != nil {
+			return delayqueue.SetResult(ctx, c.result)
+		}
 		return nil
 	})
 	return d.queue.Consume(ctx, handler, delayqueue.ConsumeOptions{

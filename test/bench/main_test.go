@@ -115,6 +115,7 @@ func wantedCounts(p pairing, got result) counts {
 		"failover": {ran: 2}, "overdue": {ran: 2000}, "idle": {}, "election": {ran: 20}, "takeover": {ran: 20},
 		"groups": {ran: 200}, "tenants-snooze": {ran: 20}, "million-groups": {ran: 2},
 		"commit": {ran: 21}, "relay": {waiting: 200}, "atomic": {waiting: 200}, "relay-idle": {waiting: 1},
+		"answer": {ran: 10}, "waiters": {ran: 100},
 	}[p.workload.name]
 	switch {
 	case p.workload.name == "tenants" && p.system.features&groupRules != 0:

@@ -22,6 +22,8 @@ type replicaSpec struct {
 	ReportAtOnce bool
 	// Count, if set, is how many tasks to store as done.
 	Count int
+	// Result is what each handler returns.
+	Result []byte
 }
 
 // A replica is a consumer in a child process.
@@ -51,11 +53,7 @@ func (t *trial) startReplica(ctx context.Context, spec replicaSpec, started func
 }
 
 func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error {
-	chosen, err := choose(systems, spec.System)
-	if err != nil {
-		return err
-	}
-	q, err := chosen[0].open(ctx, spec.Target)
+	q, err := openSystem(ctx, spec.System, spec.Target)
 	if err != nil {
 		return err
 	}
@@ -66,6 +64,7 @@ func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error
 		count:    spec.Count,
 		lease:    spec.Lease,
 		takeover: spec.Takeover,
+		result:   spec.Result,
 		joined:   ready,
 		handle: func(_ context.Context, id string) {
 			send(message{Task: id, At: time.Now()})
@@ -83,4 +82,12 @@ func runReplica(ctx context.Context, spec replicaSpec, send func(message)) error
 	send(message{At: time.Now()})
 	<-ctx.Done() // The parent may still want to read this process's memory use.
 	return nil
+}
+
+func openSystem(ctx context.Context, name string, at target) (queue, error) {
+	chosen, err := choose(systems, name)
+	if err != nil {
+		return nil, err
+	}
+	return chosen[0].open(ctx, at)
 }

@@ -22,12 +22,12 @@ const tunedRiverName = "river-tuned"
 var systems = []system{
 	{
 		name: productName, open: openDelayq,
-		features: batching | election | recovery | backlogs | groupRules | groupLimits | productOnEtcd | sqlTransactions | atomicChanges,
+		features: batching | election | recovery | backlogs | groupRules | groupLimits | productOnEtcd | sqlTransactions | atomicChanges | taskResults,
 		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
 		name: "delayq-redis", open: openDelayqOnRedis, store: syncingRedis,
-		features: batching | election | recovery | backlogs | groupRules | groupLimits | atomicChanges,
+		features: batching | election | recovery | backlogs | groupRules | groupLimits | atomicChanges | taskResults,
 		settings: "defaults (lease 10 s); Redis syncs every write (appendfsync always)",
 	},
 	{
@@ -112,6 +112,8 @@ const (
 	sqlTransactions
 	// atomicChanges means that it can store the caller's keys and a task in one change.
 	atomicChanges
+	// taskResults means that a caller can wait for a task's result.
+	taskResults
 )
 
 // A target says where a queue lives.
@@ -174,6 +176,8 @@ type consumer struct {
 	lease time.Duration
 	// takeover, if set, is delayq's setting of that name.
 	takeover time.Duration
+	// result, if set, is stored with each success. Only delayq does that.
+	result []byte
 	// joined is called when the consumer is ready to lead or to stand by, and
 	// perhaps again later.
 	joined func()

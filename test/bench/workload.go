@@ -104,6 +104,15 @@ var workloads = append(usualWorkloads,
 		note: "enqueue through Atomically, with a guard and a put on one key for each task; the ratio is to the same system's enqueue",
 	},
 	workload{
+		name: "answer", run: enqueueToResult, needs: taskResults,
+		note: "one task at a time, each due at once, with the consumer in another process; a commit is one bare put; " +
+			"the ratio is to three commits and 2 ms",
+	},
+	workload{
+		name: "waiters", run: manyWaiters, needs: taskResults,
+		note: "one process has 10,000 calls of Wait under way, each for its own task, until all have their results",
+	},
+	workload{
 		name: "relay-idle", run: relayIdle, needs: sqlTransactions | productOnEtcd, members: 1,
 		note: "a relay with LISTEN has moved one row and then idles for 20 s, with pgx's pings; " +
 			"each write to one of its connections counts as a query; etcd has one member, whatever -members says",

@@ -9,18 +9,18 @@ import (
 
 // Why a handler is stopped, other than by its timeout.
 var (
-	ErrShutdown  error = stopCause("the consumer is stopping")
-	ErrLeaseLost error = stopCause("the consumer could not renew its lease")
-	ErrAborted   error = stopCause("the task was aborted")
-	ErrReplaced  error = stopCause("the task was replaced")
+	ErrShutdown  error = stopError("the consumer is stopping")
+	ErrLeaseLost error = stopError("the consumer could not renew its lease")
+	ErrAborted   error = stopError("the task was aborted")
+	ErrReplaced  error = stopError("the task was replaced")
 )
 
-type stopCause string
+type stopError string
 
-func (c stopCause) Error() string { return string(c) }
+func (c stopError) Error() string { return string(c) }
 
 // Is matches [context.Canceled], since some libraries return a context's cause as their error.
-func (stopCause) Is(target error) bool { return target == context.Canceled }
+func (stopError) Is(target error) bool { return target == context.Canceled }
 
 // WhyEnded returns what has taken the claim from a handler's attempt, given the task that is stored.
 // It returns nil if the claim still stands.
