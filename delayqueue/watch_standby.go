@@ -23,6 +23,7 @@ func (w *watcher) runWhileElected(ctx context.Context) error {
 		return cmp.Or(limit.Name("cursor", name), err)
 	}
 	driver := hold.StoreDriver{Store: l.Store, Keys: l.Keys.Watcher.Lock(name), Options: options}
+	w.queue.logger.Info("watcher stands by until it is elected", "cursor", name)
 	for pause := (retry.Pause{}); ; {
 		var watchErr error
 		err := hold.Run(ctx, driver, func(err error) error { return err }, options, func(elected context.Context, _ int64) error {
