@@ -23,6 +23,7 @@ func TestEveryPageFitsADeskAndAPhone(t *testing.T) {
 	s := newSite(t)
 	runShop(t, s.queue("orders"))
 	holdGroups(t, s.queue("mail"))
+	runExports(s.queue("exports"))
 	b := s.open("")
 	b.checkEveryPage("")
 	light := b.background()
@@ -46,6 +47,9 @@ func (b *tab) checkEveryPage(suffix string) {
 		{"overview", "queue?q=orders", "median", "standby", "in 1 h"},
 		{"tasks", "tasks?q=orders&state=dead", "the bank did not answer"},
 		{"task", "task?q=orders&id=refund-7", "Attempt 2: failed"},
+		{"checkpoint", "task?q=exports&id=march", "Checkpoint", "48000"},
+		{"result", "task?q=exports&id=january", "Result", "january.csv"},
+		{"no-result", "task?q=exports&id=february", "the result was not stored"},
 		{"groups", "groups?q=mail", "Ordering", "no rule of its own"},
 		{"schedules", "schedules?q=orders", "Europe/Berlin"},
 		{"events", "events?q=orders", "close-1"},
@@ -74,6 +78,14 @@ func (b *tab) photograph(name string) {
 	if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))), 0o644); err != nil {
 		b.t.Fatal(err)
 	}
+}
+
+// runExports leaves a task with a result, one whose result was too long, and one that runs with a checkpoint.
+func runExports(q queue) {
+	q.addDone(delayqueue.Request{ID: "january", Payload: []byte(`{"month":1}`)}, `{"rows":91250,"url":"https://files.example/exports/2026/orders/january.csv"}`)
+	q.addDone(delayqueue.Request{ID: "february", Payload: []byte(`{"month":2}`)}, tooLongResult)
+	q.add(delayqueue.Request{ID: "march", Payload: []byte(`{"month":3}`)})
+	q.checkpoint(q.start("march"), `{"row":48000,"length":3145728}`)
 }
 
 // runShop gives a queue two consumers and something of everything, and returns once

@@ -55,6 +55,22 @@ func (q queue) addDead(r delayqueue.Request, cause string) *delayqueue.Task {
 	return q.get(id)
 }
 
+// addDone enqueues a task and has a handler complete it with a result. No other task may be ready.
+func (q queue) addDone(r delayqueue.Request, result string) {
+	q.t.Helper()
+	q.add(r)
+	check(q.t, q.Consume(q.t.Context(), delayqueue.HandlerFunc(func(ctx context.Context, _ *delayqueue.Task) error {
+		_ = delayqueue.SetResult(ctx, []byte(result)) // it may be too long on purpose
+		return nil
+	}), delayqueue.ConsumeOptions{Count: 1}))
+}
+
+func (q queue) checkpoint(receipt, data string) {
+	q.t.Helper()
+	_, err := q.ExtendWithCheckpoint(q.t.Context(), receipt, time.Hour, []byte(data))
+	check(q.t, err)
+}
+
 // start claims the next task, which must have the ID, and returns its receipt.
 func (q queue) start(id string) string {
 	q.t.Helper()

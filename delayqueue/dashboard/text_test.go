@@ -1,7 +1,6 @@
 package dashboard_test
 
 import (
-	"bytes"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -34,6 +33,27 @@ func (b *tab) payload() string {
 		for (let next; (next = %s) && !next.disabled; text += document.querySelector('pre').textContent) next.click();
 		return text;
 	})()`, control("Next part"))
+}
+
+// downloadFolder lets the tab save files, and returns where.
+func (b *tab) downloadFolder() string {
+	folder := b.t.TempDir()
+	must(chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
+		Behavior: "allow", DownloadPath: folder, BrowserContextID: chromedp.FromContext(b.ctx).BrowserContextID,
+	}))
+	return folder
+}
+
+// saves waits for a file to have just this content.
+func (b *tab) saves(path, want string) {
+	b.t.Helper()
+	var saved []byte
+	if !eventually(func() bool {
+		saved, _ = os.ReadFile(path)
+		return string(saved) == want
+	}) {
+		b.t.Errorf("%s has %q, want %q", filepath.Base(path), saved, want)
+	}
 }
 
 func TestInvisibleCharactersShowAsEscapes(t *testing.T) {
@@ -76,10 +96,7 @@ func TestAPayloadsBytesAreShownAndCanBeSaved(t *testing.T) {
 	s := newMemorySite(t)
 	q := s.queue("orders")
 	b := s.open("")
-	folder := t.TempDir()
-	must(chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, browser.SetDownloadBehaviorParams{
-		Behavior: "allow", DownloadPath: folder, BrowserContextID: chromedp.FromContext(b.ctx).BrowserContextID,
-	}))
+	folder := b.downloadFolder()
 	for _, task := range []struct{ id, payload, size, hex string }{
 		{"text", "\ufeffé\r\n", "7 bytes", "ef bb bf c3 a9 0d 0a"},
 		{"binary", "\xff\x00\x80A", "4 bytes, not UTF-8", "ff 00 80 41"},
@@ -88,13 +105,7 @@ func TestAPayloadsBytesAreShownAndCanBeSaved(t *testing.T) {
 		b.press("Bytes")
 		b.sees(task.size, task.hex)
 		b.press("Download")
-		var saved []byte
-		if !eventually(func() bool {
-			saved, _ = os.ReadFile(filepath.Join(folder, task.id+".bin"))
-			return bytes.Equal(saved, []byte(task.payload))
-		}) {
-			t.Errorf("the saved file has %q, want %q", saved, task.payload)
-		}
+		b.saves(filepath.Join(folder, task.id+".bin"), task.payload)
 	}
 }
 

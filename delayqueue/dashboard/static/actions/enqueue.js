@@ -76,7 +76,7 @@ function openEnqueueDialog(queue) {
     if (unfinished.includes(existing.state)) {
       throw new Problem(`The task ${task.id} exists, and is ${existing.state}. Choose another ID, or cancel that task first.`);
     }
-    throw new Question(`A ${existing.state} task has the ID ${task.id}. A new one would erase it, with its payload and its attempts.`,
+    throw new Question(`A ${existing.state} task has the ID ${task.id}. A new one would erase it, with its payload, its attempts and any result or checkpoint.`,
       `Replace the ${existing.state} task`, () => storeAndShow(existing));
   }
 

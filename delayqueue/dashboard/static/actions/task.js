@@ -72,7 +72,9 @@ const retry = { send: (seen) => change('POST', asSeen(seen, '/retry')).then(() =
 
 const openRetryDialog = (task) => openDialog({
   title: `Retry ${task.id}?`,
-  body: () => dim(task.state === 'done' ? 'It has succeeded already. A retry does its work a second time.' : 'It was cancelled. A retry makes it due now.'),
+  body: () => dim(task.state === 'done'
+    ? 'It has succeeded already. A retry does its work a second time, and erases any result.'
+    : 'It was cancelled. A retry makes it due now, and keeps any checkpoint.'),
   verb: 'Retry the task',
   submit: () => actOnSeen(task, retry),
 });

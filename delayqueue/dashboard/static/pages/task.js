@@ -3,7 +3,7 @@ import { getTask } from '../api.js';
 import { badge, card, dim, facts, h, row, spread } from '../dom.js';
 import { pageLink } from '../links.js';
 import { getStats } from '../parts/health.js';
-import { payloadViewer } from '../parts/payload.js';
+import { dataViewer } from '../parts/payload.js';
 import { reasonSentence, waitsFor } from '../parts/reasons.js';
 import { loaded, poll } from '../poll.js';
 import { name } from '../text.js';
@@ -16,9 +16,12 @@ const step = (key, tone, title, ...details) => h('li', { key, 'data-tone': tone 
 
 const started = (attempt) => ['Started at ', inSentence(attempt.started), ` on ${attempt.consumer}, ${duration(lateness(attempt))} late`];
 
+/** errorOf shows a success's error as a warning: it only says why the result was not stored. */
+const errorOf = (attempt) => h('p', { class: attempt.outcome === 'succeeded' ? 'warning lines' : 'error lines' }, attempt.error);
+
 const ended = (attempt) => step(`${attempt.number} ${attempt.ended}`, attempt.outcome, `Attempt ${attempt.number}: ${attempt.outcome}`,
   dim(attempt.started ? [started(attempt), `, and ended after ${duration(millis(attempt.ended) - millis(attempt.started))}`] : inSentence(attempt.ended)),
-  attempt.error && h('p', { class: 'error lines' }, attempt.error));
+  attempt.error && errorOf(attempt));
 
 const endings = {
   done: ['Done', 'It has succeeded.'],
@@ -72,10 +75,10 @@ export function taskPage({ q, id }, signal) {
     if (task?.state === 'running') stats ??= poll(signal, () => getStats(q, signal));
     return task;
   });
-  const payload = payloadViewer();
+  const viewers = ['result', 'checkpoint', 'payload'].map(dataViewer);
   return () => loaded(source, (task) => (task ? [
     spread(row(h('h1', {}, name(task.id)), badge(task.state)), row(taskButtons(task))),
     h('div', { class: 'pair' }, card('Timeline', null, timeline(task, stats?.value)), card('Details', null, details(task))),
-    payload(task),
+    viewers.map((view) => view(task)),
   ] : missing(q, id)));
 }

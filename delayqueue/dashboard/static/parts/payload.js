@@ -1,16 +1,17 @@
-// Shows a payload as indented JSON, as text or as bytes, and offers it as a file.
+// Shows a task's payload, result or checkpoint as indented JSON, as text or as bytes, and offers it as a file.
+// The data of each is { text, base64 }, of which the API sets one at most.
 import { button, card, dim, dimSpan, h, row, spread } from '../dom.js';
 import { redraw } from '../screen.js';
-import { count, startOf } from '../text.js';
+import { capitalized, count, startOf } from '../text.js';
 
 /** partLength is the most characters that are shown at once. A browser can take minutes to lay out a whole payload. */
 const partLength = 20000;
 /** maxIndent keeps deeply nested JSON from growing without bound. */
 const maxIndent = 24;
 
-const bytesOf = (task) => (task.payload_base64
-  ? Uint8Array.from(atob(task.payload_base64), (character) => character.charCodeAt(0))
-  : new TextEncoder().encode(task.payload));
+const bytesOf = (data) => (data.base64
+  ? Uint8Array.from(atob(data.base64), (character) => character.charCodeAt(0))
+  : new TextEncoder().encode(data.text));
 
 function isJSON(text) {
   try {
@@ -47,17 +48,17 @@ function hexDump(bytes) {
   return lines.join('\n');
 }
 
-function download(task) {
-  const href = URL.createObjectURL(new Blob([bytesOf(task)], { type: 'application/octet-stream' }));
-  Object.assign(document.createElement('a'), { href, download: `${task.id}.bin` }).click();
+function download(data, fileName) {
+  const href = URL.createObjectURL(new Blob([bytesOf(data)], { type: 'application/octet-stream' }));
+  Object.assign(document.createElement('a'), { href, download: fileName }).click();
   URL.revokeObjectURL(href);
 }
 
-/** formatsOf returns a function for each way in which a payload can be shown, the most readable first. */
-const formatsOf = (task) => ({
-  ...(isJSON(task.payload) && { JSON: () => indented(task.payload) }),
-  ...(task.payload && { Text: () => task.payload }),
-  Bytes: () => hexDump(bytesOf(task)),
+/** formatsOf returns a function for each way in which data can be shown, the most readable first. */
+const formatsOf = (data) => ({
+  ...(isJSON(data.text) && { JSON: () => indented(data.text) }),
+  ...(data.text && { Text: () => data.text }),
+  Bytes: () => hexDump(bytesOf(data)),
 });
 
 /** partsOf splits a text, at the ends of lines where it can. */
@@ -73,8 +74,12 @@ function partsOf(text) {
   return [...parts, rest];
 }
 
-/** payloadViewer returns the view of a task's payload. It remembers what the user chose. */
-export function payloadViewer() {
+/**
+ * dataViewer returns the view of a task's field: "payload", "result" or "checkpoint". The view is
+ * empty if the task lacks that field. It remembers what the user chose.
+ */
+export function dataViewer(field) {
+  const title = capitalized(field);
   const choice = { format: undefined, part: 0 };
   let last = {};
   const choose = (changes) => () => {
@@ -83,28 +88,30 @@ export function payloadViewer() {
     redraw();
   };
 
-  function view(task) {
-    if (task.payload === '') return card('Payload', null, dim('It is empty.'));
-    const formats = formatsOf(task);
+  function view(id, data) {
+    if (data.text === undefined && !data.base64) return null;
+    if (data.text === '') return card(title, null, dim('It is empty.'));
+    const fileName = field === 'payload' ? `${id}.bin` : `${id}.${field}.bin`;
+    const formats = formatsOf(data);
     const format = choice.format in formats ? choice.format : Object.keys(formats)[0];
     const parts = partsOf(formats[format]());
     const part = Math.min(choice.part, parts.length - 1);
     const turnTo = (label, other) => button(label, choose({ part: other }), { class: 'harmless', disabled: !(other in parts) });
-    return card('Payload',
+    return card(title,
       row(
-        dimSpan(count(bytesOf(task).length, 'byte'), task.payload_base64 && ', not UTF-8'),
-        h('div', { class: 'choice', role: 'group', 'aria-label': 'Show the payload as' }, Object.keys(formats).map((name) =>
+        dimSpan(count(bytesOf(data).length, 'byte'), data.base64 && ', not UTF-8'),
+        h('div', { class: 'choice', role: 'group', 'aria-label': `Show the ${field} as` }, Object.keys(formats).map((name) =>
           button(name, choose({ format: name, part: 0 }), { key: name, class: 'harmless', 'aria-pressed': name === format }))),
-        button('Download', () => download(task))),
+        button('Download', () => download(data, fileName))),
       h('pre', { key: `${format} ${part}`, tabindex: 0, class: format === 'Bytes' ? 'bytes' : '' }, parts[part]),
       parts.length > 1 && spread(dim(`Part ${part + 1} of ${parts.length}`), row(turnTo('Previous part', part - 1), turnTo('Next part', part + 1))));
   }
 
-  // A payload can be large, so it is formatted again only if it has changed.
+  // Data can be large, so it is formatted again only if it has changed. The task's revision
+  // does not tell, since a checkpoint leaves it alone.
   return (task) => {
-    if (!last.view || last.text !== task.payload || last.base64 !== task.payload_base64) {
-      last = { text: task.payload, base64: task.payload_base64, view: view(task) };
-    }
+    const data = { text: task[field], base64: task[`${field}_base64`] };
+    if (!last.view || last.text !== data.text || last.base64 !== data.base64) last = { ...data, view: view(task.id, data) };
     return last.view;
   };
 }
