@@ -1,8 +1,10 @@
 """A small client of delayq's HTTP API, on the standard library alone."""
 
+import base64
 import http.client
 import json
 import os
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -31,13 +33,30 @@ class Queue:
         return self.call("POST", "/tasks", task)
 
     def cancel(self, task_id):
-        self.call("DELETE", "/tasks/" + urllib.parse.quote(task_id, safe="").replace(".", "%2E"))
+        self.call("DELETE", _task_path(task_id))
+
+    def wait(self, task_id, timeout=float("inf")):
+        """Returns the task once it is done, dead or cancelled. Raises TimeoutError after timeout seconds."""
+        deadline = time.monotonic() + timeout
+        while True:
+            seconds = min(max(deadline - time.monotonic(), 0), 60)  # the server waits a minute at most
+            task = self.call("GET", f"{_task_path(task_id)}?wait={seconds:.3f}s")
+            if task["state"] in ("done", "dead", "cancelled"):
+                return task
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"{task_id} is still {task['state']}")
 
     def receive(self, **options):
         return self.call("POST", "/receive", options)["tasks"]
 
-    def ack(self, task):
-        self.call("POST", "/ack", {"receipt": task["receipt"]})
+    def extend(self, task, checkpoint=None, **options):
+        """Takes more time. A checkpoint is stored as a result is, for the task's next delivery. "" removes it."""
+        body = {"receipt": task["receipt"], **options, **_data("checkpoint", checkpoint)}
+        return self.call("POST", "/extend", body)["deadline"]
+
+    def ack(self, task, result=None):
+        """A result that is a str or bytes is stored as it is, and any other as json.dumps writes it."""
+        self.call("POST", "/ack", {"receipt": task["receipt"], **_data("result", result)})
 
     def nack(self, task, error):
         self.call("POST", "/nack", {"receipt": task["receipt"], "error": error})
@@ -55,3 +74,13 @@ class Queue:
             raise Problem(json.load(error)) from None
         except http.client.HTTPException as error:
             raise ConnectionError("the answer was cut short") from error
+
+
+def _task_path(task_id):
+    return "/tasks/" + urllib.parse.quote(task_id, safe="").replace(".", "%2E")
+
+
+def _data(field, value):
+    if isinstance(value, bytes):
+        return {f"{field}_base64": base64.b64encode(value).decode()}
+    return {} if value is None else {field: value}
