@@ -56,8 +56,12 @@ func waitFor(ctx context.Context, q *delayqueue.Queue, id string, timeout time.D
 		return nil, err
 	}
 	task, err := q.Wait(ctx, id)
-	if errors.Is(err, context.DeadlineExceeded) {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("timed out after %v: %w", timeout, errStillWaiting)
+	case errors.Is(err, context.Canceled):
+		return nil, fmt.Errorf("stopped by a signal: %w", errStillWaiting)
+	default:
+		return task, err
 	}
-	return task, err
 }
