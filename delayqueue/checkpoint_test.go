@@ -309,6 +309,11 @@ func TestManyLargeCheckpointsAreReadInParts(t *testing.T) {
 		crashed.link.cut()
 
 		meter := &readtest.Meter{Store: w.store}
+		stats, err := w.open(meter, delayqueue.Options{}).GroupStats(w.ctx, delayqueue.GroupStatsOptions{})
+		w.check(err)
+		if read := meter.Take().Bytes; !stats.Partial || read > 21<<20 {
+			w.Errorf("the stats of groups read %d bytes, and Partial is %v", read, stats.Partial)
+		}
 		w.keepConsuming(w.open(meter, delayqueue.Options{}), delayqueue.ConsumeOptions{}, succeed)
 		time.Sleep(time.Minute)
 		equal(w, "the running tasks", w.stats().Running, 0)

@@ -2,9 +2,12 @@ package delayqueue_test
 
 import (
 	"context"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -215,5 +218,37 @@ func TestAStandbyWhoseLeaseIsRevokedJoinsAgain(t *testing.T) {
 		w.awaitOne(w.enqueue(delayqueue.Request{}), delayqueue.EventDone)
 		equal(w, "the newest consumer's status", receive(w, c.statuses), delayqueue.StatusStandby)
 		equal(w, "its changes of status since", len(c.statuses), 0)
+	})
+}
+
+// failsLaterPage is a store that, once armed, fails one read of the claims that is not of their first page.
+type failsLaterPage struct {
+	backend.Store
+	armed atomic.Bool
+}
+
+func (s *failsLaterPage) List(ctx context.Context, query backend.Query) (backend.Page, error) {
+	if id, ok := strings.CutPrefix(query.Range.Start, root+"run/"); ok && id != "" && s.armed.Swap(false) {
+		return backend.Page{}, backend.ErrUnavailable
+	}
+	return s.Store.List(ctx, query)
+}
+
+func TestRecoveryGoesOnAfterAPageOfClaimsFails(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		const tasks = 200
+		store := &failsLaterPage{Store: w.store}
+		w.keepConsuming(w.open(store, delayqueue.Options{}), delayqueue.ConsumeOptions{Spread: true, Rate: 1e-6}, succeed)
+		handle, deliveries := manual()
+		crashed := w.consume(delayqueue.ConsumeOptions{Spread: true, Concurrency: tasks}, handle)
+		w.enqueueAll(make([]delayqueue.Request, tasks))
+		for range tasks - 10 { // the leader takes a few
+			receive(w, deliveries)
+		}
+		store.armed.Store(true)
+		crashed.link.cut()
+		time.Sleep(time.Minute)
+		equal(w, "whether the read has failed", store.armed.Load(), false)
+		equal(w, "the running tasks", w.stats().Running, 0)
 	})
 }

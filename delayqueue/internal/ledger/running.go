@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// maxClaimsRead is about 2 MB of claims, without their checkpoints.
-	maxClaimsRead = 10_000
+	// The limits of [Ledger.Claims]. That many claims take about 2 MB without checkpoints.
+	maxClaimsRead, maxClaimBytes = 10_000, 4 * chunk.Bytes
 	// A claim may hold a checkpoint, so a page has only so many unless those before them were small.
-	firstClaimsPerPage, maxClaimsPerPage = 128, 512
+	firstClaimsPerPage, maxClaimsPerPage = 128, 256
 )
 
 // HandlerClaims returns the running tasks that depend on their consumer's lease, which are
 // all but the received ones. Only the ID and the claim of each are set.
 func (l *Ledger) HandlerClaims(ctx context.Context) (claims []state.Task, err error) {
-	_, err = l.eachClaim(ctx, math.MaxInt, func(t state.Task) {
+	_, err = l.eachClaim(ctx, math.MaxInt, math.MaxInt, func(t state.Task) {
 		if !t.Received() {
 			claims = append(claims, t)
 		}
@@ -28,15 +28,16 @@ func (l *Ledger) HandlerClaims(ctx context.Context) (claims []state.Task, err er
 	return claims, err
 }
 
-// Claims returns the claims of up to 10,000 running tasks, and reports whether there are more.
+// Claims returns the claims of up to 10,000 running tasks, or of fewer if they have large
+// checkpoints, and reports whether there are more.
 func (l *Ledger) Claims(ctx context.Context) (claims []layout.Claim, more bool, err error) {
-	more, err = l.eachClaim(ctx, maxClaimsRead, func(t state.Task) { claims = append(claims, t.Claim) })
+	more, err = l.eachClaim(ctx, maxClaimsRead, maxClaimBytes, func(t state.Task) { claims = append(claims, t.Claim) })
 	return claims, more, err
 }
 
-// eachClaim shows visit up to some running tasks, and reports whether there are more. They have no
-// record and no checkpoint. It reads a page at a time, and sees each claim that stands throughout.
-func (l *Ledger) eachClaim(ctx context.Context, most int, visit func(state.Task)) (more bool, err error) {
+// eachClaim shows visit the running tasks up to a number or a size, and reports whether there are more. They
+// have no record and no checkpoint. It reads a page at a time, and sees each claim that stands throughout.
+func (l *Ledger) eachClaim(ctx context.Context, most, mostBytes int, visit func(state.Task)) (more bool, err error) {
 	query := backend.Query{Range: l.Keys.Run.Range(), Limit: firstClaimsPerPage}
 	for {
 		page, err := l.Store.List(ctx, query)
@@ -50,8 +51,9 @@ func (l *Ledger) eachClaim(ctx context.Context, most int, visit func(state.Task)
 			t.Claim.Checkpoint = nil
 			visit(t)
 			query.Range.Start, largest = backend.Successor(entry.Key), max(largest, len(entry.Value))
+			mostBytes -= len(entry.Value)
 		}
-		if most -= len(page.Entries); most <= 0 || !page.More {
+		if most -= len(page.Entries); most <= 0 || mostBytes <= 0 || !page.More {
 			return page.More, nil
 		}
 		query.Limit = max(1, min(most, maxClaimsPerPage, chunk.Bytes/largest))

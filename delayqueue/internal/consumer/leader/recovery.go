@@ -22,7 +22,7 @@ func (l *leader) recoverClaims() {
 
 func (l *leader) endOrphanedClaims(ctx context.Context) error {
 	claims, err := l.Ledger.HandlerClaims(ctx)
-	if len(claims) == 0 {
+	if err != nil || len(claims) == 0 {
 		return err
 	}
 	// Read after the claims: a consumer that made one and is absent now is gone
