@@ -27,7 +27,7 @@ const lateCheckpoint = 2 * time.Second
 // data's memory.
 //
 // It fails with [ErrInvalid] if ctx is not that of a running handler, or if data is longer than
-// [MaxResult]. Such a result never makes the work run again. If the handler returns the error, the
+// [MaxResult]. Such a result never makes the work run again. If the handler then returns an error, the
 // task is dead. If it returns nil, the task is done with no result, and its last attempt's Error
 // says why. That also happens if the store has no room for the result.
 func SetResult(ctx context.Context, data []byte) error {
@@ -35,11 +35,7 @@ func SetResult(ctx context.Context, data []byte) error {
 	if attempt == nil {
 		return fail("set result", "", notAHandler("AckWithResult"))
 	}
-	err := fail("set result", attempt.Task.ID, attempt.SetResult(data))
-	if err != nil {
-		return Permanent(err)
-	}
-	return nil
+	return fail("set result", attempt.Task.ID, attempt.SetResult(data))
 }
 
 // Checkpoint stores the progress of the task whose handler was given ctx, and returns once that
@@ -49,9 +45,8 @@ func SetResult(ctx context.Context, data []byte) error {
 // It goes on for two seconds after ctx has ended, so a handler that is stopped can still call it.
 //
 // It fails with [ErrStale] if the attempt has lost its task, and the handler should then return.
-// That error also matches [ErrAborted], [ErrReplaced] or [ErrLeaseLost]. It fails with [ErrInvalid]
-// if data is longer than [MaxCheckpoint] or ctx is not that of a running handler, and as
-// [Queue.Enqueue] does if the store is full or does not answer.
+// It fails with [ErrInvalid] if data is longer than [MaxCheckpoint] or ctx is not that of a running
+// handler, and as [Queue.Enqueue] does if the store is full or does not answer.
 func Checkpoint(ctx context.Context, data []byte) error {
 	attempt := running.From[Atomic](ctx)
 	if attempt == nil {
@@ -62,7 +57,7 @@ func Checkpoint(ctx context.Context, data []byte) error {
 
 // Draining returns a channel that is closed when the consumer that runs ctx's handler begins to
 // stop. The handler then has [ConsumeOptions.Grace] to return. If it needs longer, it should store
-// a [Checkpoint] and return Snooze(0): another consumer goes on at once, and no attempt is used.
+// a [Checkpoint] and return Snooze(0): the task is due again at once, and no attempt is used.
 //
 // If ctx is not a handler's, the channel is nil, and so is never ready.
 func Draining(ctx context.Context) <-chan struct{} {

@@ -74,7 +74,8 @@ func TestACheckpointOutlivesACrashAndFencesItsAttempt(t *testing.T) {
 		crashed.link.mend()
 		err := delayqueue.Checkpoint(first.ctx, []byte("61"))
 		w.wantError(err, delayqueue.ErrStale)
-		w.wantError(err, delayqueue.ErrLeaseLost)
+		w.wantText(err.Error(), "lease")
+		equal(w, "whether it looks like a cancel", errors.Is(err, context.Canceled), false)
 		equal(w, "the checkpoint", string(w.get("a").Checkpoint), "60")
 	})
 }
@@ -86,7 +87,7 @@ func TestAReplacedTaskStartsWithNoCheckpoint(t *testing.T) {
 		w.enqueue(delayqueue.Request{ID: "a", IfExists: delayqueue.Replace})
 		err := delayqueue.Checkpoint(d.ctx, []byte("older"))
 		w.wantError(err, delayqueue.ErrStale)
-		w.wantError(err, delayqueue.ErrReplaced)
+		w.wantText(err.Error(), "replaced")
 		d.result <- err
 		equal(w, "the checkpoint", string(receive(w, later).Checkpoint), "")
 	})

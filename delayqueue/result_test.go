@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -52,8 +53,9 @@ func TestAResultThatIsTooLongNeverRunsTheWorkAgain(t *testing.T) {
 
 		w.enqueue(delayqueue.Request{ID: "returns the error"})
 		d = receive(w, later)
-		task = w.end(d, delayqueue.SetResult(d.ctx, tooLong))
-		equal(w, "the state", task.State, delayqueue.StateDead)
+		err = errors.New("only the text of: " + delayqueue.SetResult(d.ctx, tooLong).Error())
+		equal(w, "the verdict", delayqueue.VerdictOf(d.ctx, d.Task, err), delayqueue.VerdictDead)
+		equal(w, "the state", w.end(d, err).State, delayqueue.StateDead)
 
 		w.enqueue(delayqueue.Request{ID: "tries a shorter one"})
 		d = receive(w, later)
@@ -61,6 +63,38 @@ func TestAResultThatIsTooLongNeverRunsTheWorkAgain(t *testing.T) {
 		w.check(delayqueue.SetResult(d.ctx, []byte("short")))
 		task = w.end(d, nil)
 		equal(w, "the result and the note", string(task.Result)+lastAttempt(task).Error, "short")
+	})
+}
+
+func TestAResultThatIsTooLongIsNotHandedBack(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		consumer := w.consume(delayqueue.ConsumeOptions{}, func(ctx context.Context, _ *delayqueue.Task) error {
+			<-ctx.Done() // the work ends just after the grace period
+			return delayqueue.SetResult(ctx, tooLong)
+		})
+		w.enqueue(delayqueue.Request{ID: "a"})
+		synctest.Wait()
+		consumer.stop()
+		equal(w, "the state", w.get("a").State, delayqueue.StateDead)
+	})
+}
+
+// slowGauge is a store that takes a second to tell its size.
+type slowGauge struct{ gauge }
+
+func (g *slowGauge) Space(ctx context.Context) (backend.Space, error) {
+	time.Sleep(time.Second)
+	return g.gauge.Space(ctx)
+}
+
+func TestWaitingForRoomDoesNotMakeAnAckLate(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueue(delayqueue.Request{ID: "a"})
+		got, err := w.q.Receive(w.ctx, delayqueue.ReceiveOptions{Wait: time.Second, Visibility: 200 * time.Millisecond})
+		w.check(err)
+		other := w.open(&slowGauge{gauge{Store: w.store}}, delayqueue.Options{})
+		w.check(other.AckWithResult(w.ctx, got[0].Receipt, make([]byte, 1000)))
+		equal(w, "the result's length", len(w.get("a").Result), 1000)
 	})
 }
 

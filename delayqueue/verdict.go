@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/state"
+	"github.com/delayq/delayq/delayqueue/internal/running"
 )
 
 // Verdict is what a handler's error means for its task.
@@ -21,6 +21,9 @@ const (
 	VerdictSnooze Verdict = "snooze"
 	// VerdictDead means that the task has failed for good.
 	VerdictDead Verdict = "dead"
+	// VerdictDropped means that the handler was stopped by [ErrAborted] or [ErrReplaced], so what
+	// it returns counts for nothing.
+	VerdictDropped Verdict = "dropped"
 )
 
 // VerdictOf tells a [Middleware] what a handler's error means. Give it the handler's context and
@@ -28,12 +31,16 @@ const (
 //
 // It does not know what happens after the handler has returned. A task that would run again after
 // its NotAfter is dead, a refused change of [OnSuccess] fails the attempt, and the result of a task
-// that was aborted or replaced is dropped.
+// that was replaced unnoticed is dropped.
 func VerdictOf(ctx context.Context, task *Task, err error) Verdict {
-	switch result, stopped := state.ResultOf(err), context.Cause(ctx); {
+	result, cause := running.From[Atomic](ctx).ResultOf(err), context.Cause(ctx)
+	handedBack := !result.WorkDone && (errors.Is(cause, ErrShutdown) || errors.Is(cause, ErrLeaseLost))
+	switch {
+	case errors.Is(cause, ErrAborted), errors.Is(cause, ErrReplaced):
+		return VerdictDropped
 	case err == nil:
 		return VerdictDone
-	case result.Outcome == layout.OutcomeSnoozed, errors.Is(stopped, ErrShutdown), errors.Is(stopped, ErrLeaseLost):
+	case result.Outcome == layout.OutcomeSnoozed, handedBack:
 		return VerdictSnooze
 	case result.Permanent, task != nil && task.MaxAttempts > 0 && result.IsLast(task.Attempt, task.MaxAttempts):
 		return VerdictDead

@@ -30,8 +30,14 @@ func TestAVerdictIsWhatBecomesOfTheTask(t *testing.T) {
 				w.wantStory(task, delayqueue.EventEnqueued, delayqueue.EventDue, delayqueue.EventStarted, delayqueue.EventType(events[verdict]))
 			}
 		}
-		w.enqueue(delayqueue.Request{ID: "handed back", MaxAttempts: 1})
+		w.enqueue(delayqueue.Request{ID: "aborted", MaxAttempts: 1})
 		d := receive(w, deliveries)
+		w.check(w.q.Abort(w.ctx, d.ID))
+		receive(w, d.ctx.Done())
+		equal(w, "the verdict after an abort", delayqueue.VerdictOf(d.ctx, d.Task, errBroken), delayqueue.VerdictDropped)
+
+		w.enqueue(delayqueue.Request{ID: "handed back", MaxAttempts: 1})
+		d = receive(w, deliveries)
 		consumer.stop()
 		equal(w, "the verdict at a shutdown", delayqueue.VerdictOf(d.ctx, d.Task, errBroken), delayqueue.VerdictSnooze)
 		equal(w, "the attempts used", w.get(d.ID).Attempt, 0)

@@ -36,6 +36,14 @@ func (w *world) startWaiting(q *delayqueue.Queue, id string) <-chan string {
 	return answer
 }
 
+// awaitWaiters returns once a wait of its own has ended, which gives earlier ones the time to begin.
+func (w *world) awaitWaiters(q *delayqueue.Queue) {
+	w.Helper()
+	probe := w.startWaiting(q, w.enqueueIDs("probe").ID)
+	w.check(w.q.Cancel(w.ctx, "probe"))
+	receive(w, probe)
+}
+
 func echoID(ctx context.Context, task *delayqueue.Task) error {
 	return delayqueue.SetResult(ctx, []byte(task.ID))
 }
@@ -48,6 +56,7 @@ func TestWaitReturnsEachKindOfEnd(t *testing.T) {
 		for _, id := range ids {
 			during = append(during, w.startWaiting(w.q, id))
 		}
+		w.awaitWaiters(w.q)
 		w.consume(delayqueue.ConsumeOptions{Backoff: time.Millisecond}, func(_ context.Context, task *delayqueue.Task) error {
 			if task.ID == "dead" || task.Attempt == 1 {
 				return errors.New("no")
@@ -146,11 +155,9 @@ func TestWaitOutlastsARestartAndARestoreOfEtcd(t *testing.T) {
 	t.Parallel()
 	server := etcdtest.Start(t, etcdtest.Options{})
 	w := worldAt(t, server.URL())
-	w.enqueueIDs("probe", "restarted", "restored")
+	w.enqueueIDs("restarted", "restored")
 	restarted, restored := w.startWaiting(w.q, "restarted"), w.startWaiting(w.q, "restored")
-	probe := w.startWaiting(w.q, "probe")
-	w.check(w.q.Cancel(w.ctx, "probe"))
-	receive(w, probe)
+	w.awaitWaiters(w.q)
 
 	restore := w.backUp(server) // which restarts it
 	w.check(w.q.Cancel(w.ctx, "restarted"))

@@ -33,16 +33,17 @@ func TestRunReportsWhatAConsumerWouldStore(t *testing.T) {
 	for name, c := range map[string]struct {
 		err     error
 		attempt int
-		want    queuetest.Outcome
+		want    queuetest.Report
 	}{
-		"done": {nil, 1, queuetest.Outcome{
+		"done": {nil, 1, queuetest.Report{
 			Verdict: delayqueue.VerdictDone, Result: []byte("result"), Checkpoint: progress,
 			OnSuccess: delayqueue.Atomic{Enqueue: []delayqueue.Request{{ID: "next"}}},
 		}},
-		"failed":       {errBroken, 1, queuetest.Outcome{Verdict: delayqueue.VerdictRetry, Checkpoint: progress}},
-		"last attempt": {errBroken, 3, queuetest.Outcome{Verdict: delayqueue.VerdictDead, Checkpoint: progress}},
-		"retry after":  {delayqueue.RetryAfter(time.Hour, errBroken), 1, queuetest.Outcome{Verdict: delayqueue.VerdictRetry, Delay: time.Hour, Checkpoint: progress}},
-		"snoozed":      {delayqueue.Snooze(time.Minute), 3, queuetest.Outcome{Verdict: delayqueue.VerdictSnooze, Delay: time.Minute, Checkpoint: progress}},
+		"failed":       {errBroken, 1, queuetest.Report{Verdict: delayqueue.VerdictRetry, Checkpoint: progress}},
+		"last attempt": {errBroken, 3, queuetest.Report{Verdict: delayqueue.VerdictDead, Checkpoint: progress}},
+		"retry after":  {delayqueue.RetryAfter(time.Hour, errBroken), 1, queuetest.Report{Verdict: delayqueue.VerdictRetry, Delay: time.Hour, Checkpoint: progress}},
+		"retry now":    {delayqueue.RetryAfter(0, errBroken), 1, queuetest.Report{Verdict: delayqueue.VerdictRetry, Checkpoint: progress}},
+		"snoozed":      {delayqueue.Snooze(time.Minute), 3, queuetest.Report{Verdict: delayqueue.VerdictSnooze, Delay: time.Minute, Checkpoint: progress}},
 	} {
 		task := queuetest.NewTask(exportKind, Export{})
 		task.Attempt = c.attempt
@@ -50,8 +51,8 @@ func TestRunReportsWhatAConsumerWouldStore(t *testing.T) {
 		if !errors.Is(got.Err, c.err) {
 			t.Errorf("%s: the error is %v, want %v", name, got.Err, c.err)
 		}
-		if got.Err = nil; !reflect.DeepEqual(got, c.want) {
-			t.Errorf("%s: the outcome is %+v, want %+v", name, got, c.want)
+		if got.Err, got.Message = nil, ""; !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: the report is %+v, want %+v", name, got, c.want)
 		}
 	}
 }
@@ -70,7 +71,17 @@ func TestRunKeepsToTheLimits(t *testing.T) {
 		return delayqueue.SetResult(ctx, make([]byte, delayqueue.MaxResult+1))
 	}), task)
 	if got.Verdict != delayqueue.VerdictDead || string(got.Checkpoint) != "before" {
-		t.Errorf("the outcome is %+v, want it dead with the checkpoint from before", got)
+		t.Errorf("the report is %+v, want it dead with the checkpoint from before", got)
+	}
+}
+
+func TestRunTellsOfAResultThatIsNotStored(t *testing.T) {
+	got := queuetest.Run(t.Context(), delayqueue.HandlerFunc(func(ctx context.Context, _ *delayqueue.Task) error {
+		_ = delayqueue.SetResult(ctx, make([]byte, delayqueue.MaxResult+1))
+		return nil
+	}), new(delayqueue.Task))
+	if got.Verdict != delayqueue.VerdictDone || !strings.Contains(got.Message, "65536 bytes") {
+		t.Errorf("the report is %+v, want it done with the limit in its message", got)
 	}
 }
 
@@ -93,7 +104,7 @@ func TestRunStopsAHandlerOnFakeTime(t *testing.T) {
 			start := time.Now()
 			got := queuetest.Run(ctx, untilStopped, queuetest.NewTask(exportKind, Export{}))
 			if took := time.Since(start); took != c.took || !errors.Is(got.Err, c.cause) || got.Verdict != c.verdict {
-				t.Errorf("after %v the outcome is %+v, want %+v", took, got, c)
+				t.Errorf("after %v the report is %+v, want %+v", took, got, c)
 			}
 		})
 	}

@@ -12,11 +12,14 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Outcome is what a handler made of a task.
-type Outcome struct {
+// Report is what a handler made of a task.
+type Report struct {
 	// Err is what the handler returned, and Verdict is what that means.
 	Err     error
 	Verdict delayqueue.Verdict
+	// Message is what the attempt's history would say. For a task that is done, it is empty unless
+	// the result was refused.
+	Message string
 	// Delay is the one that it gave Snooze or RetryAfter, or else zero.
 	Delay time.Duration
 	// Result and OnSuccess are what would be stored with its success, so both are empty unless
@@ -46,7 +49,7 @@ func NewTask[T any](kind delayqueue.Kind[T], payload T) *delayqueue.Task {
 //
 // The end of ctx stands for a consumer's stop: Draining fires at once, and the handler's context
 // ends after the default grace period. It also ends at the task's Timeout, if that is set.
-func Run(ctx context.Context, handler delayqueue.Handler, task *delayqueue.Task) Outcome {
+func Run(ctx context.Context, handler delayqueue.Handler, task *delayqueue.Task) Report {
 	var checkpoint atomic.Pointer[layout.Bytes]
 	checkpoint.Store(new(layout.Bytes(task.Checkpoint)))
 	attempt := &running.Attempt[delayqueue.Atomic]{
@@ -64,14 +67,18 @@ func Run(ctx context.Context, handler delayqueue.Handler, task *delayqueue.Task)
 		defer cancel()
 	}
 
-	given := *task
-	result, change := attempt.Run(ctx, func(ctx context.Context) error { return handler.Handle(ctx, &given) })
-	outcome := Outcome{
-		Err: result.Cause, Verdict: delayqueue.VerdictOf(ctx, task, result.Cause), Delay: result.Delay,
-		Result: result.Output.Copy(), Checkpoint: checkpoint.Load().Copy(),
+	var report Report
+	result, change := attempt.Run(ctx, func(ctx context.Context) error {
+		report.Err = handler.Handle(ctx, new(*task))
+		report.Verdict = delayqueue.VerdictOf(ctx, task, report.Err)
+		return report.Err
+	})
+	report.Message, report.Result, report.Checkpoint = result.Error, result.Output.Copy(), checkpoint.Load().Copy()
+	if result.Delay > time.Nanosecond { // which stands for none
+		report.Delay = result.Delay
 	}
 	if change != nil {
-		outcome.OnSuccess = *change
+		report.OnSuccess = *change
 	}
-	return outcome
+	return report
 }

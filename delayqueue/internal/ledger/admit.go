@@ -88,13 +88,17 @@ func (l *Ledger) admitOutput(ctx context.Context, data layout.Bytes) (done func(
 }
 
 // AdmitResult takes room for the output of a success. If there is none, it returns the success
-// without its output, since a full store must still be able to finish its tasks.
-func (l *Ledger) AdmitResult(ctx context.Context, result state.Result) (_ state.Result, done func(), _ error) {
+// without its output, since a full store must still be able to finish its tasks. If ctx ends
+// before the store has told its size, the output is let in.
+func (l *Ledger) AdmitResult(ctx context.Context, result state.Result) (_ state.Result, done func()) {
 	done, err := l.admitOutput(ctx, result.Output)
-	if errors.Is(err, backend.ErrFull) {
-		return result.WithoutOutput(err), func() {}, nil
+	if err == nil {
+		return result, done
 	}
-	return result, done, err
+	if errors.Is(err, backend.ErrFull) {
+		result = result.WithoutOutput(err)
+	}
+	return result, func() {}
 }
 
 // NewMeter returns a meter of the store's space, as it looks to this queue.

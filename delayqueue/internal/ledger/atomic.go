@@ -57,6 +57,9 @@ func (l *Ledger) succeed(ctx context.Context, t *state.Task, result state.Result
 		return state.Task{}, err
 	}
 	defer done()
+	// After the change, whose refusal would run the work again.
+	result, resultDone := l.AdmitResult(ctx, result)
+	defer resultDone()
 	x := l.newTransaction(a, &step{task: *t, transition: state.End(t.Token, result), endsAttempt: true})
 	err = x.commit(ctx, false)
 	return x.steps[0].task, err

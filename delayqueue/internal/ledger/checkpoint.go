@@ -15,7 +15,7 @@ import (
 const interruptFor = 3 * time.Second
 
 // Checkpoint stores the checkpoint of a handler's attempt, and brings t up to date. If the attempt
-// has ended, it fails with [state.ErrStale] and what [state.Task.WhyEnded] says.
+// has ended, it fails with [state.ErrStale].
 func (l *Ledger) Checkpoint(ctx context.Context, t *state.Task, data layout.Bytes) error {
 	done, err := l.admitOutput(ctx, data)
 	if err != nil {
@@ -38,7 +38,7 @@ func (l *Ledger) Checkpoint(ctx context.Context, t *state.Task, data layout.Byte
 			return err
 		}
 		if why := t.WhyEnded(&stored); why != nil {
-			return fmt.Errorf("%w: %w", state.ErrStale, why)
+			return fmt.Errorf("%w: %s", state.ErrStale, why.Error()) // which would match context.Canceled
 		}
 		t.ClaimRevision = stored.ClaimRevision // a send whose answer was lost may have moved it
 		return retry.ErrConflict

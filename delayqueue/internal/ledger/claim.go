@@ -80,15 +80,12 @@ func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, candidate gro
 // stored. It fails with [state.ErrStale] if the claim has ended. Either way the attempt's
 // permit is given back.
 func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (stored state.Task, err error) {
-	result, done, err := l.AdmitResult(ctx, result)
-	if err != nil {
-		return stored, err
-	}
-	defer done()
 	switch {
 	case t.Unfinished() && result.OnSuccess != nil:
 		stored, err = l.endAtomically(ctx, t, result)
 	case t.Unfinished():
+		result, done := l.AdmitResult(ctx, result)
+		defer done()
 		stored, err = l.Update(ctx, *t, state.End(t.Token, result))
 	default:
 		_, err = l.urgent.NewCall().Send(ctx, state.DropClaim(&l.Keys, t))

@@ -88,17 +88,31 @@ func (a *Attempt[Change]) Checkpoint(ctx context.Context, data []byte) error {
 // if that is a success, any change that goes with it.
 func (a *Attempt[Change]) Run(ctx context.Context, handle func(context.Context) error) (state.Result, *Change) {
 	defer a.end() // after a panic too
-	result := state.ResultOf(handle(context.WithValue(ctx, contextKey{}, a)))
-	a.end()
-	switch {
-	case result.Outcome != layout.OutcomeSucceeded:
-		return result, nil
-	case a.tooLong:
-		return result.WithoutOutput(limit.OutputTooLong("result")), a.change
-	default:
-		result.Output = a.result
-		return result, a.change
+	err := handle(context.WithValue(ctx, contextKey{}, a))
+	if a.end(); err != nil {
+		return a.ResultOf(err), nil
 	}
+	return a.ResultOf(nil), a.change
+}
+
+// ResultOf reads what the handler returns. If the attempt is nil, it goes by the error alone.
+func (a *Attempt[Change]) ResultOf(err error) state.Result {
+	result := state.ResultOf(err)
+	if a == nil {
+		return result
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	switch {
+	case err == nil && a.tooLong:
+		return result.WithoutOutput(limit.OutputTooLong("result"))
+	case err == nil:
+		result.Output = a.result
+	case a.tooLong && result.Outcome == layout.OutcomeFailed:
+		// The handler may have stopped short of its end, so the task is not done either.
+		result.Permanent, result.WorkDone, result.Error = true, true, "not tried again, since its result was too long: "+result.Error
+	}
+	return result
 }
 
 func (a *Attempt[Change]) end() {

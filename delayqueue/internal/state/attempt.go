@@ -24,6 +24,8 @@ type Result struct {
 	Delay time.Duration
 	// Permanent gives up on a failed task whatever attempts it has left.
 	Permanent bool
+	// WorkDone says that a failure came after the work, so the task must not be handed back.
+	WorkDone bool
 	// NoHandler says that the task is snoozed because its kind has no handler.
 	NoHandler bool
 	// Output is stored with a success, as the task's result.

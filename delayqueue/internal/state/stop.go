@@ -15,6 +15,8 @@ var (
 	ErrReplaced  error = stopError("the task was replaced")
 )
 
+var errGoneOn error = stopError("the task has gone on without this handler")
+
 type stopError string
 
 func (c stopError) Error() string { return string(c) }
@@ -35,7 +37,9 @@ func (t *Task) WhyEnded(stored *Task) error {
 		return ErrReplaced
 	case i >= 0 && stored.History[i].Outcome == layout.OutcomeAborted:
 		return ErrAborted
-	default:
+	case i >= 0 && stored.History[i].Outcome == layout.OutcomeLost:
 		return ErrLeaseLost
+	default:
+		return errGoneOn
 	}
 }

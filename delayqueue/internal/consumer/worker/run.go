@@ -55,7 +55,7 @@ func (w *Worker) runHandler(task state.Task) state.Result {
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		result.Error = fmt.Sprintf("timed out after %v: %s", task.Timeout, result.Error)
-	case ctx.Err() != nil: // which is no fault of the task's. After an abort or a replace, this is dropped as stale.
+	case ctx.Err() != nil && !result.WorkDone: // which is no fault of the task's. After an abort or a replace, this is dropped as stale.
 		return released(context.Cause(ctx).Error())
 	}
 	result.Delay = w.askRetryDelay(&task, result)
