@@ -26,6 +26,7 @@ func TestADuplicatesErrorHasTheTaskThatIsThere(t *testing.T) {
 			want.Reason = ""
 			again := delayqueue.Request{ID: id, IfExists: delayqueue.RefuseAny}
 			_, alone := w.q.Enqueue(w.ctx, again)
+			equal(w, "the error's cause", errors.Unwrap(alone), delayqueue.ErrDuplicate)
 			_, atomic := w.q.Atomically(w.ctx, delayqueue.Atomic{Enqueue: []delayqueue.Request{{ID: "free"}, again}})
 			for _, err := range []error{alone, atomic, w.q.EnqueueBatch(w.ctx, []delayqueue.Request{again})[0].Err} {
 				if got := w.duplicate(err); got.Partial || !reflect.DeepEqual(got.Task, want) {

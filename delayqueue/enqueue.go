@@ -176,7 +176,7 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 	task := r.newTask(arrived)
 	stored, err := c.add(ctx, task.ID, task.Record, task.Transition)
 	if duplicate := c.queue.duplicateIn(err); duplicate != nil {
-		err = duplicate
+		return nil, &Error{Op: "enqueue", ID: task.ID, Err: ErrDuplicate, duplicate: duplicate}
 	}
 	if err != nil {
 		return nil, fail("enqueue", task.ID, err)

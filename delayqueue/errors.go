@@ -62,6 +62,8 @@ type Error struct {
 	// ID names what it was applied to, if that is one thing.
 	ID  string
 	Err error
+
+	duplicate *DuplicateError
 }
 
 // Error names the operation, its object and the cause.

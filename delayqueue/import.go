@@ -10,7 +10,6 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
-	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
@@ -188,10 +187,4 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 }
 
 // memoryOf estimates the bytes that a decoded record takes.
-func memoryOf(r layout.Record) int {
-	size := limit.Memory(r.Payload, r.Headers) + len(r.Checkpoint)
-	for _, a := range r.History {
-		size += len(a.Consumer) + len(a.Outcome) + len(a.Error)
-	}
-	return size
-}
+func memoryOf(r layout.Record) int { return (&state.Task{Record: r}).Memory() }

@@ -28,11 +28,12 @@ type WatchOptions struct {
 	// event, cancel the context. The position is saved each second and when the
 	// loop ends, so a crash repeats about a second's events.
 	//
-	// A name is for one watcher at a time: the newest takes it over, unless it has Standby.
+	// A name is for one watcher at a time: the newest takes it over, unless both have Standby.
 	Name string
 	// Standby lets a named watcher be started on every replica. One of them works, and the others
-	// yield nothing until it stops, or for 10 seconds after it has crashed. One that loses its
-	// lease or its cursor stands by again, where it would end with [ErrCursorMoved].
+	// yield nothing until it stops, or for 10 seconds after it has crashed. That holds with
+	// NoFollow too. One that loses its lease or its cursor stands by again, where it would end
+	// with [ErrCursorMoved].
 	Standby bool
 	// IDs, unless it is empty, leaves out the events of all other tasks.
 	IDs []string
@@ -116,19 +117,19 @@ type watcher struct {
 
 func (w *watcher) run(ctx context.Context) error {
 	if err := w.start(ctx); err != nil {
-		return w.verdict(ctx, err)
+		return w.finalError(ctx, err)
 	}
 	if w.bookmark == nil {
-		return w.verdict(ctx, w.persist(ctx))
+		return w.finalError(ctx, w.persist(ctx))
 	}
 	return w.bookmark.keepWhile(ctx, func(named context.Context) error {
 		err := w.persist(named)
-		return w.verdict(ctx, causeOf(named, err))
+		return w.finalError(ctx, causeOf(named, err))
 	})
 }
 
-// verdict returns what the caller is told of the error that ended the watch.
-func (w *watcher) verdict(ctx context.Context, err error) error {
+// finalError returns what the caller is told of the error that ended the watch.
+func (w *watcher) finalError(ctx context.Context, err error) error {
 	if ctx.Err() != nil && !w.options.NoFollow && !errors.Is(err, errLoopLeft) {
 		return nil
 	}

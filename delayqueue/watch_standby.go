@@ -37,7 +37,7 @@ func (w *watcher) runWhileElected(ctx context.Context) error {
 		case errors.Is(err, errLoopLeft):
 			return err
 		case ctx.Err() != nil:
-			return cmp.Or(watchErr, w.verdict(ctx, err))
+			return cmp.Or(watchErr, w.finalError(ctx, err))
 		case !interrupted:
 			return err
 		}

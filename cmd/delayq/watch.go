@@ -28,8 +28,8 @@ released, done, dead, cancelled and purged.
 
 With --name the position is stored once an event is printed, and the next watch with
 that name goes on from there. --from-revision then counts only if the name is new;
-'delayq cursor move' moves one that is not. The newest watch takes a name over, unless
-it has --standby: of those, one prints and the others wait for it to stop.
+'delayq cursor move' moves one that is not. The newest watch takes a name over. But of
+those that have --standby, one prints and the others wait for it to stop.
 
 If the store has dropped the next revision, the watch fails. With --rebuild it prints
 a gap event instead, then what the retained tasks show of the gap, and goes on.`,

@@ -60,7 +60,11 @@ func (t *Task) Waiting() bool { return t.Unfinished() && !t.Running() }
 
 // Memory estimates the bytes that the task's data takes.
 func (t *Task) Memory() int {
-	return limit.Memory(t.Payload, t.Headers) + len(t.Result) + len(t.LatestCheckpoint())
+	size := limit.Memory(t.Payload, t.Headers) + len(t.Result) + len(t.LatestCheckpoint())
+	for _, a := range t.History {
+		size += len(a.Consumer) + len(a.Outcome) + len(a.Error)
+	}
+	return size
 }
 
 // Slot returns the task's place in the index that holds it: by due time until

@@ -35,11 +35,11 @@ func CheckSurrogates(document []byte) error {
 	if halves == 0 {
 		return nil
 	}
-	halves -= halfPairsInPayload(document)
+	halves -= halfPairsKept(document)
 	for name, tasks := range Members(document) {
 		if bytes.EqualFold(name, []byte("tasks")) {
 			for task := range Elements(tasks) {
-				halves -= halfPairsInPayload(task)
+				halves -= halfPairsKept(task)
 			}
 		}
 	}
@@ -49,8 +49,8 @@ func CheckSurrogates(document []byte) error {
 	return nil
 }
 
-// halfPairsInPayload counts those in the fields that are kept as written.
-func halfPairsInPayload(task []byte) (count int) {
+// halfPairsKept counts those in the fields that are kept as written.
+func halfPairsKept(task []byte) (count int) {
 	for name, value := range Members(task) {
 		if slices.Contains([]string{"payload", "result", "checkpoint"}, strings.ToLower(string(name))) && keptAsWritten(value) {
 			count += countHalfPairs(value)
