@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -59,11 +58,8 @@ func (q *Queue) Atomically(ctx context.Context, a Atomic) ([]*Task, error) {
 		}
 		return err
 	})
-	if duplicate := q.duplicateIn(err); duplicate != nil {
-		err = fmt.Errorf("task %q: %w", duplicate.Task.ID, duplicate)
-	}
 	if err != nil {
-		return nil, fail("atomic change", firstID(change), err)
+		return nil, &Error{Op: "atomic change", ID: firstID(change), Err: err, Existing: q.existing(err)}
 	}
 	tasks := make([]*Task, len(stored))
 	for i, t := range stored {

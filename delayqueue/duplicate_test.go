@@ -8,12 +8,12 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 )
 
-func (w *world) duplicate(err error) *delayqueue.DuplicateError {
+func (w *world) duplicate(err error) *delayqueue.Error {
 	w.Helper()
 	w.wantError(err, delayqueue.ErrDuplicate)
-	duplicate, ok := errors.AsType[*delayqueue.DuplicateError](err)
-	if !ok {
-		w.Fatalf("%v is no DuplicateError", err)
+	duplicate, ok := errors.AsType[*delayqueue.Error](err)
+	if !ok || duplicate.Existing == nil {
+		w.Fatalf("%v has no task", err)
 	}
 	return duplicate
 }
@@ -29,8 +29,8 @@ func TestADuplicatesErrorHasTheTaskThatIsThere(t *testing.T) {
 			equal(w, "the error's cause", errors.Unwrap(alone), delayqueue.ErrDuplicate)
 			_, atomic := w.q.Atomically(w.ctx, delayqueue.Atomic{Enqueue: []delayqueue.Request{{ID: "free"}, again}})
 			for _, err := range []error{alone, atomic, w.q.EnqueueBatch(w.ctx, []delayqueue.Request{again})[0].Err} {
-				if got := w.duplicate(err); got.Partial || !reflect.DeepEqual(got.Task, want) {
-					w.Errorf("the error has %+v, want %+v", got.Task, want)
+				if got := w.duplicate(err); got.Partial || !reflect.DeepEqual(got.Existing, want) {
+					w.Errorf("the error has %+v, want %+v", got.Existing, want)
 				}
 			}
 		}
@@ -42,9 +42,9 @@ func TestABatchDoesNotHoldLargeDuplicates(t *testing.T) {
 		large := delayqueue.Request{ID: "a", Kind: "export", Payload: make([]byte, delayqueue.MaxPayload)}
 		w.enqueue(large)
 		results := w.q.EnqueueBatch(w.ctx, []delayqueue.Request{{ID: "a"}, large})
-		if got := w.duplicate(results[0].Err); !got.Partial || got.Task.Payload != nil || got.Task.Kind != "export" {
-			w.Errorf("a small request got %d bytes of kind %q, and Partial is %v", len(got.Task.Payload), got.Task.Kind, got.Partial)
+		if got := w.duplicate(results[0].Err); !got.Partial || got.Existing.Payload != nil || got.Existing.Kind != "export" {
+			w.Errorf("a small request got %d bytes of kind %q, and Partial is %v", len(got.Existing.Payload), got.Existing.Kind, got.Partial)
 		}
-		equal(w, "what a large request got", len(w.duplicate(results[1].Err).Task.Payload), delayqueue.MaxPayload)
+		equal(w, "what a large request got", len(w.duplicate(results[1].Err).Existing.Payload), delayqueue.MaxPayload)
 	})
 }

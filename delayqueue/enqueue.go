@@ -28,7 +28,7 @@ const (
 // IfExists says what to do when a request's ID is taken.
 type IfExists string
 
-// The choices of [IfExists]. A refusal is a [DuplicateError], which matches [ErrDuplicate].
+// The choices of [IfExists]. A refusal is [ErrDuplicate].
 const (
 	// RefuseUnfinished, the default, refuses the request if the task is waiting
 	// or running, and otherwise starts it afresh.
@@ -175,8 +175,8 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 	}
 	task := r.newTask(arrived)
 	stored, err := c.add(ctx, task.ID, task.Record, task.Transition)
-	if duplicate := c.queue.duplicateIn(err); duplicate != nil {
-		return nil, &Error{Op: "enqueue", ID: task.ID, Err: ErrDuplicate, duplicate: duplicate}
+	if existing := c.queue.existing(err); existing != nil {
+		return nil, &Error{Op: "enqueue", ID: task.ID, Err: ErrDuplicate, Existing: existing}
 	}
 	if err != nil {
 		return nil, fail("enqueue", task.ID, err)

@@ -2,7 +2,6 @@ package delayqueue
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -39,9 +38,7 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 		if cause := retry.StoreFault(err); cause != nil {
 			outage.Store(&cause)
 		}
-		if duplicate, ok := errors.AsType[*DuplicateError](err); ok {
-			duplicate.shrink(r)
-		}
+		shrinkExisting(err, r)
 		return EnqueueResult{Task: task, Err: err}
 	}
 	arrivals := make([]arrival, len(requests))

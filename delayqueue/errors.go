@@ -15,7 +15,7 @@ var (
 	// ErrNotFound means that there is no such task, or that its retention has
 	// ended.
 	ErrNotFound = state.ErrNotFound
-	// ErrDuplicate means that the ID is taken; see [IfExists] and [DuplicateError].
+	// ErrDuplicate means that the ID is taken; see [IfExists]. [Error.Existing] is the task that has it.
 	ErrDuplicate = state.ErrDuplicate
 	// ErrRunning means that a consumer has claimed the task.
 	ErrRunning = state.ErrRunning
@@ -55,15 +55,19 @@ var (
 )
 
 // Error is the type of the errors that a [Queue] returns. Use it to learn the
-// ID of a task that was given none and whose outcome is unknown.
+// ID of a task that was given none and whose outcome is unknown, or the task that a
+// duplicate has met.
 type Error struct {
 	// Op is the operation, such as "enqueue".
 	Op string
 	// ID names what it was applied to, if that is one thing.
 	ID  string
 	Err error
-
-	duplicate *DuplicateError
+	// Existing is the task that has the ID, if an enqueue or an atomic change has failed with [ErrDuplicate].
+	Existing *Task
+	// Partial says that Existing comes without its payload, headers, checkpoint and result. Only
+	// [Queue.EnqueueBatch] does that, to bound its memory, if they are 4 KiB larger than the request.
+	Partial bool
 }
 
 // Error names the operation, its object and the cause.

@@ -107,13 +107,13 @@ func ExampleConsumeOptions_stopReplaced() {
 	// rendering the edit
 }
 
-func ExampleDuplicateError() {
+func ExampleError_existing() {
 	q, done := exampleQueue(delayqueue.Request{ID: "export-7", Payload: []byte("March"), Delay: time.Hour})
 	defer done()
 
 	_, err := q.Enqueue(context.Background(), delayqueue.Request{ID: "export-7", Payload: []byte("April")})
-	if duplicate, ok := errors.AsType[*delayqueue.DuplicateError](err); ok {
-		fmt.Printf("the export of %s is %s already\n", duplicate.Task.Payload, duplicate.Task.State)
+	if refusal, ok := errors.AsType[*delayqueue.Error](err); ok && refusal.Existing != nil {
+		fmt.Printf("the export of %s is %s already\n", refusal.Existing.Payload, refusal.Existing.State)
 	}
 	// Output: the export of March is scheduled already
 }
