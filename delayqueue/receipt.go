@@ -83,7 +83,8 @@ func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (de
 // ExtendWithCheckpoint is [Queue.Extend], and stores a checkpoint in the same write. The task's
 // next delivery or handler has that as [Task.Checkpoint]. Empty data removes the checkpoint.
 //
-// If data is longer than [MaxCheckpoint] it fails with [ErrInvalid], and the deadline stays.
+// If data is longer than [MaxCheckpoint] it fails with [ErrInvalid], and the deadline stays. If it fails
+// and the checkpoint may have been stored, the error also matches [ErrOutcomeUnknown].
 func (q *Queue) ExtendWithCheckpoint(ctx context.Context, receipt string, d time.Duration, data []byte) (deadline time.Time, err error) {
 	if err := limit.Output("checkpoint", data); err != nil {
 		return time.Time{}, fail("extend", "", err)

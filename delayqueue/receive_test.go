@@ -226,6 +226,22 @@ func TestAnExtensionWhoseAnswerIsLostInAnOutageHasAnUnknownOutcome(t *testing.T)
 	})
 }
 
+func TestAStaleExtensionSaysThatItsCheckpointMayHaveBeenStored(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueue(delayqueue.Request{ID: "a"})
+		receipt := w.receiveOne(w.q, time.Minute).Receipt
+		abortUnanswered := func(apply func() ([]backend.Outcome, error)) ([]backend.Outcome, error) {
+			_, err := apply()
+			return nil, errors.Join(backend.ErrOutcomeUnknown, err, w.q.Abort(w.ctx, "a"))
+		}
+		q := w.open(&interrupted{Store: w.store, key: root + "run/a", first: abortUnanswered}, delayqueue.Options{})
+		_, err := q.ExtendWithCheckpoint(w.ctx, receipt, time.Minute, []byte("half"))
+		equal(w, "the stored checkpoint", string(w.get("a").Checkpoint), "half")
+		w.wantError(err, delayqueue.ErrStale)
+		w.wantError(err, delayqueue.ErrOutcomeUnknown)
+	})
+}
+
 // cutAfterCommit applies one commit, and is cut before it can answer.
 type cutAfterCommit struct{ *link }
 

@@ -11,9 +11,11 @@ import (
 
 // Extend changes the claim of a task that was received, and returns the task as
 // stored. It fails with [state.ErrStale] if the claim has ended or its permit has gone to another,
-// and with [retry.ErrConflict] if another call has extended it since t was read.
+// and with [retry.ErrConflict] if another call has extended it since t was read. If its checkpoint may
+// have been stored before that, the error also matches [backend.ErrOutcomeUnknown].
 func (l *Ledger) Extend(ctx context.Context, t state.Task, extension state.Extension) (state.Task, error) {
 	receipt, read := t.Claim.Writer, t.ClaimRevision
+	call := l.urgent.NewCall()
 	if t.HeldBy(receipt, l.Now()) && !extension.IsIn(t.Claim) {
 		if extension.Checkpoint != nil {
 			done, err := l.admitOutput(ctx, *extension.Checkpoint)
@@ -22,7 +24,6 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, extension state.Exten
 			}
 			defer done()
 		}
-		call := l.urgent.NewCall()
 		outcome, err := l.sendExtension(ctx, call, t, extension, t.ClaimRevision)
 		if err == nil && !outcome.Applied && t.HasPermit() { // perhaps only the permit's lease has ended
 			outcome, err = l.sendExtension(ctx, call, t, extension, 0)
@@ -38,16 +39,19 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, extension state.Exten
 			return t, doubted(call, err)
 		}
 	}
+	refusal := retry.ErrConflict
 	switch {
 	case !t.HeldBy(receipt, l.Now()):
-		return t, state.ErrStale
+		refusal = state.ErrStale
 	case extension.IsIn(t.Claim):
 		return t, nil
 	case t.ClaimRevision == read: // so it was the permit that refused
-		return t, state.ErrStale
-	default:
-		return t, retry.ErrConflict
+		refusal = state.ErrStale
 	}
+	if extension.Checkpoint != nil { // which outlasts the attempt, unlike a deadline
+		refusal = doubted(call, refusal)
+	}
+	return t, refusal
 }
 
 func (l *Ledger) sendExtension(ctx context.Context, call *commit.Call, t state.Task, extension state.Extension, permitRevision int64) (backend.Outcome, error) {
