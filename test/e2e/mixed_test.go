@@ -37,6 +37,10 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"group_consumer": release1RunsTasksInGroups,
 	"group_producer": release1ChangesHeldTasks,
 	"group_retry":    anOrderedGroupGoesOnAfterRelease1FailsItsTask,
+
+	"checkpoint_claim":    release1EndsClaimsWithCheckpoints,
+	"checkpoint_delivery": release1ExpiresADeliveryWithACheckpoint,
+	"checkpoint_record":   release1RunsTasksWithCheckpointsAndResults,
 }
 
 func TestRelease1SharesAQueue(t *testing.T) {
