@@ -67,6 +67,7 @@ func (r report) print(w io.Writer) {
 		r.Probes, r.Takeovers, len(r.Violations))
 	r.printGroups(w)
 	r.printCounters(w)
+	r.printLongTasks(w)
 	r.printQuota(w)
 	r.printFailures(w)
 	r.printRecoveries(w)
@@ -91,6 +92,16 @@ func (r report) printCounters(w io.Writer) {
 	fmt.Fprint(w, "\n## Counters kept by OnSuccess\n\n")
 	printHeader(w, "Additions", "Refused")
 	printRow(w, r.Counted, r.Refused)
+}
+
+func (r report) printLongTasks(w io.Writer) {
+	if r.halt != nil {
+		return
+	}
+	l := r.LongTasks
+	fmt.Fprint(w, "\n## Checkpoints, results and waits\n\n")
+	printHeader(w, "Checkpoints", "Of deliveries", "Refused as stale", "Of lost attempts", "Dropped by a replace", "Attempts given one", "Results", "Waits")
+	printRow(w, l.Checkpoints, l.ByDeliveries, l.Stale, l.Recovered, l.Dropped, l.Resumed, l.Results, l.Waits)
 }
 
 func (r report) printQuota(w io.Writer) {

@@ -75,6 +75,12 @@ var safeguards = map[string]struct {
 	"the claim's guard on the change of OnSuccess": {history.CountedOnce, []edit{
 		{"delayqueue/internal/ledger/transaction.go", "append(whole.Guards, part.Guards...)", "whole.Guards"},
 	}},
+	"the checkpoint's guard on the claim": {history.CheckpointIsFenced, []edit{
+		{"delayqueue/internal/state/checkpoint.go", "append(t.guards(keys), ", "append([]backend.Guard{}, "},
+	}},
+	"carrying the checkpoint to the record": {history.GoesOnFromCheckpoint, []edit{
+		{"delayqueue/internal/state/attempt.go", "t.LatestCheckpoint()", "t.Checkpoint"},
+	}},
 }
 
 const dropLastGuard = "change.Guards = change.Guards[:len(change.Guards)-1]"

@@ -69,6 +69,7 @@ func judge(t *testing.T, entries []history.Entry, violations []history.Violation
 	subject := violations[0].Subject
 	for _, e := range entries {
 		if e.Call != nil && e.Call.ID == subject || e.Attempt != nil && e.Attempt.ID == subject ||
+			e.Checkpoint != nil && e.Checkpoint.ID == subject || e.Wait != nil && e.Wait.ID == subject ||
 			e.Change != nil && (e.Change.ID == subject || e.Change.Value.Group == subject || e.Change.Folder == "consumer" && len(entries) < shortHistory) || e.Seen != nil && e.Seen.Cursor == subject {
 			line, _ := json.Marshal(e)
 			t.Logf("%s", line)

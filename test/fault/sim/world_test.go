@@ -100,7 +100,8 @@ func (w *world) start(place int, skew time.Duration) {
 		p.kind = w.kinds[seed%uint64(len(w.kinds))]
 	}
 	if p.release1 {
-		actor.Store, actor.Profile.Counters = release1{p.link}, 0 // it has no OnSuccess
+		actor.Store = release1{p.link}
+		actor.Profile.Counters, actor.Profile.NoOutput = 0, true // it has no OnSuccess, Checkpoint or SetResult
 	}
 	w.referee.add(actor.Name, &p.link.health)
 	p.link.applied = func(write backend.Write, revision int64) { w.referee.see(actor.Name, write, revision) }

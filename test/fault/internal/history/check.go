@@ -26,6 +26,12 @@ const (
 	KeysAgree      Promise = "keys consistent"
 	CountedOnce    Promise = "a counter equals its tasks that are done"
 
+	GoesOnFromCheckpoint Promise = "an attempt is given the last checkpoint"
+	CheckpointKept       Promise = "a checkpoint stays until its task is done or replaced"
+	CheckpointIsFenced   Promise = "only the current claim stores a checkpoint"
+	TrueCheckpoints      Promise = "a checkpoint is stored as answered"
+	TrueWaits            Promise = "a wait returns its task's end"
+
 	OlderLeaderStays Promise = "a release 1 leader is never replaced"
 
 	WithinConcurrency Promise = "a group keeps to its concurrency"
@@ -41,6 +47,18 @@ const (
 	DeadAreKept      Promise = "dead tasks are kept"
 	KeptAMinute      Promise = "finished tasks are kept for a minute"
 )
+
+// LongTaskReport counts what a history asked of checkpoints, results and waits.
+type LongTaskReport struct {
+	// Checkpoints were stored, some of them ByDeliveries. Others were refused as Stale.
+	Checkpoints, ByDeliveries, Stale int
+	// Resumed are the attempts that were given a checkpoint.
+	Resumed int
+	// Recovered are the checkpoints of lost attempts, and Dropped those of tasks that were replaced.
+	Recovered, Dropped int
+	// Results were stored, and Waits returned the end of a task.
+	Results, Waits int
+}
 
 // Violation is a broken promise.
 type Violation struct {
@@ -70,6 +88,7 @@ type Report struct {
 	// Counted are the additions to counters, and Refused the attempts that failed because theirs was refused.
 	Counted, Refused int
 	Groups           GroupReport
+	LongTasks        LongTaskReport
 	Violations       []Violation
 }
 
@@ -128,6 +147,12 @@ func (c *checker) sort(entry Entry) {
 	case entry.Attempt != nil:
 		t := c.task(entry.Attempt.ID)
 		t.attempts = append(t.attempts, entry)
+	case entry.Checkpoint != nil:
+		t := c.task(entry.Checkpoint.ID)
+		t.checkpoints = append(t.checkpoints, entry.Checkpoint)
+	case entry.Wait != nil:
+		t := c.task(entry.Wait.ID)
+		t.waits = append(t.waits, entry.Wait)
 	case entry.Seen != nil:
 		c.watchers[entry.Seen.Cursor] = append(c.watchers[entry.Seen.Cursor], entry)
 	case entry.Restore != nil:

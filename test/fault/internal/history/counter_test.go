@@ -1,7 +1,6 @@
 package history_test
 
 import (
-	"slices"
 	"testing"
 
 	"github.com/delayq/delayq/test/fault/internal/history"
@@ -75,10 +74,6 @@ func TestACounterIsHeldToTheTasksThatAreDone(t *testing.T) {
 		s.counts("a", 1)
 		s.asksToCount("b")
 		c.then(s)
-		violations := history.Check(s.entries).Violations
-		other := func(v history.Violation) bool { return v.Promise != c.breaks }
-		if slices.ContainsFunc(violations, other) || c.breaks != "" && len(violations) == 0 {
-			t.Errorf("%s: the violations are %v, want only %q", name, violations, c.breaks)
-		}
+		s.wantOnly(t, name, c.breaks)
 	}
 }

@@ -155,8 +155,10 @@ func (r *replay) storeRecord(record *Change) {
 
 // claim holds a claim to every limit of its group.
 func (r *replay) claim(g *group, claim *Change) {
-	if a := g.running[claim.ID]; a != nil { // an extension, or a second claim that checkClaim objects to
-		r.extend(g, a, claim)
+	if a := g.running[claim.ID]; a != nil { // an extension, a checkpoint, or a second claim that checkClaim objects to
+		if a.isDelivery() {
+			r.extend(g, a, claim)
+		}
 		return
 	}
 	r.Groups.Claims++

@@ -13,12 +13,14 @@ type Entry struct {
 	// At is by the true clock, whatever the actor's says.
 	At time.Time `json:"at"`
 
-	Call    *Call    `json:"call,omitempty"`
-	Attempt *Attempt `json:"attempt,omitempty"`
-	Seen    *Seen    `json:"seen,omitempty"`
-	Change  *Change  `json:"change,omitempty"`
-	Restore *Restore `json:"restore,omitempty"`
-	Hold    *Hold    `json:"hold,omitempty"`
+	Call       *Call       `json:"call,omitempty"`
+	Attempt    *Attempt    `json:"attempt,omitempty"`
+	Seen       *Seen       `json:"seen,omitempty"`
+	Change     *Change     `json:"change,omitempty"`
+	Restore    *Restore    `json:"restore,omitempty"`
+	Hold       *Hold       `json:"hold,omitempty"`
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Wait       *Wait       `json:"wait,omitempty"`
 	// Compacted is a revision up to which history is about to be dropped.
 	Compacted int64 `json:"compacted,omitempty"`
 	// Revoked is a lease that is about to be ended before its time.
@@ -27,10 +29,10 @@ type Entry struct {
 	Drained int64 `json:"drained,omitempty"`
 }
 
-// Answer is what a producer was told of its write.
+// Answer is what a caller was told of its write.
 type Answer string
 
-// The answers to a [Call].
+// The answers to a [Call] or a [Checkpoint].
 const (
 	Accepted Answer = "accepted"
 	Refused  Answer = "refused"
@@ -69,6 +71,10 @@ type Attempt struct {
 	Result string `json:"result,omitempty"`
 	// Counter is the one that the handler asked OnSuccess to add to. It comes with Result.
 	Counter string `json:"counter,omitempty"`
+	// Checkpoint is the one that it was given at its start.
+	Checkpoint string `json:"checkpoint,omitempty"`
+	// Output is what it gave as the task's result. It comes with Result, whatever that is.
+	Output string `json:"output,omitempty"`
 }
 
 // Seen is a step of a named watcher.
@@ -129,9 +135,12 @@ type Value struct {
 	Max      int    `json:"max,omitempty"`
 	History  []Run  `json:"history,omitempty"`
 	Place
+	// Checkpoint is that of a record or a claim. A claim's stands in place of its record's, even if it is empty.
+	Checkpoint *[]byte `json:"checkpoint,omitempty"`
+	Result     []byte  `json:"result,omitempty"`
 
 	Run
-	// Writer is the same in a claim, its extensions and its permit.
+	// Writer is the same in a claim, its extensions, its checkpoints and its permit.
 	Writer string `json:"writer,omitempty"`
 	// Deadline is set in the claim of a delivery.
 	Deadline int64 `json:"deadline,omitempty"`

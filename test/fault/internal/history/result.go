@@ -44,6 +44,33 @@ func (c *checker) checkResult(t *task, before keys, record *Change) {
 	}
 }
 
+// checkOutput requires a record that is done to have the result that its claim's handler gave, and
+// any other to have none. The record may be nil.
+func (c *checker) checkOutput(t *task, before keys, record *Change) {
+	if record == nil {
+		return
+	}
+	want := ""
+	if claim := before.in("run"); claim != nil && record.Value.Event == "done" {
+		want = t.outputOf(c.token(t, claim))
+	}
+	if got := string(record.Value.Result); got != want {
+		c.broken(NoStaleResult, t.id, "revision %d made it %s with the result %q, want %q", record.Revision, record.Value.Event, got, want)
+	} else if got != "" {
+		c.LongTasks.Results++
+	}
+}
+
+// outputOf returns the result that the handler of a claim gave, or nothing.
+func (t *task) outputOf(token int64) string {
+	for _, entry := range t.attempts {
+		if a := entry.Attempt; a.Token == token && a.Result != "" {
+			return a.Output
+		}
+	}
+	return ""
+}
+
 // follows reports whether a record is the right one after an attempt's outcome.
 func follows(was Value, outcome string, next Value) bool {
 	if free, ok := map[string]string{"snoozed": "snoozed", "released": "released", "aborted": "cancelled"}[outcome]; ok {

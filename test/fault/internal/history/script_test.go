@@ -1,6 +1,9 @@
 package history_test
 
 import (
+	"fmt"
+	"slices"
+	"testing"
 	"time"
 
 	"github.com/delayq/delayq/test/fault/internal/history"
@@ -89,7 +92,7 @@ func (s *script) start(id string, how claiming) {
 	s.now = max(s.now, time.Duration(t.record.Due)-how.skew)
 	clock := s.now + how.skew
 	t.how, t.token = how, s.revision+1
-	t.claim = history.Value{Run: history.Run{By: how.by, Start: int64(clock)}, Place: history.Place{Group: "g"}, Pattern: how.rule, Writer: id}
+	t.claim = history.Value{Run: history.Run{By: how.by, Start: int64(clock)}, Place: history.Place{Group: "g"}, Pattern: how.rule, Writer: fmt.Sprint(t.token)}
 	if how.visibility > 0 {
 		t.claim.Deadline = int64(clock + how.visibility)
 	}
@@ -168,4 +171,14 @@ func (s *script) abort(id string) {
 // restore undoes the last few revisions.
 func (s *script) restore(undone int64) {
 	s.log(history.Entry{Restore: &history.Restore{Snapshot: s.revision - undone, Resumed: s.revision + 1}})
+}
+
+// wantOnly requires the script to break one promise and no other, or none if that is empty.
+func (s *script) wantOnly(t *testing.T, name string, promise history.Promise) {
+	t.Helper()
+	violations := history.Check(s.entries).Violations
+	other := func(v history.Violation) bool { return v.Promise != promise }
+	if slices.ContainsFunc(violations, other) || promise != "" && len(violations) == 0 {
+		t.Errorf("%s: the violations are %v, want only %q", name, violations, promise)
+	}
 }

@@ -8,10 +8,12 @@ import (
 
 // task is the part of a history that is about one ID.
 type task struct {
-	id       string
-	steps    []step
-	calls    []*Call
-	attempts []Entry
+	id          string
+	steps       []step
+	calls       []*Call
+	attempts    []Entry
+	checkpoints []*Checkpoint
+	waits       []*Wait
 }
 
 func (t *task) add(change *Change) {
@@ -32,7 +34,7 @@ func (c *checker) before(t *task, revision int64) (k keys) {
 	return k
 }
 
-// token returns the revision that made a claim, which may have been extended since.
+// token returns the revision that made a claim, which may have been written again since.
 func (c *checker) token(t *task, claim *Change) int64 {
 	for _, s := range t.steps {
 		if first := s.find("run", false); first != nil && claim.extends(first) && !c.restores.undid(first.Revision, claim.Revision) {
@@ -42,9 +44,11 @@ func (c *checker) token(t *task, claim *Change) int64 {
 	return claim.Revision
 }
 
-// extends reports whether the put of a claim gives another deadline to an earlier one, which may be nil.
+// extends reports whether the put of a claim gives another deadline or a checkpoint to an earlier one,
+// which may be nil.
 func (c *Change) extends(earlier *Change) bool {
-	return earlier != nil && earlier.Revision < c.Revision && c.Value.Deadline != 0 && c.Value.Writer == earlier.Value.Writer
+	return earlier != nil && earlier.Revision < c.Revision && (c.Value.Deadline != 0 || c.Value.Checkpoint != nil) &&
+		c.Value.Writer == earlier.Value.Writer
 }
 
 // handler returns whether the handler of a claim started, and what it returned.
@@ -77,7 +81,14 @@ func (c *checker) checkTask(t *task) {
 	for _, entry := range t.attempts {
 		if entry.Attempt.Result == "" {
 			c.checkStart(t, entry.Attempt)
+			c.checkCheckpointGiven(t, entry.Attempt)
 		}
+	}
+	for _, call := range t.checkpoints {
+		c.checkCheckpointAnswer(t, call)
+	}
+	for _, wait := range t.waits {
+		c.checkWait(t, wait)
 	}
 }
 
@@ -86,11 +97,16 @@ func (c *checker) checkStep(t *task, s step) {
 	if after := before.after(s); !after.consistent() {
 		c.broken(KeysAgree, t.id, "at revision %d it is %v", s.revision(), after)
 	}
-	if claim := s.find("run", false); claim != nil && claim.extends(before.in("run")) {
-		c.Extended++
-	} else if claim != nil {
+	switch claim := s.find("run", false); {
+	case claim == nil:
+	case !claim.extends(before.in("run")):
 		c.checkClaim(t, before, claim)
+	case claim.Value.Deadline != 0:
+		c.Extended++
 	}
+	c.checkCheckpointOfClaim(t, before, s.find("run", false))
+	c.checkCheckpointOfRecord(t, before, s.find("task", false))
+	c.checkOutput(t, before, s.find("task", false))
 	c.checkWriteWasAskedFor(t, s)
 	if s.find("task", true) != nil && before.unfinished() {
 		c.broken(NoneLost, t.id, "revision %d erased it while it was %v", s.revision(), before)

@@ -37,7 +37,7 @@ type ConsumeOptions struct {
 }
 
 // Consume runs tasks until ctx ends. Most succeed quickly, and some are slow,
-// fail, snooze or add to a counter. It also registers a schedule, and contends for a lock.
+// fail, snooze, add to a counter or store checkpoints and a result. It also registers a schedule, and contends for a lock.
 // If the profile has groups, a consumer that spreads the work has a receiver beside it.
 func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) {
 	q, err := a.open()
@@ -60,13 +60,15 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) 
 		chores.Go(func() { receiveErr = a.receive(ctx, options) })
 	}
 	handle := func(ctx context.Context, task *delayqueue.Task) error {
-		return a.attempt(ctx, task, options, func(dice *rand.Rand) addition {
+		output, err := a.attempt(ctx, task, options, func(dice *rand.Rand) addition {
 			add := a.beginAddition(ctx, task, dice)
+			a.storeCheckpoints(ctx, task, dice, func(data []byte) error { return delayqueue.Checkpoint(ctx, data) })
 			if task.Group != "" { // long enough for a replace or an abort to find it at work
 				sleep(ctx, upTo(dice, 100*time.Millisecond))
 			}
 			return add
 		})
+		return cmp.Or(delayqueue.SetResult(ctx, output), err) // a failure must drop the result
 	}
 	return q.Consume(ctx, delayqueue.HandlerFunc(handle), delayqueue.ConsumeOptions{
 		Host: a.Name, Concurrency: cmp.Or(options.Concurrency, 64), Lease: options.Lease, Takeover: options.Takeover,
@@ -74,12 +76,13 @@ func (a Actor) Consume(ctx context.Context, options ConsumeOptions) (err error) 
 	})
 }
 
-// attempt does and logs the work on a claimed task, and returns a handler's error. The work begins
-// with prepare, which returns what a success will add to a counter.
-func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand) addition) error {
+// attempt does and logs the work on a claimed task, and returns a handler's result and error. The work
+// begins with prepare, which returns what a success will add to a counter.
+func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options ConsumeOptions, prepare func(*rand.Rand) addition) ([]byte, error) {
 	options.reach(Claimed)
 	a.log(history.Entry{Attempt: &history.Attempt{
 		ID: task.ID, Token: task.Token, Payload: labelOf(task.Payload), Due: task.Due, Clock: a.now(), Skew: a.Skew,
+		Checkpoint: string(task.Checkpoint),
 	}})
 	options.reach(Working)
 	id := fnv.New64()
@@ -87,9 +90,12 @@ func (a Actor) attempt(ctx context.Context, task *delayqueue.Task, options Consu
 	dice := a.dice(id.Sum64() + uint64(task.Token))
 	add := prepare(dice)
 	result, err := work(ctx, dice, a.Profile.fatalPercent(task.Payload))
-	a.log(history.Entry{Attempt: &history.Attempt{ID: task.ID, Token: task.Token, Result: result, Counter: add.onSuccess(ctx, task)}})
+	output := a.anyOutput(task, dice)
+	a.log(history.Entry{Attempt: &history.Attempt{
+		ID: task.ID, Token: task.Token, Result: result, Counter: add.onSuccess(ctx, task), Output: string(output),
+	}})
 	options.reach(Finished)
-	return err
+	return output, err
 }
 
 func (o ConsumeOptions) reach(stage Stage) {

@@ -26,14 +26,16 @@ const (
 )
 
 // Produce enqueues tasks at a rate until ctx ends. It goes back to a third of
-// them at about their due time, to race the claim with a change or two. If the
-// profile has groups, it also changes their rules.
+// them at about their due time, to race the claim with a change or two. It waits
+// for the end of some. If the profile has groups, it also changes their rules.
 func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error {
 	q, err := a.open()
 	if err != nil {
 		return err
 	}
 	defer q.Close()
+	var waits sync.WaitGroup
+	defer waits.Wait()
 	var calls errgroup.Group
 	calls.SetLimit(maxCalls)
 	bursts := make(chan groupBurst)
@@ -61,6 +63,9 @@ func (a Actor) Produce(ctx context.Context, perSecond float64, load *Load) error
 		for range burst {
 			n++
 			t := producedTask{Actor: a, groupBurst: plan, q: q, load: load, id: fmt.Sprint(a.Name, "/", n), dice: a.dice(n), large: n%smallEvery != 0}
+			if n%waitedEvery == 0 {
+				t.waits = &waits
+			}
 			calls.TryGo(func() error {
 				load.run(func() { t.run(ctx) })
 				return nil
@@ -79,6 +84,8 @@ type producedTask struct {
 	dice *rand.Rand
 	// large says that its payloads get the profile's padding.
 	large bool
+	// waits is nil unless each of its enqueues is followed by a wait.
+	waits *sync.WaitGroup
 }
 
 func (t producedTask) run(ctx context.Context) {
@@ -87,11 +94,15 @@ func (t producedTask) run(ctx context.Context) {
 		due = cmp.Or(t.due, due.Truncate(dueStep))
 	}
 	first := delayqueue.Request{At: due, Group: t.group, Priority: t.anyPriority()}
+	if t.dice.IntN(longEvery) == 0 {
+		first.Kind = longKind
+	}
 	if t.enqueue(ctx, "first", first) != nil || t.dice.IntN(3) > 0 {
 		return
 	}
 	later, cancel := due.Add(time.Second), t.q.Cancel
 	second := t.replacement(due, later)
+	second.Kind = first.Kind
 	if t.dice.IntN(3) == 0 {
 		t.log(history.Entry{Call: &history.Call{ID: t.id, Event: "aborted", Answer: history.Unknown}})
 		cancel = t.q.Abort
@@ -106,6 +117,9 @@ func (t producedTask) run(ctx context.Context) {
 		},
 	}
 	offsets := []time.Duration{-time.Second, -5 * time.Millisecond, 0, 5 * time.Millisecond, 20 * time.Millisecond}
+	if first.Kind == longKind { // so that the changes race its checkpoints
+		offsets = []time.Duration{15 * time.Millisecond, 25 * time.Millisecond, 50 * time.Millisecond}
+	}
 	if !sleep(ctx, due.Sub(t.now())+offsets[t.dice.IntN(len(offsets))]) {
 		return
 	}
@@ -138,17 +152,26 @@ func (t producedTask) enqueue(ctx context.Context, version string, request delay
 	request.ID, request.Payload, request.MaxAttempts = t.id, t.Profile.payload(label, t.large), 5
 	_, err := t.q.Enqueue(ctx, request)
 	t.record(history.Call{Event: "enqueued", Payload: label, For: request.At}, err)
+	if err == nil && t.waits != nil {
+		t.waits.Go(func() { t.load.run(func() { t.wait(ctx, label) }) })
+	}
 	return err
 }
 
 func (t producedTask) record(call history.Call, err error) {
-	call.ID, call.Answer = t.id, history.Accepted
-	if err != nil {
-		call.Answer, call.Error = history.Refused, err.Error()
-		call.Full = errors.Is(err, delayqueue.ErrFull)
-	}
-	if errors.Is(err, delayqueue.ErrOutcomeUnknown) {
-		call.Answer = history.Unknown
-	}
+	call.ID, call.Full = t.id, errors.Is(err, delayqueue.ErrFull)
+	call.Answer, call.Error = answerOf(err)
 	t.log(history.Entry{Call: &call})
+}
+
+// answerOf returns what the error of a write tells its caller, and the error's text.
+func answerOf(err error) (history.Answer, string) {
+	switch {
+	case err == nil:
+		return history.Accepted, ""
+	case errors.Is(err, delayqueue.ErrOutcomeUnknown):
+		return history.Unknown, err.Error()
+	default:
+		return history.Refused, err.Error()
+	}
 }

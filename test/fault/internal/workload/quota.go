@@ -29,6 +29,8 @@ type Profile struct {
 	Groups int
 	// Counters is how many counters the handlers add to.
 	Counters int
+	// NoOutput keeps the handlers and receivers from storing checkpoints and results.
+	NoOutput bool
 }
 
 // Light is small tasks that are deleted a minute after they finish.

@@ -47,11 +47,15 @@ func (a Actor) receiveAWhile(ctx context.Context, options ConsumeOptions) error 
 	return nil
 }
 
-// answer works on a delivery. It extends some first, and leaves some to expire. If a call
-// fails, the deadline ends the attempt.
+// answer works on a delivery. It stores checkpoints for some, extends some first, and leaves some to
+// expire. If a call fails, the deadline ends the attempt.
 func (a Actor) answer(ctx context.Context, q *delayqueue.Queue, delivery delayqueue.Delivery, options ConsumeOptions) {
 	forgotten := false
-	err := a.attempt(ctx, delivery.Task, options, func(dice *rand.Rand) addition {
+	output, err := a.attempt(ctx, delivery.Task, options, func(dice *rand.Rand) addition {
+		a.storeCheckpoints(ctx, delivery.Task, dice, func(data []byte) error {
+			_, err := q.ExtendWithCheckpoint(ctx, delivery.Receipt, visibility, data)
+			return err
+		})
 		switch dice.IntN(8) {
 		case 0:
 			forgotten = true
@@ -66,7 +70,7 @@ func (a Actor) answer(ctx context.Context, q *delayqueue.Queue, delivery delayqu
 	switch {
 	case forgotten || ctx.Err() != nil:
 	case err == nil:
-		_ = q.Ack(ctx, delivery.Receipt)
+		_ = q.AckWithResult(ctx, delivery.Receipt, output)
 	default:
 		_ = q.Nack(ctx, delivery.Receipt, err)
 	}
