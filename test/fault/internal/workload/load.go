@@ -25,3 +25,11 @@ func (l *Load) run(work func()) {
 		l.goroutines.Add(-1)
 	}
 }
+
+// wait counts the calling goroutine while it waits for a task's end. A backlog can make that take
+// any time, so it is never overdue. The checker finds a wait that should have returned.
+func (l *Load) wait(work func()) {
+	l.goroutines.Add(1)
+	defer l.goroutines.Add(-1)
+	work()
+}

@@ -153,7 +153,7 @@ func (t producedTask) enqueue(ctx context.Context, version string, request delay
 	_, err := t.q.Enqueue(ctx, request)
 	t.record(history.Call{Event: "enqueued", Payload: label, For: request.At}, err)
 	if err == nil && t.waits != nil {
-		t.waits.Go(func() { t.load.run(func() { t.wait(ctx, label) }) })
+		t.waits.Go(func() { t.load.wait(func() { t.wait(ctx, label) }) })
 	}
 	return err
 }
