@@ -33,15 +33,16 @@ func (l *Ledger) Atomically(ctx context.Context, a *state.Atomic, inUse bool) ([
 }
 
 // endAtomically stores a success together with its atomic change. If that change cannot be
-// applied, it stores a failure that says why.
-func (l *Ledger) endAtomically(ctx context.Context, t *state.Task, result state.Result) (state.Task, error) {
+// applied, it stores a failure that says why. It sets t to the task as stored.
+func (l *Ledger) endAtomically(ctx context.Context, t *state.Task, result state.Result) error {
 	stored, err := l.succeed(ctx, t, result)
 	if err == nil || retry.Transient(err) || errors.Is(err, retry.ErrConflict) || errors.Is(err, state.ErrStale) {
-		return stored, err
+		*t = stored
+		return err
 	}
 	// Both writes are guarded on the claim, so at most one of them is ever applied.
 	result.Outcome, result.Error = layout.OutcomeFailed, "the change of OnSuccess was not applied: "+err.Error()
-	return l.Update(ctx, *t, state.End(t.Token, result))
+	return l.update(ctx, t, state.End(t.Token, result))
 }
 
 func (l *Ledger) succeed(ctx context.Context, t *state.Task, result state.Result) (state.Task, error) {

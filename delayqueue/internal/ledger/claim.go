@@ -79,14 +79,15 @@ func (l *Ledger) sendClaim(ctx context.Context, call *commit.Call, candidate gro
 // End stores the result of a claimed task's attempt, and returns the task as
 // stored. It fails with [state.ErrStale] if the claim has ended. Either way the attempt's
 // permit is given back.
-func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (stored state.Task, err error) {
+func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (stored *state.Task, err error) {
+	stored = new(*t)
 	switch {
 	case t.Unfinished() && result.OnSuccess != nil:
-		stored, err = l.endAtomically(ctx, t, result)
+		err = l.endAtomically(ctx, stored, result)
 	case t.Unfinished():
 		result, done := l.AdmitResult(ctx, result)
 		defer done()
-		stored, err = l.Update(ctx, *t, state.End(t.Token, result))
+		err = l.update(ctx, stored, state.End(t.Token, result))
 	default:
 		_, err = l.urgent.NewCall().Send(ctx, state.DropClaim(&l.Keys, t))
 		err = cmp.Or(err, state.ErrStale)

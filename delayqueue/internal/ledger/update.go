@@ -21,17 +21,23 @@ import (
 // [backend.ErrOutcomeUnknown] exactly when the write may have been applied. The proof lies in
 // the record, so a caller that creates a task must end ctx well within the shortest retention.
 func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
-	err := l.write(ctx, &t, transition)
+	err := l.update(ctx, &t, transition)
+	return t, err
+}
+
+// update is Update in place.
+func (l *Ledger) update(ctx context.Context, t *state.Task, transition state.Transition) error {
+	err := l.write(ctx, t, transition)
 	if !errors.Is(err, retry.ErrConflict) {
-		return t, err
+		return err
 	}
-	if t, err = l.Current(ctx, t.ID); err == nil {
-		err = l.write(ctx, &t, transition)
+	if *t, err = l.Current(ctx, t.ID); err == nil {
+		err = l.write(ctx, t, transition)
 	}
 	if errors.Is(err, retry.ErrConflict) {
-		l.interrupt(ctx, &t)
+		l.interrupt(ctx, t)
 	}
-	return t, err
+	return err
 }
 
 // write applies a transition, provided that the store still holds t. It then sets t to the task as stored.

@@ -56,7 +56,7 @@ func (w *Worker) expire(id string) error {
 	case errors.Is(err, state.ErrNoChange):
 		return nil
 	case err == nil:
-		logDead(w.Logger.With("task_id", id), task)
+		logDead(w.Logger.With("task_id", id), &task)
 	}
 	return err
 }

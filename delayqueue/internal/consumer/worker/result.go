@@ -24,7 +24,7 @@ func (w *Worker) storeResult(task *state.Task, result state.Result) (done bool) 
 // storeResult ends an attempt, and keeps trying until ctx ends. It reports whether the task
 // is stored as done, and logs any other end.
 func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, task *state.Task, result state.Result) (done bool) {
-	var stored state.Task
+	var stored *state.Task
 	again := func(err error) bool { return retry.Curable(err) && !errors.Is(err, state.ErrStale) }
 	err := retry.While(ctx, again, func() (err error) {
 		if stored, err = l.End(ctx, task, result); err != nil && again(err) {
@@ -33,7 +33,7 @@ func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, tas
 		return err
 	})
 	if err == nil && stored.Event == layout.Done {
-		if note := lastError(&stored); note != "" {
+		if note := lastError(stored); note != "" {
 			logger.Warn("task is done, without its result", "task_id", task.ID, "err", note)
 		}
 		return true
@@ -47,15 +47,15 @@ func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, tas
 	case stored.Event == layout.Dead:
 		logDead(logger, stored)
 	case stored.Event == layout.Retrying:
-		logger.Warn("attempt failed", "err", lastError(&stored), "retry_at", stored.Due.Std())
+		logger.Warn("attempt failed", "err", lastError(stored), "retry_at", stored.Due.Std())
 	default:
 		logger.Debug("task put back", "reason", state.Shorten(result.Error), "due", stored.Due.Std())
 	}
 	return false
 }
 
-func logDead(logger *slog.Logger, stored state.Task) {
-	logger.Error("task is dead", "err", lastError(&stored))
+func logDead(logger *slog.Logger, stored *state.Task) {
+	logger.Error("task is dead", "err", lastError(stored))
 }
 
 func lastError(stored *state.Task) string { return stored.History[len(stored.History)-1].Error }
