@@ -87,7 +87,7 @@ func (s steps) Handle(ctx context.Context, task *delayqueue.Task) error {
 	done, _ := strconv.Atoi(string(task.Checkpoint)) // zero if there is none
 	for step := done + 1; step <= lastStep; step++ {
 		err := delayqueue.Checkpoint(ctx, []byte(strconv.Itoa(step)))
-		if errors.Is(err, delayqueue.ErrStale) && errors.Is(err, delayqueue.ErrLeaseLost) {
+		if errors.Is(err, delayqueue.ErrStale) {
 			fmt.Printf("step %d is refused as stale\n", step)
 			break
 		}
