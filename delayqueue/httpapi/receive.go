@@ -15,7 +15,7 @@ import (
 
 func (h *Handler) addReceiveRoutes() {
 	add(h, operation{route: "POST /receive", id: "receive", summary: "Wait for tasks that are due, and claim them"}, h.receive)
-	add(h, operation{route: "POST /ack", id: "ack", summary: "Complete a task that was received"}, ack)
+	add(h, operation{route: "POST /ack", id: "ack", summary: "Complete a task that was received", tooLarge: ackTooLarge}, ack)
 	add(h, operation{route: "POST /nack", id: "nack", summary: "Fail or put off a task that was received"}, nack)
 	add(h, operation{route: "POST /extend", id: "extend", summary: "Take more time for a task that was received, and store a checkpoint"}, extend)
 }
@@ -68,6 +68,20 @@ func ack(ctx context.Context, q *delayqueue.Queue, in *struct{ Body ackRequest }
 		return nil, err
 	}
 	return nil, q.AckWithResult(ctx, in.Body.Receipt, result)
+}
+
+// ackTooLarge treats a huge ack like any other whose result is too long, so that the work does not
+// run again. It can do that only if the body starts with the receipt.
+func ackTooLarge(ctx context.Context, q *delayqueue.Queue, start io.Reader) error {
+	decoder := json.NewDecoder(start)
+	var tokens [3]json.Token
+	for i := range tokens {
+		tokens[i], _ = decoder.Token()
+	}
+	if receipt, ok := tokens[2].(string); ok && tokens[0] == json.Delim('{') && tokens[1] == "receipt" {
+		return q.AckWithResult(ctx, receipt, make([]byte, delayqueue.MaxResult+1))
+	}
+	return nil
 }
 
 type nackRequest struct {

@@ -96,7 +96,7 @@ func TestAReceiptCanBeAnsweredAgainAfterAResultThatIsTooLong(t *testing.T) {
 }
 
 func TestAResultThatIsTooLongNeverMakesTheWorkRunAgain(t *testing.T) {
-	for name, size := range map[string]int{"by a byte": delayqueue.MaxResult + 1, "by megabytes": 2 << 20} {
+	for name, size := range map[string]int{"by a byte": delayqueue.MaxResult + 1, "by megabytes": 2 << 20, "past the limit of a body": 5 << 20} {
 		t.Run(name, func(t *testing.T) {
 			onFakeTime(t, func(c client) {
 				c.call(422, "POST /ack", c.running("a")+`,"result":`+stringOf(size)+"}").has("64 KiB")
@@ -106,6 +106,13 @@ func TestAResultThatIsTooLongNeverMakesTheWorkRunAgain(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAHugeAckThatDoesNotStartWithItsReceiptIsNoAnswer(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		c.call(413, "POST /ack", `{"result":`+stringOf(5<<20)+","+c.running("a")[1:]+"}").has("4 MiB")
+		c.call(200, "POST /receive", `{"wait":"1m"}`).has(`"attempt":2`)
+	})
 }
 
 func TestNoPayloadLeavesOutResultsAndCheckpoints(t *testing.T) {

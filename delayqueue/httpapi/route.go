@@ -29,6 +29,8 @@ type operation struct {
 	// maxBody defaults to what the largest task needs.
 	maxBody   int64
 	responses map[string]*huma.Response
+	// tooLarge, if set, is given the start of a body that is over the limit. Its error, if any, is the answer.
+	tooLarge func(ctx context.Context, q *delayqueue.Queue, start io.Reader) error
 	// refuse answers if the queue cannot be opened. The default is writeProblem.
 	refuse func(huma.Context, *problem)
 }
@@ -54,7 +56,7 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 		Parameters:    []*huma.Param{{Name: "queue", In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}}},
 		DefaultStatus: o.status, Responses: o.responses,
 		MaxBodyBytes: max(o.maxBody, textfile.MaxRecord),
-		Middlewares:  huma.Middlewares{refuseUnread, h.lendQueue(o.refuse), h.limitMemory},
+		Middlewares:  huma.Middlewares{refuseUnread, h.lendQueue(o.refuse), h.limitMemory(o)},
 		// limitMemory reads the body, and decodeBody validates it.
 		BodyReadTimeout: -1, SkipValidateBody: true,
 	}
@@ -62,7 +64,7 @@ func add[In, Out any](h *Handler, o operation, serve func(context.Context, *dela
 		if err := h.decodeBody(ctx, in); err != nil {
 			return nil, problemOf(err)
 		}
-		out, err := serve(ctx, ctx.Value(queueKey{}).(*delayqueue.Queue), in)
+		out, err := serve(ctx, queueOf(ctx), in)
 		if err != nil {
 			return nil, problemOf(err)
 		}
@@ -99,6 +101,8 @@ func refuseUnread(ctx huma.Context, next func(huma.Context)) {
 }
 
 type queueKey struct{}
+
+func queueOf(ctx context.Context) *delayqueue.Queue { return ctx.Value(queueKey{}).(*delayqueue.Queue) }
 
 // lendQueue keeps a request's queue open until its response has been written.
 func (h *Handler) lendQueue(refuse func(huma.Context, *problem)) func(huma.Context, func(huma.Context)) {

@@ -25,6 +25,8 @@ const (
 	stallTimeout   = 2 * time.Second
 	// bufferedBytes is how much of a response net/http takes without waiting for the client.
 	bufferedBytes = 2 << 10
+	// startBytes is how much an operation may see of a body that is too large.
+	startBytes = 1 << 10
 	// maxDiscardBytes is how much of a refused body is read and dropped. Many clients see no
 	// response unless they can send their whole request.
 	maxDiscardBytes = 2 * maxBatchBytes
@@ -49,19 +51,29 @@ func transferOf(ctx context.Context) *transfer { return ctx.Value(transferKey{})
 
 // limitMemory reads a request's body once there is memory for it, and holds that share until
 // the response has been written, since the response repeats the payloads.
-func (h *Handler) limitMemory(ctx huma.Context, next func(huma.Context)) {
-	r, w := humago.Unwrap(ctx)
-	t := &transfer{w: w}
-	t.routerContext = huma.WithValue(ctx, transferKey{}, t)
-	defer t.share.shrink(0)
-	if op := ctx.Operation(); op.RequestBody != nil && r.Body != nil && r.Body != http.NoBody {
-		if refusal := h.readBody(t, r, op.MaxBodyBytes); refusal != nil {
-			t.share.shrink(0)
-			refuseBody(w, r, refusal)
+func (h *Handler) limitMemory(o operation) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		r, w := humago.Unwrap(ctx)
+		t := &transfer{w: w}
+		t.routerContext = huma.WithValue(ctx, transferKey{}, t)
+		defer t.share.shrink(0)
+		var refusal *problem
+		if op := ctx.Operation(); op.RequestBody != nil && r.Body != nil && r.Body != http.NoBody {
+			refusal = h.readBody(t, r, op.MaxBodyBytes)
+		}
+		if refusal == nil {
+			next(t)
 			return
 		}
+		t.share.shrink(0)
+		if refusal.Status == http.StatusRequestEntityTooLarge && o.tooLarge != nil {
+			start := io.LimitReader(io.MultiReader(bytes.NewReader(t.body), r.Body), startBytes)
+			if err := o.tooLarge(ctx.Context(), queueOf(ctx.Context()), start); err != nil {
+				refusal = problemOf(err)
+			}
+		}
+		refuseBody(w, r, refusal)
 	}
-	next(t)
 }
 
 func (h *Handler) readBody(t *transfer, r *http.Request, limit int64) *problem {
@@ -90,6 +102,7 @@ func (h *Handler) readBody(t *transfer, r *http.Request, limit int64) *problem {
 	}
 	switch netErr, ok := errors.AsType[net.Error](err); {
 	case int64(body.Len()) > limit:
+		t.body = bytes.Clone(body.Bytes()[:startBytes])
 		return bodyTooLarge(limit)
 	case errors.Is(err, errStalled):
 		return errStalledBody
