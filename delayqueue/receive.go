@@ -14,7 +14,6 @@ import (
 
 const (
 	maxReceived       = 100
-	maxReceiveWait    = time.Minute
 	defaultVisibility = 30 * time.Second
 )
 
@@ -82,8 +81,8 @@ func (o ReceiveOptions) validate() error {
 	switch {
 	case o.Max < 0 || o.Max > maxReceived:
 		return fmt.Errorf("%w: max is %d, and must be from 1 to %d", ErrInvalid, o.Max, maxReceived)
-	case o.Wait < 0 || o.Wait > maxReceiveWait:
-		return fmt.Errorf("%w: the wait is %v, and must be from 0 to %v", ErrInvalid, o.Wait, maxReceiveWait)
+	case o.Wait < 0 || o.Wait > limit.MaxPoll:
+		return fmt.Errorf("%w: the wait is %v, and must be from 0 to %v", ErrInvalid, o.Wait, limit.MaxPoll)
 	}
 	return limit.NotNegative("the visibility", o.Visibility)
 }

@@ -3,15 +3,12 @@ package httpapi
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
+	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/taskjson"
 )
-
-// maxWait is the longest poll, as for /receive.
-const maxWait = time.Minute
 
 type getRequest struct {
 	field.Task
@@ -23,8 +20,8 @@ func (h *Handler) getTask(ctx context.Context, q *delayqueue.Queue, in *getReque
 	switch {
 	case err != nil:
 		return nil, err
-	case wait > maxWait:
-		return nil, taskjson.Invalid("wait", fmt.Errorf("it is %v, and the limit is %v; ask again after each answer", wait, maxWait))
+	case wait > limit.MaxPoll:
+		return nil, taskjson.Invalid("wait", fmt.Errorf("it is %v, and the limit is %v; ask again after each answer", wait, limit.MaxPoll))
 	case wait > 0:
 		open, stop := h.whileOpen(ctx) // a server that stops just ends the wait
 		defer stop()

@@ -20,6 +20,9 @@ const DefaultPrefix = "/delayq"
 // MaxText is the most bytes that [Text] allows.
 const MaxText = 256
 
+// MaxPoll is the longest that one long poll waits, for tasks to receive or for a task's end.
+const MaxPoll = time.Minute
+
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,64}$`)
 
 // Name checks the name of a queue, schedule, cursor or lock.
