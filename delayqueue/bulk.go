@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
@@ -19,12 +20,15 @@ import (
 // Action is a change that [Queue.Bulk] makes to each task.
 type Action string
 
-// The actions, each named for the method that does it to one task.
+// The actions. The first four are named for the method that does the same to one task.
 const (
 	ActionCancel Action = "cancel"
 	ActionAbort  Action = "abort"
 	ActionRetry  Action = "retry"
 	ActionPurge  Action = "purge"
+	// ActionShift moves waiting tasks by [BulkOptions.By]. It skips a task that would then be
+	// due after its NotAfter.
+	ActionShift Action = "shift"
 )
 
 // statesFor are the states that each action applies to.
@@ -33,7 +37,13 @@ var statesFor = map[Action][]State{
 	ActionAbort:  {StateScheduled, StateReady, StateRunning},
 	ActionRetry:  {StateDead, StateDone, StateCancelled},
 	ActionPurge:  {StateDead, StateDone, StateCancelled},
+	ActionShift:  {StateScheduled, StateReady},
 }
+
+// CanBeUndone reports whether the action takes a [BulkOptions.Undo].
+func (a Action) CanBeUndone() bool { return a.cancels() || a == ActionShift }
+
+func (a Action) cancels() bool { return a == ActionCancel || a == ActionAbort }
 
 // BulkOptions select the tasks for [Queue.Bulk].
 type BulkOptions struct {
@@ -52,6 +62,16 @@ type BulkOptions struct {
 	// OnTask is called, one call at a time, with each changed task as it was
 	// before. If it panics, the call stops and returns that as its error.
 	OnTask func(*Task)
+
+	// By is how much later [ActionShift] makes each task, or how much earlier if it is negative.
+	By time.Duration
+	// Over, for [ActionRetry], spreads the tasks' due times evenly over that long from now. The
+	// tasks are counted first, so each is read twice.
+	Over time.Duration
+	// Undo is a token from [Queue.NewUndoToken], with which [Queue.Undo] takes a cancel, an abort
+	// or a shift back. Without it the call is final. To finish a call that was interrupted, repeat
+	// it with the same token: a shift then leaves out the tasks that it has moved.
+	Undo string
 }
 
 // BulkResult counts what [Queue.Bulk] did.
@@ -77,7 +97,10 @@ func (q *Queue) Bulk(ctx context.Context, action Action, options BulkOptions) (B
 		options.State = cmp.Or(options.State, StateDead)
 	}
 	b := bulk{queue: q, action: action, options: options}
-	err := b.run(ctx)
+	err := b.prepare(ctx)
+	if err == nil {
+		err = b.run(ctx)
+	}
 	return b.result, fail(string(action), "", err)
 }
 
@@ -90,8 +113,16 @@ func (o BulkOptions) check(action Action) error {
 		return fmt.Errorf("%w: give a filter, or ask for all tasks", ErrInvalid)
 	case slices.Contains(states, o.State) && !slices.Contains(suited, o.State):
 		return fmt.Errorf("%w: a task that is %s cannot take this; choose a state from %v", ErrInvalid, o.State, suited)
+	case (action == ActionShift) != (o.By != 0):
+		return fmt.Errorf("%w: a shift needs a time to shift by that is not zero, and no other action takes one", ErrInvalid)
+	case o.Over != 0 && action != ActionRetry:
+		return fmt.Errorf("%w: only retries can be spread over a time", ErrInvalid)
+	case max(o.By.Abs(), o.Over) > state.MaxDelay:
+		return fmt.Errorf("%w: the time is %v, and the limit is 100 years", ErrInvalid, cmp.Or(o.By, o.Over))
+	case o.Undo != "" && !action.CanBeUndone():
+		return fmt.Errorf("%w: only a cancel, an abort or a shift can be undone; leave the undo token out", ErrInvalid)
 	}
-	return cmp.Or(o.validate(), limit.NotNegative("the revision", o.IfRevision))
+	return cmp.Or(o.validate(), limit.NotNegative("the revision", o.IfRevision), limit.NotNegative("the time to spread over", o.Over))
 }
 
 // bulk is one call of [Queue.Bulk].
@@ -99,9 +130,34 @@ type bulk struct {
 	queue   *Queue
 	action  Action
 	options BulkOptions
+	// call names it in the marks of its tasks. It is empty if the call is final.
+	call string
+	// nextRetry is when the next task to be retried is due, and retryGap is the time between two.
+	nextRetry layout.Time
+	retryGap  time.Duration
 
 	mu     sync.Mutex
 	result BulkResult
+}
+
+// prepare reads the undo token, and counts the retries if they are to be spread.
+func (b *bulk) prepare(ctx context.Context) (err error) {
+	if b.options.Undo != "" {
+		b.call, err = b.queue.callOf(b.options.Undo)
+	}
+	if err != nil || b.options.Over == 0 || b.options.DryRun {
+		return err
+	}
+	if b.options.IfRevision == 0 { // so that the tasks which die meanwhile are not added to the end
+		if b.options.IfRevision, err = b.queue.ledger.Revision(ctx); err != nil {
+			return err
+		}
+	}
+	count := bulk{queue: b.queue, action: b.action, options: b.options}
+	count.options.DryRun, count.options.OnTask = true, nil
+	err = count.run(ctx)
+	b.nextRetry, b.retryGap = b.queue.ledger.Now(), b.options.Over/time.Duration(max(1, count.result.Changed))
+	return err
 }
 
 func (b *bulk) run(ctx context.Context) error {
@@ -127,20 +183,62 @@ func (b *bulk) run(ctx context.Context) error {
 			return cmp.Or(writes.wait(), err)
 		}
 		task := b.queue.task(row.Snapshot)
-		if row.Revision > began && !b.chases(row.Task) || !b.options.matches(task) || !b.concerns(task) {
+		if row.Revision > began && !b.chases(row.Task) || !b.options.matches(task) {
 			continue
 		}
-		if err := writes.start(row.StoredBytes, func() error { return b.tally(task, b.apply(ctx, row.Task)) }); err != nil {
-			return cmp.Or(writes.wait(), err)
+		if write := b.writeFor(ctx, row.Task, task); write != nil {
+			if err := writes.start(row.StoredBytes, write); err != nil {
+				return cmp.Or(writes.wait(), err)
+			}
 		}
 	}
 	return writes.wait()
 }
 
+// writeFor returns what to do with a task that matches the filter, or nil.
+func (b *bulk) writeFor(ctx context.Context, stored state.Task, t *Task) func() error {
+	switch {
+	case b.action.cancels() && t.State == StateCancelled && stored.Undo != "" && !b.options.DryRun:
+		return func() error { return b.cancelAgain(ctx, stored) }
+	case !b.concerns(t), b.action == ActionShift && b.call != "" && stored.Undo == b.call:
+		return nil
+	}
+	transition := b.nextTransition()
+	return func() error { return b.tally(t, b.apply(ctx, stored, transition)) }
+}
+
+// nextTransition returns the change for the next task. It is nil for a purge.
+func (b *bulk) nextTransition() state.Transition {
+	switch b.action {
+	case ActionCancel:
+		return state.Cancel
+	case ActionAbort:
+		return state.Abort
+	case ActionShift:
+		return state.Shift(b.options.By)
+	case ActionRetry:
+		at := b.nextRetry
+		b.nextRetry = at.Add(b.retryGap)
+		return state.RetryAt(at)
+	default:
+		return nil
+	}
+}
+
+// cancelAgain keeps the undo of an earlier call from bringing a task back. It does not count as a change.
+func (b *bulk) cancelAgain(ctx context.Context, t state.Task) error {
+	l := b.queue.ledger
+	err := b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.CancelAgainInBulk(ctx, t, b.call) })
+	if err == nil || errors.Is(err, state.ErrNoChange) {
+		return nil
+	}
+	return b.tally(nil, err)
+}
+
 // concerns reports whether a task is worth counting. A running one is, for a
-// cancel, since its caller needs to know that it was missed.
+// cancel or a shift, since its caller needs to know that it was missed.
 func (b *bulk) concerns(t *Task) bool {
-	return slices.Contains(statesFor[b.action], t.State) || b.action == ActionCancel && t.State == StateRunning
+	return slices.Contains(statesFor[b.action], t.State) || b.action.CanBeUndone() && t.State == StateRunning
 }
 
 // chases reports whether to take a task although it was written meanwhile. One
@@ -148,7 +246,7 @@ func (b *bulk) concerns(t *Task) bool {
 // the caller has named a revision.
 func (b *bulk) chases(t state.Task) bool {
 	putBack := t.Event == layout.Retrying || t.Event == layout.Snoozed || t.Event == layout.Released
-	return putBack && b.options.IfRevision == 0 && (b.action == ActionCancel || b.action == ActionAbort)
+	return putBack && b.options.IfRevision == 0 && b.action.cancels()
 }
 
 // claimedSince reports whether a task's attempt started after the caller's revision.
@@ -157,7 +255,7 @@ func (b *bulk) claimedSince(t *state.Task) bool {
 }
 
 // apply changes a task, provided that it is still the one that matched.
-func (b *bulk) apply(ctx context.Context, t state.Task) error {
+func (b *bulk) apply(ctx context.Context, t state.Task, transition state.Transition) error {
 	l := b.queue.ledger
 	if b.action == ActionPurge {
 		if _, err := state.Purge(&l.Keys, t, l.Now()); err != nil || b.options.DryRun {
@@ -165,7 +263,6 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 		}
 		return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.Purge(ctx, t, state.Condition(t.Revision)) })
 	}
-	transition := map[Action]state.Transition{ActionCancel: state.Cancel, ActionAbort: state.Abort, ActionRetry: state.Retry}[b.action]
 	ifStillMatched := func(current state.Task, now layout.Time) (layout.Record, error) {
 		if current.Revision != t.Revision && !b.chases(current) || b.claimedSince(&current) {
 			return layout.Record{}, state.ErrStale
@@ -176,10 +273,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task) error {
 		return err
 	}
 	return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error {
-		if _, err := l.Update(ctx, t, ifStillMatched); !errors.Is(err, state.ErrNoChange) {
-			return err
-		}
-		return nil
+		return l.UpdateAndMark(ctx, t, ifStillMatched, b.call)
 	})
 }
 

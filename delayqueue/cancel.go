@@ -7,7 +7,8 @@ import (
 )
 
 // Cancel finishes a waiting task without running it. Once it returns nil, no
-// further attempt is claimed. Cancelling twice is no error.
+// further attempt is claimed. Cancelling twice is no error. After it, no [Queue.Undo] brings
+// the task back.
 //
 // It fails with [ErrRunning], [ErrFinished] or [ErrNotFound] if it is too late,
 // and when the store does not answer as [Queue.Enqueue] does.

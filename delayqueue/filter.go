@@ -13,6 +13,9 @@ import (
 
 var states = []State{StateScheduled, StateReady, StateRunning, StateDone, StateCancelled, StateDead}
 
+// maxErrorFilter is more than any stored error has.
+const maxErrorFilter = 4 << 10
+
 // Filter selects the tasks that match all of its fields that are set.
 type Filter struct {
 	_ [0]func() // not comparable, so that it can gain any field
@@ -27,6 +30,8 @@ type Filter struct {
 	Priority *int
 	// Since and Until bound the due time. Since is included and Until is not.
 	Since, Until time.Time
+	// Error is a part of the task's last error, or of that error's [ErrorCount.Pattern].
+	Error string
 }
 
 // MatchesAll reports whether none of the filter's fields is set.
@@ -49,6 +54,7 @@ func (f Filter) conditions(t *Task) []condition {
 		{f.Group != "", group.Matches(f.Group, t.Group)},
 		{f.Priority != nil, f.Priority != nil && t.Priority == *f.Priority},
 		{!f.Since.IsZero() || !f.Until.IsZero(), within(t.Due, f.Since, f.Until)},
+		{f.Error != "", f.Error != "" && t.failedWith(f.Error)},
 	}
 }
 
@@ -60,6 +66,9 @@ func (f Filter) validate() error {
 		if err := group.CheckPattern(f.Group); err != nil {
 			return fmt.Errorf("group: %w", err)
 		}
+	}
+	if len(f.Error) > maxErrorFilter {
+		return fmt.Errorf("%w: the error to look for is %d bytes, and the limit is %d; give a part of it", ErrInvalid, len(f.Error), maxErrorFilter)
 	}
 	if f.Priority != nil {
 		if err := checkPriority(*f.Priority); err != nil {

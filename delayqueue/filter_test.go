@@ -12,7 +12,7 @@ import (
 // Bulk refuses a filter that matches all, so a field that is overlooked would be refused.
 func TestEachFieldOfAFilterNarrowsIt(t *testing.T) {
 	full := reflect.ValueOf(delayqueue.Filter{
-		State: delayqueue.StateDead, Kind: "k", IDPrefix: "p", Group: "*", Priority: new(0), Since: time.Now(), Until: time.Now(),
+		State: delayqueue.StateDead, Kind: "k", IDPrefix: "p", Group: "*", Priority: new(0), Since: time.Now(), Until: time.Now(), Error: "e",
 	})
 	for field, value := range full.Fields() {
 		if !field.IsExported() {

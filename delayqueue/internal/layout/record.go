@@ -89,6 +89,8 @@ type Record struct {
 	// lost looks for its token here.
 	Origin string `json:"origin,omitempty"`
 	Writer string `json:"writer,omitempty"`
+	// Undo names the bulk call that left the task as it is, if that call has a [Mark] for it.
+	Undo string `json:"undo,omitempty"`
 
 	Unknown Unknown `json:"-"`
 }

@@ -15,7 +15,7 @@ type Unknown string
 
 // object is a type that is stored as a JSON object, and keeps its unknown fields.
 type object interface {
-	Record | Claim | Member | Schedule | Settings | Dropped | Cleanup | plainAttempt | plainSkip |
+	Record | Mark | Claim | Member | Schedule | Settings | Dropped | Cleanup | plainAttempt | plainSkip |
 		Entry | GroupRule | Permit | Hold | Rate | storedDetails | Set
 }
 

@@ -36,7 +36,7 @@ func (l *Ledger) Add(ctx context.Context, id string, inUse bool, r layout.Record
 	defer done()
 	if !inUse {
 		t := state.Task{ID: id}
-		if err := l.write(ctx, &t, transition); !errors.Is(err, retry.ErrConflict) {
+		if err := l.write(ctx, &t, transition, nil); !errors.Is(err, retry.ErrConflict) {
 			return t, err
 		}
 	}

@@ -42,7 +42,7 @@ func (l *Ledger) endAtomically(ctx context.Context, t *state.Task, result state.
 	}
 	// Both writes are guarded on the claim, so at most one of them is ever applied.
 	result.Outcome, result.Error = layout.OutcomeFailed, "the change of OnSuccess was not applied: "+err.Error()
-	return l.update(ctx, t, state.End(t.Token, result))
+	return l.update(ctx, t, state.End(t.Token, result), nil)
 }
 
 func (l *Ledger) succeed(ctx context.Context, t *state.Task, result state.Result) (state.Task, error) {

@@ -87,7 +87,7 @@ func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (s
 	case t.Unfinished():
 		result, done := l.AdmitResult(ctx, result)
 		defer done()
-		err = l.update(ctx, stored, state.End(t.Token, result))
+		err = l.update(ctx, stored, state.End(t.Token, result), nil)
 	default:
 		_, err = l.urgent.NewCall().Send(ctx, state.DropClaim(&l.Keys, t))
 		err = cmp.Or(err, state.ErrStale)

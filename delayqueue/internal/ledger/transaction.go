@@ -30,6 +30,8 @@ type step struct {
 	endsAttempt bool
 	// next is nil if the transition has nothing to change.
 	next *layout.Record
+	// cancelsAgain says that only the task's undo mark changes.
+	cancelsAgain bool
 }
 
 // newTransaction makes steps in this order: first, unless it is nil, the enqueues, and the cancels.
@@ -101,6 +103,7 @@ func (x *transaction) decide() (*commit.Call, error) {
 	call.CallersKeys = len(x.atomic.Guards)+len(x.atomic.Writes) > 0
 	for _, s := range x.steps {
 		next, err := s.transition(s.task, x.Now())
+		s.cancelsAgain = errors.Is(err, state.ErrMarked)
 		switch {
 		case errors.Is(err, state.ErrNoChange):
 			s.next = nil
@@ -141,15 +144,22 @@ func (x *transaction) send(ctx context.Context, call *commit.Call) (int64, error
 func (x *transaction) build(ctx context.Context) (backend.Change, error) {
 	whole := backend.Change{Guards: slices.Clone(x.atomic.Guards), Writes: slices.Clone(x.atomic.Writes)}
 	for _, s := range x.steps {
-		part := state.Keep(&x.Keys, &s.task)
-		if s.next != nil {
-			lease, err := x.leaseFor(ctx, *s.next)
-			if err != nil {
-				return whole, err
-			}
-			part = state.Write(&x.Keys, &s.task, s.next, lease)
+		part, err := x.buildStep(ctx, s)
+		if err != nil {
+			return whole, err
 		}
 		whole.Guards, whole.Writes = append(whole.Guards, part.Guards...), append(whole.Writes, part.Writes...)
 	}
 	return whole, nil
+}
+
+func (x *transaction) buildStep(ctx context.Context, s *step) (backend.Change, error) {
+	switch {
+	case s.cancelsAgain:
+		return x.buildCancelAgain(ctx, &s.task)
+	case s.next == nil:
+		return state.Keep(&x.Keys, &s.task), nil
+	}
+	lease, err := x.leaseFor(ctx, *s.next)
+	return state.Write(&x.Keys, &s.task, s.next, lease), err
 }

@@ -21,18 +21,22 @@ import (
 // [backend.ErrOutcomeUnknown] exactly when the write may have been applied. The proof lies in
 // the record, so a caller that creates a task must end ctx well within the shortest retention.
 func (l *Ledger) Update(ctx context.Context, t state.Task, transition state.Transition) (state.Task, error) {
-	err := l.update(ctx, &t, transition)
+	err := l.update(ctx, &t, transition, nil)
 	return t, err
 }
 
-// update is Update in place.
-func (l *Ledger) update(ctx context.Context, t *state.Task, transition state.Transition) error {
-	err := l.write(ctx, t, transition)
+// addition returns more guards and writes for the change that replaces t with the next record. It
+// is given the lease that [state.Write] has.
+type addition func(ctx context.Context, t *state.Task, next *layout.Record, lease backend.Lease) (backend.Change, error)
+
+// update is Update in place. The addition may be nil.
+func (l *Ledger) update(ctx context.Context, t *state.Task, transition state.Transition, more addition) error {
+	err := l.write(ctx, t, transition, more)
 	if !errors.Is(err, retry.ErrConflict) {
 		return err
 	}
 	if *t, err = l.Current(ctx, t.ID); err == nil {
-		err = l.write(ctx, t, transition)
+		err = l.write(ctx, t, transition, more)
 	}
 	if errors.Is(err, retry.ErrConflict) {
 		l.interrupt(ctx, t)
@@ -41,8 +45,11 @@ func (l *Ledger) update(ctx context.Context, t *state.Task, transition state.Tra
 }
 
 // write applies a transition, provided that the store still holds t. It then sets t to the task as stored.
-func (l *Ledger) write(ctx context.Context, t *state.Task, transition state.Transition) error {
+func (l *Ledger) write(ctx context.Context, t *state.Task, transition state.Transition, more addition) error {
 	next, err := transition(*t, l.Now())
+	if errors.Is(err, state.ErrMarked) {
+		return cmp.Or(l.cancelAgain(ctx, t), err)
+	}
 	if err != nil {
 		return err
 	}
@@ -51,7 +58,7 @@ func (l *Ledger) write(ctx context.Context, t *state.Task, transition state.Tran
 	}
 	call := l.newCall(t.Running())
 	l.prepare(t, &next, call)
-	outcome, err := l.send(ctx, call, t, &next)
+	outcome, err := l.send(ctx, call, t, &next, more)
 	if !outcome.Applied {
 		if outcome.Revision, err = l.settle(ctx, call, t, err); err != nil {
 			return err
@@ -128,10 +135,16 @@ func unknown(err error) error {
 }
 
 // send commits the write. If the attempt's permit has gone to another, the result is stored without it.
-func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, next *layout.Record) (backend.Outcome, error) {
+func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, next *layout.Record, more addition) (backend.Outcome, error) {
 	build := func() (backend.Change, error) {
 		lease, err := l.leaseFor(ctx, *next)
-		return state.Write(&l.Keys, t, next, lease), err
+		change := state.Write(&l.Keys, t, next, lease)
+		if err != nil || more == nil {
+			return change, err
+		}
+		added, err := more(ctx, t, next, lease)
+		change.Guards, change.Writes = append(change.Guards, added.Guards...), append(change.Writes, added.Writes...)
+		return change, err
 	}
 	outcome, err := l.sendOnLeases(ctx, call, build)
 	if err != nil || outcome.Applied || !t.ReturnsPermit(next) {

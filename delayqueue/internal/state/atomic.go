@@ -37,7 +37,7 @@ type NewTask struct {
 
 // CancelIfUnfinished is [Cancel], but has nothing to change if the task is absent or finished.
 func CancelIfUnfinished(t Task, now layout.Time) (layout.Record, error) {
-	if !t.Unfinished() {
+	if !t.Unfinished() && t.Event != layout.Cancelled {
 		return layout.Record{}, ErrNoChange
 	}
 	return Cancel(t, now)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
@@ -84,9 +85,25 @@ func Reschedule(at layout.Time) Transition {
 	}
 }
 
+// Shift moves a waiting task by a time. Unlike [Reschedule] it keeps a due time that has passed,
+// so that tasks which are shifted together keep their order.
+func Shift(by time.Duration) Transition {
+	return func(t Task, now layout.Time) (layout.Record, error) {
+		if by > now.Add(MaxDelay).Sub(t.Due) || t.Due.Add(by) <= 0 || t.Damage != nil {
+			return layout.Record{}, fmt.Errorf("%w: the task would have no valid due time", backend.ErrInvalid)
+		}
+		r, err := Reschedule(t.Due.Add(by))(t, now)
+		r.Due, r.ScheduledFor = t.Due.Add(by), max(1, t.ScheduledFor.Add(by))
+		return r, err
+	}
+}
+
 // Cancel finishes a waiting task without running it.
 func Cancel(t Task, now layout.Time) (layout.Record, error) {
-	if t.Event == layout.Cancelled {
+	switch {
+	case t.Event == layout.Cancelled && t.Undo != "":
+		return layout.Record{}, ErrMarked
+	case t.Event == layout.Cancelled:
 		return layout.Record{}, ErrNoChange
 	}
 	if err := t.mustBeWaiting(); err != nil {
@@ -109,7 +126,7 @@ func (t *Task) mustBeWaiting() error {
 
 // mark returns r as written by an event.
 func mark(r layout.Record, event layout.Event, now layout.Time) layout.Record {
-	r.Event, r.At = event, now
+	r.Event, r.At, r.Undo = event, now, ""
 	r.Held = r.Held && !r.Finished()
 	return r
 }

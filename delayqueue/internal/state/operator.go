@@ -52,6 +52,15 @@ func Purge(keys *layout.Keys, t Task, now layout.Time) (backend.Change, error) {
 	return change, nil
 }
 
+// RetryAt is [Retry] for a task that is to wait until a time.
+func RetryAt(at layout.Time) Transition {
+	return func(t Task, now layout.Time) (layout.Record, error) {
+		r, err := Retry(t, now)
+		r.Due = max(r.Due, at)
+		return r, err
+	}
+}
+
 func (t *Task) mustBeFinished() error {
 	switch {
 	case !t.Exists():

@@ -1,0 +1,146 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
+	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
+
+// shiftMarkLife is how long the mark of a task that still waits is kept. That of a cancelled
+// task is on the lease of its record.
+const shiftMarkLife = 7 * 24 * time.Hour
+
+// UpdateAndMark is [Ledger.Update] for a bulk call. If call is empty, it leaves no mark.
+func (l *Ledger) UpdateAndMark(ctx context.Context, t state.Task, transition state.Transition, call string) error {
+	if call == "" {
+		return l.update(ctx, &t, transition, nil)
+	}
+	putMark := func(ctx context.Context, t *state.Task, next *layout.Record, lease backend.Lease) (_ backend.Change, err error) {
+		if !next.Retained() {
+			lease, err = l.retained.Lease(ctx, time.Now().Add(shiftMarkLife), 1)
+		}
+		return backend.Change{Writes: []backend.Write{state.PutMark(&l.Keys, t, next, lease)}}, err
+	}
+	return l.update(ctx, &t, state.Marking(transition, call), putMark)
+}
+
+// cancelAgain stores [state.CancelAgain].
+func (l *Ledger) cancelAgain(ctx context.Context, t *state.Task) error {
+	return l.changeMarks(ctx, func() (backend.Change, error) { return l.buildCancelAgain(ctx, t) })
+}
+
+func (l *Ledger) buildCancelAgain(ctx context.Context, t *state.Task) (backend.Change, error) {
+	lease, err := l.leaseFor(ctx, t.Record)
+	return state.CancelAgain(&l.Keys, t, lease), err
+}
+
+// changeMarks commits a change that writes no record, and is harmless to repeat.
+func (l *Ledger) changeMarks(ctx context.Context, build func() (backend.Change, error)) error {
+	call := l.batcher.NewCall()
+	outcome, err := l.sendOnLeases(ctx, call, build)
+	if outcome.Applied {
+		return nil
+	}
+	return cmp.Or(doubted(call, err), retry.ErrConflict)
+}
+
+// CancelAgainInBulk stores [state.Marked.AddLater]. It fails with [state.ErrStale] if the task has changed.
+func (l *Ledger) CancelAgainInBulk(ctx context.Context, t state.Task, call string) error {
+	first, err := l.readMarked(ctx, t.ID, t.Undo, l.Keys.MarkOf(t.ID, &t.Record))
+	switch {
+	case err != nil:
+		return err
+	case first.Revision != t.Revision:
+		return state.ErrStale
+	}
+	return l.changeMarks(ctx, func() (backend.Change, error) { return first.AddLater(&l.Keys, call) })
+}
+
+// readMarked reads a task and one of its marks at one revision, and waits out the store's passing faults.
+func (l *Ledger) readMarked(ctx context.Context, id, call, key string) (m state.Marked, err error) {
+	err = retry.While(ctx, retry.Transient, func() error {
+		entries, _, err := l.Store.Get(ctx, append(l.refsOf(id), backend.Ref{Key: key})...)
+		if err == nil {
+			m = state.Marked{Task: state.Load(id, entries[0], entries[1]), Call: call, Entry: entries[2]}
+		}
+		return err
+	})
+	return m, err
+}
+
+// Marked yields each task that has a mark of a bulk call, in due order, even if the task is gone.
+// An error is the last thing that it yields.
+func (l *Ledger) Marked(ctx context.Context, call string) iter.Seq2[state.Marked, error] {
+	return func(yield func(state.Marked, error) bool) {
+		marks := l.Keys.Marks(call)
+		for rest, more := marks.Range(), true; more; {
+			page, err := l.Store.List(ctx, backend.Query{Range: rest, Limit: chunk.MaxKeys, Wide: true})
+			if err != nil {
+				yield(state.Marked{}, err)
+				return
+			}
+			ids := make([]string, len(page.Entries))
+			for i, entry := range page.Entries {
+				slot, _ := marks.Slot(entry.Key)
+				ids[i], rest.Start = slot.ID(), backend.Successor(entry.Key)
+			}
+			for t, err := range l.ReadEach(ctx, ids) {
+				if !yield(state.Marked{Task: t, Call: call, Entry: page.Entries[0]}, err) || err != nil {
+					return
+				}
+				page.Entries = page.Entries[1:]
+			}
+			more = page.More
+		}
+	}
+}
+
+// Undo puts a task back as it was before a bulk call, and deletes the mark. With dryRun it only
+// says whether it would. It fails as [state.Marked.Restored] does, with [state.ErrCancelledBefore],
+// or with [state.ErrNoChange] if another undo has got there first.
+//
+// After [retry.ErrConflict], m is what the store holds now.
+func (l *Ledger) Undo(ctx context.Context, m *state.Marked, dryRun bool) error {
+	if !m.Entry.Exists() {
+		return state.ErrNoChange
+	}
+	next, err := m.Restored(&l.Keys, l.Now())
+	switch {
+	case errors.Is(err, state.ErrChanged) && m.Event == layout.Cancelled && m.Undo != "":
+		err = l.undoCancelAgain(ctx, m, dryRun)
+	case err == nil && !dryRun:
+		restore := func(state.Task, layout.Time) (layout.Record, error) { return next, nil }
+		err = l.write(ctx, &m.Task, restore, func(context.Context, *state.Task, *layout.Record, backend.Lease) (backend.Change, error) {
+			return m.Remove(), nil
+		})
+	}
+	if !errors.Is(err, retry.ErrConflict) {
+		return err
+	}
+	current, readErr := l.readMarked(ctx, m.ID, m.Call, m.Entry.Key)
+	if readErr == nil {
+		*m = current
+	}
+	return cmp.Or(readErr, err)
+}
+
+// undoCancelAgain is the inverse of [Ledger.CancelAgainInBulk]. The task stays cancelled, so it always fails.
+func (l *Ledger) undoCancelAgain(ctx context.Context, later *state.Marked, dryRun bool) error {
+	first, err := l.readMarked(ctx, later.ID, later.Undo, l.Keys.MarkOf(later.ID, &later.Record))
+	if err != nil {
+		return err
+	}
+	change, err := first.RemoveLater(&l.Keys, later.Call)
+	if err == nil && !dryRun {
+		err = l.changeMarks(ctx, func() (backend.Change, error) { return change, nil })
+	}
+	return cmp.Or(err, state.ErrCancelledBefore)
+}
