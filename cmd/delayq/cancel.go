@@ -15,7 +15,9 @@ func newCancel(a *app) *cobra.Command {
 		Use:   "cancel [--force] (ID | filters | --all)",
 		Short: "Cancel waiting tasks, or with --force running ones too",
 		Long: `Cancel a waiting task, so that no further attempt starts. Cancelling twice is no
-error. If the task is done or dead, or running without --force, the exit code is 4.`,
+error. If the task is done or dead, or running without --force, the exit code is 4.
+
+With filters or --all it first prints a token, with which 'delayq undo' takes it back.`,
 		Example: `  delayq cancel close-42
   delayq cancel --force --kind report --dry-run`,
 		RunE: func(cmd *cobra.Command, args []string) error {

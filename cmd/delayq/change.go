@@ -15,7 +15,8 @@ import (
 // change is what a command does to one task, or to all that match a filter.
 type change struct {
 	action delayqueue.Action
-	one    func(*delayqueue.Queue, context.Context, string) error
+	// one is nil if the command takes no ID.
+	one func(*delayqueue.Queue, context.Context, string) error
 	// result is the state that it leaves a task in, and skips is why it may not.
 	result, skips string
 }
@@ -26,43 +27,50 @@ type changed struct {
 	Queue  string `json:"queue"`
 	State  string `json:"state"`
 	DryRun bool   `json:"dry_run,omitempty"`
+	Undo   string `json:"undo,omitempty"`
 }
 
 // changeFlags select the tasks to change.
 type changeFlags struct {
-	filter      filterFlags
-	all, dryRun bool
+	filter  filterFlags
+	options delayqueue.BulkOptions
 }
 
 func (f *changeFlags) add(cmd *cobra.Command) {
 	cmd.Args = arguments(0, 1, "one task ID, or filters")
 	f.filter.add(cmd)
-	cmd.Flags().BoolVar(&f.all, "all", false, "go ahead with no filter")
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "print what would change, and change nothing")
+	cmd.Flags().BoolVar(&f.options.All, "all", false, "go ahead with no filter")
+	cmd.Flags().BoolVar(&f.options.DryRun, "dry-run", false, "print what would change, and change nothing")
 }
 
-func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change) error {
-	filter, err := f.filter.resolve()
-	options := delayqueue.BulkOptions{Filter: filter, All: f.all, DryRun: f.dryRun}
-	selects := f.all || !filter.MatchesAll()
+func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change) (err error) {
+	options := f.options
+	options.Filter, err = f.filter.resolve()
+	selects := options.All || !options.MatchesAll()
 	switch {
 	case err != nil:
 		return err
 	case selects && len(args) > 0:
 		return invalid("give a task's ID or filters, not both")
+	case !selects && c.one == nil:
+		return invalid("give a filter such as --kind, or --all")
 	case !selects && len(args) == 0:
 		return invalid("give a task's ID, a filter such as --kind, or --all")
 	}
 	p := a.printer(cmd)
 	return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+		if selects && !options.DryRun && c.action.CanBeUndone() {
+			options.Undo = cmp.Or(options.Undo, q.NewUndoToken())
+			noteUndo(cmd, q, options.Undo)
+		}
 		show := func(id string) error {
-			record := changed{ID: id, Queue: q.Name(), State: c.result, DryRun: f.dryRun}
-			return p.Print(record, output.Row{id + " " + tense(f.dryRun, "is") + " " + c.result})
+			record := changed{ID: id, Queue: q.Name(), State: c.result, DryRun: options.DryRun, Undo: options.Undo}
+			return p.Print(record, output.Row{id + " " + tense(options.DryRun, "is") + " " + c.result})
 		}
 		switch {
 		case selects:
 			return c.each(ctx, cmd, q, options, show)
-		case f.dryRun:
+		case options.DryRun:
 			return c.rehearse(ctx, q, args[0], show)
 		}
 		if err := c.one(q, ctx, args[0]); err != nil {
@@ -81,6 +89,10 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 	}
 	if result.Skipped > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Skipped because they changed meanwhile or %s: %d.\n", c.skips, result.Skipped)
+	}
+	// A long list has pushed the first mention off the screen.
+	if result.Changed > 10 && options.Undo != "" && !options.DryRun {
+		noteUndo(cmd, q, options.Undo)
 	}
 	return cmp.Or(err, unprinted)
 }

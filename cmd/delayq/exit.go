@@ -36,6 +36,8 @@ var verdicts = []verdict{
 	{delayqueue.ErrNoCursor, exitNotFound, "'delayq cursor list' shows the names. 'delayq watch --name' makes one."},
 	{delayqueue.ErrNoSchedule, exitNotFound, "'delayq schedule list' shows the names."},
 	{delayqueue.ErrNoGroupRule, exitNotFound, "'delayq group list' shows the patterns."},
+	{delayqueue.ErrNothingToUndo, exitNotFound, "'delayq list --state cancelled' shows what is still retained."},
+	{errNoneRestored, exitConflict, ""},
 	{errNoFailedRow, exitNotFound, "'delayq outbox list' shows the numbers."},
 	{lock.ErrHeld, exitConflict, "The command did not run. Give --wait to wait for the lock."},
 	{lock.ErrOverrun, exitFailure, "The command was told to stop. Raise --at-most if it needs longer."},

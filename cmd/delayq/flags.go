@@ -79,7 +79,7 @@ func addTaskFlags(cmd *cobra.Command, r *delayqueue.Request) {
 // filterFlags select tasks.
 type filterFlags struct {
 	state, kind, idPrefix string
-	group                 string
+	group, lastError      string
 	priority              *int
 	since, until          string
 	zone                  *time.Location
@@ -87,6 +87,7 @@ type filterFlags struct {
 
 func (f *filterFlags) add(cmd *cobra.Command) {
 	cmd.Flags().Var(parsed(&f.state, nonEmpty), "state", "only tasks in a `STATE`: scheduled, ready, running, done, cancelled or dead")
+	cmd.Flags().Var(parsed(&f.lastError, nonEmpty), "error", "only tasks whose last error contains `TEXT`, which may be as 'delayq errors' prints it")
 	f.addFor(cmd, "tasks due")
 }
 
@@ -104,7 +105,7 @@ func (f *filterFlags) addFor(cmd *cobra.Command, timed string) {
 }
 
 func (f *filterFlags) resolve() (filter delayqueue.Filter, err error) {
-	filter = delayqueue.Filter{State: delayqueue.State(f.state), Kind: f.kind, IDPrefix: f.idPrefix, Group: f.group, Priority: f.priority}
+	filter = delayqueue.Filter{State: delayqueue.State(f.state), Kind: f.kind, IDPrefix: f.idPrefix, Group: f.group, Priority: f.priority, Error: f.lastError}
 	if filter.Since, err = f.bound("since", f.since); err != nil {
 		return filter, err
 	}

@@ -18,13 +18,19 @@ func newRetry(a *app) *cobra.Command {
 		Use:   "retry (ID | filters | --all)",
 		Short: "Run finished tasks again",
 		Long: `Run a dead, done or cancelled task again, now, with all its attempts. Filters
-take only dead tasks unless --state names another state.`,
+take only dead tasks unless --state names another state. With --over the tasks do not
+all return at once.`,
 		Example: `  delayq retry close-42
-  delayq retry --kind email --since 2h --dry-run`,
+  delayq retry --kind email --since 2h --dry-run
+  delayq retry --error 'connection refused' --over 10m`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if flags.options.Over != 0 && len(args) > 0 {
+				return invalid("--over spreads many tasks, so give filters or --all in place of an ID")
+			}
 			return a.change(cmd, args, flags, change{delayqueue.ActionRetry, retry, "scheduled", "are damaged"})
 		},
 	}
 	flags.add(cmd)
+	cmd.Flags().Var(parsed(&flags.options.Over, positiveDuration), "over", "spread the tasks evenly over a `DURATION` from now")
 	return cmd
 }

@@ -57,6 +57,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 	root.AddCommand(
 		newServe(a), newEnqueue(a), newConsume(a),
 		newGet(a), newWait(a), newCancel(a), newReschedule(a), newRetry(a), newPurge(a),
+		newErrors(a), newShift(a), newUndo(a),
 		newPause(a), newResume(a), newQueues(a),
 		newList(a), newStats(a), newWatch(a),
 		newReplay(a), newCursor(a), newExport(a), newImport(a), newDoctor(a),

@@ -63,8 +63,8 @@ func TestBulkChangesWhatItsDryRunCounted(t *testing.T) {
 		revision := revisionOf(c.call(200, "POST /bulk", `{"action":"cancel","all":true,"dry_run":true}`).has(`"changed":1`))
 		c.call(201, "POST /tasks", `{"id":"later"}`)
 		body := fmt.Sprintf(`{"action":"cancel","all":true,"if_revision":%d}`, revision)
-		c.call(200, "POST /bulk", body).has(`{"changed":1,"skipped":0}`)
+		c.call(200, "POST /bulk", body).has(`{"changed":1,"skipped":0,`)
 		c.call(200, "POST /tasks/counted/retry", "")
-		c.call(200, "POST /bulk", body).has(`{"changed":0,"skipped":0}`)
+		c.call(200, "POST /bulk", body).has(`{"changed":0,"skipped":0,`)
 	})
 }

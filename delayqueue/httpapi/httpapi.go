@@ -52,6 +52,7 @@ func New(store backend.Store, options Options) (*Handler, error) {
 	h.open, h.close = context.WithCancel(context.Background())
 	h.api = humago.New(h.mux, config())
 	h.addTaskRoutes()
+	h.addIncidentRoutes()
 	h.addReceiveRoutes()
 	h.addQueueRoutes()
 	h.addScheduleRoutes()

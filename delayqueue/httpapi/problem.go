@@ -31,6 +31,7 @@ type problem struct {
 	ID       string            `json:"id,omitempty" doc:"The task, schedule or pattern concerned"`
 	IDs      []string          `json:"ids,omitempty" nullable:"false" doc:"Of a batch, each task's ID, in order"`
 	Problems []scheduleProblem `json:"problems,omitempty" nullable:"false" doc:"Of a set, what is wrong with each schedule that is refused, in order"`
+	Undo     string            `json:"undo,omitempty" doc:"Of a bulk call that may have changed tasks, the token that takes it back or continues it"`
 }
 
 // scheduleProblem is a [delayqueue.SetProblem].
@@ -72,6 +73,7 @@ var verdicts = []struct {
 	{delayqueue.ErrNotFound, http.StatusNotFound, "not_found", "check the queue's name, and mind that a finished task is kept only for a while"},
 	{delayqueue.ErrNoSchedule, http.StatusNotFound, "not_found", ""},
 	{delayqueue.ErrNoGroupRule, http.StatusNotFound, "not_found", "GET /groups/rules lists the patterns"},
+	{delayqueue.ErrNothingToUndo, http.StatusNotFound, "not_found", ""},
 	{delayqueue.ErrStale, http.StatusConflict, "stale", "the receipt is of no further use"},
 	{delayqueue.ErrChanged, http.StatusConflict, "changed", "look again before you repeat the request"},
 	{delayqueue.ErrDuplicate, http.StatusConflict, "duplicate", `choose another ID, or send "if_exists": "replace"`},

@@ -37,6 +37,7 @@ func filterOf(f field.Filter) (delayqueue.Filter, error) {
 	until, untilErr := taskjson.ReadTime("until", f.Until, now, when.TimeOrAgo)
 	filter := delayqueue.Filter{
 		State: delayqueue.State(f.State), Kind: f.Kind, IDPrefix: f.IDPrefix, Group: f.Group, Priority: f.Priority.Pointer(), Since: since, Until: until,
+		Error: f.Error,
 	}
 	return filter, cmp.Or(sinceErr, untilErr)
 }

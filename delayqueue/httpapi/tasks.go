@@ -25,7 +25,7 @@ func (h *Handler) addTaskRoutes() {
 	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
 	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retryTask)
 	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Remove a finished task"}, purge)
-	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, retry or purge the tasks that match a filter"}, bulk)
+	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, shift, retry or purge the tasks that match a filter"}, bulk)
 }
 
 // taskActions are those of a queue, with or without a condition.

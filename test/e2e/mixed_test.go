@@ -32,6 +32,7 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"cap":        theCapCoversWhatRelease1Finished,
 	"lock":       eachIsKeptOutByTheOthersLock,
 	"max_delay":  release1ChangesAndRunsADebouncedTask,
+	"undo":       undoLeavesWhatRelease1HasChanged,
 	"takeover":   aBusyRelease1LeaderIsNotReplaced,
 
 	"group_consumer": release1RunsTasksInGroups,

@@ -17,10 +17,19 @@ var errLongTime = fmt.Errorf("the limit of a time or a duration is %d bytes", ma
 
 // ReadDuration reads the field with the given name. No text is zero.
 func ReadDuration(name, text string) (time.Duration, error) {
+	return readDuration(name, text, when.Duration)
+}
+
+// ReadOffset is [ReadDuration] for one that may be negative.
+func ReadOffset(name, text string) (time.Duration, error) {
+	return readDuration(name, text, when.Offset)
+}
+
+func readDuration(name, text string, parse func(string) (time.Duration, error)) (time.Duration, error) {
 	if len(text) > maxTimeBytes {
 		return 0, Invalid(name, errLongTime)
 	}
-	d, err := when.Duration(cmp.Or(text, "0"))
+	d, err := parse(cmp.Or(text, "0"))
 	if err != nil {
 		return 0, Invalid(name, err)
 	}

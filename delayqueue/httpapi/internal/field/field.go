@@ -14,6 +14,7 @@ type Filter struct {
 	Priority OptionalInt `query:"priority" json:"priority,omitzero" doc:"From -100 to 100"`
 	Since    string      `query:"since" json:"since,omitempty" minLength:"1" doc:"Due at or after a time, or a duration ago"`
 	Until    string      `query:"until" json:"until,omitempty" minLength:"1" doc:"Due before a time, or a duration ago"`
+	Error    string      `query:"error" json:"error,omitempty" minLength:"1" doc:"A part of the last error, or of its pattern"`
 }
 
 // Rule names the rule of a request. The pattern is in the query, because browsers and proxies
