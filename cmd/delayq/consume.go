@@ -38,7 +38,8 @@ With --capture, its standard output is stored as the task's result. If that is o
 64 KiB, the task is done with no result, and its last attempt says so.
 
 A webhook gets each task as a signed POST, and completes it with a 2xx. The secret
-comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET.
+comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET. A 410 says that the URL is
+gone for good: the consumer then leaves the tasks waiting, and exits with status 1.
 
 The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 		Example: `  delayq consume --print --count 1
@@ -105,7 +106,7 @@ func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {
 		case c.print:
 			c.handler = printingHandler(cmd, stop)
 		case c.webhook != "":
-			c.handler, err = webhookHandler(cmd, c.webhook, c.secretFile)
+			c.handler, err = webhookHandler(cmd, c.webhook, c.secretFile, stop)
 		default:
 			c.handler, err = commandHandler(cmd, args, c.capture)
 		}

@@ -33,14 +33,19 @@ func printingHandler(cmd *cobra.Command, stop context.CancelCauseFunc) delayqueu
 	})
 }
 
-func webhookHandler(cmd *cobra.Command, url, secretFile string) (handler delayqueue.Handler, err error) {
+// webhookHandler calls stop if the URL is gone, since the consumer has nowhere else to send tasks.
+func webhookHandler(cmd *cobra.Command, url, secretFile string, stop context.CancelCauseFunc) (handler delayqueue.Handler, err error) {
 	secrets := strings.Fields(os.Getenv("DELAYQ_WEBHOOK_SECRET"))
 	if secretFile != "" {
 		if secrets, err = readSecrets(cmd, "--webhook-secret-file", secretFile, webhook.ReadSecrets); err != nil {
 			return nil, err
 		}
 	}
-	if handler, err = webhook.New(webhook.Options{URL: url, Secrets: secrets}); err != nil {
+	onGone := func() {
+		stop(advisedError{webhook.ErrGone, "The tasks that were not delivered are still waiting, and the 410 used none of their attempts. " +
+			"Ask the receiver's owner for the new URL, and run consume with that as --webhook."})
+	}
+	if handler, err = webhook.New(webhook.Options{URL: url, Secrets: secrets, OnGone: onGone}); err != nil {
 		return nil, advisedError{err, "The secret comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET."}
 	}
 	return handler, nil

@@ -40,11 +40,15 @@ type Options struct {
 	// Transport sends the requests. The default is like [http.DefaultTransport], and reads
 	// up to 256 KiB of a response's headers.
 	Transport http.RoundTripper
+	// OnGone, if set, is called once, when the URL first answers 410; see [ErrGone]. Use it to
+	// end the context of Consume, or to raise an alarm. Tasks wait for it to return.
+	OnGone func()
 }
 
 // New returns a handler that posts each task as JSON. A 2xx response completes the
-// task. Any other, a redirect included, fails the attempt, and its Retry-After takes
-// the place of the backoff. A request may take as long as the task's timeout.
+// task, and a 410 stops all sending; see [ErrGone]. Any other, a redirect included, fails
+// the attempt, and its Retry-After takes the place of the backoff. A request may take as
+// long as the task's timeout.
 //
 // No error quotes the URL's path, query or login, a secret, or a response's body.
 func New(options Options) (delayqueue.Handler, error) {
@@ -55,7 +59,7 @@ func New(options Options) (delayqueue.Handler, error) {
 	if err != nil {
 		return nil, &delayqueue.Error{Op: "webhook", Err: fmt.Errorf("%w: %w", delayqueue.ErrInvalid, err)}
 	}
-	return &sender{url: options.URL, keys: keys, client: http.Client{
+	return &sender{url: options.URL, keys: keys, gone: goneState{notify: options.OnGone}, client: http.Client{
 		Transport:     cmp.Or(options.Transport, defaultTransport()),
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
@@ -77,9 +81,13 @@ type sender struct {
 	url    string
 	keys   keys
 	client http.Client
+	gone   goneState
 }
 
 func (s *sender) Handle(ctx context.Context, task *delayqueue.Task) error {
+	if s.gone.seen.Load() {
+		return s.gone.handBack(ctx, task)
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	request, err := s.request(ctx, task)
@@ -91,6 +99,10 @@ func (s *sender) Handle(ctx context.Context, task *delayqueue.Task) error {
 		return fmt.Errorf("post the webhook: %w", errors.Unwrap(err)) // the outer error quotes the URL
 	}
 	defer response.Body.Close()
+	if response.StatusCode == http.StatusGone {
+		s.gone.seen.Store(true)
+		return s.gone.handBack(ctx, task)
+	}
 	defer time.AfterFunc(drainFor, cancel).Stop()
 	_, _ = io.CopyN(io.Discard, response.Body, maxDrained)
 	return verdict(response)
