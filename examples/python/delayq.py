@@ -1,9 +1,11 @@
 """A small client of delayq's HTTP API, on the standard library alone."""
 
 import base64
+import contextlib
 import http.client
 import json
 import os
+import threading
 import time
 import urllib.error
 import urllib.parse
@@ -16,6 +18,11 @@ class Problem(Exception):
     def __init__(self, problem):
         super().__init__(problem["detail"])
         self.status, self.code, self.id = problem["status"], problem["code"], problem.get("id")
+
+    @property
+    def task_is_lost(self):
+        """Whether an extend, ack or nack was refused because the attempt is over."""
+        return self.code in ("stale", "not_found")
 
 
 class Queue:
@@ -54,6 +61,43 @@ class Queue:
         body = {"receipt": task["receipt"], **options, **_data("checkpoint", checkpoint)}
         return self.call("POST", "/extend", body)["deadline"]
 
+    @contextlib.contextmanager
+    def extending(self, task, visibility=60, every=20):
+        """Keeps a task that was just received for as long as the with block runs.
+
+        Give the visibility that it was received with, in seconds. A thread asks for that much
+        time again every few seconds. The block gets a threading.Event, which is set if the task is
+        lost: it was cancelled, replaced or timed out, or no extension succeeded in time.
+        """
+        if not 0 < every < visibility:
+            raise ValueError("every must be above zero and less than visibility")
+        finished, lost = threading.Event(), threading.Event()
+        body = {"receipt": task["receipt"], "visibility": f"{visibility:.3f}s"}
+
+        def keep():
+            # The deadline is counted on this machine's clock, which may differ from the server's.
+            deadline = time.monotonic() + visibility
+            while not finished.wait(min(every, deadline - time.monotonic())):
+                asked = time.monotonic()
+                if asked >= deadline:
+                    lost.set()
+                    return
+                try:
+                    self.call("POST", "/extend", body, timeout=min(deadline - asked, 10))
+                    deadline = asked + visibility
+                except (Problem, OSError) as error:
+                    if isinstance(error, Problem) and error.task_is_lost:
+                        lost.set()
+                        return
+
+        thread = threading.Thread(target=keep, daemon=True)
+        thread.start()
+        try:
+            yield lost
+        finally:
+            finished.set()
+            thread.join()
+
     def ack(self, task, result=None):
         """A result that is a str or bytes is stored as it is, and any other as json.dumps writes it."""
         self.call("POST", "/ack", {"receipt": task["receipt"], **_data("result", result)})
@@ -61,12 +105,12 @@ class Queue:
     def nack(self, task, error):
         self.call("POST", "/nack", {"receipt": task["receipt"], "error": error})
 
-    def call(self, method, path, body=None):
+    def call(self, method, path, body=None, timeout=90):
         """Raises Problem for a refusal, and OSError if there is no answer."""
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(self.url + path, data, self.headers, method=method)
         try:
-            with urllib.request.urlopen(request, timeout=90) as response:
+            with urllib.request.urlopen(request, timeout=timeout) as response:
                 return json.loads(response.read() or "null")
         except urllib.error.HTTPError as error:
             if error.headers.get_content_type() != "application/problem+json":
