@@ -16,11 +16,13 @@ var ErrNoZone = errors.New("the time has no offset; add one, such as Z or +08:00
 
 var (
 	digits       = regexp.MustCompile(`^\d+$`)
-	yearFirst    = regexp.MustCompile(`^(\d{4})[/.-](\d\d?)[/.-](\d\d?)`)
+	dayNumber    = regexp.MustCompile(`^[4-7]\d{4}([.,]\d+)?$`) // a spreadsheet counts days from 1900
 	spacedOffset = regexp.MustCompile(` ?(?:([+-][\d:]+)(?: UTC)?|Z|UTC|GMT)$`)
-	yearLast     = regexp.MustCompile(`^\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}\b`)
-	withOffset   = []string{"2006-1-2T15:04:05Z07:00", "2006-1-2T15:04Z07:00", "2006-1-2T15:04:05Z0700", "2006-1-2T15:04:05Z07"}
-	onWallClock  = []string{"2006-1-2T15:04:05", "2006-1-2T15:04", "2006-1-2"}
+	dottedClock  = regexp.MustCompile(`^\d\d?(\.\d\d){1,2}\b`)
+	halfOfDay    = regexp.MustCompile(` ?([AP])\.? ?M\.?$`)
+
+	clockLayouts  = []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM", "3PM"}
+	offsetLayouts = []string{"Z07:00", "Z0700", "Z07"}
 )
 
 // Zone finds a time zone by its IANA name.
@@ -32,24 +34,34 @@ func Zone(name string) (*time.Location, error) {
 	return zone, nil
 }
 
-// Time reads an RFC 3339 time, in which a space may stand for the T, or Unix
-// seconds or milliseconds. A time without an offset is read in zone, and is
-// refused if that is nil.
-func Time(text string, zone *time.Location) (time.Time, error) {
+// Time reads an RFC 3339 time, Unix seconds or milliseconds, or what databases and
+// spreadsheets write, such as "2030/3/4 9:00 PM" or "4-Mar-30 09:00 UTC". A time without
+// an offset is read in zone, and is refused if that is nil. A date such as 03/04/2030
+// is refused with [ErrNoDateOrder].
+func Time(text string, zone *time.Location) (time.Time, error) { return DateOrder("").Time(text, zone) }
+
+// Time is the function [Time], and also reads dates in this order. Their parts are separated by
+// slashes, dots or dashes. A year of two digits is from 2000 to 2099.
+func (o DateOrder) Time(text string, zone *time.Location) (time.Time, error) {
+	if dayNumber.MatchString(text) {
+		return time.Time{}, errors.New("this may be a spreadsheet's number for a day, so format its cell as a date; a Unix time has 10 digits, and a duration needs a unit")
+	}
 	if digits.MatchString(text) {
 		return unix(text)
 	}
-	if yearLast.MatchString(text) {
-		return time.Time{}, errors.New("the date is ambiguous; write year-month-day, as in 2030-03-04T09:00:00Z")
+	// Spreadsheets write several kinds of space.
+	date, clock, err := o.cutDate(strings.Join(strings.Fields(strings.ToUpper(text)), " "))
+	if err != nil {
+		return time.Time{}, err
 	}
-	text = standardize(text)
-	if at, ok := parse(withOffset, text); ok {
-		return at, nil
-	}
-	wall, ok := parse(onWallClock, text)
+	clock, offset := standardClock(cmp.Or(clock, "00:00"))
+	sinceMidnight, ok := parse(clockLayouts, clock)
+	wall := date.Add(sinceMidnight.Sub(time.Date(0, 1, 1, 0, 0, 0, 0, time.UTC)))
 	switch {
 	case !ok:
-		return time.Time{}, errors.New("write a real date and time such as 2030-03-04T09:00:00Z, or Unix seconds or milliseconds")
+		return time.Time{}, errNotTime
+	case offset != "":
+		return atOffset(wall, offset)
 	case zone == nil:
 		return time.Time{}, ErrNoZone
 	}
@@ -58,7 +70,7 @@ func Time(text string, zone *time.Location) (time.Time, error) {
 
 // TimeOrAgo reads what [Time] does, or a [Duration] before now.
 func TimeOrAgo(text string, zone *time.Location, now time.Time) (time.Time, error) {
-	if !firstTerm.MatchString(text) {
+	if !isDuration(text) {
 		return Time(text, zone)
 	}
 	ago, err := Duration(text)
@@ -67,21 +79,43 @@ func TimeOrAgo(text string, zone *time.Location, now time.Time) (time.Time, erro
 
 // TimeOrAfter reads what [Time] does, or a [Duration] after now.
 func TimeOrAfter(text string, zone *time.Location, now time.Time) (time.Time, error) {
-	if !firstTerm.MatchString(text) {
-		return Time(text, zone)
+	return DateOrder("").TimeOrAfter(text, zone, now)
+}
+
+// TimeOrAfter is the function [TimeOrAfter], and also reads dates in this order.
+func (o DateOrder) TimeOrAfter(text string, zone *time.Location, now time.Time) (time.Time, error) {
+	if !isDuration(text) {
+		return o.Time(text, zone)
 	}
 	after, err := Duration(text)
 	return now.Add(after), err
 }
 
-// standardize gives RFC 3339's punctuation to the times that databases and
-// spreadsheets write, such as "2030/03/04 09:00:00 UTC".
-func standardize(text string) string {
-	text = yearFirst.ReplaceAllString(strings.ToUpper(text), "$1-$2-$3")
+// isDuration tells "4 m" from "4 mar 2030".
+func isDuration(text string) bool {
+	return firstTerm.MatchString(text) && !dayAndName.MatchString(strings.ToUpper(text))
+}
+
+// standardClock spells a time of day as clockLayouts do, and its offset, if any, as offsetLayouts do.
+func standardClock(text string) (clock, offset string) {
 	if m := spacedOffset.FindStringSubmatch(text); m != nil {
-		text = strings.TrimSuffix(text, m[0]) + cmp.Or(m[1], "Z")
+		text, offset = strings.TrimSuffix(text, m[0]), cmp.Or(m[1], "Z")
 	}
-	return strings.Replace(text, " ", "T", 1)
+	if dotted := dottedClock.FindString(text); dotted != "" {
+		text = strings.ReplaceAll(dotted, ".", ":") + text[len(dotted):]
+	}
+	return halfOfDay.ReplaceAllString(text, "${1}M"), offset
+}
+
+// atOffset returns the moment at which a clock with an offset shows what wall shows in UTC.
+func atOffset(wall time.Time, offset string) (time.Time, error) {
+	for _, layout := range offsetLayouts {
+		const clock = "2006-01-02T15:04:05.000000000"
+		if at, err := time.Parse(clock+layout, wall.Format(clock)+offset); err == nil {
+			return at, nil
+		}
+	}
+	return time.Time{}, errNotTime
 }
 
 func parse(layouts []string, text string) (time.Time, bool) {
