@@ -11,7 +11,6 @@ import (
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/taskfile"
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
@@ -35,12 +34,14 @@ says otherwise. A payload of - is read from standard input.
 With --file, add every task in a file, which is checked whole first. Its fields are
 id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after,
 max_attempts, timeout and max_delay. The other flags give the values that a task
-leaves out.`,
+leaves out. For a table with columns of your own, --column says which is which field,
+and --payload-from-columns makes the payload of the others.`,
 		Example: `  delayq enqueue --id close-42 --kind close --in 30m '{"order":42}'
   delayq enqueue --at '2030-03-04 09:00' --zone Europe/Berlin - < report.json
   delayq enqueue --id index-7 --in 30s --replace --max-delay 5m
   delayq enqueue --group tenant:42 --priority -10 --kind newsletter
-  delayq enqueue --file reminders.csv --kind remind --zone Europe/Berlin`,
+  delayq enqueue --file reminders.csv --kind remind --zone Europe/Berlin
+  delayq enqueue --file mail.csv --column due='Send At' --payload-from-columns --date-order dmy --zone UTC`,
 		Args: arguments(0, 1, "at most one payload (quote it if it has spaces)"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request, err := f.resolve(cmd, args)
@@ -48,7 +49,8 @@ leaves out.`,
 			case err != nil:
 				return err
 			case f.file.path != "":
-				return a.enqueueFile(cmd, f.file, taskfile.Options{Defaults: request, Zone: f.due.zone})
+				f.file.options.Defaults, f.file.options.Zone = request, f.due.zone
+				return a.enqueueFile(cmd, f.file)
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				task, err := q.Enqueue(ctx, request)
@@ -76,6 +78,8 @@ func (f *enqueueFlags) resolve(cmd *cobra.Command, args []string) (r delayqueue.
 		return r, invalid("with --file, each task's ID and payload come from the file")
 	case !hasFile && (f.file.dryRun || f.file.skip > 0):
 		return r, invalid("--dry-run and --skip go with --file")
+	case !hasFile && (f.file.options.Columns != nil || f.file.options.PayloadFromColumns || f.file.options.DateOrder != ""):
+		return r, invalid("--column, --payload-from-columns and --date-order go with --file")
 	case r.MaxDelay > 0 && !f.replace:
 		return r, invalid("--max-delay limits replacing, so add --replace")
 	}

@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
@@ -14,13 +17,15 @@ import (
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/taskfile"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 // fileFlags are the flags of enqueue that go with a file of tasks.
 type fileFlags struct {
-	path   string
-	dryRun bool
-	skip   int
+	path    string
+	dryRun  bool
+	skip    int
+	options taskfile.Options
 }
 
 func (f *fileFlags) add(cmd *cobra.Command) {
@@ -28,27 +33,49 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 	flags.Var(parsed(&f.path, nonEmpty), "file", "add the tasks in a `FILE` of JSON Lines, JSON, CSV or TSV; - is standard input")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check the file; with --json, print the tasks as they were read")
 	flags.Var(parsed(&f.skip, positiveInt), "skip", "pass over the file's first `N` tasks, to go on after an interruption")
+	flags.Var(parsed(&f.options.Columns, f.addColumn), "column", "take a field from a table's column, as `FIELD=NAME`; repeat it for each field")
+	flags.BoolVar(&f.options.PayloadFromColumns, "payload-from-columns", false, "make each payload a JSON object of the columns that are no field")
+	flags.Var(parsed(&f.options.DateOrder, when.ParseDateOrder), "date-order", "the `ORDER` of the file's dates such as 03/04/2030: dmy or mdy")
 }
 
-func (a *app) enqueueFile(cmd *cobra.Command, flags fileFlags, options taskfile.Options) error {
+// addColumn returns the columns so far, and one more.
+func (f *fileFlags) addColumn(text string) (map[string]string, error) {
+	field, name, found := strings.Cut(text, "=")
+	field = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(field)), "-", "_")
+	if !found {
+		return nil, errors.New("write FIELD=NAME, such as due='Send At'")
+	}
+	if _, taken := f.options.Columns[field]; taken {
+		return nil, errors.New("that field has a column already; give it one")
+	}
+	columns := map[string]string{field: name}
+	maps.Copy(columns, f.options.Columns)
+	return columns, nil
+}
+
+func (a *app) enqueueFile(cmd *cobra.Command, flags fileFlags) error {
 	in, err := files.Open(cmd.Context(), flags.path, cmd.InOrStdin())
 	if err != nil {
 		return invalid("%w", err)
 	}
 	defer in.Close()
-	file, err := checkFile(cmd, in, options)
+	file, err := checkFile(cmd, in, flags.options)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
+	warnings := fileWarnings(file)
+	for _, warning := range warnings {
+		warn(cmd, warning)
+	}
 	if flags.dryRun {
-		return a.previewFile(cmd, file)
+		return a.previewFile(cmd, file, len(warnings))
 	}
 	return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 		bar := progress.New(cmd.ErrOrStderr(), "Storing")
 		result, err := file.Enqueue(ctx, q, taskfile.EnqueueOptions{Skip: flags.skip, OnProgress: bar.Set})
 		bar.Clear()
-		return a.reportLoad(cmd, result, err)
+		return a.reportLoad(cmd, result, len(warnings), err)
 	})
 }
 
@@ -63,7 +90,13 @@ func checkFile(cmd *cobra.Command, in io.Reader, options taskfile.Options) (*tas
 		return file, err
 	}
 	for _, line := range bad.Lines {
-		note(cmd, "%v", withZoneHint(line))
+		note(cmd, "%v", withDateOrderHint(withZoneHint(line)))
+	}
+	if header, ok := errors.AsType[*taskfile.ColumnsError](bad); ok {
+		for _, line := range columnAdvice(header, options) {
+			note(cmd, "%s", line)
+		}
+		return nil, invalid("nothing was stored; map the columns, or correct the header")
 	}
 	if bad.More {
 		return nil, invalid("nothing was stored; the file has the problems above, and more")
@@ -71,10 +104,14 @@ func checkFile(cmd *cobra.Command, in io.Reader, options taskfile.Options) (*tas
 	return nil, invalid("nothing was stored; correct the lines above")
 }
 
-func (a *app) previewFile(cmd *cobra.Command, file *taskfile.File) error {
+func (a *app) previewFile(cmd *cobra.Command, file *taskfile.File, warnings int) error {
 	printer := a.printer(cmd)
 	if !a.json {
-		return printer.Print(nil, output.Row{checkedPhrase(file.Len())})
+		summary := checkedPhrase(file.Len())
+		if warnings > 0 {
+			summary = fmt.Sprintf("The file has %s, and %s. Nothing was stored.", tasksPhrase(file.Len()), english.Plural(warnings, "warning", ""))
+		}
+		return printer.Print(nil, output.Row{summary})
 	}
 	for entry, err := range file.Entries() {
 		if err := cmp.Or(err, cmd.Context().Err()); err != nil {
@@ -92,11 +129,14 @@ func checkedPhrase(count int) string {
 }
 
 // reportLoad prints what was stored, and how to go on if that is not all.
-func (a *app) reportLoad(cmd *cobra.Command, r taskfile.Result, err error) error {
+func (a *app) reportLoad(cmd *cobra.Command, r taskfile.Result, warnings int, err error) error {
 	if err != nil && r.Settled+r.Unsettled == 0 {
 		return err
 	}
 	summary := fmt.Sprintf("Stored %d of %s; %d refused as duplicates.", r.Stored, tasksPhrase(r.Tasks), r.Duplicates)
+	if warnings > 0 {
+		summary += fmt.Sprintf(" The file has %s.", english.Plural(warnings, "warning", ""))
+	}
 	printErr := a.printer(cmd).Print(r, output.Row{summary})
 	if err != nil && r.Settled > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "To store the rest, run the same command with --skip %d.\n", r.Settled)

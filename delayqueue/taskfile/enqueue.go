@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
@@ -50,48 +49,45 @@ func (f *File) Enqueue(ctx context.Context, q *delayqueue.Queue, options Enqueue
 		return Result{}, fmt.Errorf("%w: cannot skip %d of %d tasks", delayqueue.ErrInvalid, options.Skip, f.count)
 	}
 	result := Result{Tasks: f.count, Settled: options.Skip}
-	for chunk, err := range f.chunks(options.Skip) {
-		if err := cmp.Or(ctx.Err(), err); err != nil {
-			return result, err
+	err := f.eachChunk(options.Skip, func(chunk []delayqueue.Request) error {
+		if ctx.Err() != nil {
+			return ctx.Err()
 		}
-		if err := result.add(q.EnqueueBatch(context.WithoutCancel(ctx), chunk)); err != nil {
-			return result, err
-		}
-		if options.OnProgress != nil {
+		err := result.add(q.EnqueueBatch(context.WithoutCancel(ctx), chunk))
+		if err == nil && options.OnProgress != nil {
 			options.OnProgress(result.Settled, result.Tasks)
 		}
+		return err
+	})
+	if err == nil && result.Settled != f.count {
+		err = fmt.Errorf("the file changed after it was checked: it has %d tasks, and had %d", result.Settled, f.count)
 	}
-	if result.Settled != f.count {
-		return result, fmt.Errorf("the file changed after it was checked: it has %d tasks, and had %d", result.Settled, f.count)
-	}
-	return result, nil
+	return result, err
 }
 
-// chunks yields the requests after the first skip. A chunk is good until the next.
-func (f *File) chunks(skip int) iter.Seq2[[]delayqueue.Request, error] {
-	return func(yield func([]delayqueue.Request, error) bool) {
-		var chunk []delayqueue.Request
-		size := 0
-		for entry, err := range f.Entries() {
-			if err != nil {
-				yield(nil, fmt.Errorf("read the file again: %w", err))
-				return
-			}
-			if skip--; skip >= 0 {
-				continue
-			}
-			chunk, size = append(chunk, f.request(entry)), size+limit.Memory(entry.Request.Payload, entry.Request.Headers)
-			if len(chunk) == chunkTasks || size >= chunkBytes {
-				if !yield(chunk, nil) {
-					return
-				}
-				chunk, size = chunk[:0], 0
-			}
+// eachChunk gives store the requests after the first skip. A chunk is good until store returns.
+func (f *File) eachChunk(skip int, store func([]delayqueue.Request) error) error {
+	var chunk []delayqueue.Request
+	size := 0
+	for entry, err := range f.Entries() {
+		if err != nil {
+			return fmt.Errorf("read the file again: %w", err)
 		}
-		if len(chunk) > 0 {
-			yield(chunk, nil)
+		if skip--; skip >= 0 {
+			continue
+		}
+		chunk, size = append(chunk, f.request(entry)), size+limit.Memory(entry.Request.Payload, entry.Request.Headers)
+		if len(chunk) == chunkTasks || size >= chunkBytes {
+			if err := store(chunk); err != nil {
+				return err
+			}
+			chunk, size = chunk[:0], 0
 		}
 	}
+	if len(chunk) == 0 {
+		return nil
+	}
+	return store(chunk)
 }
 
 // add counts a chunk's outcomes, and returns the first failure.

@@ -35,30 +35,28 @@ func (e Entry) MarshalJSON() ([]byte, error) {
 // errNeedsReplace has the remedy for a file, which has no field if_exists.
 var errNeedsReplace = fmt.Errorf("%w: max_delay limits replacing, so add --replace (in Go, set Defaults.IfExists to Replace)", delayqueue.ErrInvalid)
 
-// entry turns a row into a valid task, or fails with a [*LineError].
+// entry turns a row into a valid task.
 func (f *File) entry(r row) (Entry, error) {
-	for _, rivals := range [][2]field{{fieldDue, fieldDelay}, {fieldPayload, fieldBase64}} {
+	for _, rivals := range [][2]string{{"due", "delay"}, {"payload", "payload_base64"}} {
 		if r.has(rivals[0]) && r.has(rivals[1]) {
-			return Entry{}, &LineError{r.line, fmt.Errorf("give %s or %s, not both", rivals[0], rivals[1])}
+			return Entry{}, fmt.Errorf("give %s or %s, not both", rivals[0], rivals[1])
 		}
 	}
 	e := Entry{Request: f.options.Defaults, Line: r.line}
 	e.Request.ID = ""
-	for _, c := range r.cells {
-		if c.empty() {
+	for _, field := range taskFields {
+		if !r.has(field) {
 			continue
 		}
-		if err := f.set(&e.Request, c); err != nil {
-			return Entry{}, &LineError{r.line, fmt.Errorf("%s %.60q: %w", c.field, c.text, err)}
+		if err := f.set(&e.Request, field, r.cells[field]); err != nil {
+			return Entry{}, fmt.Errorf("%s %.60q: %w", field, r.cells[field], err)
 		}
 	}
-	if err := f.request(e).Validate(); err != nil {
-		if errors.Is(err, state.ErrNeedsReplace) {
-			err = errNeedsReplace
-		}
-		return Entry{}, &LineError{r.line, err}
+	err := f.request(e).Validate()
+	if errors.Is(err, state.ErrNeedsReplace) {
+		err = errNeedsReplace
 	}
-	return e, nil
+	return e, err
 }
 
 // request returns an entry with its delay counted from the file's opening.
@@ -70,39 +68,39 @@ func (f *File) request(e Entry) delayqueue.Request {
 	return r
 }
 
-func (f *File) set(r *delayqueue.Request, c cell) (err error) {
-	switch text := strings.TrimSpace(c.text); c.field {
-	case fieldID:
-		r.ID = strings.Clone(c.text) // or it would keep a table's whole row in memory
-	case fieldKind:
-		r.Kind = strings.Clone(c.text)
-	case fieldPayload:
-		r.Payload = []byte(c.text)
-	case fieldBase64:
+func (f *File) set(r *delayqueue.Request, field, value string) (err error) {
+	switch text := strings.TrimSpace(value); field {
+	case "id":
+		r.ID = strings.Clone(value) // or it would keep a table's whole row in memory
+	case "kind":
+		r.Kind = strings.Clone(value)
+	case "payload":
+		r.Payload = []byte(value)
+	case "payload_base64":
 		r.Payload, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(text, "="))
-	case fieldHeaders:
+	case "headers":
 		r.Headers, err = headersOver(r.Headers, text)
-	case fieldGroup:
-		r.Group = strings.Clone(c.text)
-	case fieldPriority:
+	case "group":
+		r.Group = strings.Clone(value)
+	case "priority":
 		if r.Priority, err = wholeNumber(text); err != nil || r.Priority < delayqueue.MinPriority || r.Priority > delayqueue.MaxPriority {
 			err = fmt.Errorf("write a whole number from %d to %d; a higher one goes first", delayqueue.MinPriority, delayqueue.MaxPriority)
 		}
-	case fieldDue:
+	case "due":
 		r.Delay = 0
-		r.At, err = notZero(when.Time(text, f.options.Zone))
-	case fieldDelay:
+		r.At, err = notZero(f.options.DateOrder.Time(text, f.options.Zone))
+	case "delay":
 		r.At = time.Time{}
 		r.Delay, err = when.Duration(text)
-	case fieldNotAfter:
-		r.NotAfter, err = notZero(when.TimeOrAfter(text, f.options.Zone, f.opened))
-	case fieldMaxAttempts:
+	case "not_after":
+		r.NotAfter, err = notZero(f.options.DateOrder.TimeOrAfter(text, f.options.Zone, f.opened))
+	case "max_attempts":
 		if r.MaxAttempts, err = wholeNumber(text); err != nil || r.MaxAttempts < 1 {
 			err = errors.New("write a whole number, 1 or more")
 		}
-	case fieldTimeout:
+	case "timeout":
 		r.Timeout, err = positiveDuration(text)
-	case fieldMaxDelay:
+	case "max_delay":
 		r.MaxDelay, err = positiveDuration(text)
 	}
 	return err

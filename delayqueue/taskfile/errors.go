@@ -1,9 +1,9 @@
 package taskfile
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
@@ -26,6 +26,18 @@ func (e *LineError) Error() string {
 // Unwrap returns the cause.
 func (e *LineError) Unwrap() error { return e.Err }
 
+// ColumnsError is the cause of a [LineError] for a header that has an unknown column, or lacks a mapped one.
+type ColumnsError struct {
+	// Columns has the header's names, and FirstRow the cells under them, if there are any.
+	Columns, FirstRow []string
+	cause             error
+}
+
+// Error names the cause, and up to 50 columns.
+func (e *ColumnsError) Error() string {
+	return fmt.Sprintf("%v; the file's columns are %.40q", e.cause, e.Columns[:min(len(e.Columns), 50)])
+}
+
 // InvalidError is what is wrong with a file. It matches [delayqueue.ErrInvalid].
 type InvalidError struct {
 	// Lines has up to 20 problems, in order.
@@ -35,13 +47,7 @@ type InvalidError struct {
 }
 
 // Error gives each problem on a line of its own.
-func (e *InvalidError) Error() string {
-	lines := make([]string, len(e.Lines))
-	for i, line := range e.Lines {
-		lines[i] = line.Error()
-	}
-	return strings.Join(lines, "\n")
-}
+func (e *InvalidError) Error() string { return fmt.Sprint(errors.Join(e.Unwrap()[1:]...)) }
 
 // Unwrap returns [delayqueue.ErrInvalid] and each problem.
 func (e *InvalidError) Unwrap() []error {

@@ -1,20 +1,23 @@
 // Package taskfile loads new tasks from JSON Lines, a JSON array, CSV or TSV.
 //
-// The format is told by the content. The fields are id, kind, payload,
-// payload_base64, headers, group, priority, due, delay, not_after, max_attempts, timeout
-// and max_delay. [Open] checks a file whole, and [File.Enqueue] reads it again to store
-// it, so neither holds it in memory.
+// The format is told by the content. The fields are id, kind, payload, payload_base64, headers, group,
+// priority, due, delay, not_after, max_attempts, timeout and max_delay. [Open] checks a file whole, and
+// [File.Enqueue] reads it again to store it, so neither holds it in memory.
 package taskfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
+	"github.com/delayq/delayq/delayqueue/when"
 )
 
 // Options say how to read a file. The zero value is the default.
@@ -24,6 +27,14 @@ type Options struct {
 	Defaults delayqueue.Request
 	// Zone is for times without an offset, which are refused if it is nil.
 	Zone *time.Location
+	// DateOrder is for dates such as 03/04/2030, which are refused if it is empty.
+	DateOrder when.DateOrder
+	// Columns has the name of a table's column by field, such as {"due": "Send At"}. An empty name
+	// gives the field no column. With Columns, the columns that are no field are left out.
+	Columns map[string]string
+	// PayloadFromColumns makes each payload a JSON object of the columns that are no field.
+	// Its values are strings, with each cell's text unchanged.
+	PayloadFromColumns bool
 	// OnProgress, if set, is told how many tasks [Open] has checked so far.
 	OnProgress func(done int)
 }
@@ -33,8 +44,9 @@ type File struct {
 	source  *textfile.Source
 	options Options
 	// opened is when every delay starts, so that both readings agree.
-	opened time.Time
-	count  int
+	opened   time.Time
+	count    int
+	warnings Warnings
 }
 
 // Open reads r to its end and checks every task. Whatever is wrong with the
@@ -43,6 +55,11 @@ type File struct {
 // A reader that can seek must stay open and unchanged until [File.Close]. Any
 // other is copied to a temporary file.
 func Open(ctx context.Context, r io.Reader, options Options) (*File, error) {
+	for field := range options.Columns {
+		if !slices.Contains(taskFields, field) {
+			return nil, fmt.Errorf("%w: map a column: %w", delayqueue.ErrInvalid, unknownField(field))
+		}
+	}
 	source, err := textfile.Open(r)
 	if err != nil {
 		return nil, err
@@ -62,45 +79,45 @@ func (f *File) Close() error { return f.source.Close() }
 
 // Entries yields the tasks in order. An error means that the file has changed or
 // cannot be read.
-func (f *File) Entries() iter.Seq2[Entry, error] {
+func (f *File) Entries() iter.Seq2[Entry, error] { return f.entries(func(row, Entry) {}) }
+
+// entries also shows each good task to observe, with its row.
+func (f *File) entries(observe func(row, Entry)) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		text, err := f.source.Text()
-		if err != nil {
-			yield(Entry{}, err)
-			return
-		}
-		for row, err := range rows(text) {
-			var entry Entry
-			if err == nil {
-				entry, err = f.entry(row)
+		rows, err := f.rows()
+		for err == nil {
+			var r row
+			if r, err = rows.next(); err != nil {
+				break
 			}
-			if !yield(entry, err) {
+			entry, problem := f.entry(r)
+			if problem = cmp.Or(r.problem, problem); problem == nil {
+				observe(r, entry)
+			} else {
+				entry, problem = Entry{}, &LineError{r.line, problem}
+			}
+			if !yield(entry, problem) {
 				return
 			}
+		}
+		if !errors.Is(err, io.EOF) {
+			yield(Entry{}, err)
 		}
 	}
 }
 
 func (f *File) check(ctx context.Context) error {
-	var (
-		invalid InvalidError
-		ids     idSet
-	)
+	var invalid InvalidError
+	var ids idSet
 	defer ids.Close()
-	for entry, err := range f.Entries() {
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if problem, ok := errors.AsType[*LineError](err); ok {
+	for entry, err := range f.entries(f.checkDue) {
+		if problem, ok := errors.AsType[*LineError](err); ok && ctx.Err() == nil {
 			if !invalid.add(problem) {
 				break
 			}
 			continue
 		}
-		if err != nil {
-			return err
-		}
-		if err := ids.add(entry.Request.ID, entry.Line); err != nil {
+		if err := cmp.Or(ctx.Err(), err, ids.add(entry.Request.ID, entry.Line)); err != nil {
 			return err
 		}
 		if f.count++; f.options.OnProgress != nil {

@@ -137,7 +137,7 @@ func TestProblemsNameTheirLineAndCause(t *testing.T) {
 		`{"group":["a"]}`:                       "line 1: the group must be a string",
 		`{"group":"a\tb"}`:                      "line 1: the group must be UTF-8 without control",
 		"id,ID\n":                               "line 1: the field id is there twice",
-		"a,b\n":                                 "line 1: this is neither JSON nor a table",
+		"a,b\n":                                 `; the file's columns are ["a" "b"]`,
 		"id,kind\na\n":                          "line 2: the row has 1 of",
 		"id,payload\na,b,c\n":                   `line 2: column 3 has "c"`,
 		"id,payload\na,\"b\nc,d\n":              "line 2: a quote is out of place",

@@ -2,11 +2,9 @@ package taskfile
 
 import (
 	"encoding/csv"
-	"errors"
 	"io"
+	"slices"
 	"strings"
-
-	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
 
 const (
@@ -19,45 +17,57 @@ const (
 type header struct {
 	line      int
 	separator rune
-	names     []string
+	width     int // how many names it has
 	// above is the length of the text before it.
 	above int
 	// spaced says that a space follows each separator.
 	spaced bool
 }
 
-// findHeader picks the line and the separator that give the most field names, and
-// of equals the first.
-func findHeader(head string) (header, error) {
+// findHeader picks the line and the separator that give the most field names, and of equals the first.
+// A header of the user's own names may have none: that is the first line with several cells.
+func findHeader(head string, o Options) header {
 	var best header
+	first := header{line: 1, separator: ','}
 	most, number, above, titles := 0, 0, 0, 0
 	for line := range strings.Lines(head) {
 		number++
 		for _, separator := range separators {
 			h := header{line: number, separator: separator, above: above}
 			h.spaced = separator != '\t' && strings.Count(line, string(separator)+" ") == max(1, strings.Count(line, string(separator)))
-			h.names, _ = h.reader(strings.NewReader(line)).Read() // a title need not parse
-			if known := h.known(); known > most {
-				best, most = h, known
+			names, _ := h.reader(strings.NewReader(line)).Read() // a title need not parse
+			h.width = len(slices.DeleteFunc(slices.Clone(names), isBlank))
+			if score := o.score(names); score > most {
+				best, most = h, score
+			}
+			if h.width > first.width && (first.width < 2 || first.line == number) {
+				first = h
 			}
 		}
-		above += len(line)
-		if strings.TrimSpace(line) != "" {
+		if above += len(line); !isBlank(line) {
 			titles++
 		}
 		if titles > maxTitleLines {
 			break
 		}
 	}
-	first, _, _ := strings.Cut(head, "\n")
-	switch {
-	case most > 0:
-		return best, nil
-	case !textfile.IsText([]byte(first)) && len(first) < headBytes:
-		return best, &LineError{1, textfile.ErrNotText}
-	default:
-		return best, &LineError{1, errors.New("this is neither JSON nor a table with a header; name the columns, from " + fieldList)}
+	// A line that has other names too may be a row with a cell such as "Due", if a line above is as wide.
+	if most == 0 || most < best.width && best.width <= first.width {
+		return first
 	}
+	return best
+}
+
+// score counts a line's fields. A column that the user has chosen outweighs all others.
+func (o Options) score(names []string) (score int) {
+	for _, name := range names {
+		if fields, chosen := o.fieldsOf(name); chosen {
+			score += maxColumns
+		} else {
+			score += len(fields)
+		}
+	}
+	return score
 }
 
 func (h header) reader(text io.Reader) *csv.Reader {
@@ -65,33 +75,3 @@ func (h header) reader(text io.Reader) *csv.Reader {
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = h.separator, -1, h.spaced
 	return r
 }
-
-// known returns how many of the names are fields.
-func (h header) known() (count int) {
-	for _, name := range h.names {
-		if _, ok := fieldsByKey[keyOf(name)]; ok {
-			count++
-		}
-	}
-	return count
-}
-
-// columns returns the field of each column up to the last that has a name. One
-// without a name has the empty field.
-func columns(names []string) ([]field, error) {
-	var seen row
-	var fields []field
-	for i, name := range names {
-		if isBlank(name) {
-			continue
-		}
-		if err := seen.add(name, ""); err != nil {
-			return nil, err
-		}
-		fields = append(fields, make([]field, i-len(fields))...)
-		fields = append(fields, fieldsByKey[keyOf(name)])
-	}
-	return fields, nil
-}
-
-func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

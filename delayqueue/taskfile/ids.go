@@ -1,9 +1,11 @@
 package taskfile
 
 import (
+	"bufio"
+	"bytes"
 	"fmt"
 	"hash/crc32"
-	"iter"
+	"io"
 	"strconv"
 	"strings"
 
@@ -25,14 +27,8 @@ type idSet struct {
 
 // bucket is lines of the form "NUMBER ID". A valid ID has no line break.
 type bucket struct {
-	blocks []block
+	blocks []io.Reader // parts of the temporary file
 	tail   []byte
-}
-
-// block is a part of the temporary file.
-type block struct {
-	offset int64
-	size   int
 }
 
 func (s *idSet) add(id string, line int) (err error) {
@@ -49,52 +45,32 @@ func (s *idSet) add(id string, line int) (err error) {
 		}
 	}
 	size, err := s.spill.Write(b.tail)
-	b.blocks, b.tail = append(b.blocks, block{s.spilled, size}), b.tail[:0]
+	b.blocks, b.tail = append(b.blocks, io.NewSectionReader(s.spill, s.spilled, int64(size))), b.tail[:0]
 	s.spilled += int64(size)
 	return err
 }
 
-// repeats reports each later use of an ID, for as long as report returns true.
+// repeats reports each later use of an ID, for as long as report returns true. Call it once.
 func (s *idSet) repeats(report func(*LineError) bool) error {
 	for _, b := range s.buckets {
 		firstUse := make(map[string]int)
-		for use, err := range s.lines(b) {
-			if err != nil {
-				return err
-			}
-			number, id, _ := strings.Cut(strings.TrimSuffix(use, "\n"), " ")
+		// A bucket is not read whole, since it holds all of the file's IDs if they are the same.
+		uses := bufio.NewScanner(io.MultiReader(append(b.blocks, bytes.NewReader(b.tail))...))
+		uses.Buffer(make([]byte, 512), blockBytes)
+		for uses.Scan() {
+			number, id, _ := strings.Cut(uses.Text(), " ")
 			line, _ := strconv.Atoi(number) // add wrote it
-			first, repeated := firstUse[id]
-			if !repeated {
+			if first, repeated := firstUse[id]; !repeated {
 				firstUse[id] = line
 			} else if !report(&LineError{line, fmt.Errorf("the ID %q is also on line %d; give each task its own", id, first)}) {
 				return nil
 			}
 		}
-	}
-	return nil
-}
-
-// lines reads a bucket a block at a time, since it holds the whole file's IDs if they are
-// all the same.
-func (s *idSet) lines(b bucket) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for i := range len(b.blocks) + 1 {
-			text := b.tail
-			if i < len(b.blocks) {
-				text = make([]byte, b.blocks[i].size)
-				if _, err := s.spill.ReadAt(text, b.blocks[i].offset); err != nil {
-					yield("", err)
-					return
-				}
-			}
-			for line := range strings.Lines(string(text)) {
-				if !yield(line, nil) {
-					return
-				}
-			}
+		if err := uses.Err(); err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // Close removes the temporary file.

@@ -15,60 +15,37 @@ import (
 type jsonReader struct {
 	in      *meter
 	decoder *json.Decoder
+	inArray bool
 }
 
-func newJSONReader(in *meter) jsonReader { return jsonReader{in, json.NewDecoder(in)} }
-
-// objects yields the tasks of JSON Lines.
-func (j jsonReader) objects(yield func(row, error) bool) {
-	if j.values(yield) {
-		j.end(yield)
+func (j jsonReader) next() (row, error) {
+	if !j.decoder.More() {
+		return row{}, j.end()
 	}
+	j.in.taken = 0
+	var value json.RawMessage
+	if err := j.decoder.Decode(&value); err != nil {
+		return row{}, j.explain(err)
+	}
+	r := row{cells: cells{}, line: j.in.lineOf(j.unread()) - countBreaks(value)}
+	r.problem = r.addMembers(value)
+	return r, nil
 }
 
-// array yields the tasks of one array.
-func (j jsonReader) array(yield func(row, error) bool) {
-	bracket := func() bool {
-		_, err := j.decoder.Token()
-		if err != nil {
-			yield(row{}, j.explain(err))
-		}
-		return err == nil
-	}
-	if bracket() && j.values(yield) && bracket() {
-		j.end(yield)
-	}
-}
-
-// values yields tasks up to a closing bracket or the end, and reports whether it
-// got there.
-func (j jsonReader) values(yield func(row, error) bool) bool {
-	for j.decoder.More() {
-		j.in.taken = 0
-		var value json.RawMessage
-		if err := j.decoder.Decode(&value); err != nil {
-			yield(row{}, j.explain(err))
-			return false
-		}
-		r := row{line: j.lineOf(j.unread()) - countBreaks(value)}
-		err := r.addMembers(value)
-		if err != nil {
-			err = &LineError{r.line, err}
-		}
-		if !yield(r, err) {
-			return false
+// end returns [io.EOF] if the text ends as it should after the last task.
+func (j jsonReader) end() error {
+	if j.inArray {
+		if _, err := j.decoder.Token(); err != nil {
+			return j.explain(err)
 		}
 	}
-	return true
-}
-
-// end yields an error unless the text is used up.
-func (j jsonReader) end(yield func(row, error) bool) {
 	switch _, err := j.decoder.Token(); {
 	case err == nil:
-		yield(row{}, &LineError{j.lineOf(j.unread()), errors.New("there is more after the array; keep all tasks in one")})
-	case !errors.Is(err, io.EOF):
-		yield(row{}, j.explain(err))
+		return &LineError{j.in.lineOf(j.unread()), errors.New("there is more after the array; keep all tasks in one")}
+	case errors.Is(err, io.EOF):
+		return io.EOF
+	default:
+		return j.explain(err)
 	}
 }
 
@@ -77,9 +54,6 @@ func (j jsonReader) unread() []byte {
 	rest, _ := io.ReadAll(j.decoder.Buffered()) // it is in memory
 	return rest
 }
-
-// lineOf returns the line on which a tail of what the meter has passed begins.
-func (j jsonReader) lineOf(tail []byte) int { return 1 + j.in.breaks - countBreaks(tail) }
 
 // explain puts a decoder's error on the line where the bad value starts.
 func (j jsonReader) explain(err error) error {
@@ -96,45 +70,31 @@ func (j jsonReader) explain(err error) error {
 	case !errors.Is(err, textfile.ErrTooLong):
 		return err
 	}
-	return &LineError{j.lineOf(rest), err}
+	return &LineError{j.in.lineOf(rest), err}
 }
 
-// addMembers adds each member of a valid JSON value.
-func (r *row) addMembers(object []byte) error {
+// addMembers adds each member of a valid JSON value as text, so that no number is rounded.
+func (c cells) addMembers(object []byte) error {
 	if !textfile.IsText(object) {
 		return textfile.ErrNotText
 	}
-	members := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := members.Token(); open != json.Delim('{') {
+	if object[0] != '{' {
 		return errors.New(`a task is a JSON object, such as {"id":"a","delay":"90s"}`)
 	}
-	for members.More() {
-		token, err := members.Token()
-		name, _ := token.(string)
-		var value json.RawMessage
-		if err := errors.Join(err, members.Decode(&value)); err != nil {
-			return err
+	for name, value := range wire.Members(object) {
+		field, known := fieldsByKey[keyOf(string(name))]
+		text, err := wire.TextOf(value)
+		switch {
+		case string(name) == "type" && string(text) == "delayq-export":
+			return errors.New("this is an export, which is imported and not enqueued")
+		case !known:
+			return unknownField(string(name))
+		case (value[0] == '{' || value[0] == '[') && (field == "id" || field == "kind" || field == "group"):
+			return fmt.Errorf("the %s must be a string", field)
 		}
-		if err := r.addMember(name, value); err != nil {
+		if err := errors.Join(err, c.add(field, string(text))); err != nil {
 			return err
 		}
 	}
 	return wire.CheckSurrogates(object)
-}
-
-// addMember adds a member's value as text, so that no number is rounded.
-func (r *row) addMember(name string, value json.RawMessage) error {
-	if value[0] == '{' || value[0] == '[' {
-		if f := fieldsByKey[keyOf(name)]; f == fieldID || f == fieldKind || f == fieldGroup {
-			return fmt.Errorf("the %s must be a string", f)
-		}
-	}
-	text, err := wire.TextOf(value)
-	if err != nil {
-		return err
-	}
-	if name == "type" && string(text) == "delayq-export" {
-		return errors.New("this is an export, which is imported and not enqueued")
-	}
-	return r.add(name, string(text))
 }

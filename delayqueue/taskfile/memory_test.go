@@ -1,10 +1,13 @@
 package taskfile
 
 import (
+	"errors"
+	"io"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 )
 
@@ -34,12 +37,15 @@ func TestAChunkHoldsABoundedNumberOfBytes(t *testing.T) {
 			t.Fatal(err)
 		}
 		before := liveBytes()
-		for chunk, err := range file.chunks(0) {
-			if held := liveBytes() - before; err != nil || held > chunkBytes*3/2 {
-				t.Errorf("%s: a chunk of %d tasks holds %d bytes, %v", name, len(chunk), held, err)
+		err = file.eachChunk(0, func(chunk []delayqueue.Request) error {
+			if held := liveBytes() - before; held > chunkBytes*3/2 {
+				t.Errorf("%s: a chunk of %d tasks holds %d bytes", name, len(chunk), held)
 			}
 			runtime.KeepAlive(chunk)
-			break
+			return io.EOF // the first chunk is enough
+		})
+		if !errors.Is(err, io.EOF) {
+			t.Errorf("%s: got %v", name, err)
 		}
 		if err := file.Close(); err != nil {
 			t.Error(err)

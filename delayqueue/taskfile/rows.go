@@ -3,10 +3,11 @@ package taskfile
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
-	"iter"
 	"regexp"
+	"strings"
 
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
@@ -24,21 +25,37 @@ var (
 	startsArray = regexp.MustCompile(`^\s*\[\s*([\[\]{"]|$)`)
 )
 
-// rows yields the tasks of a text in any of the formats. After a [*LineError] it
-// goes on if the format lets it find the next task.
-func rows(text io.Reader) iter.Seq2[row, error] {
+// row is one task of a file. If it has a problem, the rows after it can still be read.
+type row struct {
+	cells
+	line    int
+	problem error
+}
+
+// rowReader returns a file's rows in order. Any error ends the reading, and [io.EOF] is the good end.
+type rowReader interface{ next() (row, error) }
+
+// rows starts a reading of the file, in whichever format it has.
+func (f *File) rows() (rowReader, error) {
+	text, err := f.source.Text()
+	if err != nil {
+		return nil, err
+	}
 	buffered := bufio.NewReaderSize(text, headBytes)
 	head, err := buffered.Peek(headBytes)
+	j := jsonReader{in: &meter{r: buffered}, inArray: startsArray.Match(head)}
+	j.decoder = json.NewDecoder(j.in)
 	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return func(yield func(row, error) bool) { yield(row{}, err) }
-	case startsObject.Match(head):
-		return newJSONReader(&meter{r: buffered}).objects
-	case startsArray.Match(head):
-		return newJSONReader(&meter{r: buffered}).array
-	default:
-		return tableRows(string(head), buffered)
+	case err != nil && (!errors.Is(err, io.EOF) || isBlank(strings.Trim(string(head), separators+" \r\n"))):
+		return nil, err
+	case !j.inArray && !startsObject.Match(head):
+		return f.openTable(string(head), buffered)
+	case f.options.ownColumns():
+		return nil, &LineError{1, errors.New("this is JSON, and only a table's columns can be mapped or made a payload")}
+	case j.inArray:
+		_, _ = j.decoder.Token() // the bracket, which head has
 	}
+	return j, nil
 }
 
 // meter counts the lines that a parser has taken, and fails it once a single task
@@ -59,5 +76,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	m.breaks += countBreaks(p[:n])
 	return n, err
 }
+
+// lineOf returns the line on which a tail of what the meter has passed begins.
+func (m *meter) lineOf(tail []byte) int { return 1 + m.breaks - countBreaks(tail) }
 
 func countBreaks(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
