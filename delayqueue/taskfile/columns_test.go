@@ -94,7 +94,10 @@ func TestWarnings(t *testing.T) {
 		"due is unmapped": {"No,When\n1,2090-01-01\n", taskfile.Options{Columns: columns{"id": "No"}}, taskfile.Warnings{BlankDue: on(2), LeftOut: []string{"When"}}},
 	} {
 		file := open(t, c.text, c.options)
-		for range file.Entries() { //nolint:revive // a second reading must not count again
+		for _, err := range file.Entries() { // a second reading must not count again
+			if err != nil {
+				t.Fatal(err)
+			}
 		}
 		if got := file.Warnings(); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s: got %+v", name, got)
