@@ -62,6 +62,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 		newList(a), newStats(a), newWatch(a),
 		newReplay(a), newCursor(a), newExport(a), newImport(a), newDoctor(a),
 		newSchedule(a), newGroup(a), newLock(a), newOutbox(a), newVersion(a),
+		newBackup(a), newRestore(a),
 	)
 	refuseUnknownHelp(root)
 	markFailures(root)

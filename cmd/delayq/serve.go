@@ -50,7 +50,7 @@ To listen off loopback it needs --token-file, and --embedded if no store is give
 				return err
 			}
 			defer server.Close()
-			return source.with(cmd, func(store backend.Store, info serving) error { return a.serve(cmd, server, store, info) })
+			return source.with(cmd, func(served servedStore) error { return a.serve(cmd, server, served) })
 		},
 	}
 	listen.add(cmd, "the `ADDRESS` to serve HTTP on; port 0 picks a free one (default 127.0.0.1:7420)")
@@ -69,19 +69,19 @@ type serving struct {
 // holds almost nothing, would collect garbage after every few hundred requests.
 const ballast = 16 << 20
 
-func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store, info serving) error {
+func (a *app) serve(cmd *cobra.Command, server *web.Server, served servedStore) error {
 	defer runtime.KeepAlive(make([]byte, ballast))
 	// Being told to stop during the wait is no failure.
-	if err := a.awaitReadable(cmd, store); err != nil || cmd.Context().Err() != nil {
+	if err := a.awaitReadable(cmd, served.store); err != nil || cmd.Context().Err() != nil {
 		return err
 	}
-	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix})
+	collector, err := metrics.New(served.store, metrics.Options{Prefix: a.prefix})
 	if err != nil {
 		return err
 	}
 	options := a.queueOptions(cmd)
 	options.StayJoined = true // the server may be its queues' only consumer
-	api, err := httpapi.New(collector.Store(), httpapi.Options{Queue: options})
+	api, err := httpapi.New(collector.Store(), httpapi.Options{Queue: options, Backup: served.backup})
 	if err != nil {
 		return err
 	}
@@ -92,8 +92,7 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, store backend.Store,
 	server.Expose("/", dashboard.Handler())
 	server.Monitor(collector, func(ctx context.Context) error { return probeStore(ctx, collector.Store()) })
 
-	info.URL = server.URL()
-	if err := a.announce(cmd, info); err != nil {
+	if err := a.announce(cmd, serving{Store: served.url, DataDir: served.dataDir, URL: server.URL()}); err != nil {
 		return err
 	}
 	return server.Serve(cmd.Context())

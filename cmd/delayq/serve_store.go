@@ -17,6 +17,7 @@ import (
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/cmd/delayq/internal/connect"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
+	"github.com/delayq/delayq/delayqueue/httpapi"
 )
 
 // storeFlags choose between the store that is given and an embedded one.
@@ -63,8 +64,18 @@ func embeddedFlag(cmd *cobra.Command) string {
 	return ""
 }
 
+// servedStore is the store that serve works on.
+type servedStore struct {
+	store backend.Store
+	// url has no login in it.
+	url string
+	// dataDir and backup are set only for the embedded store.
+	dataDir string
+	backup  httpapi.Backuper
+}
+
 // with runs work on the store.
-func (f *storeFlags) with(cmd *cobra.Command, work func(backend.Store, serving) error) error {
+func (f *storeFlags) with(cmd *cobra.Command, work func(servedStore) error) error {
 	if storeIsGiven(cmd) {
 		store, err := connect.Open(cmd.Context(), storeURL(cmd))
 		if errors.Is(err, backend.ErrUnavailable) {
@@ -74,7 +85,7 @@ func (f *storeFlags) with(cmd *cobra.Command, work func(backend.Store, serving) 
 			return err
 		}
 		defer store.Close()
-		return work(store, serving{Store: connect.WithoutLogin(storeURL(cmd))})
+		return work(servedStore{store: store, url: connect.WithoutLogin(storeURL(cmd))})
 	}
 	f.options.Logger = newLogger(cmd)
 	server, err := embedded.Start(cmd.Context(), f.options)
@@ -88,7 +99,7 @@ func (f *storeFlags) with(cmd *cobra.Command, work func(backend.Store, serving) 
 	}
 	defer store.Close()
 	dir, _ := filepath.Abs(f.options.Dir)
-	return work(store, serving{Store: server.URL(), DataDir: cmp.Or(dir, f.options.Dir)})
+	return work(servedStore{store: store, url: server.URL(), dataDir: cmp.Or(dir, f.options.Dir), backup: server})
 }
 
 // byteSize refuses zero, which the library would take for its default.

@@ -22,6 +22,8 @@ import (
 type Options struct {
 	// Queue is the options that each queue is opened with.
 	Queue delayqueue.Options
+	// Backup, if set, writes a backup of the whole store, for GET /v1/backup.
+	Backup Backuper
 }
 
 // Handler is the API. To serve it under a path, use [http.StripPrefix].
@@ -58,6 +60,7 @@ func New(store backend.Store, options Options) (*Handler, error) {
 	h.addScheduleRoutes()
 	h.addGroupRoutes()
 	h.addEventRoutes()
+	h.addBackupRoute()
 	h.addAccessRoute()
 	h.addFallbackRoutes()
 	return h, h.addDescription()

@@ -8,6 +8,8 @@
 // It looks after itself: it compacts its history by age and by size, defragments
 // when that pays and the disk has room, keeps its write-ahead log short, and lifts
 // etcd's out-of-space alarm once there is room.
+//
+// [Server.Backup] copies the store while it runs, and [Restore] makes a data folder from that copy.
 package embedded
 
 import (
@@ -17,6 +19,8 @@ import (
 	"log/slog"
 	"path/filepath"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd/internal/member"
@@ -53,7 +57,10 @@ type Options struct {
 // Server is a running etcd. It syncs each write to disk before it answers.
 type Server struct {
 	member     *member.Member
+	dir        string
 	stopUpkeep func()
+	// backups admits one [Server.Backup] at a time, so that their copies cannot fill the disk.
+	backups *semaphore.Weighted
 }
 
 // Start returns once the server takes requests, and has made room if it was full.
@@ -80,7 +87,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 			"to end that, run etcdctl --user root auth disable", "endpoint", started.Address())
 	}
 	keeper := &upkeep{member: started, policy: rules, marksFile: filepath.Join(options.Dir, marksName), logger: logger}
-	return &Server{member: started, stopUpkeep: keeper.start(context.WithoutCancel(ctx))}, nil
+	return &Server{member: started, dir: options.Dir, stopUpkeep: keeper.start(context.WithoutCancel(ctx)), backups: semaphore.NewWeighted(1)}, nil
 }
 
 // URL returns the server's address as etcd.Open takes it.

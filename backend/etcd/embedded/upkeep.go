@@ -110,12 +110,24 @@ func (u *upkeep) makeRoom(ctx context.Context) error {
 		u.defragment()
 	}
 	if u.policy.shouldDisarm(u.read()) {
-		server := u.member.Server()
-		disarm := &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: uint64(server.MemberID()), Alarm: pb.AlarmType_NOSPACE}
-		if _, err := server.Alarm(ctx, disarm); err != nil {
+		if err := u.disarm(ctx); err != nil {
 			return fmt.Errorf("disarm the alarm: %w", err)
 		}
 		u.logger.Warn("the store was full, and takes writes again")
+	}
+	return nil
+}
+
+// disarm lifts every alarm for lack of space. After a restore, one may name a member of the old cluster.
+func (u *upkeep) disarm(ctx context.Context) error {
+	server := u.member.Server()
+	for _, alarm := range server.Alarms() {
+		if alarm.Alarm != pb.AlarmType_NOSPACE {
+			continue
+		}
+		if _, err := server.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_DEACTIVATE, MemberID: alarm.MemberID, Alarm: alarm.Alarm}); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -136,6 +148,7 @@ func (u *upkeep) defragment() {
 	switch err := u.member.Defragment(); {
 	case err == nil:
 		u.lastLive = min(u.lastLive, u.read().Live)
+	case errors.Is(err, member.ErrBackupRunning): // the next round asks again
 	case errors.Is(err, member.ErrNoRoomToDefragment):
 		u.defragmentAfter = time.Now().Add(failurePause)
 		if time.Since(u.warnedOfDisk) >= warningPause {

@@ -29,7 +29,7 @@ func (m *Member) defragmentForClient(ctx context.Context, request any, handle gr
 		response, err = handle(ctx, request)
 		return err
 	})
-	if errors.Is(err, ErrNoRoomToDefragment) {
+	if errors.Is(err, ErrNoRoomToDefragment) || errors.Is(err, ErrBackupRunning) {
 		err = status.Error(codes.FailedPrecondition, err.Error())
 	}
 	return response, err
@@ -40,6 +40,10 @@ func (m *Member) defragmentForClient(ctx context.Context, request any, handle gr
 func (m *Member) guardDefragment(defragment func() error) error {
 	m.defragmenting.Lock()
 	defer m.defragmenting.Unlock()
+	if !m.backups.TryLock() {
+		return ErrBackupRunning
+	}
+	defer m.backups.Unlock()
 
 	// The copy's pages may be less full, and the log takes writes meanwhile.
 	const margin = 16 << 20

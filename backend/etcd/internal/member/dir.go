@@ -17,11 +17,15 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
+const lockName = "lock"
+
+var errNoDir = fmt.Errorf("%w: the embedded etcd needs a data folder", backend.ErrInvalid)
+
 // claimDir prepares the data folder and locks it until the result is closed.
 // Left to itself, etcd would wait for ever for a folder that is in use.
 func claimDir(dir string) (io.Closer, error) {
 	if dir == "" {
-		return nil, fmt.Errorf("%w: the embedded etcd needs a data folder", backend.ErrInvalid)
+		return nil, errNoDir
 	}
 	lock, err := lockDir(dir)
 	switch {
@@ -40,7 +44,7 @@ func lockDir(dir string) (io.Closer, error) {
 	if err := checkDatabase(dir); err != nil {
 		return nil, err
 	}
-	lock, err := fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	lock, err := fileutil.TryLockFile(filepath.Join(dir, lockName), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}

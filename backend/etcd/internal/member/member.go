@@ -65,6 +65,8 @@ type Member struct {
 
 	// defragmenting keeps one defragmentation from removing the copy of another.
 	defragmenting sync.Mutex
+	// backups is shared by the snapshots that are being sent. A defragmentation takes it alone.
+	backups       sync.RWMutex
 	spaceNeededAt atomic.Int64
 }
 
@@ -82,6 +84,9 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
+	if err := checkNoUnfinishedRestore(config.Dir); err != nil {
+		return nil, errors.Join(err, listener.Close(), lock.Close())
+	}
 	config.warnOfFullDisk()
 	address := listener.Addr().String()
 	etcd, err := launch(ctx, etcdConfig(config, address))
@@ -94,7 +99,7 @@ func Start(ctx context.Context, config Config) (*Member, error) {
 
 	// Serving gRPC here, and not through etcd's own listeners, leaves no HTTP
 	// endpoint that a web page could post to, and lets Close cut open watches.
-	server := v3rpc.Server(etcd.Server, config.TLS, m.intercept, grpc.ChainStreamInterceptor(splitWatchResponses), grpc.WaitForHandlers(true),
+	server := v3rpc.Server(etcd.Server, config.TLS, m.intercept, grpc.ChainStreamInterceptor(splitWatchResponses, m.trackBackups), grpc.WaitForHandlers(true),
 		grpc.StaticStreamWindowSize(window.Stream), grpc.StaticConnWindowSize(window.Connection),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second}))
 	served := make(chan error, 1)

@@ -13,7 +13,8 @@ const (
 		"delete nothing inside the folder"
 	damageRemedy = "keep the folder, which may hold the only copy of the latest tasks, and check its disk; " +
 		"if it is damaged, restore from a backup into a new folder, which will lack what was written since"
-	restoreRemedy = "keep this folder, and restore a snapshot into a new one with etcdutl 3.7 (etcdutl snapshot restore FILE --data-dir NEW)"
+	restoreRemedy = "keep this folder, and restore a snapshot into a new one with delayq restore FILE --data-dir NEW, " +
+		"or with etcdutl 3.7 (etcdutl snapshot restore FILE --data-dir NEW)"
 )
 
 // errPanicked marks a panic of etcd or its database. They panic both on data that they

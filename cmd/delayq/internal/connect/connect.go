@@ -12,15 +12,23 @@ import (
 // Open connects to the store at a URL. No error quotes the URL, which may hold a
 // password.
 func Open(ctx context.Context, url string) (backend.Store, error) {
-	scheme, _, _ := strings.Cut(url, "://")
-	switch strings.ToLower(scheme) {
-	case "etcd", "etcds":
+	switch {
+	case hasScheme(url, "etcd"):
 		return openEtcd(ctx, url)
-	case "redis", "rediss":
+	case IsRedis(url):
 		return openRedis(ctx, url)
 	default:
 		return nil, fmt.Errorf("%w: the store's URL must begin with etcd://, etcds://, redis:// or rediss://", backend.ErrInvalid)
 	}
+}
+
+// IsRedis reports whether a URL names a Redis store.
+func IsRedis(url string) bool { return hasScheme(url, "redis") }
+
+// hasScheme reports whether a URL has a scheme, or its form for TLS.
+func hasScheme(url, plain string) bool {
+	scheme, _, _ := strings.Cut(url, "://")
+	return strings.EqualFold(scheme, plain) || strings.EqualFold(scheme, plain+"s")
 }
 
 // WithoutLogin returns a store's URL with no user, password or query, fit to print.

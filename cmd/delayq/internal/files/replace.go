@@ -12,6 +12,16 @@ import (
 // its owner only, and an old one keeps its permissions. A device or a named pipe
 // is written to directly.
 func Replace(path string, write func(io.Writer) error) error {
+	return replace(path, os.ModePerm, write)
+}
+
+// ReplacePrivate is like [Replace], but also takes from an old file what others may do with it.
+func ReplacePrivate(path string, write func(io.Writer) error) error {
+	return replace(path, 0o600, write)
+}
+
+// replace keeps those of an old file's permissions that are in keep.
+func replace(path string, keep os.FileMode, write func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	if err != nil {
 		return swap(path, 0o600, write)
@@ -26,7 +36,7 @@ func Replace(path string, write func(io.Writer) error) error {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	return swap(path, old.Mode().Perm(), write)
+	return swap(path, old.Mode()&keep, write)
 }
 
 // swap writes a file beside path, and renames it once it is on the disk.

@@ -31,22 +31,28 @@ func New(out io.Writer, label string) *Bar {
 func (b *Bar) Count(done int) { b.Set(done, -1) }
 
 // Set shows how much is done of a total, which does not change.
-func (b *Bar) Set(done, total int) {
+func (b *Bar) Set(done, total int) { b.draw(int64(done), int64(total), false) }
+
+// Bytes is [Bar.Set] for a size, which it shows in units such as MB.
+func (b *Bar) Bytes(done, total int64) { b.draw(done, total, true) }
+
+func (b *Bar) draw(done, total int64, asBytes bool) {
 	if !b.terminal || time.Since(b.started) < quietFor {
 		return
 	}
 	if b.drawn == nil {
-		b.drawn = progressbar.NewOptions(total,
+		b.drawn = progressbar.NewOptions64(total,
 			progressbar.OptionSetWriter(b.out),
 			progressbar.OptionSetDescription(b.label),
 			progressbar.OptionSetWidth(25),
 			progressbar.OptionShowCount(),
+			progressbar.OptionShowBytes(asBytes),
 			progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionSetSpinnerChangeInterval(0), // or it would redraw after Clear
 			progressbar.OptionClearOnFinish(),
 		)
 	}
-	_ = b.drawn.Set(done) // a failure to draw must not stop the work
+	_ = b.drawn.Set64(done) // a failure to draw must not stop the work
 }
 
 // Clear takes the bar off the screen.
