@@ -57,12 +57,52 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read all queues, so some have no alerts. Run delayq doctor."
 
+      # A frozen store, which takes connections and never answers, counts as down.
       - alert: DelayqStoreDown
         expr: delayq_store_up == 0
         for: 2m
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.instance }} cannot read its store. Run delayq doctor."
+
+      # The store answers some reads, but other calls keep timing out: it is frozen for
+      # writes, or it freezes again and again.
+      - alert: DelayqStoreStalling
+        expr: |
+          sum by (job, instance) (increase(delayq_store_errors_total{cause=~"unavailable|outcome_unknown"}[3m])) > 0
+          and on (job, instance) max_over_time(delayq_store_up[3m]) == 1
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: "The store of {{ $labels.instance }} answers only some calls. Check its disk, memory and network."
+
+      # These two know a job or target as delayq's by what it has reported in the last day,
+      # so the job may have any name.
+      - alert: DelayqServiceDown
+        expr: |
+          group by (job) (last_over_time({__name__=~"delayq_store_up|delayq_outbox_up"}[1d]))
+          unless group by (job) ({__name__=~"delayq_store_up|delayq_outbox_up"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No delayq process of job {{ $labels.job }} answers, so its other alerts cannot fire. Start one.
+
+      - alert: DelayqInstanceDown
+        expr: |
+          up == 0
+          and on (job, instance) last_over_time({__name__=~"delayq_store_up|delayq_outbox_up"}[1d])
+          and on (job) {__name__=~"delayq_store_up|delayq_outbox_up"}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer, though others of its job do. Read its log."
+
+      - alert: DelayqNotScraped
+        expr: absent_over_time({__name__=~"delayq_store_up|delayq_outbox_up"}[1d])
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus has no recent metrics from delayq. Check that it runs, and the scrape's address and token.
 
       - alert: DelayqOutboxBehind
         expr: max by (job) (delayq_outbox_oldest_waiting_seconds) > 60

@@ -72,7 +72,7 @@ func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
 
 // Collect implements [prometheus.Collector]. It reads the store for up to eight
 // seconds, and reports a failure as delayq_scrape_complete 0. If the store does not
-// answer at all, delayq_store_up is 0 too.
+// answer within three seconds, delayq_store_up is 0 too.
 func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 	c.survey.collect(ch)
 	for _, collector := range c.activity.collectors() {

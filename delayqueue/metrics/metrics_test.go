@@ -147,6 +147,29 @@ func TestAStoreThatIsDownStillScrapes(t *testing.T) {
 	newMonitor(t, downStore{memory.New()}).shows("store_up 0", `store_errors_total{cause="unavailable"} 1`)
 }
 
+// frozenStore never answers a read.
+type frozenStore struct{ backend.Store }
+
+func (frozenStore) Get(ctx context.Context, _ ...backend.Ref) ([]backend.Entry, int64, error) {
+	<-ctx.Done()
+	return nil, 0, fmt.Errorf("%w: %w", backend.ErrUnavailable, ctx.Err())
+}
+
+func (s frozenStore) List(ctx context.Context, _ backend.Query) (backend.Page, error) {
+	_, _, err := s.Get(ctx)
+	return backend.Page{}, err
+}
+
+func TestAFrozenStoreIsReportedInTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		newMonitor(t, frozenStore{memory.New()}).shows("store_up 0", `store_errors_total{cause="unavailable"} 1`)
+		if took := time.Since(began); took != 3*time.Second {
+			t.Errorf("the scrape took %v, want 3s", took)
+		}
+	})
+}
+
 func TestAlertRules(t *testing.T) {
 	promtool := program.Find(t, "promtool")
 	if out, err := exec.Command(promtool, "test", "rules", "testdata/alerts_test.yml").CombinedOutput(); err != nil {

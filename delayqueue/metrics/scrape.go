@@ -71,6 +71,8 @@ func (s *scrape) run(ctx context.Context) []prometheus.Metric {
 // storeAnswers reads one key, which takes as long whatever the store holds. The key is
 // of a queue that was asked for, since a login may be able to read no other.
 func (s *scrape) storeAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
 	folder := layout.Queues(s.prefix)
 	if len(s.chosen) > 0 {
 		folder = layout.NewKeys(s.prefix, s.chosen[0]).Root

@@ -13,8 +13,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
 
-// surveyTimeout is inside Prometheus' default of ten seconds for a scrape.
-const surveyTimeout = 8 * time.Second
+const (
+	// surveyTimeout is inside Prometheus' default of ten seconds for a scrape.
+	surveyTimeout = 8 * time.Second
+	// answerTimeout is for the first read. It lets even a scrape of five seconds report a
+	// frozen store, where a scrape that timed out would blame this process.
+	answerTimeout = 3 * time.Second
+)
 
 // surveyed has every description that describe has made.
 var surveyed []*prometheus.Desc

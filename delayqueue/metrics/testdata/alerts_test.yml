@@ -136,3 +136,70 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: c}
             exp_annotations: {summary: c cannot read its outbox. Run delayq outbox stats.}
+
+  - name: a store that is frozen, one that is frozen for writes, and one that froze for a moment
+    interval: 1m
+    input_series:
+      - {series: 'up{job="api",instance="frozen"}', values: 1x30}
+      - {series: 'delayq_store_up{job="api",instance="frozen"}', values: 1 0x29}
+      - {series: 'delayq_store_errors_total{job="api",instance="frozen",cause="unavailable"}', values: 0+10x30}
+      - {series: 'delayq_store_up{job="api",instance="writes"}', values: 1x30}
+      - {series: 'delayq_store_errors_total{job="api",instance="writes",cause="outcome_unknown"}', values: 0+10x30}
+      - {series: 'delayq_store_up{job="api",instance="moment"}', values: 1 0 1x28}
+      - {series: 'delayq_store_errors_total{job="api",instance="moment",cause="unavailable"}', values: 0 9x29}
+    alert_rule_test:
+      - alertname: DelayqStoreDown
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: api, instance: frozen}
+            exp_annotations: {summary: frozen cannot read its store. Run delayq doctor.}
+      - {alertname: DelayqStoreStalling, eval_time: 10m}
+      - alertname: DelayqStoreStalling
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: api, instance: writes}
+            exp_annotations: {summary: "The store of writes answers only some calls. Check its disk, memory and network."}
+      - {alertname: DelayqServiceDown, eval_time: 12m}
+
+  - name: a service that is down, one whose target has vanished, and replicas that fail or are replaced
+    interval: 1m
+    input_series:
+      - {series: 'up{job="down",instance="a"}', values: 1 1 0x10}
+      - {series: 'delayq_store_up{job="down",instance="a"}', values: 1 1 stale}
+      - {series: 'up{job="vanished",instance="b"}', values: 1 1 stale}
+      - {series: 'delayq_outbox_up{job="vanished",instance="b"}', values: 1 1 stale}
+      - {series: 'up{job="api",instance="replaced"}', values: 1 1 stale}
+      - {series: 'delayq_store_up{job="api",instance="replaced"}', values: 1 1 stale}
+      - {series: 'up{job="api",instance="failed"}', values: 1 1 0x10}
+      - {series: 'delayq_store_up{job="api",instance="failed"}', values: 1 1 stale}
+      - {series: 'up{job="api",instance="new"}', values: _ _ 1x10}
+      - {series: 'delayq_store_up{job="api",instance="new"}', values: _ _ 1x10}
+      - {series: 'up{job="api",instance="another program"}', values: 0x12}
+    alert_rule_test:
+      - {alertname: DelayqServiceDown, eval_time: 3m}
+      - alertname: DelayqServiceDown
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: down}
+            exp_annotations: {summary: "No delayq process of job down answers, so its other alerts cannot fire. Start one."}
+          - exp_labels: {severity: critical, job: vanished}
+            exp_annotations: {summary: "No delayq process of job vanished answers, so its other alerts cannot fire. Start one."}
+      - {alertname: DelayqInstanceDown, eval_time: 6m}
+      - alertname: DelayqInstanceDown
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: api, instance: failed}
+            exp_annotations: {summary: "failed does not answer, though others of its job do. Read its log."}
+      - {alertname: DelayqNotScraped, eval_time: 12m}
+
+  - name: a service that has never answered
+    interval: 1m
+    input_series:
+      - {series: 'up{job="api",instance="a"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: DelayqNotScraped, eval_time: 9m}
+      - alertname: DelayqNotScraped
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Prometheus has no recent metrics from delayq. Check that it runs, and the scrape's address and token."}
