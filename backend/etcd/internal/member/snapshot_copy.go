@@ -81,6 +81,10 @@ func (c *recordCopier) copyFile(ctx context.Context, path string) (err error) {
 
 // copyBucket copies one bucket. etcd has none inside another.
 func (c *recordCopier) copyBucket(ctx context.Context, name []byte, bucket *bbolt.Bucket) error {
+	// A small bucket is stored inside its parent, as one leaf. If that is no leaf, a cursor would loop for ever.
+	if bucket == nil || bucket.Root() == 0 && bucket.Stats().InlineBucketInuse == 0 {
+		return errors.New("a bucket is damaged")
+	}
 	if _, err := c.tx.CreateBucket(name); err != nil {
 		return err
 	}
