@@ -1,5 +1,6 @@
 # From the top of the repository:
-#   docker build -f examples/deploy/Dockerfile --build-arg VERSION="$(git describe --tags --always)" -t delayq .
+#   docker build -f examples/deploy/Dockerfile --build-arg VERSION="$(git describe --tags --always)" \
+#     --build-arg COMMIT="$(git rev-parse HEAD)" -t delayq .
 FROM docker.io/library/golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./
@@ -8,7 +9,8 @@ COPY backend backend
 COPY cmd cmd
 COPY delayqueue delayqueue
 ARG VERSION
-RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$VERSION" -o /image/delayq ./cmd/delayq \
+ARG COMMIT
+RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.release=$VERSION -X main.commit=$COMMIT" -o /image/delayq ./cmd/delayq \
     && mkdir -p /image/data /image/tmp
 
 FROM scratch
