@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -130,6 +131,14 @@ func explain(cmd *cobra.Command, err error) int {
 	}
 	if advised, ok := errors.AsType[advisedError](err); ok {
 		v.advice = advised.advice
+	}
+	v.advice = strings.TrimSpace(variablesInUse(cmd) + " " + v.advice)
+	if !errors.As(err, new(runError)) && asksForJSONLog(os.Args[1:]) { // the format may not have been read yet
+		logAsJSON(cmd)
+	}
+	if logsJSON(cmd) {
+		newLogger(cmd).Error("the command failed", "err", message, "advice", v.advice, "exit_code", v.code)
+		return v.code
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "delayq:", output.Escape(message))
 	if v.advice != "" {

@@ -15,7 +15,11 @@ func note(cmd *cobra.Command, format string, args ...any) {
 
 // warn prints a warning, if there is one.
 func warn(cmd *cobra.Command, warning string) {
-	if warning != "" {
+	switch {
+	case warning == "":
+	case logsJSON(cmd):
+		newLogger(cmd).Warn(warning)
+	default:
 		note(cmd, "warning: %s", warning)
 	}
 }

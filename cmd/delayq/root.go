@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -23,8 +22,9 @@ const (
 
 // app holds the global flags, and opens what they name.
 type app struct {
-	prefix string
-	json   bool
+	prefix  string
+	json    bool
+	jsonLog bool
 }
 
 func newRoot() *cobra.Command {
@@ -43,16 +43,18 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 		Example: `  delayq serve &
   delayq enqueue --in 5s hello
   delayq consume --print --count 1`,
-		Version:       thisBuild().String(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           thisBuild().String(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return a.prepare(cmd) },
 	}
 	// The variables are not the flags' defaults, since help would print a password.
 	flags := root.PersistentFlags()
 	flags.String("store", "", "the store's `URL` (default $DELAYQ_STORE, or "+defaultStore+")")
 	flags.StringP("queue", "q", "", "the queue's `NAME` (default $DELAYQ_QUEUE, or \""+defaultQueue+"\")")
-	flags.Var(parsed(&a.prefix, nonEmpty), "prefix", "the `PREFIX` of every key in the store (default "+delayqueue.DefaultPrefix+")")
+	flags.Var(parsed(&a.prefix, nonEmpty), "prefix", "the `PREFIX` of every key in the store (default $DELAYQ_PREFIX, or "+delayqueue.DefaultPrefix+")")
 	flags.BoolVar(&a.json, "json", false, "print one JSON object a line")
+	flags.Var(parsed(&a.jsonLog, wantsJSON), logFormatFlag, "the `FORMAT` of standard error: text or json (default $DELAYQ_LOG_FORMAT, or text)")
 
 	root.AddCommand(
 		newServe(a), newEnqueue(a), newConsume(a),
@@ -66,7 +68,20 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 	)
 	refuseUnknownHelp(root)
 	markFailures(root)
+	a.addCompletions(root)
 	return root
+}
+
+// prepare runs once the command line is parsed, and before any command.
+func (a *app) prepare(cmd *cobra.Command) error {
+	if err := readEnvironment(cmd); err != nil {
+		return err
+	}
+	if a.jsonLog {
+		logAsJSON(cmd)
+		redirectLibraryLogs(cmd)
+	}
+	return nil
 }
 
 // refuseUnknownHelp makes "help TYPO" misuse, where cobra would exit with 0.
@@ -119,7 +134,7 @@ func (a *app) queueOptions(cmd *cobra.Command) delayqueue.Options {
 }
 
 func queueName(cmd *cobra.Command) string {
-	return setting(cmd, "queue", "DELAYQ_QUEUE", defaultQueue)
+	return setting(cmd, "queue", defaultQueue)
 }
 
 func (a *app) printer(cmd *cobra.Command) *output.Printer {
@@ -127,19 +142,14 @@ func (a *app) printer(cmd *cobra.Command) *output.Printer {
 }
 
 func storeURL(cmd *cobra.Command) string {
-	return setting(cmd, "store", "DELAYQ_STORE", defaultStore)
+	return setting(cmd, "store", defaultStore)
 }
 
 // setting prefers a flag even if it is empty, so that a script's unset variable is
 // an error and not a write to the default queue.
-func setting(cmd *cobra.Command, flag, variable, fallback string) string {
+func setting(cmd *cobra.Command, flag, fallback string) string {
 	if f := cmd.Flag(flag); f.Changed {
 		return f.Value.String()
 	}
-	return cmp.Or(os.Getenv(variable), fallback)
-}
-
-// newLogger logs as text, which quotes any value that has a control character.
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	return cmp.Or(os.Getenv(variableOf(flag)), fallback)
 }

@@ -33,7 +33,11 @@ Given --store or DELAYQ_STORE, it keeps no state, and several may share that sto
 Otherwise it also runs a durable etcd for the other commands to use. That has no
 login, so it listens only on loopback. It compacts and defragments itself.
 
-To listen off loopback it needs --token-file, and --embedded if no store is given.`,
+To listen off loopback it needs --token-file, and --embedded if no store is given.
+
+Each flag has a variable: DELAYQ_ and its name in capitals, with _ for -, such as
+DELAYQ_DATA_DIR. A flag wins over its variable.`,
+		Annotations: map[string]string{allFromEnvironment: "true"},
 		Example: `  delayq serve
   delayq serve --data-dir ./data --history 7d --quota 8GiB
   delayq serve --store etcd://10.0.0.5:2379 --listen :7420 --token-file tokens`,
@@ -90,7 +94,7 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, served servedStore) 
 	server.Protect("/v1/", api)
 	server.Protect("/openapi.json", api)
 	server.Expose("/", dashboard.Handler())
-	server.Monitor(collector, func(ctx context.Context) error { return probeStore(ctx, collector.Store()) })
+	server.Monitor(withBuildInfo(collector), func(ctx context.Context) error { return probeStore(ctx, collector.Store()) })
 
 	if err := a.announce(cmd, serving{Store: served.url, DataDir: served.dataDir, URL: server.URL()}); err != nil {
 		return err
@@ -134,6 +138,10 @@ func (a *app) announce(cmd *cobra.Command, info serving) error {
 	}
 	if err := a.printer(cmd).Print(info, append(rows, output.Row{"Dashboard:", info.URL})...); err != nil {
 		return err
+	}
+	if logsJSON(cmd) {
+		newLogger(cmd).Info("ready", "url", info.URL, "store", info.Store)
+		return nil
 	}
 	out := cmd.ErrOrStderr()
 	if info.DataDir == "" {

@@ -38,30 +38,40 @@ func (f *storeFlags) add(cmd *cobra.Command) {
 	flags.Var(parsed(&f.options.Quota, byteSize), "quota", "the most that it may take, as a `SIZE` such as 4GiB (default 2GiB)")
 }
 
-// check refuses flags that contradict, and an embedded store that may be a slip:
+// check refuses settings that contradict, and an embedded store that may be a slip:
 // replicas that each had their own would hide tasks from one another.
 func (f *storeFlags) check(cmd *cobra.Command, listen web.Address) error {
-	switch name := embeddedFlag(cmd); {
-	case name != "" && cmd.Flags().Changed("store"):
-		return invalid("--%s is for the embedded store, and does not go with --store", name)
-	case !storeIsGiven(cmd) && !listen.Loopback() && !f.embedded:
+	flag, variable := embeddedSettings(cmd)
+	switch {
+	case flag != "" && cmd.Flags().Changed("store"):
+		return invalid("--%s is for the embedded store, and does not go with --store", flag)
+	case variable != "" && f.storeIsGiven(cmd) && !cmd.Flags().Changed("store"):
+		return invalid("%s is for the embedded store, and DELAYQ_STORE names a store to connect to; "+
+			"unset one, or set DELAYQ_EMBEDDED=true if DELAYQ_STORE is only for the other commands", variable)
+	case !f.storeIsGiven(cmd) && !listen.Loopback() && !f.embedded:
 		return invalid("no store is given, and replicas would each keep their own tasks; give --store, or --embedded if this is the only one")
 	}
 	return nil
 }
 
-func storeIsGiven(cmd *cobra.Command) bool {
-	return cmd.Flags().Changed("store") || os.Getenv("DELAYQ_STORE") != "" && embeddedFlag(cmd) == ""
+// storeIsGiven lets a flag for either kind of store win over the variables for the other.
+func (f *storeFlags) storeIsGiven(cmd *cobra.Command) bool {
+	flag, _ := embeddedSettings(cmd)
+	return cmd.Flags().Changed("store") || os.Getenv("DELAYQ_STORE") != "" && flag == "" && !f.embedded
 }
 
-// embeddedFlag returns a flag that asks for the embedded store, or "".
-func embeddedFlag(cmd *cobra.Command) string {
+// embeddedSettings returns a flag and a variable that ask for the embedded store. Either may be "".
+func embeddedSettings(cmd *cobra.Command) (flag, variable string) {
 	for _, name := range embeddedFlags {
-		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() != "false" {
-			return name
+		switch f := cmd.Flags().Lookup(name); {
+		case !f.Changed || f.Value.String() == "false":
+		case isFromVariable(f):
+			variable = cmp.Or(variable, variableOf(name))
+		default:
+			flag = cmp.Or(flag, name)
 		}
 	}
-	return ""
+	return flag, variable
 }
 
 // servedStore is the store that serve works on.
@@ -76,7 +86,7 @@ type servedStore struct {
 
 // with runs work on the store.
 func (f *storeFlags) with(cmd *cobra.Command, work func(servedStore) error) error {
-	if storeIsGiven(cmd) {
+	if f.storeIsGiven(cmd) {
 		store, err := connect.Open(cmd.Context(), storeURL(cmd))
 		if errors.Is(err, backend.ErrUnavailable) {
 			return advisedError{err, "That is the store that --store or DELAYQ_STORE names. To run one here, give --embedded."}

@@ -20,8 +20,11 @@ spec:
       containers:
         - name: delayq
           image: delayq # the Dockerfile's image, wherever you push it
-          args: [serve, --listen, ":7420", --token-file, /etc/delayq/tokens]
+          args: [serve]
           env:
+            - {name: DELAYQ_LISTEN, value: ":7420"}
+            - {name: DELAYQ_TOKEN_FILE, value: /etc/delayq/tokens}
+            - {name: DELAYQ_LOG_FORMAT, value: json}
             - name: DELAYQ_STORE
               valueFrom:
                 secretKeyRef: {name: delayq, key: store}
