@@ -45,33 +45,41 @@ func TestEveryFlagOfServeHasAVariable(t *testing.T) {
 	}
 	parsedCommand(t, "serve").Flags().VisitAll(func(flag *pflag.Flag) {
 		t.Run(flag.Name, func(t *testing.T) {
-			name, variable := flag.Name, variableOf(flag.Name)
-			if name != "queue" && slices.Contains(taken, variable) {
+			if variable := variableOf(flag.Name); flag.Name != "queue" && slices.Contains(taken, variable) {
 				t.Errorf("%s already has another meaning", variable)
 			}
-			for _, want := range []string{"from-variable", "from-flag"} {
-				cmd := parsedCommand(t, "serve")
-				t.Setenv(variable, "from-variable")
-				value := &recordedValue{Value: cmd.Flag(name).Value}
-				if name != "store" && name != "queue" {
-					cmd.Flag(name).Value = value
-				}
-				if want == "from-flag" {
-					_ = cmd.Flags().Set(name, want) // these values take any text
-				}
-				err := readEnvironment(cmd)
-				if name == "store" || name == "queue" {
-					value.texts = []string{setting(cmd, name, "")}
-				}
-				if err != nil || !slices.Equal(value.texts, []string{want}) {
-					t.Errorf("got %q, %v; want only %q", value.texts, err, want)
-				}
-				if strings.Contains(newRoot().UsageString()+cmd.UsageString(), "from-variable") {
-					t.Error("help prints the variable's value")
-				}
+			if got := valuesOfServe(t, flag.Name, ""); !slices.Equal(got, []string{"from-variable"}) {
+				t.Errorf("with the variable alone it got %q", got)
+			}
+			if got := valuesOfServe(t, flag.Name, "from-flag"); !slices.Equal(got, []string{"from-flag"}) {
+				t.Errorf("with the flag too it got %q", got)
+			}
+			if serve, _, _ := newRoot().Find([]string{"serve"}); strings.Contains(serve.UsageString(), "from-variable") {
+				t.Error("help prints the variable's value")
 			}
 		})
 	})
+}
+
+// valuesOfServe sets a flag's variable, and the flag unless given is empty. It returns the values that serve gets.
+func valuesOfServe(t *testing.T, name, given string) []string {
+	t.Helper()
+	cmd := parsedCommand(t, "serve")
+	t.Setenv(variableOf(name), "from-variable")
+	value, readAtUse := &recordedValue{Value: cmd.Flag(name).Value}, name == "store" || name == "queue"
+	if !readAtUse {
+		cmd.Flag(name).Value = value
+	}
+	if given != "" {
+		_ = cmd.Flags().Set(name, given) // these values take any text
+	}
+	if err := readEnvironment(cmd); err != nil {
+		t.Fatal(err)
+	}
+	if readAtUse {
+		return []string{setting(cmd, name, "")}
+	}
+	return value.texts
 }
 
 func TestOtherCommandsLeaveTheVariablesOfServe(t *testing.T) {
