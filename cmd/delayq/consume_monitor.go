@@ -27,7 +27,7 @@ func (a *app) consumeMonitored(ctx context.Context, cmd *cobra.Command, store ba
 	var status atomic.Value
 	status.Store(delayqueue.StatusDisconnected)
 	c.options.OnStatus = func(s delayqueue.ConsumerStatus) { status.Store(s) }
-	server.Monitor(collector, func(context.Context) error {
+	server.Monitor(withBuildInfo(collector), func(context.Context) error {
 		if s := status.Load(); s != delayqueue.StatusLeader && s != delayqueue.StatusStandby {
 			return fmt.Errorf("the consumer is %s", s)
 		}

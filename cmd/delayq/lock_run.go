@@ -40,7 +40,7 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
 			job := lockedJob(cmd, command, options)
 			options.Prefix = a.prefix
 			child.RefuseSuspension()
-			if shedlock.given() && (cmd.Flags().Changed("store") || a.prefix != "") {
+			if shedlock.given() && (cmd.Flags().Changed("store") || cmd.Flags().Changed("prefix")) {
 				return invalid("--store and --prefix do not go with --shedlock or DELAYQ_SHEDLOCK; a lock must be in one place")
 			}
 			if shedlock.given() {

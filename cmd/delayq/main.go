@@ -4,23 +4,27 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/cmd/delayq/internal/orphans"
 )
 
 func main() {
 	var code int
-	orphans.ReapDuring(func() { code = report(newRoot().ExecuteContextC(untilSignal())) })
+	orphans.ReapDuring(func() {
+		root := newRoot()
+		code = report(root.ExecuteContextC(untilSignal(root)))
+	})
 	os.Exit(code)
 }
 
 // untilSignal returns a context that ends at the first SIGINT or SIGTERM. The
 // second ends the process.
-func untilSignal() context.Context {
+func untilSignal(root *cobra.Command) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -28,7 +32,7 @@ func untilSignal() context.Context {
 		<-signals
 		cancel()
 		<-signals
-		fmt.Fprintln(os.Stderr, "delayq: stopped at once by a second signal")
+		note(root, "delayq: stopped at once by a second signal")
 		os.Exit(exitFailure)
 	}()
 	return ctx

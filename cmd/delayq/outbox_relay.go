@@ -73,7 +73,7 @@ func (r *relayCommand) run(ctx context.Context, cmd *cobra.Command, d outboxData
 			return err
 		}
 		defer server.Close()
-		server.Monitor(metrics.NewOutbox(d.table), func(ctx context.Context) error { return r.ready(ctx, d, store) })
+		server.Monitor(withBuildInfo(metrics.NewOutbox(d.table)), func(ctx context.Context) error { return r.ready(ctx, d, store) })
 		defer serveMonitor(cmd, server)()
 	}
 	if d.dialect == outbox.Postgres {
