@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -20,6 +21,8 @@ type client struct {
 	t       *testing.T
 	store   backend.Store
 	handler *httpapi.Handler
+	// front, if set, gets the requests in place of handler.
+	front http.Handler
 }
 
 // onFakeTime runs a test against a replica on the memory backend.
@@ -39,7 +42,7 @@ func newReplica(t *testing.T, store backend.Store) client {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = handler.Close() })
-	return client{t, store, handler}
+	return client{t: t, store: store, handler: handler}
 }
 
 // answer is a response to check.
@@ -61,7 +64,7 @@ func (c client) call(status int, route, body string, headers ...string) answer {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	a := answer{c.t, httptest.NewRecorder()}
-	c.handler.ServeHTTP(a, request)
+	cmp.Or[http.Handler](c.front, c.handler).ServeHTTP(a, request)
 	if a.Code != status {
 		c.t.Fatalf("%s %.200s: got %d, want %d: %.500s", route, body, a.Code, status, a.Body)
 	}

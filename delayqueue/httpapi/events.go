@@ -22,7 +22,7 @@ func (h *Handler) addEventRoutes() {
 	event := h.api.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[delayqueue.Event](), true, "")
 	streams := new(streamCount)
 	add(h, operation{
-		route: "GET /events", id: "watch", summary: "Follow the queue's events",
+		route: "GET /events", id: "watch", right: RightRead, summary: "Follow the queue's events",
 		refuse: refuseStream,
 		responses: map[string]*huma.Response{
 			"200": {
@@ -40,7 +40,7 @@ type watchRequest struct {
 	LastEventID string   `header:"Last-Event-ID" doc:"The id of the last message that was handled. It overrides from and back"`
 	From        int64    `query:"from" minimum:"1" doc:"The first revision to include; from now on by default"`
 	Back        int64    `query:"back" minimum:"1" doc:"In place of from, how many revisions before now to start, as far as they are kept"`
-	Types       []string `query:"type" nullable:"false" doc:"Only these types of event, with commas between"`
+	Types       []string `query:"type" nullable:"false" doc:"Only these types of event. Repeat it, or put commas between"`
 	ID          string   `query:"id" doc:"Only the events of the task with this ID"`
 	Rebuild     bool     `query:"rebuild" doc:"Report a gap and go on, where history is compacted"`
 	NoFollow    bool     `query:"no_follow" doc:"End at the present"`
@@ -69,16 +69,18 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 			return
 		}
 		defer streams.remove()
-		ctx, cancel := h.whileOpen(ctx)
+		ctx, cancel := h.whileAllowed(ctx)
 		defer cancel()
 		start, err := startOf(ctx, q, in)
-		if err != nil {
+		if err = cmp.Or(revocation(ctx), err); err != nil {
 			refuseStream(request, problemOf(err))
 			return
 		}
+		noteLongLived(ctx)
 		stream := openStream(request, start.String(), cancel)
 		defer stream.close()
-		if err := relay(ctx, q, options, start, in.NoPayload, stream); err != nil {
+		err = relay(ctx, q, options, start, in.NoPayload, stream)
+		if err = cmp.Or(revocation(ctx), err); err != nil {
 			stream.fail(problemOf(err))
 		} else if in.NoFollow {
 			stream.finish()
@@ -117,7 +119,8 @@ func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOpt
 	}
 	defer stream.write("") // sends the last such id
 	for event, err := range q.Watch(ctx, options) {
-		if err != nil {
+		// A watch may hold events that it read before the token was revoked.
+		if err = cmp.Or(revocation(ctx), err); err != nil {
 			return err
 		}
 		if noPayload && event.Task != nil {

@@ -23,11 +23,16 @@ func (h *Handler) getTask(ctx context.Context, q *delayqueue.Queue, in *getReque
 	case wait > limit.MaxPoll:
 		return nil, taskjson.Invalid("wait", fmt.Errorf("it is %v, and the limit is %v; ask again after each answer", wait, limit.MaxPoll))
 	case wait > 0:
-		open, stop := h.whileOpen(ctx) // a server that stops just ends the wait
+		noteLongLived(ctx)
+		open, stop := h.whileAllowed(ctx) // a server that stops just ends the wait
 		defer stop()
 		waiting, cancel := context.WithTimeout(open, wait)
 		defer cancel()
-		if task, err := q.Wait(waiting, in.ID()); err == nil || waiting.Err() == nil {
+		task, err := q.Wait(waiting, in.ID())
+		if refusal := revocation(open); refusal != nil {
+			return nil, refusal
+		}
+		if err == nil || waiting.Err() == nil {
 			return replyWith(task, err)
 		}
 	}

@@ -2,18 +2,19 @@ package httpapi
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
 )
 
 func (h *Handler) addGroupRoutes() {
-	add(h, operation{route: "GET /groups/rules", id: "listGroupRules", summary: "List the rules and pauses of groups, in order of pattern"}, listGroupRules)
-	add(h, operation{route: "PUT /groups/rules", id: "setGroup", summary: "Set the limits of each group that matches a pattern"}, setGroup)
-	add(h, operation{route: "DELETE /groups/rules", id: "deleteGroup", summary: "Remove a pattern's rule and pause, and leave the tasks"}, onPattern((*delayqueue.Queue).DeleteGroup))
-	add(h, operation{route: "POST /groups/pause", id: "pauseGroup", summary: "Stop tasks from starting in the groups that match a pattern"}, onPattern((*delayqueue.Queue).PauseGroup))
-	add(h, operation{route: "POST /groups/resume", id: "resumeGroup", summary: "End the pause of a pattern"}, onPattern((*delayqueue.Queue).ResumeGroup))
-	add(h, operation{route: "GET /groups/stats", id: "groupStats", summary: "Say which groups are behind, and which limit holds each"}, getGroupStats)
+	add(h, operation{route: "GET /groups/rules", id: "listGroupRules", right: RightRead, summary: "List the rules and pauses of groups, in order of pattern"}, listGroupRules)
+	add(h, operation{route: "PUT /groups/rules", id: "setGroup", right: RightAdmin, summary: "Set the limits of each group that matches a pattern"}, setGroup)
+	add(h, operation{route: "DELETE /groups/rules", id: "deleteGroup", right: RightAdmin, summary: "Remove a pattern's rule and pause, and leave the tasks"}, onPattern((*delayqueue.Queue).DeleteGroup))
+	add(h, operation{route: "POST /groups/pause", id: "pauseGroup", right: RightAdmin, summary: "Stop tasks from starting in the groups that match a pattern"}, onPattern((*delayqueue.Queue).PauseGroup))
+	add(h, operation{route: "POST /groups/resume", id: "resumeGroup", right: RightAdmin, summary: "End the pause of a pattern"}, onPattern((*delayqueue.Queue).ResumeGroup))
+	add(h, operation{route: "GET /groups/stats", id: "groupStats", right: RightRead, summary: "Say which groups are behind, and which limit holds each"}, getGroupStats)
 }
 
 type groupRules struct {
@@ -37,6 +38,7 @@ func setGroup(ctx context.Context, q *delayqueue.Queue, in *struct {
 },
 ) (*noReply, error) {
 	limits := in.Body
+	addToAudit(ctx, slog.Int("concurrency", limits.Concurrency), slog.Float64("rate", limits.Rate), slog.Bool("ordered", limits.Ordered))
 	return nil, q.SetGroup(ctx, delayqueue.GroupRule{Pattern: in.Pattern, Concurrency: limits.Concurrency, Rate: limits.Rate, Ordered: limits.Ordered})
 }
 

@@ -8,6 +8,7 @@ package httpapi
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"strings"
 
@@ -24,6 +25,9 @@ type Options struct {
 	Queue delayqueue.Options
 	// Backup, if set, writes a backup of the whole store, for GET /v1/backup.
 	Backup Backuper
+	// AuditLogger gets a line, at the level Info, for each request that needs [RightAdmin], and for
+	// each that reschedules, cancels or retries a task. The default is Queue.Logger.
+	AuditLogger *slog.Logger
 }
 
 // Handler is the API. To serve it under a path, use [http.StripPrefix].
@@ -76,7 +80,9 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		errOtherOrigin.write(w)
 		return
 	}
-	h.mux.ServeHTTP(w, withRoutableID(asJSON(r)))
+	r = withRoutableID(asJSON(r))
+	h.mux.ServeHTTP(w, r)
+	noteRoute(r.Context(), r.Pattern, r.PathValue("queue")) // which the mux has set
 }
 
 // Close ends long polls and event streams, waits for the other requests, and leaves

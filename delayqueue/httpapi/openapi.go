@@ -1,10 +1,10 @@
 package httpapi
 
 import (
-	"cmp"
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -27,7 +27,7 @@ func config() huma.Config {
 	format := huma.Format{Marshal: marshal, Unmarshal: json.Unmarshal}
 	return huma.Config{
 		OpenAPI: &huma.OpenAPI{
-			Info: &huma.Info{Title: "delayq", Version: "1", Description: "A distributed delay queue. Responses may gain fields."},
+			Info: &huma.Info{Title: "delayq", Version: "1", Description: "A distributed delay queue. Responses may gain fields, and enums may gain values."},
 			Components: &huma.Components{
 				Schemas:         schemas,
 				SecuritySchemes: map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}},
@@ -36,7 +36,7 @@ func config() huma.Config {
 		},
 		Formats:                      map[string]huma.Format{"application/json": format, "json": format},
 		RejectUnknownQueryParameters: true,
-		Transformers:                 []huma.Transformer{rewordRefusal},
+		Transformers:                 []huma.Transformer{rewordRefusal, noteRefusal},
 	}
 }
 
@@ -44,6 +44,8 @@ func config() huma.Config {
 func (h *Handler) addDescription() error {
 	api := h.api.OpenAPI()
 	letResponsesGrow(api)
+	letListsRepeat(api)
+	defer showEnums(api)()
 	document, err := json.MarshalIndent(api, "", "  ")
 	if err != nil {
 		return err
@@ -74,15 +76,36 @@ func letResponsesGrow(api *huma.OpenAPI) {
 			open(property)
 		}
 	}
-	for _, path := range api.Paths {
-		for _, op := range []*huma.Operation{path.Get, path.Post, path.Put, path.Patch, path.Delete} {
-			for _, response := range cmp.Or(op, new(huma.Operation)).Responses {
-				for _, content := range response.Content {
-					open(content.Schema)
-				}
+	for _, op := range operationsOf(api) {
+		for _, response := range op.Responses {
+			for _, content := range response.Content {
+				open(content.Schema)
 			}
 		}
 	}
+}
+
+// letListsRepeat says that a list may be sent as a repeated parameter, which [checkQuery] accepts.
+func letListsRepeat(api *huma.OpenAPI) {
+	for _, parameter := range queryParameters(api) {
+		if parameter.Schema.Type == huma.TypeArray {
+			parameter.Explode = new(true) // the old pointer is to the router's own setting, which stays
+		}
+	}
+}
+
+func operationsOf(api *huma.OpenAPI) (all []*huma.Operation) {
+	for _, path := range api.Paths {
+		all = append(all, path.Get, path.Post, path.Put, path.Patch, path.Delete)
+	}
+	return slices.DeleteFunc(all, func(op *huma.Operation) bool { return op == nil })
+}
+
+func queryParameters(api *huma.OpenAPI) (all []*huma.Param) {
+	for _, op := range operationsOf(api) {
+		all = append(all, op.Parameters...)
+	}
+	return slices.DeleteFunc(all, func(p *huma.Param) bool { return p.In != "query" })
 }
 
 // schemaName leaves out a type's parameters.

@@ -2,10 +2,7 @@ package httpapi
 
 import (
 	"context"
-	"net/http"
 	"time"
-
-	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/format"
@@ -15,11 +12,11 @@ import (
 )
 
 func (h *Handler) addQueueRoutes() {
-	huma.Register(h.api, huma.Operation{Method: http.MethodGet, Path: queuesPath, OperationID: "listQueues", Summary: "Name the queues that hold anything"}, h.listQueues())
-	add(h, operation{route: "GET /stats", id: "stats", summary: "Count the tasks, and list the consumers"}, stats)
-	add(h, operation{route: "GET /forecast", id: "forecast", summary: "Count the tasks that fall due in each step of time"}, getForecast)
-	add(h, operation{route: "POST /pause", id: "pause", summary: "Stop tasks from starting"}, pause)
-	add(h, operation{route: "POST /resume", id: "resume", summary: "End a pause"}, resume)
+	addGlobal(h, operation{route: "GET " + queuesPath, id: "listQueues", right: RightRead, scope: ownQueues, summary: "Name the queues that hold anything"}, h.listQueues())
+	add(h, operation{route: "GET /stats", id: "stats", right: RightRead, summary: "Count the tasks, and list the consumers"}, stats)
+	add(h, operation{route: "GET /forecast", id: "forecast", right: RightRead, summary: "Count the tasks that fall due in each step of time"}, getForecast)
+	add(h, operation{route: "POST /pause", id: "pause", right: RightAdmin, summary: "Stop tasks from starting"}, pause)
+	add(h, operation{route: "POST /resume", id: "resume", right: RightAdmin, summary: "End a pause"}, resume)
 }
 
 type queueNames struct {
@@ -33,9 +30,15 @@ func (h *Handler) listQueues() func(context.Context, *struct{}) (*reply[queueNam
 	return func(ctx context.Context, _ *struct{}) (*reply[queueNames], error) {
 		names, err := finder.Sorted(ctx, format.Checked(h.store, prefix), prefix)
 		if err != nil {
-			return nil, problemOf(&delayqueue.Error{Op: "list queues", Err: err})
+			return nil, &delayqueue.Error{Op: "list queues", Err: err}
 		}
-		return replyWith(queueNames{names}, nil)
+		c, own := callerOf(ctx), []string{}
+		for _, name := range names {
+			if c.mayUse(name) {
+				own = append(own, name)
+			}
+		}
+		return replyWith(queueNames{own}, nil)
 	}
 }
 

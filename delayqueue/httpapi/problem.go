@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -49,12 +50,22 @@ func (p *problem) Error() string             { return p.Detail }
 func (p *problem) GetStatus() int            { return p.Status }
 func (p *problem) ContentType(string) string { return problemType }
 
+// GetHeaders implements [huma.HeadersError].
+func (p *problem) GetHeaders() http.Header {
+	if p.Status != http.StatusUnauthorized {
+		return nil
+	}
+	return http.Header{"Www-Authenticate": {"Bearer"}}
+}
+
 // temporary reports whether the server or its store is at fault, so that the same request
 // may succeed later.
 func (p *problem) temporary() bool { return p.Status >= http.StatusInternalServerError }
 
 func (p *problem) write(w http.ResponseWriter) {
 	text, _ := json.Marshal(p) // it has only strings and numbers
+	noteProblem(w, p)
+	maps.Copy(w.Header(), p.GetHeaders())
 	w.Header().Set("Content-Type", problemType)
 	w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
 	w.WriteHeader(p.Status)
@@ -123,6 +134,14 @@ func rewordRefusal(_ huma.Context, _ string, body any) (any, error) {
 	p := badRequest(refusal.Status, refusal.Errors...)
 	p.Detail = cmp.Or(p.Detail, refusal.Detail)
 	return p, nil
+}
+
+// noteRefusal tells the logs of a problem that the router is about to write.
+func noteRefusal(ctx huma.Context, _ string, body any) (any, error) {
+	if p, ok := body.(*problem); ok {
+		noteProblem(responseWriter(ctx), p)
+	}
+	return body, nil
 }
 
 // badRequest names the first few faults. It drops their values, which can be whole bodies.

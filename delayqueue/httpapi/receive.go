@@ -14,10 +14,10 @@ import (
 )
 
 func (h *Handler) addReceiveRoutes() {
-	add(h, operation{route: "POST /receive", id: "receive", summary: "Wait for tasks that are due, and claim them"}, h.receive)
-	add(h, operation{route: "POST /ack", id: "ack", summary: "Complete a task that was received", tooLarge: ackTooLarge}, ack)
-	add(h, operation{route: "POST /nack", id: "nack", summary: "Fail or put off a task that was received"}, nack)
-	add(h, operation{route: "POST /extend", id: "extend", summary: "Take more time for a task that was received, and store a checkpoint"}, extend)
+	add(h, operation{route: "POST /receive", id: "receive", right: RightWork, summary: "Wait for tasks that are due, and claim them"}, h.receive)
+	add(h, operation{route: "POST /ack", id: "ack", right: RightWork, summary: "Complete a task that was received", tooLarge: ackTooLarge}, ack)
+	add(h, operation{route: "POST /nack", id: "nack", right: RightWork, summary: "Fail or put off a task that was received"}, nack)
+	add(h, operation{route: "POST /extend", id: "extend", right: RightWork, summary: "Take more time for a task that was received, and store a checkpoint"}, extend)
 }
 
 type receiveRequest struct {
@@ -43,12 +43,18 @@ func (h *Handler) receive(ctx context.Context, q *delayqueue.Queue, in *struct{ 
 		return nil, err
 	}
 	transferOf(ctx).share.shrink(0) // a long poll keeps nothing of its body, however that was padded
-	ctx, cancel := h.whileOpen(ctx)
+	if wait > 0 {
+		noteLongLived(ctx)
+	}
+	ctx, cancel := h.whileAllowed(ctx)
 	defer cancel()
 	var answer deliveries
 	received, err := q.Receive(ctx, delayqueue.ReceiveOptions{
 		Max: ask.Max, Wait: wait, Visibility: visibility, OnBlocked: func(reason string) { answer.Reason = reason },
 	})
+	if refusal := revocation(ctx); refusal != nil {
+		return nil, refusal
+	}
 	if err != nil && ctx.Err() == nil { // a server that stops just ends the wait
 		return nil, err
 	}

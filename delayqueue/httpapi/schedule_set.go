@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -103,5 +104,18 @@ func applySchedules(ctx context.Context, q *delayqueue.Queue, in *struct {
 	if errors.Is(err, delayqueue.ErrEmptySet) {
 		return nil, errEmptySet
 	}
+	addToAudit(ctx, slog.Int64("version", in.Body.Version), slog.Bool("dry_run", in.Body.DryRun))
+	if err == nil {
+		auditApplied(ctx, result)
+	}
 	return replyWith(result, err)
+}
+
+func auditApplied(ctx context.Context, result delayqueue.ApplyResult) {
+	counts := make(map[delayqueue.ApplyAction]int)
+	for _, s := range result.Schedules {
+		counts[s.Action]++
+	}
+	addToAudit(ctx, slog.Bool("outdated", result.Outdated),
+		slog.Int("added", counts[delayqueue.ApplyAdded]), slog.Int("changed", counts[delayqueue.ApplyChanged]), slog.Int("pruned", counts[delayqueue.ApplyPruned]))
 }

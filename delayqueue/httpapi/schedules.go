@@ -9,14 +9,14 @@ import (
 )
 
 func (h *Handler) addScheduleRoutes() {
-	add(h, operation{route: "GET /schedules", id: "listSchedules", summary: "List a page of schedules, in order of name"}, listSchedules)
-	add(h, operation{route: "PUT /schedules/{name}", id: "putSchedule", summary: "Create or change a schedule"}, putSchedule)
-	add(h, operation{route: "GET /schedules/{name}", id: "getSchedule", summary: "Read a schedule, with its newest task"}, getSchedule)
-	add(h, operation{route: "DELETE /schedules/{name}", id: "deleteSchedule", summary: "Remove a schedule, and leave its tasks"}, onSchedule((*delayqueue.Queue).DeleteSchedule))
-	add(h, operation{route: "POST /schedules/{name}/pause", id: "pauseSchedule", summary: "Stop a schedule's ticks"}, onSchedule((*delayqueue.Queue).PauseSchedule))
-	add(h, operation{route: "POST /schedules/{name}/resume", id: "resumeSchedule", summary: "Go on from the next tick"}, onSchedule((*delayqueue.Queue).ResumeSchedule))
-	add(h, operation{route: "POST /schedules/{name}/run", id: "runSchedule", summary: "Make a task now", status: http.StatusCreated}, runSchedule)
-	add(h, operation{route: "PUT /schedule-sets/{name}", id: "applySchedules", summary: "Make the schedules of a set match a list", maxBody: maxBatchBytes}, applySchedules)
+	add(h, operation{route: "GET /schedules", id: "listSchedules", right: RightRead, summary: "List a page of schedules, in order of name"}, listSchedules)
+	add(h, operation{route: "PUT /schedules/{name}", id: "putSchedule", right: RightAdmin, summary: "Create or change a schedule"}, putSchedule)
+	add(h, operation{route: "GET /schedules/{name}", id: "getSchedule", right: RightRead, summary: "Read a schedule, with its newest task"}, getSchedule)
+	add(h, operation{route: "DELETE /schedules/{name}", id: "deleteSchedule", right: RightAdmin, summary: "Remove a schedule, and leave its tasks"}, onSchedule((*delayqueue.Queue).DeleteSchedule))
+	add(h, operation{route: "POST /schedules/{name}/pause", id: "pauseSchedule", right: RightAdmin, summary: "Stop a schedule's ticks"}, onSchedule((*delayqueue.Queue).PauseSchedule))
+	add(h, operation{route: "POST /schedules/{name}/resume", id: "resumeSchedule", right: RightAdmin, summary: "Go on from the next tick"}, onSchedule((*delayqueue.Queue).ResumeSchedule))
+	add(h, operation{route: "POST /schedules/{name}/run", id: "runSchedule", right: RightAdmin, summary: "Make a task now", status: http.StatusCreated}, runSchedule)
+	add(h, operation{route: "PUT /schedule-sets/{name}", id: "applySchedules", right: RightAdmin, summary: "Make the schedules of a set match a list", maxBody: maxBatchBytes}, applySchedules)
 }
 
 type scheduleName struct {
@@ -30,6 +30,7 @@ func putSchedule(ctx context.Context, q *delayqueue.Queue, in *struct {
 	Body taskjson.NewSchedule
 },
 ) (*scheduleReply, error) {
+	addToAudit(ctx, optional("expr", in.Body.Expr), optional("zone", in.Body.Zone))
 	s, err := in.Body.Schedule(in.Name)
 	if err == nil {
 		err = q.PutSchedule(ctx, s)

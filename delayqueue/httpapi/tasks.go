@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -16,16 +17,16 @@ import (
 )
 
 func (h *Handler) addTaskRoutes() {
-	add(h, operation{route: "POST /tasks", id: "enqueue", summary: "Enqueue a task", status: http.StatusCreated}, enqueue)
-	add(h, operation{route: "POST /tasks/batch", id: "enqueueBatch", summary: "Enqueue many tasks, each with its own result", maxBody: maxBatchBytes}, enqueueBatch)
-	add(h, operation{route: "GET /tasks", id: "listTasks", summary: "List a page of tasks"}, listTasks)
-	add(h, operation{route: "GET /count", id: "countTasks", summary: "Count the tasks that match a filter"}, countTasks)
-	add(h, operation{route: "GET /tasks/{id}", id: "getTask", summary: "Read a task, with its attempts and the reason that it waits, or wait for its end"}, h.getTask)
-	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", summary: "Move a waiting task to another time"}, reschedule)
-	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", summary: "Cancel a task"}, cancel)
-	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", summary: "Run a finished task again"}, retryTask)
-	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", summary: "Remove a finished task"}, purge)
-	add(h, operation{route: "POST /bulk", id: "bulk", summary: "Cancel, abort, shift, retry or purge the tasks that match a filter"}, bulk)
+	add(h, operation{route: "POST /tasks", id: "enqueue", right: RightEnqueue, summary: "Enqueue a task", status: http.StatusCreated}, enqueue)
+	add(h, operation{route: "POST /tasks/batch", id: "enqueueBatch", right: RightEnqueue, summary: "Enqueue many tasks, each with its own result", maxBody: maxBatchBytes}, enqueueBatch)
+	add(h, operation{route: "GET /tasks", id: "listTasks", right: RightRead, summary: "List a page of tasks"}, listTasks)
+	add(h, operation{route: "GET /count", id: "countTasks", right: RightRead, summary: "Count the tasks that match a filter"}, countTasks)
+	add(h, operation{route: "GET /tasks/{id}", id: "getTask", right: RightRead, summary: "Read a task, with its attempts and the reason that it waits, or wait for its end"}, h.getTask)
+	add(h, operation{route: "PATCH /tasks/{id}", id: "reschedule", right: RightEnqueue, audited: true, summary: "Move a waiting task to another time"}, reschedule)
+	add(h, operation{route: "DELETE /tasks/{id}", id: "cancel", right: RightEnqueue, audited: true, summary: "Cancel a task"}, cancel)
+	add(h, operation{route: "POST /tasks/{id}/retry", id: "retry", right: RightEnqueue, audited: true, summary: "Run a finished task again"}, retryTask)
+	add(h, operation{route: "POST /tasks/{id}/purge", id: "purge", right: RightAdmin, summary: "Remove a finished task"}, purge)
+	add(h, operation{route: "POST /bulk", id: "bulk", right: RightAdmin, summary: "Cancel, abort, shift, retry or purge the tasks that match a filter"}, bulk)
 }
 
 // taskActions are those of a queue, with or without a condition.
@@ -124,7 +125,9 @@ func reschedule(ctx context.Context, q *delayqueue.Queue, in *struct {
 	if due.IsZero() {
 		return nil, taskjson.Invalid("body", errors.New("give delay or due"))
 	}
-	return replyWith(actionsOf(q, in.Condition).Reschedule(ctx, in.ID(), due))
+	addToAudit(ctx, slog.Time("due", due.UTC()))
+	task, err := actionsOf(q, in.Condition).Reschedule(ctx, in.ID(), due)
+	return replyWithStored(ctx, task, err)
 }
 
 func cancel(ctx context.Context, q *delayqueue.Queue, in *struct {
@@ -134,13 +137,15 @@ func cancel(ctx context.Context, q *delayqueue.Queue, in *struct {
 },
 ) (*noReply, error) {
 	if in.Force {
+		addToAudit(ctx, slog.Bool("force", true))
 		return nil, actionsOf(q, in.Condition).Abort(ctx, in.ID())
 	}
 	return nil, actionsOf(q, in.Condition).Cancel(ctx, in.ID())
 }
 
 func retryTask(ctx context.Context, q *delayqueue.Queue, in *taskAction) (*taskReply, error) {
-	return replyWith(actionsOf(q, in.Condition).Retry(ctx, in.ID()))
+	task, err := actionsOf(q, in.Condition).Retry(ctx, in.ID())
+	return replyWithStored(ctx, task, err)
 }
 
 func purge(ctx context.Context, q *delayqueue.Queue, in *taskAction) (*noReply, error) {

@@ -127,7 +127,7 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 			{422, "POST /bulk", `{"action":"cancel","state":"ready","id_prefix":""}`, "id_prefix"},
 			{422, "POST /bulk", `{"action":"cancel","state":"ready","id_prefix":null}`, "id_prefix is null"},
 			{422, "POST /tasks/a/retry", `{"delay":"1h"}`, "takes none"},
-			{422, "GET /events?type=done&type=dead", "", "commas"},
+			{422, "GET /events?id=a&id=b", "", "id: give it once"},
 			{400, "POST /tasks", `{"id":"a\ud800"}`, "surrogate"},
 			{400, "POST /tasks", `{"payload":"a\ud800"}`, "surrogate"},
 			{400, "POST /tasks/batch", `{"tasks":[{"payload":["\ud800"]},{"kind":"\udc00"}]}`, "surrogate"},

@@ -14,6 +14,8 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/delayq/delayq/delayqueue"
 )
 
 const (
@@ -39,7 +41,9 @@ type routerContext = huma.Context
 type transfer struct {
 	routerContext
 	w     http.ResponseWriter
-	body  []byte // nil once it is decoded
+	need  need
+	queue *delayqueue.Queue // nil for a route outside any queue
+	body  []byte            // nil once it is decoded
 	share share
 	// written counts the bytes of the response.
 	written int
@@ -49,31 +53,46 @@ type transferKey struct{}
 
 func transferOf(ctx context.Context) *transfer { return ctx.Value(transferKey{}).(*transfer) }
 
+// startTransfer gives a request its [transfer], and keeps its queue open until its response has
+// been written.
+func (h *Handler) startTransfer(o operation) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		t := &transfer{w: responseWriter(ctx), need: o.needOf(ctx)}
+		t.routerContext = huma.WithValue(ctx, transferKey{}, t)
+		if o.scope == oneQueue {
+			q, err := h.queues.borrow(t.need.queue)
+			if err != nil {
+				o.refuse(ctx, problemOf(err))
+				return
+			}
+			defer h.queues.giveBack(q)
+			t.queue = q.Queue
+		}
+		h.limitMemory(&o, t, next)
+	}
+}
+
 // limitMemory reads a request's body once there is memory for it, and holds that share until
 // the response has been written, since the response repeats the payloads.
-func (h *Handler) limitMemory(o operation) func(huma.Context, func(huma.Context)) {
-	return func(ctx huma.Context, next func(huma.Context)) {
-		r, w := humago.Unwrap(ctx)
-		t := &transfer{w: w}
-		t.routerContext = huma.WithValue(ctx, transferKey{}, t)
-		defer t.share.shrink(0)
-		var refusal *problem
-		if op := ctx.Operation(); op.RequestBody != nil && r.Body != nil && r.Body != http.NoBody {
-			refusal = h.readBody(t, r, op.MaxBodyBytes)
-		}
-		if refusal == nil {
-			next(t)
-			return
-		}
-		t.share.shrink(0)
-		if refusal.Status == http.StatusRequestEntityTooLarge && o.tooLarge != nil {
-			start := io.LimitReader(io.MultiReader(bytes.NewReader(t.body), r.Body), startBytes)
-			if err := o.tooLarge(ctx.Context(), queueOf(ctx.Context()), start); err != nil {
-				refusal = problemOf(err)
-			}
-		}
-		refuseBody(w, r, refusal)
+func (h *Handler) limitMemory(o *operation, t *transfer, next func(huma.Context)) {
+	r, w := humago.Unwrap(t)
+	defer t.share.shrink(0)
+	var refusal *problem
+	if op := t.Operation(); op.RequestBody != nil && r.Body != nil && r.Body != http.NoBody {
+		refusal = h.readBody(t, r, op.MaxBodyBytes)
 	}
+	if refusal == nil {
+		next(t)
+		return
+	}
+	t.share.shrink(0)
+	if refusal.Status == http.StatusRequestEntityTooLarge && o.tooLarge != nil {
+		start := io.LimitReader(io.MultiReader(bytes.NewReader(t.body), r.Body), startBytes)
+		if err := o.tooLarge(t.Context(), t.queue, start); err != nil {
+			refusal = problemOf(err)
+		}
+	}
+	refuseBody(w, r, refusal)
 }
 
 func (h *Handler) readBody(t *transfer, r *http.Request, limit int64) *problem {
