@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
-	"github.com/delayq/delayq/delayqueue/httpapi"
 )
 
 // monitorUsage describes --listen for a command that serves only metrics and probes.
@@ -23,42 +21,40 @@ const monitorUsage = "serve /metrics, /healthz and /readyz on an `ADDRESS` such 
 type listenFlags struct {
 	address              web.Address
 	tokenFile, cert, key string
+	accessLog            bool
 }
 
 func (f *listenFlags) add(cmd *cobra.Command, usage string) {
 	flags := cmd.Flags()
 	flags.Var(parsed(&f.address, web.ParseAddress), "listen", usage)
-	flags.Var(parsed(&f.tokenFile, nonEmpty), "token-file", "admit only the bearers of the tokens in a `FILE`, one a line")
-	flags.Var(parsed(&f.cert, nonEmpty), "tls-cert", "serve HTTPS with the certificate in a PEM `FILE`")
+	flags.Var(parsed(&f.tokenFile, nonEmpty), "token-file", "admit only the bearers of the tokens in a `FILE`, one a line; SIGHUP reads it again")
+	flags.Var(parsed(&f.cert, nonEmpty), "tls-cert", "serve HTTPS with the certificate in a PEM `FILE`; SIGHUP reads it again")
 	flags.Var(parsed(&f.key, nonEmpty), "tls-key", "the PEM `FILE` with that certificate's key")
+	flags.BoolVar(&f.accessLog, "access-log", false, "log a line for each HTTP request")
 }
 
 // check is for a command that listens only if it is given an address.
 func (f *listenFlags) check() error {
 	if f.address == "" && *f != (listenFlags{}) {
-		return invalid("--token-file, --tls-cert and --tls-key go with --listen")
+		return invalid("--token-file, --tls-cert, --tls-key and --access-log go with --listen")
 	}
 	return nil
 }
 
-func (f *listenFlags) open(cmd *cobra.Command) (server *web.Server, err error) {
-	options := web.Options{Address: f.address, Logger: newLogger(cmd)}
-	if f.tokenFile != "" {
-		if options.Tokens, err = readSecrets(cmd, "--token-file", f.tokenFile, httpapi.ReadTokens); err != nil {
-			return nil, err
-		}
+// open listens, and reloads the tokens and the certificate at SIGHUP until the server is closed.
+func (f *listenFlags) open(cmd *cobra.Command) (*web.Server, error) {
+	credentials, err := readCredentials(cmd, *f)
+	if err != nil {
+		return nil, err
 	}
-	if (f.cert == "") != (f.key == "") {
-		return nil, invalid("give both --tls-cert and --tls-key, or neither")
+	server, err := web.Listen(cmd.Context(), web.Options{
+		Address: f.address, TLS: credentials.tlsConfig(), Tokens: credentials.tokens, Logger: newLogger(cmd), AccessLog: f.accessLog,
+	})
+	if err != nil {
+		return nil, err
 	}
-	if f.cert != "" {
-		pair, err := files.KeyPair(f.cert, f.key)
-		if err != nil {
-			return nil, invalid("--tls-cert and --tls-key: %w", err)
-		}
-		options.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
-	}
-	return web.Listen(cmd.Context(), options)
+	server.OnClose(credentials.reloadOnHangup())
+	return server, nil
 }
 
 // serveMonitor serves metrics and probes in the background until stop is called. A signal

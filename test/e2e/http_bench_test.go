@@ -18,9 +18,13 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// BenchmarkHTTP measures the built serve on a durable store. Run it with -benchtime 1x.
+// BenchmarkHTTP measures the built serve on a durable store, with a scoped token. Run it with -benchtime 1x.
 func BenchmarkHTTP(b *testing.B) {
-	start := func(b *testing.B) replica { return shell{t: b, store: durableServer(b)}.replica() }
+	start := func(b *testing.B) replica {
+		r := shell{t: b, store: durableServer(b)}.replica("--token-file", tokenFile(b, "name=bench", "queues=mail-*,default", "can=enqueue,work"))
+		r.token = token
+		return r
+	}
 	b.Run("enqueue", func(b *testing.B) {
 		const n = 20_000
 		for b.Loop() {
@@ -71,7 +75,8 @@ func httpRate(b *testing.B, r replica, n, perRequest int) float64 {
 			answers := bufio.NewReader(conn)
 			for i := caller * perRequest; i < n && err == nil; i += 64 * perRequest {
 				route, body := enqueueRequest(i, perRequest)
-				fmt.Fprintf(conn, "POST /v1/queues/default%s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n%s", route, len(body), body)
+				fmt.Fprintf(conn, "POST /v1/queues/default%s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+					route, r.token, len(body), body)
 				err = readStored(answers)
 			}
 			return err

@@ -79,9 +79,9 @@ func (r replica) receive(options string) []received {
 	return answer.Tasks
 }
 
-func tokenFile(t testing.TB) string {
+func tokenFile(t testing.TB, settings ...string) string {
 	path := filepath.Join(t.TempDir(), "tokens")
-	if err := os.WriteFile(path, []byte(token+"\r\n"), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(token+" "+strings.Join(settings, " ")+"\r\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return path

@@ -18,16 +18,17 @@ const probeTimeout = 2 * time.Second
 
 // Expose adds a route that needs no token.
 func (s *Server) Expose(pattern string, handler http.Handler) {
-	if len(s.options.Tokens) == 0 && s.options.Address.Loopback() {
+	if s.options.Tokens == nil && s.options.Address.Loopback() {
 		handler = httpapi.Guard(handler, nil)
 	}
 	s.mux.Handle(pattern, handler)
 }
 
-// Protect adds a route that needs a token, if the server has any.
+// Protect adds a route that needs a token, if the server has any. [httpapi.Guard] says which
+// rights that token must have.
 func (s *Server) Protect(pattern string, handler http.Handler) {
-	if len(s.options.Tokens) > 0 {
-		handler = httpapi.Guard(handler, s.options.Tokens)
+	if s.options.Tokens != nil {
+		handler = s.options.Tokens.Guard(handler)
 	}
 	s.Expose(pattern, handler)
 }
@@ -37,6 +38,7 @@ func (s *Server) Protect(pattern string, handler http.Handler) {
 func (s *Server) Monitor(collector prometheus.Collector, ready func(context.Context) error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(s.metrics.count, s.metrics.duration)
 	s.Protect("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	s.Expose("GET /healthz", probe(func(context.Context) error { return nil }))
 	s.Expose("GET /readyz", probe(ready))

@@ -40,9 +40,12 @@ const (
 type Options struct {
 	Address Address
 	// TLS is nil for plain HTTP.
-	TLS    *tls.Config
-	Tokens []httpapi.Token
+	TLS *tls.Config
+	// Tokens is nil if no route needs one.
+	Tokens *httpapi.TokenSet
 	Logger *slog.Logger
+	// AccessLog has Logger get a line for each request.
+	AccessLog bool
 }
 
 // Server is an open port.
@@ -52,6 +55,8 @@ type Server struct {
 	listener net.Listener
 	server   *http.Server
 	scheme   string
+	metrics  requestMetrics
+	onClose  []func()
 }
 
 // Listen opens a port.
@@ -63,7 +68,7 @@ func Listen(ctx context.Context, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{options: options, listener: listener, scheme: "http", server: &http.Server{
+	s := &Server{options: options, listener: listener, scheme: "http", metrics: newRequestMetrics(), server: &http.Server{
 		TLSConfig:         options.TLS,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       readTimeout,
@@ -97,9 +102,12 @@ func (s *Server) URL() string {
 // themselves. It is called once the port is closed.
 func (s *Server) OnShutdown(end func()) { s.server.RegisterOnShutdown(end) }
 
+// OnClose registers a function for [Server.Close] to call.
+func (s *Server) OnClose(end func()) { s.onClose = append(s.onClose, end) }
+
 // Serve answers requests until ctx ends. Those in flight then get a moment to finish.
 func (s *Server) Serve(ctx context.Context) error {
-	s.server.Handler = &s.mux
+	s.server.Handler = s.observed()
 	stopped := make(chan error, 1)
 	go func() { stopped <- s.accept() }()
 	select {
@@ -116,6 +124,17 @@ func (s *Server) Serve(ctx context.Context) error {
 	return nil
 }
 
+// observed returns the routes, with metrics and the access log around them.
+func (s *Server) observed() http.Handler {
+	logRequest := httpapi.AccessLog(s.options.Logger)
+	return httpapi.Observe(&s.mux, func(ctx context.Context, info httpapi.RequestInfo) {
+		s.metrics.observe(info)
+		if s.options.AccessLog {
+			logRequest(ctx, info)
+		}
+	})
+}
+
 func (s *Server) accept() error {
 	if s.scheme == "https" {
 		return s.server.ServeTLS(s.listener, "", "")
@@ -127,4 +146,7 @@ func (s *Server) accept() error {
 func (s *Server) Close() {
 	_ = s.server.Close()
 	_ = s.listener.Close() // the server has it only if Serve was called
+	for _, end := range s.onClose {
+		end()
+	}
 }
