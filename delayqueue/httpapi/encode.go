@@ -7,6 +7,8 @@ import (
 	"io"
 
 	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/delayq/delayq/delayqueue"
 )
 
 // listResponse is a response that is written an item at a time. JSON can take six bytes for
@@ -15,13 +17,25 @@ type listResponse interface{ writeJSON(io.Writer) error }
 
 // marshal writes a response.
 func marshal(w io.Writer, body any) (err error) {
-	if list, ok := body.(listResponse); ok {
-		err = list.writeJSON(w)
-	} else {
+	switch body := body.(type) {
+	case listResponse:
+		err = body.writeJSON(w)
+	case *delayqueue.Task:
+		err = writeTask(w, body)
+	default:
 		err = huma.DefaultJSONFormat.Marshal(w, body)
 	}
 	if errors.Is(err, errClientGone) {
 		return nil // the router would panic
+	}
+	return err
+}
+
+// writeTask saves each enqueue the work of an encoder, which would scan and copy the task's JSON again.
+func writeTask(w io.Writer, task *delayqueue.Task) error {
+	text, err := task.MarshalJSON()
+	if err == nil {
+		_, err = w.Write(append(text, '\n'))
 	}
 	return err
 }

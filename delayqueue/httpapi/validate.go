@@ -32,6 +32,9 @@ const (
 // verdict: no payloads, no valid headers, and only the first few faults of an object or an array.
 func validate(schemas huma.Registry, schema *huma.Schema, body []byte) error {
 	o := outliner{schemas: schemas, path: huma.NewPathBuffer(nil, 0)}
+	if o.isFlatAndValid(schema, body) {
+		return nil
+	}
 	o.path.Push("body")
 	outline, err := o.value(schema, body)
 	if err != nil {
@@ -54,6 +57,33 @@ type outliner struct {
 	schemas huma.Registry
 	// path is where the outliner is, and after an error where it stopped.
 	path *huma.PathBuffer
+}
+
+// isFlatAndValid is a short way to accept most enqueues. It checks only the members that an object has,
+// where the router's validator searches for every property of the schema. If it reports false, the
+// body may still be valid.
+func (o *outliner) isFlatAndValid(schema *huma.Schema, text []byte) bool {
+	if schema.Ref != "" {
+		schema = o.schemas.SchemaFromRef(schema.Ref)
+	}
+	if text[0] != '{' || schema.Type != huma.TypeObject || len(schema.Required)+len(schema.DependentRequired) > 0 {
+		return false
+	}
+	var result huma.ValidateResult
+	for name, given := range wire.Members(text) {
+		property := schema.Properties[string(name)]
+		if property == nil || property.Ref != "" || property.Type == huma.TypeObject || property.Type == huma.TypeArray {
+			return false
+		}
+		value, err := o.value(property, given)
+		if err != nil {
+			return false
+		}
+		if huma.Validate(o.schemas, property, o.path, huma.ModeWriteToServer, value, &result); len(result.Errors) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (o *outliner) value(schema *huma.Schema, text []byte) (any, error) {
@@ -184,10 +214,17 @@ func addFault(outline map[string]any, name []byte) {
 }
 
 // outlineSimple is for a value whose schema has no parts.
-func outlineSimple(text []byte) (value any) {
+func outlineSimple(text []byte) any {
 	if text[0] == '[' || text[0] == '{' {
 		return struct{}{} // which is of no type that a schema allows
 	}
+	if text[0] == '"' && len(text) <= outlineStringBytes && bytes.IndexByte(text, '\\') < 0 {
+		return string(text[1 : len(text)-1])
+	}
+	return decodeSimple(text)
+}
+
+func decodeSimple(text []byte) (value any) {
 	// A number that is too large for a float64 stays nil here, and decoding refuses it.
 	_ = json.Unmarshal(text, &value)
 	if s, ok := value.(string); ok && len(s) > outlineStringBytes {
