@@ -3,7 +3,6 @@ package httpapi_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,17 +25,23 @@ type document struct {
 	}
 }
 
-// constantsOf returns the values of the constants of a string type, from the source of the library.
-func constantsOf(t *testing.T, typeName string) (values []string) {
+// constantsByType returns the values of the string constants in the source of the library.
+func constantsByType(t *testing.T) map[string][]string {
+	values := make(map[string][]string)
 	paths, _ := filepath.Glob("../*.go")
-	constant := regexp.MustCompile(`(?m)^\t\w+ +` + typeName + ` = "(\w+)"`)
 	for _, path := range append(paths, "../cron/dialect.go") {
+		if strings.HasSuffix(path, "_test.go") {
+			continue
+		}
 		source, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range constant.FindAllSubmatch(source, -1) {
-			values = append(values, string(match[1]))
+		for line := range strings.Lines(string(source)) {
+			// The words are NAME TYPE = "VALUE".
+			if words := strings.Fields(line); len(words) >= 4 && words[2] == "=" && words[3][0] == '"' {
+				values[words[1]] = append(values[words[1]], strings.Trim(words[3], `"`))
+			}
 		}
 	}
 	return values
@@ -45,13 +50,14 @@ func constantsOf(t *testing.T, typeName string) (values []string) {
 func TestEnumsHaveEveryConstantOfTheirTypes(t *testing.T) {
 	onFakeTime(t, func(c client) {
 		schemas := decode[document](c.call(200, "GET /openapi.json", "")).Components.Schemas
+		constants := constantsByType(c.t)
 		for place, typeName := range map[string]string{
 			"Task.state": "State", "Task.reason": "Reason", "Attempt.outcome": "Outcome", "Event.type": "EventType",
 			"ConsumerInfo.status": "ConsumerStatus", "NewSchedule.dialect": "Dialect", "Schedule.overdue_reason": "OverdueReason",
 			"Skip.reason": "SkipReason", "AppliedSchedule.action": "ApplyAction", "NewTask.if_exists": "IfExists", "BulkRequest.action": "Action",
 		} {
 			name, property, _ := strings.Cut(place, ".")
-			got, want := slices.Sorted(slices.Values(schemas[name].Properties[property].Enum)), constantsOf(c.t, typeName)
+			got, want := slices.Sorted(slices.Values(schemas[name].Properties[property].Enum)), constants[typeName]
 			if slices.Sort(want); len(want) == 0 || !slices.Equal(got, want) {
 				c.t.Errorf("%s has %v, want %v", place, got, want)
 			}

@@ -35,6 +35,21 @@ func (c client) begin(ctx context.Context, route, body string) <-chan answer {
 	return ended
 }
 
+// wantEnd checks that a request has ended with a text, or goes on if that is empty.
+func (c client) wantEnd(route string, request <-chan answer, text string) {
+	c.t.Helper()
+	select {
+	case a := <-request:
+		if a.has(text); text == "" || a.Code == http.StatusUnauthorized && a.Header().Get("WWW-Authenticate") != "Bearer" {
+			c.t.Errorf("%s has ended with %v and %s", route, a.Header(), a.Body)
+		}
+	default:
+		if text != "" {
+			c.t.Errorf("%s goes on", route)
+		}
+	}
+}
+
 func TestReplacingTokensEndsOnlyWhatIsNoLongerAllowed(t *testing.T) {
 	requests := []struct{ route, body string }{{"GET /events", ""}, {"GET /tasks/a?wait=1m", ""}, {"POST /receive", `{"wait":"1m"}`}}
 	const revoked, otherQueue = `"status":401,"detail":"the token has been revoked`, `"status":403,"detail":"the token is not for the queue`
@@ -63,14 +78,7 @@ func TestReplacingTokensEndsOnlyWhatIsNoLongerAllowed(t *testing.T) {
 				}
 				synctest.Wait()
 				for i, want := range row.want {
-					if ended := len(open[i]) > 0; ended != (want != "") {
-						c.t.Errorf("%s has ended: %v", requests[i].route, ended)
-					} else if ended {
-						a := (<-open[i]).has(want)
-						if a.Code == http.StatusUnauthorized && a.Header().Get("WWW-Authenticate") != "Bearer" {
-							c.t.Errorf("%s: the headers are %v", requests[i].route, a.Header())
-						}
-					}
+					c.wantEnd(requests[i].route, open[i], want)
 				}
 			})
 		})

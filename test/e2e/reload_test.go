@@ -33,8 +33,8 @@ func (r replica) follow() (rest func() string) {
 	if err != nil {
 		r.t.Fatal(err)
 	}
+	r.t.Cleanup(func() { _ = response.Body.Close() })
 	return func() string {
-		defer response.Body.Close()
 		text, _ := io.ReadAll(response.Body) // the caller sees that it is cut short
 		return string(text)
 	}
