@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -14,6 +15,8 @@ import (
 
 // auditLine collects what the audit log says of one request.
 type auditLine struct {
+	logger   *slog.Logger
+	request  huma.Context
 	response recorder
 	details  []slog.Attr
 }
@@ -28,24 +31,36 @@ func addToAudit(ctx context.Context, details ...slog.Attr) {
 	}
 }
 
+// auditStart logs a request's audit line now too, for a change that may be cut short by a crash.
+func auditStart(ctx context.Context) {
+	if line, ok := ctx.Value(auditKey{}).(*auditLine); ok {
+		line.log(slog.String("outcome", "started"))
+	}
+}
+
 // audit logs who asked for a change, and how that ended. It comes before authorize, so that a
 // refused request has a line too.
 func audit(logger *slog.Logger) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humago.Unwrap(ctx)
-		line := &auditLine{response: recorder{ResponseWriter: w}}
-		defer func() { logger.LogAttrs(r.Context(), slog.LevelInfo, "audit", line.attributes(ctx)...) }()
+		line := &auditLine{logger: logger, request: ctx, response: recorder{ResponseWriter: w}}
+		defer line.logEnd()
 		next(humago.NewContext(ctx.Operation(), r.WithContext(context.WithValue(r.Context(), auditKey{}, line)), &line.response))
 		line.response.returned = true
 	}
 }
 
-func (l *auditLine) attributes(request huma.Context) []slog.Attr {
+func (l *auditLine) logEnd() {
 	status, outcome := l.response.finalStatus(), "ok"
 	if status >= http.StatusBadRequest {
 		outcome = cmp.Or(l.response.code, "internal")
 	}
-	attributes := []slog.Attr{
+	l.log(slog.String("outcome", outcome), slog.Int("status", status))
+}
+
+func (l *auditLine) log(outcome ...slog.Attr) {
+	request := l.request
+	subject := []slog.Attr{
 		optional("token_name", callerOf(request.Context()).name),
 		slog.String("operation", request.Operation().OperationID),
 		optional("queue", request.Param("queue")),
@@ -53,6 +68,6 @@ func (l *auditLine) attributes(request huma.Context) []slog.Attr {
 		optional("name", request.Param("name")),
 		optional("pattern", request.Query("pattern")),
 	}
-	return append(append(attributes, l.details...),
-		slog.String("outcome", outcome), slog.Int("status", status), slog.String("remote", request.RemoteAddr()))
+	attributes := append(slices.Concat(subject, l.details, outcome), slog.String("remote", request.RemoteAddr()))
+	l.logger.LogAttrs(request.Context(), slog.LevelInfo, "audit", attributes...)
 }

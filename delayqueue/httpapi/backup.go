@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -26,14 +27,13 @@ var errNoBackup = newProblem(http.StatusNotFound, "no_backup",
 
 func (h *Handler) addBackupRoute() {
 	file := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}}
-	op := huma.Operation{
-		Method: http.MethodGet, Path: "/v1/backup", OperationID: "getBackup", Summary: "Download a backup of the embedded store",
-		Middlewares: huma.Middlewares{refuseUnread},
-		Responses: map[string]*huma.Response{
+	op := operation{
+		route: "GET /v1/backup", id: "getBackup", right: RightAdmin, summary: "Download a backup of the embedded store",
+		responses: map[string]*huma.Response{
 			"200": {Description: "The file that delayq restore takes", Content: map[string]*huma.MediaType{backupType: file}},
 		},
 	}
-	huma.Register(h.api, op, func(context.Context, *struct{}) (*huma.StreamResponse, error) {
+	addGlobal(h, op, func(context.Context, *struct{}) (*huma.StreamResponse, error) {
 		if h.options.Backup == nil {
 			return nil, errNoBackup
 		}
@@ -42,7 +42,8 @@ func (h *Handler) addBackupRoute() {
 }
 
 func (h *Handler) sendBackup(request huma.Context) {
-	ctx, cancel := h.whileOpen(request.Context())
+	noteLongLived(request.Context())
+	ctx, cancel := h.whileAllowed(request.Context())
 	defer cancel()
 	response := &backupResponse{w: responseWriter(request)}
 	if h.open.Err() != nil {
@@ -58,7 +59,7 @@ func (h *Handler) sendBackup(request huma.Context) {
 		return
 	}
 	if !response.started {
-		problemOf(err).write(response.w)
+		problemOf(cmp.Or(revocation(ctx), err)).write(response.w)
 		return
 	}
 	if logger := h.options.Queue.Logger; logger != nil {

@@ -2,14 +2,16 @@ package httpapi
 
 import (
 	"context"
+	"errors"
+	"log/slog"
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
 )
 
 func (h *Handler) addIncidentRoutes() {
-	add(h, operation{route: "GET /errors", id: "countErrors", summary: "Count the dead and retrying tasks by kind and error"}, countErrors)
-	add(h, operation{route: "POST /undo", id: "undo", summary: "Take back a bulk cancel or shift"}, undo)
+	add(h, operation{route: "GET /errors", id: "countErrors", right: RightRead, summary: "Count the dead and retrying tasks by kind and error"}, countErrors)
+	add(h, operation{route: "POST /undo", id: "undo", right: RightAdmin, summary: "Take back a bulk cancel or shift"}, undo)
 }
 
 func countErrors(ctx context.Context, q *delayqueue.Queue, in *struct {
@@ -55,5 +57,8 @@ func undo(ctx context.Context, q *delayqueue.Queue, in *struct{ Body undoRequest
 			left = append(left, leftTask{id, outcome})
 		}
 	}})
+	if !errors.Is(err, delayqueue.ErrInvalid) { // and so the text is a token of this queue
+		addToAudit(ctx, slog.String("undo", in.Body.Undo), slog.Bool("dry_run", in.Body.DryRun), slog.Int("changed", result.Restored))
+	}
 	return replyWith(undoResult{result, left}, err)
 }
