@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,6 +25,7 @@ func TestEveryPageFitsADeskAndAPhone(t *testing.T) {
 	runShop(t, s.queue("orders"))
 	holdGroups(t, s.queue("mail"))
 	runExports(s.queue("exports"))
+	failInManyWays(s.queue("billing"))
 	addVariedSchedules(s.queue("orders"))
 	b := s.open("")
 	b.checkEveryPage("")
@@ -48,6 +50,7 @@ func (b *tab) checkEveryPage(suffix string) {
 		{"overview", "queue?q=orders", "median", "standby", "in 1 h"},
 		{"tasks", "tasks?q=orders&state=dead", "the bank did not answer"},
 		{"task", "task?q=orders&id=refund-7", "Attempt 2: failed"},
+		{"errors", "errors?q=billing", "connection refused", "<script>", `\u202e`},
 		{"checkpoint", "task?q=exports&id=march", "Checkpoint", "48000"},
 		{"result", "task?q=exports&id=january", "Result", "january.csv"},
 		{"no-result", "task?q=exports&id=february", "the result was not stored"},
@@ -56,20 +59,25 @@ func (b *tab) checkEveryPage(suffix string) {
 		{"events", "events?q=orders", "close-1"},
 	} {
 		b.visit(page[1])
-		for _, screen := range []struct {
-			name          string
-			width, height int64
-		}{{"desk", 1200, 860}, {"phone", 375, 760}} {
-			b.do(chromedp.EmulateViewport(screen.width, screen.height))
-			b.sees(page[2:]...)
-			b.loads()
-			if !b.is(`document.documentElement.scrollWidth <= innerWidth`) {
-				b.t.Errorf("%s is wider than a %s", page[0], screen.name)
-			}
-			b.photograph(screen.name + "-" + page[0] + suffix)
-		}
-		b.seesNo("--print", "undefined", "NaN", "[object")
+		b.checkFits(page[0], suffix, page[2:]...)
 	}
+}
+
+// checkFits waits for some texts, and looks at the page on a desk and on a phone.
+func (b *tab) checkFits(name, suffix string, texts ...string) {
+	for _, screen := range []struct {
+		name          string
+		width, height int64
+	}{{"desk", 1200, 860}, {"phone", 375, 760}} {
+		b.do(chromedp.EmulateViewport(screen.width, screen.height))
+		b.sees(texts...)
+		b.loads()
+		if !b.is(`document.documentElement.scrollWidth <= innerWidth`) {
+			b.t.Errorf("%s is wider than a %s", name, screen.name)
+		}
+		b.photograph(screen.name + "-" + name + suffix)
+	}
+	b.seesNo("--print", "undefined", "NaN", "[object")
 }
 
 func (b *tab) photograph(name string) {
@@ -79,6 +87,15 @@ func (b *tab) photograph(name string) {
 	if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))), 0o644); err != nil {
 		b.t.Fatal(err)
 	}
+}
+
+// failInManyWays leaves dead and retrying tasks, some with errors that are long or that try to break the page.
+func failInManyWays(q queue) {
+	q.addDead(delayqueue.Request{ID: "order-977", Kind: "charge"}, "dial tcp 10.0.0.7:443: connect: connection refused")
+	q.addRetrying(delayqueue.Request{ID: "order-978", Kind: "charge"}, "dial tcp 10.0.0.8:443: connect: connection refused")
+	q.addRetrying(delayqueue.Request{ID: "mail-31", Kind: "mail"}, "no mailbox for ann@example.com")
+	q.addDead(delayqueue.Request{ID: strings.Repeat("long-id", 20), Kind: strings.Repeat("kind", 15)}, strings.Repeat("W", 900))
+	q.addDead(delayqueue.Request{ID: "markup"}, "<script>alert(document.domain)</script> \u202egnp.exe \x1b[m שלום עולם\nsecond line")
 }
 
 // runExports leaves a task with a result, one whose result was too long, and one that runs with a checkpoint.

@@ -3,10 +3,12 @@
 // A page is a function of the fragment's parameters, and of a signal that ends when the user
 // leaves. It starts to poll what it needs, and returns its view: a function that describes
 // the page as it should look now.
+import { undoOffers } from './actions/undo.js';
 import { readAccess } from './api.js';
 import { closeDialog } from './dialog.js';
 import { h } from './dom.js';
 import { closeNotice, noticeView } from './notice.js';
+import { errorsPage } from './pages/errors.js';
 import { eventsPage } from './pages/events.js';
 import { groupsPage } from './pages/groups.js';
 import { overviewPage } from './pages/overview.js';
@@ -22,7 +24,7 @@ import { session } from './session.js';
 import { escaped } from './text.js';
 
 const pages = new Map([
-  ['queue', overviewPage], ['tasks', tasksPage], ['task', taskPage],
+  ['queue', overviewPage], ['tasks', tasksPage], ['task', taskPage], ['errors', errorsPage],
   ['groups', groupsPage], ['schedules', schedulesPage], ['events', eventsPage],
 ]);
 
@@ -43,7 +45,7 @@ function showPage() {
     const data = freshness();
     return [
       header(params.q, data), staleWarning(data),
-      h('main', { key, tabindex: -1, class: data.stale ? 'stale' : '' }, view()),
+      h('main', { key, tabindex: -1, class: data.stale ? 'stale' : '' }, !session.needsToken && undoOffers(), view()),
       noticeView(),
     ];
   });

@@ -23,6 +23,8 @@ export function valuesOf(form) {
   return Object.fromEntries(values.filter(([, value]) => value));
 }
 
+export const isDialogOpen = () => Boolean(document.querySelector('dialog[open]'));
+
 export function closeDialog() {
   document.querySelector('dialog[open]')?.close();
 }

@@ -12,14 +12,18 @@ const tolerance = 3000;
 
 const sources = new Set();
 
+function register(source, signal) {
+  if (!signal.aborted) sources.add(source);
+  signal.addEventListener('abort', () => sources.delete(source));
+}
+
 /**
  * poll calls read again and again until signal ends, and the less often the slower that is.
  * It returns a source, whose value is the last that was read, and whose problem is set while reads fail.
  */
 export function poll(signal, read, interval = 2000) {
   const source = { value: undefined, problem: undefined, readAt: undefined, took: 0, staleAt: Date.now() + tolerance };
-  if (!signal.aborted) sources.add(source);
-  signal.addEventListener('abort', () => sources.delete(source));
+  register(source, signal);
   (async () => {
     while (!signal.aborted) {
       let timer;
@@ -27,6 +31,28 @@ export function poll(signal, read, interval = 2000) {
       if (!document.hidden) timer = setTimeout(source.refresh, await update(source, read, interval));
       await next;
       clearTimeout(timer);
+    }
+  })();
+  return source;
+}
+
+/**
+ * readOnDemand is poll for a read that is too costly to repeat. It reads once, and again only at the source's
+ * refresh or after a change. Its source also says whether it is reading. The page must show its problem.
+ */
+export function readOnDemand(signal, read) {
+  const source = { value: undefined, problem: undefined, readAt: undefined, took: 0, onDemand: true, reading: true };
+  register(source, signal);
+  (async () => {
+    while (!signal.aborted) {
+      const next = new Promise((resolve) => { source.refresh = resolve; });
+      if (document.hidden) await new Promise((resolve) => { document.addEventListener('visibilitychange', resolve, { once: true }); });
+      await update(source, read, 0);
+      source.reading = false;
+      redraw();
+      await next;
+      source.reading = true;
+      redraw();
     }
   })();
   return source;
@@ -59,17 +85,18 @@ export function refreshAll() {
 document.addEventListener('visibilitychange', () => {
   if (document.hidden) return;
   redraw(); // the data has grown old meanwhile
-  refreshAll();
+  for (const source of sources) if (!source.onDemand) source.refresh();
 });
 
 /** freshness says when the oldest data on the page was read, whether any is stale, and why. */
 export function freshness() {
   const all = [...sources].filter(({ problem }) => problem?.code !== 'invalid'); // that is a bad filter, not an outage
   const times = all.map((source) => source.readAt).filter(Boolean);
+  const polled = all.filter((source) => !source.onDemand);
   return {
     readAt: times.length ? Math.min(...times) : undefined,
-    stale: all.some((source) => source.problem || Date.now() > source.staleAt),
-    problem: all.find((source) => source.problem)?.problem,
+    stale: polled.some((source) => source.problem || Date.now() > source.staleAt),
+    problem: polled.find((source) => source.problem)?.problem,
   };
 }
 

@@ -10,6 +10,9 @@ export class Problem extends Error {
   }
 }
 
+/** mayBePartlyDone reports whether a request that changes many tasks may have changed some before it failed. */
+export const mayBePartlyDone = (problem) => problem.uncertain || ['unavailable', 'full'].includes(problem.code);
+
 /** noAnswer takes how long the request waited, if it timed out. */
 export const noAnswer = (waited, writes) =>
   new Problem(waited ? `The server did not answer within ${duration(waited)}.` : 'The server does not answer.', { uncertain: writes });
@@ -29,7 +32,7 @@ const sentences = {
 };
 
 /** labels are the controls that fill the API's fields. */
-const labels = { delay: 'Delay', due: 'Time', id: 'ID', id_prefix: 'ID starts with' };
+const labels = { delay: 'Delay', due: 'Time', id: 'ID', id_prefix: 'ID starts with', over: 'Spread over', by: 'Shift by' };
 
 /** reworded drops the operation that the detail of a bad request starts with, and names the control at fault. */
 function reworded(detail) {

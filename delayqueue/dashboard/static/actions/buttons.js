@@ -29,21 +29,21 @@ export function changeButton(label, object, press, attributes) {
   });
 }
 
-/** busy has the paths of the actions that are under way. */
+/** busy has the keys of the actions that are under way. */
 const busy = new Set();
 
 /**
  * actionButton calls act as soon as it is pressed, and shows the text that it resolves to, if any.
- * The path is that of the request that act makes.
+ * The key tells the action from all others, as the path of its request does.
  */
-export function actionButton(label, object, path, act) {
+export function actionButton(label, object, key, act) {
   async function press(event) {
-    if (busy.has(path)) return;
+    if (busy.has(key)) return;
     if (movedUnderPointer(event)) {
       notify('Nothing was done, because the rows moved just before you pressed. Look, and press again.', { failure: true });
       return;
     }
-    busy.add(path);
+    busy.add(key);
     const still = holdStill();
     closeNotice();
     try {
@@ -53,10 +53,10 @@ export function actionButton(label, object, path, act) {
       notify(`${fullLabel(label, object)}: ${problem.message}`, { failure: true });
     }
     await still;
-    busy.delete(path);
+    busy.delete(key);
     redraw();
   }
-  return changeButton(label, object, press, { 'aria-busy': busy.has(path) || undefined });
+  return changeButton(label, object, press, { 'aria-busy': busy.has(key) || undefined });
 }
 
 /** postButton is an actionButton for a POST with no body. */

@@ -25,7 +25,7 @@ const ended = (attempt) => step(`${attempt.number} ${attempt.ended}`, attempt.ou
 
 const endings = {
   done: ['Done', 'It has succeeded.'],
-  cancelled: ['Cancelled', 'It will not run, unless someone presses Retry.'],
+  cancelled: ['Cancelled', 'It will not run, unless someone presses Retry, or undoes a bulk cancel that took it.'],
   dead: ['Dead', 'It will not be tried again, unless someone presses Retry.'],
 };
 

@@ -1,5 +1,6 @@
-import { retryAllButton } from '../actions/retry-all.js';
+import { bulkButtons } from '../actions/bulk.js';
 import { taskButtons } from '../actions/task.js';
+import { pasteTokenButton } from '../actions/undo.js';
 import { get, getPage, queuePath } from '../api.js';
 import { badge, card, dim, h, row, shortened, table } from '../dom.js';
 import { pageLink, query, taskLink } from '../links.js';
@@ -53,7 +54,7 @@ export function tasksPage(params, signal) {
   return () => [
     frame(),
     card(null, null,
-      filterForm(q, filter, filter.state === 'dead' && stats.value && retryAllButton(stats.value)),
+      filterForm(q, filter, stats.value && [bulkButtons(stats.value, filter.state), pasteTokenButton(q)]),
       Date.parse(since) > 0 && dim('Only the tasks that were due at ', inSentence(since), ' or later are listed. Press Filter for all.'),
       loaded(page, ({ items, next }) => [
         items.length ? taskTable(q, items) : nothingFound(after, next),

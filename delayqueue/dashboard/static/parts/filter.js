@@ -4,7 +4,7 @@ import { field, h, row } from '../dom.js';
 import { goTo } from '../links.js';
 import { states } from '../states.js';
 
-export const filterLabels = { state: 'State', kind: 'Kind', id_prefix: 'ID starts with', group: 'Group', priority: 'Priority' };
+export const filterLabels = { state: 'State', kind: 'Kind', id_prefix: 'ID starts with', group: 'Group', priority: 'Priority', error: 'Error contains' };
 
 export const priorityInput = { name: 'priority', type: 'number', min: -100, max: 100 };
 
@@ -22,6 +22,6 @@ export function filterForm(q, filter, ...moreButtons) {
   return h('form', { id: 'filter', class: 'filter', onSubmit: showing('tasks', { q }) },
     h('label', {}, filterLabels.state, h('select', { name: 'state' },
       h('option', { value: '' }, 'any'), states.map((state) => h('option', { defaultSelected: state === filter.state }, state)))),
-    input('kind'), input('id_prefix'), input('group', { placeholder: 'name or prefix*' }), input('priority', priorityInput),
+    input('kind'), input('id_prefix'), input('group', { placeholder: 'name or prefix*' }), input('priority', priorityInput), input('error'),
     row(h('button', {}, 'Filter'), moreButtons));
 }

@@ -7,7 +7,7 @@ import { goTo, link } from '../links.js';
 import { poll } from '../poll.js';
 import { getStats, troubleView } from './health.js';
 
-const tabs = { queue: 'Overview', tasks: 'Tasks', groups: 'Groups', schedules: 'Schedules', events: 'Events' };
+const tabs = { queue: 'Overview', tasks: 'Tasks', errors: 'Errors', groups: 'Groups', schedules: 'Schedules', events: 'Events' };
 
 /** findTask drops the spaces around a pasted ID, unless a task has them in its ID. */
 async function findTask(q, typed) {
