@@ -18,7 +18,7 @@ function errorTable(q, errors, onlyDead, stats) {
     Dead: (error) => (error.dead ? tasksLink(error, 'dead', count(error.dead)) : dimSpan(0)),
     Retrying: ({ retrying }) => !onlyDead && (retrying ? count(retrying) : dimSpan(0)),
     'Last seen': (error) => inCell(error.last),
-    Example: (error) => taskLink({ queue: q, id: error.example_id }),
+    Example: (error) => h('div', { class: 'example' }, taskLink({ queue: q, id: error.example_id })),
     Actions: (error) => error.dead > 0 && stats && retryErrorButton(stats, error),
   });
 }
