@@ -168,6 +168,12 @@ func (b *tab) lists(names ...string) {
 	b.until(`[...document.querySelector('tbody')?.rows ?? []].map((row) => row.cells[0].innerText).join() === %q`, strings.Join(names, ","))
 }
 
+// hasButtons waits for the page, below its header, to have just these buttons.
+func (b *tab) hasButtons(labels ...string) {
+	b.t.Helper()
+	b.until(`[...document.querySelectorAll('main button')].map((e) => e.textContent).join() === %q`, strings.Join(labels, ","))
+}
+
 // control is JavaScript for the link or button that has a label. An open dialog covers the others.
 func control(label string) string {
 	return fmt.Sprintf(`[...(document.querySelector('dialog[open]') ?? document).querySelectorAll('a, button, summary')]

@@ -101,11 +101,7 @@ func TestAReadOnlyTokenSeesThatItIsOneAndCanSignOut(t *testing.T) {
 	b.press("jobs")
 	b.press("Schedules")
 	b.seesRow("report", "@yearly", "never")
-	b.press("Run report")
-	b.sees("the token is read-only")
-	if writes := s.network.writesSoFar(); len(writes) > 0 {
-		t.Errorf("the page sent %q", writes)
-	}
+	b.hasButtons()
 
 	b.press("Sign out")
 	b.sees("needs one of the tokens")

@@ -21,6 +21,7 @@ type site struct {
 	server  *httptest.Server
 	api     atomic.Pointer[httpapi.Handler]
 	network network
+	tokens  *httpapi.TokenSet // nil if the site has no tokens
 }
 
 // newSite serves an empty etcd.
@@ -31,17 +32,19 @@ func newSite(t *testing.T, tokens ...httpapi.Token) *site {
 }
 
 // newMemorySite is for tests of how the page shows things, in which the store plays no part.
-func newMemorySite(t *testing.T) *site {
+func newMemorySite(t *testing.T, tokens ...httpapi.Token) *site {
 	store := memory.New()
 	t.Cleanup(func() { _ = store.Close() })
-	return serve(t, store)
+	return serve(t, store, tokens...)
 }
 
 func serve(t *testing.T, store backend.Store, tokens ...httpapi.Token) *site {
 	s := &site{t: t, store: store}
+	if len(tokens) > 0 {
+		s.tokens = must(httpapi.NewTokenSet(tokens))
+	}
 	s.startAPI()
-	api := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.api.Load().ServeHTTP(w, r) })
-	s.server = httptest.NewServer(mount(s.network.before(httpapi.Guard(api, tokens))))
+	s.server = httptest.NewServer(mount(s.network.before(http.HandlerFunc(s.serveAPI))))
 	t.Cleanup(s.server.Close)
 	t.Cleanup(s.stopAPI)
 	s.url = s.server.URL + mountPath + "/"
@@ -55,6 +58,15 @@ func mount(api http.Handler) http.Handler {
 	mux.Handle(mountPath+"/v1/", http.StripPrefix(mountPath, api))
 	mux.Handle(mountPath+"/", http.StripPrefix(mountPath, dashboard.Handler()))
 	return mux
+}
+
+// serveAPI puts the guard directly around the API, where it knows the right that each route needs.
+func (s *site) serveAPI(w http.ResponseWriter, r *http.Request) {
+	if s.tokens == nil {
+		httpapi.Guard(s.api.Load(), nil).ServeHTTP(w, r)
+		return
+	}
+	s.tokens.Guard(s.api.Load()).ServeHTTP(w, r)
 }
 
 func (s *site) startAPI() { s.api.Store(must(httpapi.New(s.store, httpapi.Options{}))) }

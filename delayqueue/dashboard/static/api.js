@@ -1,7 +1,6 @@
 // Calls the HTTP API. Every request has a time limit, and fails with a Problem.
 import { query } from './links.js';
 import { noAnswer, refusal } from './problems.js';
-import { redraw } from './screen.js';
 import { session, tokenRefused } from './session.js';
 import { correctClock, serverTime } from './time.js';
 
@@ -73,13 +72,4 @@ export async function getPage(path, field, { limit, after, ...params }, signal) 
     next = page.next;
   } while (next && items.length < limit && ++requests < maxPageRequests);
   return { items, next };
-}
-
-/** readAccess learns whether the token is read-only. If that fails, the server still refuses its changes. */
-export function readAccess(signal) {
-  if (!session.token) return;
-  get('v1/access', signal).then((access) => {
-    session.readOnly = access.read_only;
-    redraw();
-  }, () => {});
 }

@@ -3,13 +3,14 @@
 // A page is a function of the fragment's parameters, and of a signal that ends when the user
 // leaves. It starts to poll what it needs, and returns its view: a function that describes
 // the page as it should look now.
+import { isForbidden, pollAccess } from './access.js';
 import { undoOffers } from './actions/undo.js';
-import { readAccess } from './api.js';
 import { closeDialog } from './dialog.js';
 import { h } from './dom.js';
 import { closeNotice, noticeView } from './notice.js';
 import { errorsPage } from './pages/errors.js';
 import { eventsPage } from './pages/events.js';
+import { forbiddenPage } from './pages/forbidden.js';
 import { groupsPage } from './pages/groups.js';
 import { overviewPage } from './pages/overview.js';
 import { queuesPage } from './pages/queues.js';
@@ -28,6 +29,13 @@ const pages = new Map([
   ['groups', groupsPage], ['schedules', schedulesPage], ['events', eventsPage],
 ]);
 
+function pageFor(name, queue) {
+  if (session.needsToken) return signInPage;
+  const page = queue && pages.get(name);
+  if (isForbidden(page && queue)) return forbiddenPage;
+  return page || queuesPage;
+}
+
 let visit;
 
 function showPage() {
@@ -36,10 +44,10 @@ function showPage() {
   visit = new AbortController();
   const [, name, query] = location.hash.match(/^#\/([^?]*)(.*)/) ?? [];
   const params = Object.fromEntries(new URLSearchParams(query));
-  const page = session.needsToken ? signInPage : (params.q && pages.get(name)) || queuesPage;
+  const page = pageFor(name, params.q);
   const view = page(params, visit.signal);
   const key = Symbol('visit'); // so that no element, and no typed text, is kept from the last page
-  if (!session.needsToken) readAccess(visit.signal);
+  if (session.token) pollAccess(visit.signal, () => pageFor(name, params.q) !== page && turnPage());
   document.title = escaped([params.id, params.q, 'delayq'].filter(Boolean).join(' · '));
   setView(() => {
     const data = freshness();

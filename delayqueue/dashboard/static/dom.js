@@ -16,7 +16,8 @@ export const dim = (...children) => h('p', { class: 'dim' }, children);
 
 export const dimSpan = (...children) => h('span', { class: 'dim' }, children);
 
-export const row = (...children) => h('div', { class: 'row' }, children);
+/** row is left out if it would be empty, as it is when the token allows none of its buttons. */
+export const row = (...children) => children.flat(Infinity).some(Boolean) && h('div', { class: 'row' }, children);
 
 /** spread puts its children at the two ends of a row. */
 export const spread = (...children) => h('div', { class: 'row spread' }, children);

@@ -1,4 +1,5 @@
 // Says why a request failed. The API's own advice names its fields and routes, which the user of a page cannot use.
+import { session } from './session.js';
 import { capitalized } from './text.js';
 import { duration } from './time.js';
 
@@ -45,7 +46,9 @@ function unavailable(detail) {
   return 'The server cannot reach its store, or is too busy.';
 }
 
-const sentenceOf = { invalid: reworded, unavailable };
+const forbidden = (detail) => `Refused: ${detail.split(';')[0]}.${session.token ? ' Sign out to use another token.' : ''}`;
+
+const sentenceOf = { invalid: reworded, unavailable, forbidden };
 
 /** refusal takes a response's status and body. One with no code is from a proxy. */
 export function refusal(status, { code, detail }, writes) {

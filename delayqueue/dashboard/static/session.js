@@ -4,7 +4,8 @@ const storageKey = 'delayq-token';
 
 export const session = {
   token: sessionStorage.getItem(storageKey),
-  readOnly: false,
+  /** access is the token's name, queues and rights, once the server has told them. */
+  access: undefined,
   /** needsToken is set while the user must sign in, and refused if the server has just refused a token. */
   needsToken: false,
   refused: false,
@@ -13,7 +14,7 @@ export const session = {
 function setToken(token, refused = false) {
   if (token) sessionStorage.setItem(storageKey, token);
   else sessionStorage.removeItem(storageKey);
-  Object.assign(session, { token, readOnly: false, needsToken: !token, refused });
+  Object.assign(session, { token, access: undefined, needsToken: !token, refused });
   dispatchEvent(new Event('sessionchange'));
 }
 

@@ -41,5 +41,8 @@ export const count = (n, noun) => [n.toLocaleString('en'), noun && (n === 1 ? no
 
 export const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 
+/** matchesPattern takes a name, or a prefix that ends in "*". */
+export const matchesPattern = (pattern, text) => (pattern.endsWith('*') ? text.startsWith(pattern.slice(0, -1)) : pattern === text);
+
 /** startOf returns at most that many code units from the start of a text, and cuts no character in half. */
 export const startOf = (text, length) => text.slice(0, length).replace(/[\ud800-\udbff]$/, '');

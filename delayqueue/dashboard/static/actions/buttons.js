@@ -1,11 +1,11 @@
 // Makes changes: once for each press, with a button that shows that it is busy, and a notice of how it went.
+import { may } from '../access.js';
 import { request } from '../api.js';
 import { button } from '../dom.js';
 import { closeNotice, notify } from '../notice.js';
 import { holdStill, movedUnderPointer } from '../pointer.js';
 import { refreshAll } from '../poll.js';
 import { redraw } from '../screen.js';
-import { session } from '../session.js';
 import { escaped } from '../text.js';
 
 // The second click of a double click, or a key that is held down, would press whichever button is there by then.
@@ -21,13 +21,9 @@ export const change = (method, path, body, options) => request(method, path, { b
 
 const fullLabel = (label, object) => (object ? `${label} ${object}` : label);
 
-/** changeButton is a button that leads to a change of an object. With a read-only token it says why it does nothing. */
-export function changeButton(label, object, press, attributes) {
-  const refuse = () => notify('Nothing was changed: the token is read-only. Sign out to use another.');
-  return button(label, session.readOnly ? refuse : press, {
-    'aria-label': object && escaped(fullLabel(label, object)), 'aria-disabled': session.readOnly || undefined, ...attributes,
-  });
-}
+/** changeButton is a button that leads to a change of an object. It is left out if the token lacks the right. */
+export const changeButton = (label, object, press, { right = 'admin', ...attributes } = {}) =>
+  may(right) && button(label, press, { 'aria-label': object && escaped(fullLabel(label, object)), ...attributes });
 
 /** busy has the keys of the actions that are under way. */
 const busy = new Set();
@@ -36,7 +32,7 @@ const busy = new Set();
  * actionButton calls act as soon as it is pressed, and shows the text that it resolves to, if any.
  * The key tells the action from all others, as the path of its request does.
  */
-export function actionButton(label, object, key, act) {
+export function actionButton(label, object, key, act, right) {
   async function press(event) {
     if (busy.has(key)) return;
     if (movedUnderPointer(event)) {
@@ -56,8 +52,8 @@ export function actionButton(label, object, key, act) {
     busy.delete(key);
     redraw();
   }
-  return changeButton(label, object, press, { 'aria-busy': busy.has(key) || undefined });
+  return changeButton(label, object, press, { right, 'aria-busy': busy.has(key) || undefined });
 }
 
 /** postButton is an actionButton for a POST with no body. */
-export const postButton = (label, object, path, done) => actionButton(label, object, path, () => change('POST', path).then(() => done));
+export const postButton = (label, object, path, done, right) => actionButton(label, object, path, () => change('POST', path).then(() => done), right);

@@ -1,4 +1,5 @@
 // Enqueues a task once, however often the form is sent, and erases no task without asking.
+import { hasAllQueues, isOwnQueue, ownQueues } from '../access.js';
 import { getTask, queuePath } from '../api.js';
 import { openDialog, Question } from '../dialog.js';
 import { field, h } from '../dom.js';
@@ -12,8 +13,13 @@ import { timingOf, unlessPast, whenFields } from './when.js';
 /** newID does not use crypto.randomUUID, which a page has only over HTTPS or from localhost. */
 const newID = () => [...crypto.getRandomValues(new Uint8Array(16))].map((byte) => byte.toString(16).padStart(2, '0')).join('');
 
+function queueField() {
+  const defaultValue = isOwnQueue('default') ? 'default' : ownQueues().find((pattern) => !pattern.endsWith('*'));
+  return field(hasAllQueues() ? 'Queue' : `Queue (${ownQueues().join(', ')})`, { name: 'queue', defaultValue, required: true });
+}
+
 const fields = (queue, values) => [
-  !queue && field('Queue', { name: 'queue', defaultValue: 'default', required: true }),
+  !queue && queueField(),
   h('div', { class: 'fields' },
     field('ID', { name: 'id', placeholder: 'Random if left empty', autocomplete: 'off' }), field('Kind', { name: 'kind' })),
   whenFields(values, '30m or 7d. Empty is now'),
@@ -94,4 +100,4 @@ function openEnqueueDialog(queue) {
 }
 
 /** enqueueButton asks for the queue too, if it is given none. */
-export const enqueueButton = (queue) => changeButton('Enqueue', undefined, () => openEnqueueDialog(queue), { class: 'primary' });
+export const enqueueButton = (queue) => changeButton('Enqueue', undefined, () => openEnqueueDialog(queue), { class: 'primary', right: 'enqueue' });

@@ -80,10 +80,11 @@ const openRetryDialog = (task) => openDialog({
 });
 
 export function taskButtons(task) {
+  const right = 'enqueue';
   // Each has a key, so that the focus never passes to a button that does something else.
-  const opening = (label, open) => changeButton(label, task.id, () => open(task), { key: label });
+  const opening = (label, open) => changeButton(label, task.id, () => open(task), { key: label, right });
   if (waiting.includes(task.state)) return [opening('Reschedule', openRescheduleDialog), opening('Cancel', openCancelDialog)];
   if (task.state === 'running') return [opening('Cancel', openCancelDialog)];
-  if (task.state === 'dead') return [postButton('Retry', task.id, asSeen(task, '/retry'), retried(task))];
+  if (task.state === 'dead') return [postButton('Retry', task.id, asSeen(task, '/retry'), retried(task), right)];
   return [opening('Retry', openRetryDialog)];
 }

@@ -1,5 +1,6 @@
 // Takes back a bulk cancel or shift. Each such call leaves an offer to undo it at the top of every page,
 // which stays until the user dismisses it or closes the tab.
+import { isOwnQueue, may } from '../access.js';
 import { queuePath } from '../api.js';
 import { openDialog } from '../dialog.js';
 import { button, callout, dim, facts, field, h, row, spread } from '../dom.js';
@@ -130,4 +131,6 @@ function offerView(offer) {
     undone && undoneView(offer)));
 }
 
-export const undoOffers = () => h('div', { id: 'undo', class: 'stack', role: 'status' }, offers.map(offerView));
+/** undoOffers leaves out those that the token could not use. They come back with a token that can. */
+export const undoOffers = () => h('div', { id: 'undo', class: 'stack', role: 'status' },
+  offers.filter(({ queue }) => may('admin') && isOwnQueue(queue)).map(offerView));

@@ -9,16 +9,14 @@ import { queueFrame } from '../parts/frame.js';
 import { pager } from '../parts/pager.js';
 import { reasonLabel, waitsFor } from '../parts/reasons.js';
 import { loaded, poll } from '../poll.js';
-import { count, name } from '../text.js';
+import { count, matchesPattern, name } from '../text.js';
 import { inCell } from '../time.js';
 
 const groupsShown = 50;
 const rulesPerPage = 25;
 
-const matches = (pattern, group) => (pattern.endsWith('*') ? group.startsWith(pattern.slice(0, -1)) : pattern === group);
-
 /** pausesOf returns the patterns that pause a group. */
-const pausesOf = (group, rules) => rules.filter((rule) => rule.paused && matches(rule.pattern, group)).map((rule) => rule.pattern);
+const pausesOf = (group, rules) => rules.filter((rule) => rule.paused && matchesPattern(rule.pattern, group)).map((rule) => rule.pattern);
 
 function heldBy(q, group, rules) {
   const pauses = pausesOf(group.group, rules);

@@ -1,3 +1,4 @@
+import { hasAllQueues, may, ownQueues } from '../access.js';
 import { enqueueButton } from '../actions/enqueue.js';
 import { get } from '../api.js';
 import { badge, callout, card, dim, dimSpan, h, spread, table } from '../dom.js';
@@ -21,6 +22,10 @@ const welcome = () => card('No queues yet', null,
   h('pre', {}, 'delayq enqueue -q demo --in 10s hello\ndelayq consume -q demo --print'),
   dim('From any other language:'),
   h('pre', {}, `curl ${location.origin}${location.pathname.replace(/[^/]*$/, '')}v1/queues/demo/tasks -d '{"payload": "hello", "delay": "10s"}'`));
+
+/** noQueues gives the examples only to a token that could follow them. */
+const noQueues = () => (hasAllQueues() && may('enqueue') ? welcome() : card('No queues yet', null,
+  dim('A queue appears with its first task.', !hasAllQueues() && ` This token sees only these: ${ownQueues().join(', ') || 'none'}.`)));
 
 /** A browser drops "." and ".." from a path, so it cannot ask about queues with those names. */
 const isReachable = (name) => name !== '.' && name !== '..';
@@ -87,7 +92,7 @@ export function queuesPage(params, signal) {
   return () => [
     page.value && overdueWarning([...page.value.stats, ...ofOtherPages()]),
     spread(h('h1', {}, 'Queues'), enqueueButton()),
-    loaded(page, ({ stats, next, total, unreachable }) => (total === 0 ? welcome() : card(null, null,
+    loaded(page, ({ stats, next, total, unreachable }) => (total === 0 ? noQueues() : card(null, null,
       stats.length ? queueTable(stats) : dim('There is no queue on this page.'),
       unreachable.map((name) => dim(`A browser cannot open the queue named “${name}”. Use the command line for it.`)),
       pager('', params, next, count(total, 'queue'))))),

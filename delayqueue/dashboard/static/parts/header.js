@@ -24,12 +24,15 @@ function updated({ readAt, stale }) {
   return h('span', { id: 'age', 'data-tone': stale ? 'bad' : 'warning' }, `Updated ${duration(ageOf(readAt))} ago`);
 }
 
+const tokenBadge = ({ name, queues, rights, read_only: readOnly }) => h('span', { id: 'token', title: `Queues: ${queues.join(', ')}. Rights: ${rights.join(', ')}.` },
+  readOnly ? badge([name && `${name}: `, 'Read-only token'], 'warning') : name && badge(name, 'none'));
+
 /** header and staleWarning take the page's freshness. */
 export const header = (q, data) => h('header', { class: 'bar' },
   h('a', { class: 'brand', href: '#/' }, h('img', { src: 'icon.svg', alt: '', width: 24, height: 24 }), 'delayq'),
   h('nav', { id: 'trail', 'aria-label': 'Location' }, q && pageLink('queue', { q }, q)),
   data.readAt && updated(data),
-  session.readOnly && badge('Read-only token', 'warning'),
+  session.access && tokenBadge(session.access),
   session.token && button('Sign out', signOut, { class: 'quiet' }),
   button('Theme', switchTheme, { class: 'quiet harmless' }));
 
