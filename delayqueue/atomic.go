@@ -49,9 +49,12 @@ func (q *Queue) Atomically(ctx context.Context, a Atomic) ([]*Task, error) {
 	if err := check.validate(a); err != nil {
 		return nil, fail("atomic change", "", err)
 	}
-	change := q.resolve(a.clone())
+	change := q.newChange(a.clone())
 	var stored []state.Task
 	err := q.turns.Do(ctx, q.turnOf(change), func(ctx context.Context, contended bool) (err error) {
+		if err := q.fillDefaults(ctx, change); err != nil {
+			return err
+		}
 		stored, err = q.ledger.Atomically(ctx, change, contended || row.InUse)
 		if isRelayed && errors.Is(err, retry.ErrConflict) {
 			return relayed.ErrContended
@@ -80,8 +83,25 @@ func (a Atomic) clone() Atomic {
 	return c
 }
 
-// resolve gives each request of a valid change its ID and its due time.
+// resolve makes a handler's change ready to store.
 func (q *Queue) resolve(a Atomic) *state.Atomic {
+	change := q.newChange(a)
+	// A consumer reads the defaults as it joins. So this cannot fail, and waits a second at most.
+	_ = q.fillDefaults(context.Background(), change)
+	return change
+}
+
+func (q *Queue) fillDefaults(ctx context.Context, change *state.Atomic) error {
+	for i := range change.Enqueue {
+		if err := q.ledger.FillDefaults(ctx, &change.Enqueue[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newChange gives each request of a valid change its ID and its due time.
+func (q *Queue) newChange(a Atomic) *state.Atomic {
 	change := &state.Atomic{Guards: a.Guards, Writes: a.Writes, Cancel: a.Cancel}
 	for _, r := range a.Enqueue {
 		change.Enqueue = append(change.Enqueue, r.newTask(q.arrive()))

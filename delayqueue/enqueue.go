@@ -16,14 +16,9 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-const (
-	defaultMaxAttempts = 25
-	defaultTimeout     = 30 * time.Minute
-
-	// bulkWidth is how many writes a bulk operation has under way: enough to fill
-	// the commits that are in flight and the next.
-	bulkWidth = 3 * backend.MaxChanges
-)
+// bulkWidth is how many writes a bulk operation has under way: enough to fill
+// the commits that are in flight and the next.
+const bulkWidth = 3 * backend.MaxChanges
 
 // IfExists says what to do when a request's ID is taken.
 type IfExists string
@@ -70,9 +65,9 @@ type Request struct {
 	NotAfter time.Time
 
 	// MaxAttempts is how many attempts may fail before the task is dead. The
-	// default is 25.
+	// default is what the queue has stored with [Queue.SetDefaults], or else 25.
 	MaxAttempts int
-	// Timeout is how long one attempt may take. The default is 30 minutes.
+	// Timeout is how long one attempt may take. The default is the queue's, or else 30 minutes.
 	Timeout  time.Duration
 	IfExists IfExists
 	// MaxDelay, if set, limits how long replacing can put a task off: the due time stays within
@@ -120,6 +115,7 @@ func (r Request) due() time.Time {
 	return r.At
 }
 
+// record leaves the attempt limit and the timeout zero if the request has none.
 func (r Request) record() layout.Record {
 	return layout.Record{
 		Kind:         r.Kind,
@@ -129,8 +125,8 @@ func (r Request) record() layout.Record {
 		Payload:      r.Payload,
 		ScheduledFor: layout.TimeOf(r.due()),
 		NotAfter:     layout.TimeOf(r.NotAfter),
-		MaxAttempts:  cmp.Or(r.MaxAttempts, defaultMaxAttempts),
-		Timeout:      cmp.Or(r.Timeout, defaultTimeout),
+		MaxAttempts:  r.MaxAttempts,
+		Timeout:      r.Timeout,
 	}
 }
 
@@ -174,7 +170,7 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 		return nil, fail("enqueue", r.ID, err)
 	}
 	task := r.newTask(arrived)
-	stored, err := c.add(ctx, task.ID, task.Record, task.Transition)
+	stored, err := c.addNew(ctx, &task)
 	if existing := c.queue.existing(err); existing != nil {
 		return nil, &Error{Op: "enqueue", ID: task.ID, Err: ErrDuplicate, Existing: existing}
 	}
@@ -182,6 +178,19 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 		return nil, fail("enqueue", task.ID, err)
 	}
 	return c.queue.task(ledger.Snapshot{Task: stored}), nil
+}
+
+// addNew is like [Conditional.add]. It fills in the defaults in the write's turn, so that reading
+// them counts towards the same timeout.
+func (c Conditional) addNew(ctx context.Context, task *state.NewTask) (stored state.Task, err error) {
+	q, needsTask := c.queue, c.condition != state.Always
+	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(task.ID), func(ctx context.Context, contended bool) (err error) {
+		if err = q.ledger.FillDefaults(ctx, task); err == nil {
+			stored, err = q.ledger.Add(ctx, task.ID, contended || needsTask, task.Record, c.condition.Guard(task.Transition))
+		}
+		return err
+	})
+	return stored, err
 }
 
 // newTask gives a valid request its ID and its due time.

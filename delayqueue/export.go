@@ -25,8 +25,9 @@ type ExportResult struct {
 	GroupRules int
 }
 
-// Export writes the rules of groups, the schedules and the unfinished and dead tasks as JSON
-// Lines for [Queue.Import]. A running task is written as waiting, with its latest checkpoint.
+// Export writes the stored defaults, the rules of groups, the schedules and the unfinished and dead
+// tasks as JSON Lines for [Queue.Import]. A running task is written as waiting, with its latest
+// checkpoint.
 //
 // It is not one snapshot. It goes in order of ID, so a task that is unfinished or
 // dead throughout is written once, whatever happens to it meanwhile. After an
@@ -85,9 +86,14 @@ func (q *Queue) firstLine(ctx context.Context) (exportLine, error) {
 	if err != nil {
 		return exportLine{}, err
 	}
+	settings, err := q.ledger.Settings(ctx)
+	if err != nil {
+		return exportLine{}, err
+	}
 	sets, err := q.ledger.SetVersions(ctx)
 	return exportLine{
-		Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC(), GroupRules: rules.ByPattern, ScheduleSets: sets,
+		Type: lineFirst, Version: exportVersion, Queue: q.name, Exported: time.Now().UTC(),
+		GroupRules: rules.ByPattern, ScheduleSets: sets, Defaults: settings.Defaults,
 	}, err
 }
 

@@ -39,6 +39,8 @@ type exportLine struct {
 	GroupRules map[string]layout.GroupRule `json:"group_rules,omitempty"`
 	// ScheduleSets has the version of each set of schedules, by name.
 	ScheduleSets map[string]int64 `json:"schedule_sets,omitempty"`
+	// Defaults go as they are stored.
+	Defaults layout.Defaults `json:"defaults,omitzero"`
 
 	// Crashes, Stamp, Held and First are what a record has and a Task does not show.
 	Task    *Task       `json:"task,omitempty"`
@@ -99,10 +101,11 @@ func (l exportLine) checkTask() error {
 
 // record is the inverse of [Queue.taskLine].
 func (l exportLine) record() layout.Record {
-	t := l.Task
+	t, builtIn := l.Task, layout.BuiltIn()
 	r := Request{
 		Kind: t.Kind, Payload: t.Payload, Headers: t.Headers, Group: t.Group, Priority: t.Priority,
-		At: t.ScheduledFor, NotAfter: t.NotAfter, MaxAttempts: t.MaxAttempts, Timeout: t.Timeout,
+		At: t.ScheduledFor, NotAfter: t.NotAfter,
+		MaxAttempts: cmp.Or(t.MaxAttempts, builtIn.MaxAttempts), Timeout: cmp.Or(t.Timeout, builtIn.Timeout),
 	}.record()
 	r.Due, r.Attempts, r.Crashes = layout.TimeOf(t.Due), t.Attempt, l.Crashes
 	r.Stamp, r.Held, r.FirstEnqueued, r.Checkpoint = l.Stamp, l.Held, l.First, layout.Bytes(t.Checkpoint)

@@ -97,7 +97,7 @@ func (r *exportReader) read(text []byte) (line exportLine, err error) {
 	switch {
 	case !r.begun:
 		r.begun = true
-		return line, cmp.Or(line.checkFirst(), err, line.checkGroupRules(), line.checkScheduleSets())
+		return line, cmp.Or(line.checkFirst(), err, line.checkGroupRules(), line.checkScheduleSets(), checkDefaults(line.Defaults))
 	case err != nil:
 		return line, err
 	case line.Type == lineTask:

@@ -89,6 +89,9 @@ func (r *ImportResult) count(err error) error {
 // The rules of groups are stored first. A pattern keeps any limits and pause that it has. The
 // tasks of an ordered group are stored in the order in which they run, with a commit for each,
 // so a consumer may be running meanwhile.
+//
+// The queue keeps any defaults that it has stored, and gets the others from the file. No default
+// changes an imported task's attempts or timeout.
 func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) (ImportResult, error) {
 	source, err := textfile.Open(r)
 	if err != nil {
@@ -120,6 +123,9 @@ func (q *Queue) Import(ctx context.Context, r io.Reader, options ImportOptions) 
 		result.GroupRulesRefused++
 		return options.refused(pattern)
 	})
+	if err == nil && first.Defaults != (layout.Defaults{}) {
+		err = q.updateDefaults(ctx, func(own layout.Defaults) layout.Defaults { return own.Or(first.Defaults) })
+	}
 	if err != nil {
 		return result, fail("import", "", err)
 	}

@@ -26,9 +26,9 @@ type Options struct {
 	// Prefix is the start of every key. The default is [DefaultPrefix].
 	Prefix string
 	// Retention is how long a task that this process finishes as done or
-	// cancelled can still be read: 24 hours by default, and a minute at least.
-	// It ends sooner if the store runs short of space. Dead tasks are kept until
-	// they are purged.
+	// cancelled can still be read, a minute at least. The default is what the queue
+	// has stored with [Queue.SetDefaults], or else 24 hours. It ends sooner if the store
+	// runs short of space. Dead tasks are kept until they are purged.
 	Retention time.Duration
 	// MaxRetained is the most done and cancelled tasks that the queue keeps. Past it
 	// the oldest go early, though never in under a minute. It is stored in the queue
@@ -69,11 +69,10 @@ type Queue struct {
 // It does not touch the store, and a queue needs no creating.
 func New(store backend.Store, name string, options Options) (*Queue, error) {
 	prefix, err := limit.Prefix(options.Prefix)
-	retention := cmp.Or(options.Retention, 24*time.Hour)
 	err = cmp.Or(
 		err,
 		limit.Name("queue", name),
-		limit.AtLeast("Retention", retention, state.MinRetention),
+		limit.AtLeast("Retention", cmp.Or(options.Retention, state.MinRetention), state.MinRetention),
 		limit.NotNegative("MaxRetained", options.MaxRetained),
 	)
 	if store == nil {
@@ -84,7 +83,7 @@ func New(store backend.Store, name string, options Options) (*Queue, error) {
 	}
 	q := &Queue{name: name, logger: cmp.Or(options.Logger, slog.New(slog.DiscardHandler)).With("queue", name)}
 	q.ledger = ledger.New(store, layout.NewKeys(prefix, name), ledger.Options{
-		Retention: min(retention, state.MaxDelay), MaxRetained: options.MaxRetained, Logger: q.logger,
+		Retention: options.Retention, MaxRetained: options.MaxRetained, Logger: q.logger,
 	})
 	q.stayJoined = options.StayJoined
 	q.turns = turns.New(writeTimeout, q.logger)

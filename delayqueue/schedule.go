@@ -58,8 +58,9 @@ type Schedule struct {
 	// after its tick, which is below Jitter and follows from the queue's and the schedule's
 	// names. It must be shorter than the gap between ticks.
 	Jitter time.Duration
-	// Task gives each tick's Kind, Payload, Headers, Group, Priority, Timeout and MaxAttempts,
-	// which here defaults to 3. Its other fields must be unset.
+	// Task gives each tick's Kind, Payload, Headers, Group, Priority, Timeout and MaxAttempts.
+	// The last two default to what the queue has stored at the tick, or else to 30 minutes and 3.
+	// Its other fields must be unset.
 	Task    Request
 	Missed  MissedPolicy
 	Overlap OverlapPolicy

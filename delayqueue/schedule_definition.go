@@ -14,7 +14,6 @@ import (
 )
 
 const (
-	defaultTickAttempts = 3
 	// A schedule's start and end are within these years.
 	firstScheduleYear, lastScheduleYear = 1970, 2199
 	maxJitter                           = 365 * 24 * time.Hour
@@ -33,7 +32,7 @@ func (s Schedule) definition() (schedule.Definition, error) {
 	return schedule.Define(layout.Rule{
 		Expr: s.Expr, Zone: s.Zone, Missed: string(missed), Overlap: string(overlap),
 		Kind: s.Task.Kind, Headers: s.Task.Headers, Payload: s.Task.Payload, Group: s.Task.Group, Priority: s.Task.Priority,
-		MaxAttempts: cmp.Or(s.Task.MaxAttempts, defaultTickAttempts), Timeout: cmp.Or(s.Task.Timeout, defaultTimeout),
+		MaxAttempts: s.Task.MaxAttempts, Timeout: s.Task.Timeout,
 		Details: layout.Details{Dialect: string(s.Dialect), Start: layout.TimeOf(s.Start), End: layout.TimeOf(s.End), Jitter: s.Jitter},
 	}, s.RunOnCreate)
 }

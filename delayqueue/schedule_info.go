@@ -99,7 +99,7 @@ func (q *Queue) getSchedule(ctx context.Context, name string) (*ScheduleInfo, er
 	if err != nil {
 		return nil, err
 	}
-	info, err := q.scheduleInfo(s, q.lazyMembers(ctx))
+	info, err := q.scheduleInfo(ctx, s, q.lazyMembers(ctx))
 	if err != nil || s.Latest == 0 {
 		return info, err
 	}
@@ -123,7 +123,7 @@ func (q *Queue) SchedulesAfter(ctx context.Context, name string) iter.Seq2[*Sche
 		for s, err := range q.ledger.Schedules(ctx, name) {
 			var info *ScheduleInfo
 			if err == nil {
-				info, err = q.scheduleInfo(s, members)
+				info, err = q.scheduleInfo(ctx, s, members)
 			}
 			if err != nil {
 				yield(nil, fail("list schedules", "", err))
@@ -141,13 +141,18 @@ func (q *Queue) lazyMembers(ctx context.Context) func() (ledger.Members, error) 
 	return sync.OnceValues(func() (ledger.Members, error) { return q.ledger.Members(ctx) })
 }
 
-func (q *Queue) scheduleInfo(s schedule.Schedule, readMembers func() (ledger.Members, error)) (*ScheduleInfo, error) {
+func (q *Queue) scheduleInfo(ctx context.Context, s schedule.Schedule, readMembers func() (ledger.Members, error)) (*ScheduleInfo, error) {
 	if s.Usable() != nil {
 		return &ScheduleInfo{Schedule: Schedule{Name: s.Name}, Queue: q.name}, nil
 	}
+	defaults, err := q.ledger.Defaults(ctx)
+	if err != nil {
+		return nil, err
+	}
 	now := q.ledger.Now()
 	info := &ScheduleInfo{
-		Schedule: publicSchedule(s.Name, s.Rule), Queue: q.name, Set: s.Details.Set, Paused: s.Paused, Ended: s.Ended(now),
+		Schedule: publicSchedule(s.Name, schedule.WithDefaults(s.Rule, defaults)),
+		Queue:    q.name, Set: s.Details.Set, Paused: s.Paused, Ended: s.Ended(now),
 		Warning: s.Warning(), Next: s.Coming(nextTicksShown), Offset: s.Offset,
 		Overdue: s.Overdue(now), LastTick: s.Last.Std(), NotRun: s.NotRun,
 	}

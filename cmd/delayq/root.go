@@ -60,7 +60,7 @@ Exit codes: 0 success, 1 failure, 2 misuse or bad input, 3 not found, 4 conflict
 		newServe(a), newEnqueue(a), newConsume(a),
 		newGet(a), newWait(a), newCancel(a), newReschedule(a), newRetry(a), newPurge(a),
 		newErrors(a), newShift(a), newUndo(a),
-		newPause(a), newResume(a), newQueues(a),
+		newPause(a), newResume(a), newQueues(a), newQueue(a),
 		newList(a), newStats(a), newWatch(a),
 		newReplay(a), newCursor(a), newExport(a), newImport(a), newDoctor(a),
 		newSchedule(a), newGroup(a), newLock(a), newOutbox(a), newVersion(a),

@@ -36,6 +36,11 @@ func (e *exam) queues(ctx context.Context) []Finding {
 func (e *exam) queue(ctx context.Context, name string) []Finding {
 	l := ledger.New(e.store, e.keys(name), ledger.Options{})
 	defer l.Close()
+	// The other checks report an error. Of a queue that is partly deleted, they would find only damage.
+	if settings, err := l.Settings(ctx); err == nil && settings.Deleting {
+		return []Finding{found(TopicOverdue, "the queue is being deleted, and runs no task").
+			raise(LevelFailure, fmt.Sprintf("If the delete was interrupted, run 'delayq queue delete -q %s --yes' again.", name))}
+	}
 	overdue := e.overdue(ctx, name)
 	schedules, uses := checkSchedules(ctx, l, name)
 	groups, hasRules := checkGroups(ctx, l, name)

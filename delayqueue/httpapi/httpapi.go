@@ -61,6 +61,7 @@ func New(store backend.Store, options Options) (*Handler, error) {
 	h.addIncidentRoutes()
 	h.addReceiveRoutes()
 	h.addQueueRoutes()
+	h.addSettingsRoutes()
 	h.addScheduleRoutes()
 	h.addGroupRoutes()
 	h.addEventRoutes()

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// linger keeps a receiver's membership between one call and the next.
-	linger = 5 * time.Second
+	// Linger keeps a receiver's membership between one call and the next.
+	Linger = 5 * time.Second
 	// leastWait lets the watch bring a task that was stored just before a call.
 	leastWait = 50 * time.Millisecond
 	// enoughToKeepTime is how many members make it needless for a receiver to join only to keep
@@ -113,6 +113,13 @@ func (r *Receiver) isNeeded(ctx context.Context, enoughMembers int) bool {
 	return found || err != nil || readErr != nil
 }
 
+// HasCallers reports whether a call of Receive is under way.
+func (r *Receiver) HasCallers() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.callers > 0
+}
+
 func (r *Receiver) runningLocked() bool { return r.run != nil && r.run.running.Err() == nil }
 
 // enter counts a caller, and starts the consumer unless it is running.
@@ -122,7 +129,7 @@ func (r *Receiver) enter() *receiverRun {
 	r.callers++
 	if !r.runningLocked() {
 		run := startReceiverRun(r.config, r.runConsumer)
-		run.idle = time.AfterFunc(linger, func() { r.stopIfIdle(run) })
+		run.idle = time.AfterFunc(Linger, func() { r.stopIfIdle(run) })
 		r.run = run
 	}
 	return r.run
@@ -133,20 +140,20 @@ func (r *Receiver) leave() {
 	defer r.mu.Unlock()
 	r.callers--
 	r.lastCall = time.Now()
-	r.run.idle.Reset(linger)
+	r.run.idle.Reset(Linger)
 }
 
 func (r *Receiver) stopIfIdle(run *receiverRun) {
 	r.mu.Lock()
-	stay := r.ledger.Now() < r.stayUntil.Add(linger) // a little longer, to fail the attempt at its deadline
+	stay := r.ledger.Now() < r.stayUntil.Add(Linger) // a little longer, to fail the attempt at its deadline
 	r.mu.Unlock()
 	stay = stay && r.isNeeded(run.running, math.MaxInt) // or all members might leave at once
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case r.callers > 0 || time.Since(r.lastCall) < linger || run.running.Err() != nil:
+	case r.callers > 0 || time.Since(r.lastCall) < Linger || run.running.Err() != nil:
 	case stay:
-		run.idle.Reset(linger)
+		run.idle.Reset(Linger)
 	default:
 		run.stop(nil)
 	}

@@ -117,6 +117,8 @@ type Keys struct {
 	Probe string
 	// Settings is one key, which holds [Settings] if any differ from the defaults.
 	Settings string
+	// Defaults is one key, which holds the [Defaults] that the queue has stored, if any.
+	Defaults string
 	// Dropped is one key, which holds [Dropped] for a day after the last such task.
 	Dropped string
 	// LeaseCheck is one empty key, which is put and deleted at once to learn whether a lease has ended.
@@ -172,6 +174,7 @@ func NewKeys(prefix, queue string) Keys {
 		Paused:    root.Key("paused"),
 		Probe:     root.Key("probe"),
 		Settings:  root.Key("settings"),
+		Defaults:  root.Key("defaults"),
 		Dropped:   root.Key("dropped"),
 
 		ExtendedSchedule: root + "schedule2/",

@@ -15,7 +15,7 @@ type Unknown string
 
 // object is a type that is stored as a JSON object, and keeps its unknown fields.
 type object interface {
-	Record | Mark | Claim | Member | Schedule | Settings | Dropped | Cleanup | plainAttempt | plainSkip |
+	Record | Mark | Claim | Member | Schedule | Settings | Defaults | Dropped | Cleanup | plainAttempt | plainSkip |
 		Entry | GroupRule | Permit | Hold | Rate | storedDetails | Set
 }
 
@@ -28,7 +28,10 @@ func encode[T object](value T, unknown Unknown) []byte {
 	if unknown == "" {
 		return text
 	}
-	text[len(text)-1] = ',' // in place of the closing brace; no stored object is empty
+	if string(text) == "{}" {
+		return []byte(unknown)
+	}
+	text[len(text)-1] = ',' // in place of the closing brace
 	return append(text, unknown[1:]...)
 }
 

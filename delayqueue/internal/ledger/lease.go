@@ -11,6 +11,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/commit"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
+	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
 // errCallersLease ends a write, since nothing but the caller can replace that lease.
@@ -75,12 +76,25 @@ func (l *Ledger) leaseFor(ctx context.Context, r layout.Record) (backend.Lease, 
 	case layout.Dead:
 		return 0, nil
 	case layout.Done:
-		return l.retained.Lease(ctx, time.Now().Add(l.retention), 1)
+		return l.retentionLease(ctx, 1)
 	case layout.Cancelled:
-		return l.retained.Lease(ctx, time.Now().Add(l.retention), 3) // with its index entry, and perhaps an abort
+		return l.retentionLease(ctx, 3) // with its index entry, and perhaps an abort
 	default:
 		return l.leaseUntil(ctx, r.Due)
 	}
+}
+
+// retentionLease returns a lease for some keys of a task that this process finishes now.
+func (l *Ledger) retentionLease(ctx context.Context, keys int) (backend.Lease, error) {
+	retention := l.retention
+	if retention == 0 {
+		stored, err := l.Defaults(ctx)
+		if err != nil {
+			return 0, err
+		}
+		retention = stored.Or(layout.BuiltIn()).Retention
+	}
+	return l.retained.Lease(ctx, time.Now().Add(min(max(retention, state.MinRetention), state.MaxDelay)), keys)
 }
 
 // leaseUntil returns a lease for one key, which ends at or just after a time by the ledger's clock.

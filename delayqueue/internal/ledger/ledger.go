@@ -59,7 +59,8 @@ type Ledger struct {
 	// retained has the leases of done and cancelled tasks. Timers has those of the other keys
 	// that end at a set time.
 	timers, retained *wheel.Wheel
-	retention        time.Duration
+	retention        time.Duration // zero leaves it to the defaults
+	defaults         defaultsCache
 	cap              *retention.Cap
 	trimming         ownTrimming
 	lastStamp        atomic.Int64
@@ -67,7 +68,7 @@ type Ledger struct {
 
 // Options are a ledger's settings. One that only reads needs none.
 type Options struct {
-	// Retention is how long the tasks that it finishes are kept.
+	// Retention is how long the tasks that it finishes are kept. Zero means the queue's default.
 	Retention time.Duration
 	// MaxRetained, unless it is zero, becomes the queue's cap of finished tasks.
 	MaxRetained int
@@ -95,6 +96,7 @@ func New(store backend.Store, keys layout.Keys, options Options) *Ledger {
 		retained:      wheel.New(store),
 		retention:     options.Retention,
 	}
+	l.defaults.reading = semaphore.NewWeighted(1)
 	trimmer := &retention.Trimmer{Store: store, Keys: keys, Now: l.Now, Logger: l.logger}
 	l.admission = space.NewAdmission(l.NewMeter(), retention.NewCleaner(trimmer).CleanUp)
 	l.cap = retention.NewCap(trimmer, options.MaxRetained, l.everyConsumerTrims)

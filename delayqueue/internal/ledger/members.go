@@ -3,7 +3,9 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -77,13 +79,27 @@ func (m Member) Lacks(features []layout.Feature) []layout.Feature {
 	return slices.DeleteFunc(slices.Clone(features), m.Has)
 }
 
-// Announce stores a member on its lease, and returns its key's revision.
+// ErrDeleting refuses a consumer that would join.
+var ErrDeleting = errors.New("the queue is being deleted; if that was interrupted, delete it again")
+
+// Announce stores a member on its lease, and returns its key's revision. It fails with [ErrDeleting].
+// It also reads the defaults, so that no result of the member ever depends on a first read of them.
 func (l *Ledger) Announce(ctx context.Context, m Member, lease backend.Lease) (int64, error) {
 	put := backend.Put(l.Keys.Consumer.Key(m.ID), m.Encode(), lease)
-	outcomes, err := l.Store.Commit(ctx, backend.Change{Writes: []backend.Write{put}})
+	old, began := l.defaults.latest.Load(), time.Now()
+	outcomes, err := l.Store.Commit(ctx, backend.Change{
+		// Not after a delete has found that there is no consumer.
+		Guards: []backend.Guard{backend.Absent(l.Keys.Deleting())},
+		Writes: []backend.Write{put},
+		Read:   []string{l.Keys.Defaults},
+	})
 	if err != nil {
 		return 0, err
 	}
+	if !outcomes[0].Applied {
+		return 0, ErrDeleting
+	}
+	l.defaults.latest.CompareAndSwap(old, &cachedDefaults{layout.DecodeDefaults(outcomes[0].Entries[0].Value), began})
 	return outcomes[0].Revision, nil
 }
 

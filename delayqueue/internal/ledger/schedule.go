@@ -91,8 +91,12 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 	if step.Run == 0 {
 		return l.commitSchedule(ctx, alone, set)
 	}
+	defaults, err := l.Defaults(ctx)
+	if err != nil {
+		return err
+	}
 	task := state.Task{ID: layout.TickID(s.Name, step.Run)}
-	record, err := state.Enqueue(step.Request(), state.RefuseAny)(task, l.Now())
+	record, err := state.Enqueue(step.Request(defaults), state.RefuseAny)(task, l.Now())
 	if err != nil {
 		return err
 	}

@@ -83,9 +83,9 @@ func (s Schedule) slot() layout.Slot {
 	return layout.NewSlot(s.Next, s.Name)
 }
 
-// Request returns what a step that runs a tick asks to enqueue.
-func (step Step) Request() layout.Record {
-	r := step.Next.Rule
+// Request returns what a step that runs a tick asks to enqueue, in a queue with some stored defaults.
+func (step Step) Request(defaults layout.Defaults) layout.Record {
+	r := WithDefaults(step.Next.Rule, defaults)
 	return layout.Record{
 		Kind: r.Kind, Headers: r.Headers, Payload: r.Payload,
 		ScheduledFor: step.Run, Due: step.Due, MaxAttempts: r.MaxAttempts, Timeout: r.Timeout,

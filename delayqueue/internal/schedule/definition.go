@@ -22,6 +22,7 @@ type Definition struct {
 // Define checks the times of a rule whose expression is as its owner wrote it. It then decides how
 // the rule is stored: in a form that release 1 ticks rightly if there is one, and else as extended.
 func Define(rule layout.Rule, runOnCreate bool) (Definition, error) {
+	rule = withBuiltIn(rule)
 	details := &rule.Details
 	expr, err := cron.ParseDialect(rule.Expr, rule.Zone, cron.Dialect(details.Dialect))
 	if err != nil {

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/delayqueue"
+)
+
+func newQueue(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "queue",
+		Short: "Set and show a queue's defaults, or delete the queue",
+		Example: `  delayq queue set -q orders --attempts 5
+  delayq queue show -q orders
+  delayq queue delete -q orders --yes`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return invalid("give set, show or delete; 'delayq queues' lists the queues")
+		},
+	}
+	cmd.AddCommand(newQueueSet(a), newQueueShow(a), newQueueDelete(a))
+	return cmd
+}
+
+var noQueueArgument = arguments(0, 0, "no arguments (name the queue with -q)")
+
+func newQueueSet(a *app) *cobra.Command {
+	var change delayqueue.DefaultsChange
+	cmd := &cobra.Command{
+		Use:   "set",
+		Short: "Store defaults for the queue's tasks",
+		Long: `Store the defaults that are given, leave the others, and print them all. The value
+"default" goes back to the built-in one.
+
+A task's or a schedule's own value still wins. Running processes use the new defaults
+within five seconds. Tasks that are stored keep their attempts and timeout, and those
+that have finished keep their retention.`,
+		Example: `  delayq queue set -q orders --attempts 5 --timeout 2m --retention 7d
+  delayq queue set -q orders --timeout default`,
+		Args: noQueueArgument,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if change.MaxAttempts == nil && change.Timeout == nil && change.Retention == nil {
+				return invalid("give --attempts, --timeout or --retention")
+			}
+			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+				if err := q.SetDefaults(ctx, change); err != nil {
+					return err
+				}
+				settings, err := q.Settings(ctx)
+				if err != nil {
+					return advisedError{err, "The defaults were stored."}
+				}
+				return a.printSettings(cmd, settings)
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(parsed(&change.MaxAttempts, orBuiltIn(positiveInt)), "attempts", "give up on a task after `N` failed attempts")
+	flags.Var(parsed(&change.Timeout, orBuiltIn(positiveDuration)), "timeout", "the `DURATION` that one attempt may take")
+	flags.Var(parsed(&change.Retention, orBuiltIn(positiveDuration)), "retention", "keep a done or cancelled task for a `DURATION`, 1m at least")
+	return cmd
+}
+
+// orBuiltIn also reads "default", as the zero value that removes a stored default.
+func orBuiltIn[T any](parse func(string) (T, error)) func(string) (*T, error) {
+	return func(text string) (*T, error) {
+		if text == "default" {
+			return new(T), nil
+		}
+		value, err := parse(text)
+		if err != nil {
+			return nil, fmt.Errorf(`%w; "default" goes back to the built-in value`, err)
+		}
+		return &value, nil
+	}
+}
+
+func newQueueShow(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:     "show",
+		Short:   "Show the queue's defaults, and whether each is stored or built in",
+		Example: "  delayq queue show -q orders --json",
+		Args:    noQueueArgument,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
+				settings, err := q.Settings(ctx)
+				if err != nil {
+					return err
+				}
+				return a.printSettings(cmd, settings)
+			})
+		},
+	}
+}
+
+func (a *app) printSettings(cmd *cobra.Command, s delayqueue.Settings) error {
+	if s.Deleting {
+		warn(cmd, "the queue is being deleted, and runs no task; if that was interrupted, run 'delayq queue delete' again")
+	}
+	return a.printer(cmd).Print(s,
+		output.Row{"Queue:", s.Queue},
+		output.Row{"Attempts:", settingCell(s.MaxAttempts, s.Stored.MaxAttempts)},
+		output.Row{"Timeout:", settingCell(s.Timeout, s.Stored.Timeout)},
+		output.Row{"Retention:", settingCell(s.Retention, s.Stored.Retention)},
+		output.Row{"Most retained:", settingCell(s.MaxRetained, s.Stored.MaxRetained)},
+		output.Row{"Paused:", yesNoCell(s.Paused)},
+	)
+}
+
+func settingCell[T ~int | ~int64](value T, stored bool) string {
+	if stored {
+		return fmt.Sprint(value, " (stored)")
+	}
+	return fmt.Sprint(value, " (built in)")
+}
