@@ -85,14 +85,19 @@ var ErrDeleting = errors.New("the queue is being deleted; if that was interrupte
 // Announce stores a member on its lease, and returns its key's revision. It fails with [ErrDeleting].
 // It also reads the defaults, so that no result of the member ever depends on a first read of them.
 func (l *Ledger) Announce(ctx context.Context, m Member, lease backend.Lease) (int64, error) {
-	put := backend.Put(l.Keys.Consumer.Key(m.ID), m.Encode(), lease)
-	old, began := l.defaults.latest.Load(), time.Now()
+	key, old, began := l.Keys.Consumer.Key(m.ID), l.defaults.latest.Load(), time.Now()
 	outcomes, err := l.Store.Commit(ctx, backend.Change{
 		// Not after a delete has found that there is no consumer.
 		Guards: []backend.Guard{backend.Absent(l.Keys.Deleting())},
-		Writes: []backend.Write{put},
+		Writes: []backend.Write{backend.Put(key, m.Encode(), lease)},
 		Read:   []string{l.Keys.Defaults},
 	})
+	if errors.Is(err, backend.ErrOutcomeUnknown) { // no ID joins twice, so its key shows that the put was applied
+		entries, _, readErr := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Defaults}, backend.Ref{Key: key})
+		if readErr == nil && entries[1].Exists() {
+			outcomes, err = []backend.Outcome{{Applied: true, Revision: entries[1].Modified, Entries: entries}}, nil
+		}
+	}
 	if err != nil {
 		return 0, err
 	}
