@@ -164,7 +164,7 @@ func (l exportLine) definition() (schedule.Definition, error) {
 	}
 	rule := l.Schedule.Rule
 	rule.Payload, rule.Details = l.Payload, l.Details
-	d, err := publicSchedule(l.Name, rule).definition()
+	d, err := publicSchedule(l.Name, schedule.AsGiven(rule)).definition()
 	if err == nil && (d.MaxAttempts != rule.MaxAttempts || d.Timeout != rule.Timeout) {
 		return d, errors.New("the schedule has no attempt limit or timeout")
 	}

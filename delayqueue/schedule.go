@@ -77,6 +77,9 @@ type Schedule struct {
 func (q *Queue) PutSchedule(ctx context.Context, s Schedule) error {
 	d, err := s.definition()
 	if err == nil {
+		err = q.addQueueDefaults(ctx, &d)
+	}
+	if err == nil {
 		q.warnOfExpr(s.Name, d.Parsed.Warning())
 		err = q.changeSchedule(ctx, s.Name, schedule.Put(d))
 	}

@@ -71,6 +71,11 @@ func (q *Queue) applySchedules(ctx context.Context, set ScheduleSet, options App
 	if len(definitions) == 0 && options.Prune && !options.AllowEmpty && !options.DryRun {
 		return nil, fmt.Errorf("%w; set AllowEmpty if you mean that", ErrEmptySet)
 	}
+	for i := range definitions {
+		if err := q.addQueueDefaults(ctx, &definitions[i]); err != nil {
+			return nil, err
+		}
+	}
 	version, err := q.setVersion(ctx, set.name())
 	if err != nil {
 		return nil, err

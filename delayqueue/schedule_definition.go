@@ -3,6 +3,7 @@ package delayqueue
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -35,6 +36,17 @@ func (s Schedule) definition() (schedule.Definition, error) {
 		MaxAttempts: s.Task.MaxAttempts, Timeout: s.Task.Timeout,
 		Details: layout.Details{Dialect: string(s.Dialect), Start: layout.TimeOf(s.Start), End: layout.TimeOf(s.End), Jitter: s.Jitter},
 	}, s.RunOnCreate)
+}
+
+// addQueueDefaults gives a definition the stored defaults, if it needs them.
+func (q *Queue) addQueueDefaults(ctx context.Context, d *schedule.Definition) error {
+	if !d.Details.OwnAttempts && !d.Details.OwnTimeout {
+		return nil
+	}
+	return readPatiently(ctx, func(ctx context.Context) (err error) {
+		d.QueueDefaults, err = q.ledger.Defaults(ctx)
+		return err
+	})
 }
 
 // publicSchedule is the inverse of [Schedule.definition].

@@ -19,6 +19,9 @@ const nextTicksShown = 3
 type ScheduleInfo struct {
 	Schedule
 	Queue string
+	// DefaultAttempts and DefaultTimeout say that Task shows the queue's default, since the schedule
+	// has no value of its own.
+	DefaultAttempts, DefaultTimeout bool
 	// Set is the [ScheduleSet] that owns the schedule, if any.
 	Set    string
 	Paused bool
@@ -156,6 +159,8 @@ func (q *Queue) scheduleInfo(ctx context.Context, s schedule.Schedule, readMembe
 		Warning: s.Warning(), Next: s.Coming(nextTicksShown), Offset: s.Offset,
 		Overdue: s.Overdue(now), LastTick: s.Last.Std(), NotRun: s.NotRun,
 	}
+	given := schedule.AsGiven(s.Rule)
+	info.DefaultAttempts, info.DefaultTimeout = given.MaxAttempts == 0, given.Timeout == 0
 	info.Zone = s.Expr.Zone().String() // which may be the expression's own
 	for _, skip := range s.Skips {
 		info.Skips = append(info.Skips, Skip{skip.First.Std(), skip.Last.Std(), skip.Count, SkipReason(skip.Reason)})

@@ -81,9 +81,9 @@ func TestStoredDefaultsHoldForEveryWayIn(t *testing.T) {
 
 		w.wantLimits(w.enqueue(delayqueue.Request{MaxAttempts: 25}), "25 1m0s")
 		w.wantLimits(w.enqueue(delayqueue.Request{Timeout: 30 * time.Minute}), "7 30m0s")
-		w.schedule(delayqueue.Schedule{Expr: "@every 1m", Task: delayqueue.Request{MaxAttempts: 2}})
+		w.schedule(delayqueue.Schedule{Expr: "@every 1m", Task: delayqueue.Request{MaxAttempts: 3}}) // which is also the built-in value
 		time.Sleep(time.Minute)
-		w.wantLimits(w.scheduleInfo().LastTask, "2 1m0s")
+		w.wantLimits(w.scheduleInfo().LastTask, "3 1m0s")
 	})
 }
 

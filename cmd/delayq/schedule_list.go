@@ -99,6 +99,18 @@ func (a *app) printSchedules(ctx context.Context, cmd *cobra.Command, q *delayqu
 	return count, table.Flush()
 }
 
+// withoutDefaults leaves out the queue's defaults, which a file would make the schedule's own.
+func withoutDefaults(info *delayqueue.ScheduleInfo) delayqueue.Schedule {
+	s := info.Schedule
+	if info.DefaultAttempts {
+		s.Task.MaxAttempts = 0
+	}
+	if info.DefaultTimeout {
+		s.Task.Timeout = 0
+	}
+	return s
+}
+
 // printScheduleFile is like [app.printSchedules], but prints YAML. One file is one set, so it
 // refuses schedules of several.
 func printScheduleFile(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, filter setFilter) (count int, err error) {
@@ -111,9 +123,9 @@ func printScheduleFile(ctx context.Context, cmd *cobra.Command, q *delayqueue.Qu
 			warn(cmd, fmt.Sprintf("the schedule %q is damaged, and is left out; put it again, or delete it", s.Name))
 		case !filter.matches(s):
 		case s.Set == "":
-			set.Schedules, unowned = append(set.Schedules, s.Schedule), unowned+1
+			set.Schedules, unowned = append(set.Schedules, withoutDefaults(s)), unowned+1
 		default:
-			set.Schedules, set.Name, owners[s.Set] = append(set.Schedules, s.Schedule), s.Set, true
+			set.Schedules, set.Name, owners[s.Set] = append(set.Schedules, withoutDefaults(s)), s.Set, true
 		}
 	}
 	if len(owners) > 1 {

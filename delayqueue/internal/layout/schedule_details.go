@@ -16,6 +16,11 @@ type Details struct {
 	End    Time          `json:"end,omitempty"`
 	Jitter time.Duration `json:"jitter,omitempty"`
 
+	// OwnAttempts and OwnTimeout say that the owner gave the value, although it equals the built-in
+	// one. Otherwise a built-in value stands for the queue's default.
+	OwnAttempts bool `json:"own_max,omitempty"`
+	OwnTimeout  bool `json:"own_timeout,omitempty"`
+
 	Unknown Unknown `json:"-"`
 }
 

@@ -17,12 +17,14 @@ type Definition struct {
 	layout.Rule
 	Parsed      *cron.Expr
 	RunOnCreate bool
+	// QueueDefaults matter only if the rule has a value of its own that equals the built-in one.
+	QueueDefaults layout.Defaults
 }
 
 // Define checks the times of a rule whose expression is as its owner wrote it. It then decides how
 // the rule is stored: in a form that release 1 ticks rightly if there is one, and else as extended.
 func Define(rule layout.Rule, runOnCreate bool) (Definition, error) {
-	rule = withBuiltIn(rule)
+	rule = asStored(rule)
 	details := &rule.Details
 	expr, err := cron.ParseDialect(rule.Expr, rule.Zone, cron.Dialect(details.Dialect))
 	if err != nil {
@@ -87,6 +89,7 @@ func (s Schedule) Warning() string {
 // Differences names the fields of a usable schedule that a definition would change, as JSON does.
 func (s Schedule) Differences(d Definition) (fields []string) {
 	next := s.with(d)
+	was, given := AsGiven(s.Rule), AsGiven(next.Rule)
 	for _, field := range []struct {
 		name string
 		same bool
@@ -104,8 +107,8 @@ func (s Schedule) Differences(d Definition) (fields []string) {
 		{"headers", maps.Equal(s.Headers, next.Headers)},
 		{"group", s.Group == next.Group},
 		{"priority", s.Priority == next.Priority},
-		{"max_attempts", s.MaxAttempts == next.MaxAttempts},
-		{"timeout", s.Timeout == next.Timeout},
+		{"max_attempts", sameLimit(was.MaxAttempts, given.MaxAttempts, d.QueueDefaults.MaxAttempts, builtInAttempts)},
+		{"timeout", sameLimit(was.Timeout, given.Timeout, d.QueueDefaults.Timeout, layout.BuiltIn().Timeout)},
 		{"set", s.Details.Set == next.Details.Set},
 	} {
 		if !field.same {
