@@ -170,24 +170,13 @@ func TestACancelBetweenAnUndosReadAndItsWriteHolds(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		w.enqueueFarOff("a")
 		token, other := w.undoable(delayqueue.ActionCancel, 0), w.q
-		w.q = w.open(&beforeCommit{Store: w.store, once: func() { w.check(other.Cancel(w.ctx, "a")) }}, delayqueue.Options{})
+		cancel := sync.OnceValue(func() error { return other.Cancel(w.ctx, "a") })
+		w.q = w.open(beforeCommit{w.store, func([]backend.Change) error { return cancel() }}, delayqueue.Options{})
 		result, err := w.q.Undo(w.ctx, token, delayqueue.UndoOptions{})
 		w.check(err)
 		equal(w, "the tasks cancelled again", result.NotRestored[delayqueue.UndoCancelledAgain], 1)
 		equal(w, "the state", w.get("a").State, delayqueue.StateCancelled)
 	})
-}
-
-// beforeCommit runs a function ahead of a store's first commit.
-type beforeCommit struct {
-	backend.Store
-	once func()
-	done sync.Once
-}
-
-func (s *beforeCommit) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
-	s.done.Do(s.once)
-	return s.Store.Commit(ctx, changes...)
 }
 
 func TestBulkCallsAreUndoneInReverseOrder(t *testing.T) {

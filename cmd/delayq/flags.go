@@ -72,8 +72,8 @@ func addTaskFlags(cmd *cobra.Command, r *delayqueue.Request) {
 	flags.Var(parsed(&r.Headers, addHeader), "header", "a header as `NAME=VALUE`; may be repeated")
 	flags.Var(parsed(&r.Group, nonEmpty), "group", "the task's `GROUP`, such as a tenant; 'delayq group' sets its limits")
 	flags.Var(parsed(&r.Priority, priority), "priority", "a number `N` from -100 to 100; of the due tasks, a higher one goes first (default 0)")
-	flags.Var(parsed(&r.MaxAttempts, positiveInt), "attempts", "give up after `N` failed attempts (default 25)")
-	flags.Var(parsed(&r.Timeout, positiveDuration), "timeout", "the `DURATION` that one attempt may take (default 30m)")
+	flags.Var(parsed(&r.MaxAttempts, positiveInt), "attempts", "give up after `N` failed attempts (default: the queue's, or 25)")
+	flags.Var(parsed(&r.Timeout, positiveDuration), "timeout", "the `DURATION` that one attempt may take (default: the queue's, or 30m)")
 }
 
 // filterFlags select tasks.

@@ -60,7 +60,7 @@ the database or the store, and the rows stay where they are.`,
 	flags := cmd.Flags()
 	flags.Var(parsed(&r.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash until another relay takes over (default 10s)")
 	flags.Var(parsed(&r.options.Poll, positiveDuration), "poll", "the `DURATION` between an idle relay's looks for rows (default 1s, or 2s on PostgreSQL)")
-	flags.Var(parsed(&r.options.Retention, positiveDuration), "retention", "keep a task that a row has cancelled for a `DURATION` (default 24h)")
+	flags.Var(parsed(&r.options.Retention, positiveDuration), "retention", "keep a task that a row has cancelled for a `DURATION` (default: the queue's, or 24h)")
 	flags.Var(parsed(&r.options.KeepOnce, positiveDuration), "keep-once", "keep the records of outbox.Once for a `DURATION` (default 7d)")
 	r.listen.add(cmd, monitorUsage)
 	return cmd

@@ -41,7 +41,7 @@ replica may do it as it starts. A payload of - is read from standard input.
 	window.add(cmd)
 	addTaskFlags(cmd, &s.Task)
 	flags := cmd.Flags()
-	flags.Lookup("attempts").Usage = "give up on a tick after `N` failed attempts (default 3)"
+	flags.Lookup("attempts").Usage = "give up on a tick after `N` failed attempts (default: the queue's, or 3)"
 	flags.Var(parsed((*string)(&s.Missed), nonEmpty), "missed", "the `POLICY` for missed ticks: once, each or skip (default once)")
 	flags.Var(parsed((*string)(&s.Overlap), nonEmpty), "overlap",
 		"the `POLICY` while an earlier tick is unfinished: skip, wait or allow (default skip, or wait with --missed each)")

@@ -61,6 +61,7 @@ func TestTheAuditLineSaysWhoChangedWhat(t *testing.T) {
 			{200, "PATCH /tasks/a%20b", `{"due":"2001-01-01T00:00:00Z"}`, `reschedule queue=orders task_id="a b" due=2001-01-01T00:00:00.000Z outcome=ok status=200`},
 			{204, "DELETE /tasks/a%20b?force=true", "", `cancel queue=orders task_id="a b" force=true outcome=ok status=204`},
 			{404, "POST /tasks/-/retry?exact_id=..", "", `retry queue=orders task_id=.. outcome=not_found status=404`},
+			{200, "PATCH /settings", `{"max_attempts":5,"retention":"1h"}`, `setDefaults queue=orders max_attempts=5 retention=1h0m0s outcome=ok status=200`},
 			{204, "POST /pause", "", `pause queue=orders outcome=ok status=204`},
 			{422, "POST /pause", "private", `pause queue=orders outcome=invalid status=422`},
 			{422, "POST /pause?token=private", "", `pause queue=orders outcome=invalid status=422`},
@@ -76,6 +77,25 @@ func TestTheAuditLineSaysWhoChangedWhat(t *testing.T) {
 		log.gained("msg=audit token_name=token-1 operation=resume queue=orders outcome=forbidden status=403")
 		c.call(204, "POST /resume", "")
 		log.gained("msg=audit operation=resume queue=orders outcome=ok status=204")
+	})
+}
+
+func TestABulkCallLogsItsUndoTokenBeforeItsFirstWrite(t *testing.T) {
+	onFakeTime(t, func(c client) {
+		c, log := c.audited()
+		c.call(201, "POST /tasks", `{"kind":"mail","delay":"1h"}`)
+		token := undoOf(c.call(200, "POST /bulk", `{"action":"cancel","kind":"mail"}`))
+		line := "msg=audit operation=bulk queue=orders action=cancel dry_run=false undo=" + token + " kind=mail"
+		log.gained(line + " outcome=started\n" + line + " changed=1 outcome=ok status=200")
+		c.call(200, "POST /undo", `{"undo":"`+token+`"}`)
+		log.gained("msg=audit operation=undo queue=orders undo=" + token + " dry_run=false changed=1 outcome=ok status=200")
+
+		c.call(200, "POST /bulk", `{"action":"retry","error":"private","dry_run":true}`)
+		log.gained("msg=audit operation=bulk queue=orders action=retry dry_run=true by_error=true changed=0 outcome=ok status=200")
+		c.call(422, "POST /undo", `{"undo":"private"}`)
+		log.gained("msg=audit operation=undo queue=orders outcome=invalid status=422")
+		c.call(422, "POST /bulk", `{"action":"cancel","all":true,"undo":"private"}`)
+		log.gained("msg=audit operation=bulk queue=orders outcome=invalid status=422")
 	})
 }
 

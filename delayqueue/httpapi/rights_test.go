@@ -41,11 +41,11 @@ func (c client) through(front http.Handler, token string) client {
 var rightOfOperation = map[string]string{
 	"none own_queues": "getAccess",
 	"read own_queues": "listQueues",
-	"read queue":      "listTasks countTasks countErrors getTask watch stats forecast listSchedules getSchedule listGroupRules groupStats",
+	"read queue":      "listTasks countTasks countErrors getSettings getTask watch stats forecast listSchedules getSchedule listGroupRules groupStats",
 	"enqueue queue":   "enqueue enqueueBatch reschedule cancel retry",
 	"work queue":      "receive ack nack extend",
 	"admin queue": "purge bulk undo pause resume putSchedule deleteSchedule pauseSchedule resumeSchedule runSchedule applySchedules " +
-		"setGroup deleteGroup pauseGroup resumeGroup",
+		"setDefaults deleteQueue setGroup deleteGroup pauseGroup resumeGroup",
 	"admin all_queues": "getBackup",
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
 	"reflect"
 	"strings"
@@ -16,9 +17,9 @@ import (
 
 func (h *Handler) addSettingsRoutes() {
 	h.api.OpenAPI().Components.Schemas.RegisterTypeAlias(reflect.TypeFor[delayqueue.Settings](), reflect.TypeFor[wire.Settings[delayqueue.StoredSettings]]())
-	add(h, operation{route: "GET /settings", id: "getSettings", summary: "Read the queue's defaults, and whether each is stored or built in"}, getSettings)
-	add(h, operation{route: "PATCH /settings", id: "setDefaults", summary: "Change the defaults that are given, and leave the others"}, setDefaults)
-	add(h, operation{route: "DELETE", id: "deleteQueue", summary: "Remove the queue for good, with all that it holds"}, deleteQueue)
+	add(h, operation{route: "GET /settings", id: "getSettings", right: RightRead, summary: "Read the queue's defaults, and whether each is stored or built in"}, getSettings)
+	add(h, operation{route: "PATCH /settings", id: "setDefaults", right: RightAdmin, summary: "Change the defaults that are given, and leave the others"}, setDefaults)
+	add(h, operation{route: "DELETE", id: "deleteQueue", right: RightAdmin, summary: "Remove the queue for good, with all that it holds"}, deleteQueue)
 }
 
 func getSettings(ctx context.Context, q *delayqueue.Queue, _ *struct{}) (*reply[delayqueue.Settings], error) {
@@ -43,6 +44,15 @@ func setDefaults(ctx context.Context, q *delayqueue.Queue, in *struct{ Body defa
 	if err := cmp.Or(timeoutErr, retentionErr); err != nil {
 		return nil, err
 	}
+	if attempts := in.Body.MaxAttempts; attempts != nil {
+		addToAudit(ctx, slog.Int("max_attempts", *attempts))
+	}
+	if timeout != nil {
+		addToAudit(ctx, slog.String("timeout", timeout.String()))
+	}
+	if retention != nil {
+		addToAudit(ctx, slog.String("retention", retention.String()))
+	}
 	if err := q.SetDefaults(ctx, delayqueue.DefaultsChange{MaxAttempts: in.Body.MaxAttempts, Timeout: timeout, Retention: retention}); err != nil {
 		return nil, err
 	}
@@ -58,9 +68,17 @@ func optionalDuration(name string, text *string) (*time.Duration, error) {
 }
 
 func deleteQueue(ctx context.Context, q *delayqueue.Queue, in *struct {
-	DryRun bool `query:"dry_run" doc:"Only count what the queue holds"`
+	DryRun  bool   `query:"dry_run" doc:"Only count what the queue holds"`
+	Confirm string `query:"confirm" doc:"The queue's name. Needed unless it is a dry run"`
 },
 ) (*reply[delayqueue.DeleteResult], error) {
+	// Without this, a DELETE of the task ".." would delete its queue once a client has shortened the path.
+	if !in.DryRun && in.Confirm != q.Name() {
+		return nil, taskjson.Invalid("confirm", errors.New("this would delete the whole queue for good; if you mean that, add ?confirm="+q.Name()))
+	}
+	if addToAudit(ctx, slog.Bool("dry_run", in.DryRun)); !in.DryRun {
+		auditStart(ctx)
+	}
 	result, err := q.Delete(ctx, delayqueue.DeleteOptions{DryRun: in.DryRun})
 	switch {
 	case errors.Is(err, delayqueue.ErrNoQueue):

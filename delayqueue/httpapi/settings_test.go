@@ -26,14 +26,17 @@ func TestAQueuesDefaults(t *testing.T) {
 
 func TestDeletingAQueue(t *testing.T) {
 	onFakeTime(t, func(c client) {
-		c.call(404, "DELETE "+orders, "").has("no such queue")
+		const confirmed = "DELETE " + orders + "?confirm=orders"
+		c.call(404, confirmed, "").has("no such queue")
 		c.call(201, "POST /tasks", `{"id":"a"}`)
 		receipt := c.receipt("1m")
-		c.call(409, "DELETE "+orders, "").has(`"code":"in_use"`, "consumer ")
+		c.call(409, confirmed, "").has(`"code":"in_use"`, "consumer ")
 		c.call(204, "POST /ack", receipt+"}")
 		c.call(200, "DELETE "+orders+"?dry_run=true", "").has(`"tasks":1`)
 		c.call(404, "DELETE /tasks/", "") // as from a script whose ID is empty
-		c.call(200, "DELETE "+orders, "").has(`"tasks":1`)
+		c.call(422, "DELETE "+orders, "").has("add ?confirm=orders")
+		c.call(422, "DELETE "+orders+"?confirm=true", "")
+		c.call(200, confirmed, "").has(`"tasks":1`)
 		c.call(200, "GET /v1/queues", "").has(`"queues":[]`)
 		c.call(201, "POST /tasks", `{"id":"a","if_exists":"refuse_any"}`)
 	})

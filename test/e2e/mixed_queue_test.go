@@ -8,8 +8,6 @@ import (
 	"testing"
 )
 
-func init() { mixedCases["queue_defaults"] = release1IgnoresDefaultsAndStopsADelete }
-
 func release1IgnoresDefaultsAndStopsADelete(t *testing.T, old, current shell) {
 	current.run("queue", "set", "--attempts", "5")
 	consumer := old.start("consume", "--print")

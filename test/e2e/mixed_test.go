@@ -35,6 +35,7 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 	"undo":       undoLeavesWhatRelease1HasChanged,
 	"takeover":   aBusyRelease1LeaderIsNotReplaced,
 
+	"queue_defaults": release1IgnoresDefaultsAndStopsADelete,
 	"group_consumer": release1RunsTasksInGroups,
 	"group_producer": release1ChangesHeldTasks,
 	"group_retry":    anOrderedGroupGoesOnAfterRelease1FailsItsTask,

@@ -33,8 +33,8 @@ type Work struct {
 	Headers       map[string]string `json:"headers,omitempty"`
 	Group         string            `json:"group,omitempty" doc:"What the task is limited or kept in order with, such as a tenant. Up to 256 bytes with no control characters"`
 	Priority      int               `json:"priority,omitempty" doc:"From -100 to 100; 0 by default. Among the tasks that are due, a higher one goes first"`
-	MaxAttempts   int               `json:"max_attempts,omitempty" minimum:"1" doc:"25 by default, or 3 for a schedule"`
-	Timeout       string            `json:"timeout,omitempty" doc:"How long one attempt may take; 30m by default"`
+	MaxAttempts   int               `json:"max_attempts,omitempty" minimum:"1" doc:"By default the queue's, or else 25, or 3 for a schedule"`
+	Timeout       string            `json:"timeout,omitempty" doc:"How long one attempt may take. By default the queue's, or else 30m"`
 }
 
 // Timing says when a task is due.
