@@ -84,6 +84,8 @@ func (q *Queue) countErrors(ctx context.Context, o ErrorsOptions) (ErrorCounts, 
 	}
 	counter, read := errorCounter{counts: make(map[errorKey]*ErrorCount)}, 0
 	for _, selection := range selections {
+		// A dead task's last attempt is its last failure.
+		selection.Parallel, selection.Summary = true, selection.Folder == q.ledger.Keys.Dead.Folder
 		for row, err := range q.ledger.Scan(ctx, selection) {
 			if err != nil {
 				return ErrorCounts{}, err

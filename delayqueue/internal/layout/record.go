@@ -151,6 +151,19 @@ func DecodeRecord(value []byte) (Record, error) {
 	return r, nil
 }
 
+// Summary returns a stored record that has several attempts with only the last, and with no payload.
+// That decodes in a fraction of the time. The texts that it looks for cannot be inside a JSON
+// string, where every quote has a backslash.
+func Summary(value []byte) []byte {
+	head, _, found := bytes.Cut(value, []byte{'\n'})
+	before, history, _ := bytes.Cut(head, []byte(`"history":[`))
+	last := bytes.LastIndex(history, []byte(`},{"n":`))
+	if !found || last < 0 {
+		return value
+	}
+	return slices.Concat(before, []byte(`"history":[`), history[last+len("},"):], []byte{'\n'})
+}
+
 // StoredSize returns the bytes that a text takes in a record. JSON needs six for some
 // characters, such as "<".
 func StoredSize(text string) int {

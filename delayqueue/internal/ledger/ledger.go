@@ -204,6 +204,10 @@ type Snapshot struct {
 
 // Inspect is Read with a look at each waiting task's timer.
 func (l *Ledger) Inspect(ctx context.Context, ids ...string) ([]Snapshot, error) {
+	return l.inspect(ctx, ids, false)
+}
+
+func (l *Ledger) inspect(ctx context.Context, ids []string, summary bool) ([]Snapshot, error) {
 	for {
 		entries, revision, err := l.readEntries(ctx, ids)
 		if err != nil {
@@ -212,7 +216,11 @@ func (l *Ledger) Inspect(ctx context.Context, ids ...string) ([]Snapshot, error)
 		snapshots := make([]Snapshot, len(ids))
 		for i, id := range ids {
 			record, claim := entries[2*i], entries[2*i+1]
-			snapshots[i] = Snapshot{Task: state.Load(id, record, claim), StoredBytes: len(record.Value) + len(claim.Value)}
+			snapshots[i].StoredBytes = len(record.Value) + len(claim.Value)
+			if summary {
+				record.Value = layout.Summary(record.Value)
+			}
+			snapshots[i].Task = state.Load(id, record, claim)
 		}
 		snapshots, err = l.withTimers(ctx, snapshots, revision)
 		if !errors.Is(err, backend.ErrCompacted) {

@@ -7,6 +7,8 @@ import (
 	"iter"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
@@ -37,6 +39,10 @@ type Selection struct {
 	// FiredBy, if set, is the revision at which the timers are read: a task that fired later
 	// counts as not fired. The scan fails with [backend.ErrCompacted] if that revision is gone.
 	FiredBy int64
+	// Parallel splits each read in two, for a long scan whose caller waits for all of it.
+	Parallel bool
+	// Summary yields each record as [layout.Summary] has it. Such a task must not be written back.
+	Summary bool
 }
 
 // WorkLimitError ends a scan that reached its limit of work before its last key.
@@ -155,7 +161,7 @@ func (s *scan) yieldRows(ctx context.Context, rows []Row) error {
 	for i, row := range rows {
 		ids[i] = row.ID
 	}
-	snapshots, err := s.ledger.Inspect(ctx, ids...)
+	snapshots, err := s.inspect(ctx, ids)
 	if err == nil && s.FiredBy != 0 {
 		snapshots, err = s.ledger.withTimers(ctx, snapshots, s.FiredBy)
 	}
@@ -173,4 +179,21 @@ func (s *scan) yieldRows(ctx context.Context, rows []Row) error {
 		}
 	}
 	return nil
+}
+
+func (s *scan) inspect(ctx context.Context, ids []string) ([]Snapshot, error) {
+	if !s.Parallel || len(ids) < 2 {
+		return s.ledger.inspect(ctx, ids, s.Summary)
+	}
+	var other errgroup.Group
+	var second []Snapshot
+	other.Go(func() (err error) {
+		second, err = s.ledger.inspect(ctx, ids[len(ids)/2:], s.Summary)
+		return err
+	})
+	first, err := s.ledger.inspect(ctx, ids[:len(ids)/2], s.Summary)
+	if err := cmp.Or(other.Wait(), err); err != nil {
+		return nil, err
+	}
+	return append(first, second...), nil
 }
