@@ -11,7 +11,6 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
-	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -174,7 +173,7 @@ func (b *bulk) run(ctx context.Context) error {
 		}
 	}
 	// Only the scan stops at a fault, so that the writes under way get their answers.
-	writes := newWriteGroup(ctx, chunk.Bytes) // each write holds its task until it is answered
+	writes := newGentleWriteGroup(ctx)
 	for row, err := range l.Scan(writes.healthy, selection) {
 		if errors.Is(err, backend.ErrCompacted) {
 			err = fmt.Errorf("%w: the store no longer knows which tasks were ready at revision %d", ErrChanged, began)

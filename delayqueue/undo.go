@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/delayq/delayq/delayqueue/internal/callback"
-	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -111,7 +110,7 @@ type undo struct {
 
 func (u *undo) run(ctx context.Context, call string) error {
 	l, ifNoTask := u.queue.ledger, ErrNothingToUndo
-	writes := newWriteGroup(ctx, chunk.Bytes)
+	writes := newGentleWriteGroup(ctx)
 	for m, err := range l.Marked(writes.healthy, call) {
 		if err == nil {
 			ifNoTask, err = nil, writes.start(m.Memory(), func() error {

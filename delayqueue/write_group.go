@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 )
 
 // bulkBytes bounds the tasks that a batch or an import is writing at one time. Like
@@ -24,6 +26,18 @@ func newWriteGroup(ctx context.Context, maxBytes int) *writeGroup {
 	running, healthy := errgroup.WithContext(ctx)
 	running.SetLimit(bulkWidth)
 	return &writeGroup{healthy, running, maxBytes, semaphore.NewWeighted(int64(maxBytes))}
+}
+
+// gentleWidth keeps the commits of a change to stored tasks small. The store applies one commit at
+// a time, so each claim of a task that falls due meanwhile waits for one of them.
+const gentleWidth = 128
+
+// newGentleWriteGroup returns the group for a bulk call or an undo. Each write holds its task
+// until it is answered.
+func newGentleWriteGroup(ctx context.Context) *writeGroup {
+	g := newWriteGroup(ctx, chunk.Bytes)
+	g.running.SetLimit(gentleWidth)
+	return g
 }
 
 // start waits until a write of size bytes fits within the limits, and runs it in a
