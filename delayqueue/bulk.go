@@ -69,7 +69,7 @@ type BulkOptions struct {
 	Over time.Duration
 	// Undo is a token from [Queue.NewUndoToken], with which [Queue.Undo] takes a cancel, an abort
 	// or a shift back. Without it the call is final. To finish a call that was interrupted, repeat
-	// it with the same token: a shift then leaves out the tasks that it has moved.
+	// it with the same token: a shift then leaves out the tasks that were written since it first began.
 	Undo string
 }
 
@@ -159,9 +159,18 @@ func (b *bulk) prepare(ctx context.Context) (err error) {
 	return err
 }
 
+// start returns the revision after which a written task is left alone. For a shift that is
+// continued, it is that of the first run, so that no task is moved twice.
+func (b *bulk) start(ctx context.Context) (int64, error) {
+	if b.action == ActionShift && b.call != "" {
+		return b.queue.ledger.BeforeMarks(ctx, b.call)
+	}
+	return b.queue.ledger.Revision(ctx)
+}
+
 func (b *bulk) run(ctx context.Context) error {
 	l := b.queue.ledger
-	began, err := l.Revision(ctx)
+	began, err := b.start(ctx)
 	if err != nil {
 		return err
 	}
@@ -197,13 +206,19 @@ func (b *bulk) run(ctx context.Context) error {
 // writeFor returns what to do with a task that matches the filter, or nil.
 func (b *bulk) writeFor(ctx context.Context, stored state.Task, t *Task) func() error {
 	switch {
-	case b.action.cancels() && t.State == StateCancelled && stored.Undo != "" && !b.options.DryRun:
-		return func() error { return b.cancelAgain(ctx, stored) }
-	case !b.concerns(t), b.action == ActionShift && b.call != "" && stored.Undo == b.call:
+	case b.action.cancels() && stored.CanBeUncancelled() && !b.options.DryRun:
+		return func() error { return b.cancelAgain(ctx, stored.ID) }
+	case !b.concerns(t):
 		return nil
 	}
 	transition := b.nextTransition()
-	return func() error { return b.tally(t, b.apply(ctx, stored, transition)) }
+	return func() error {
+		err := b.apply(ctx, stored, transition)
+		if errors.Is(err, errCancelledMeanwhile) {
+			return b.cancelAgain(ctx, stored.ID)
+		}
+		return b.tally(t, err)
+	}
 }
 
 // nextTransition returns the change for the next task. It is nil for a purge.
@@ -225,9 +240,9 @@ func (b *bulk) nextTransition() state.Transition {
 }
 
 // cancelAgain keeps the undo of an earlier call from bringing a task back. It does not count as a change.
-func (b *bulk) cancelAgain(ctx context.Context, t state.Task) error {
+func (b *bulk) cancelAgain(ctx context.Context, id string) error {
 	l := b.queue.ledger
-	err := b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.CancelAgainInBulk(ctx, t, b.call) })
+	err := b.queue.inTurn(ctx, l.Keys.Task.Key(id), func(ctx context.Context) error { return l.CancelAgainInBulk(ctx, id, b.call) })
 	if err == nil || errors.Is(err, state.ErrNoChange) {
 		return nil
 	}
@@ -241,17 +256,19 @@ func (b *bulk) concerns(t *Task) bool {
 }
 
 // chases reports whether to take a task although it was written meanwhile. One
-// that keeps failing or snoozing must not slip away from a cancel, unless
-// the caller has named a revision.
+// that keeps failing or snoozing must not slip away from a cancel, nor one that another
+// bulk call has cancelled and may bring back. That is unless the caller has named a revision.
 func (b *bulk) chases(t state.Task) bool {
 	putBack := t.Event == layout.Retrying || t.Event == layout.Snoozed || t.Event == layout.Released
-	return putBack && b.options.IfRevision == 0 && b.action.cancels()
+	return (putBack || t.CanBeUncancelled()) && b.options.IfRevision == 0 && b.action.cancels()
 }
 
 // claimedSince reports whether a task's attempt started after the caller's revision.
 func (b *bulk) claimedSince(t *state.Task) bool {
 	return b.options.IfRevision != 0 && t.Token > b.options.IfRevision
 }
+
+var errCancelledMeanwhile = errors.New("another bulk call has cancelled the task")
 
 // apply changes a task, provided that it is still the one that matched.
 func (b *bulk) apply(ctx context.Context, t state.Task, transition state.Transition) error {
@@ -263,8 +280,11 @@ func (b *bulk) apply(ctx context.Context, t state.Task, transition state.Transit
 		return b.queue.inTurn(ctx, l.Keys.Task.Key(t.ID), func(ctx context.Context) error { return l.Purge(ctx, t, state.Condition(t.Revision)) })
 	}
 	ifStillMatched := func(current state.Task, now layout.Time) (layout.Record, error) {
-		if current.Revision != t.Revision && !b.chases(current) || b.claimedSince(&current) {
+		switch {
+		case current.Revision != t.Revision && !b.chases(current) || b.claimedSince(&current):
 			return layout.Record{}, state.ErrStale
+		case b.action.cancels() && current.CanBeUncancelled():
+			return layout.Record{}, errCancelledMeanwhile
 		}
 		return transition(current, now)
 	}

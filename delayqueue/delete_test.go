@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -203,5 +204,25 @@ func TestAQueueCanBeDeletedFromAFullStore(t *testing.T) {
 		w.check(err)
 		equal(w, "the keys", w.keysUnder(root), 0)
 		equal(w, "closed once there was room", closedOnceThereWasRoom, true)
+	})
+}
+
+func TestADeleteInAFullStoreStopsForAConsumerThatJoinsOnceThereIsRoom(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueAll(numbered(1000, delayqueue.Request{}))
+		full := true
+		join := sync.OnceFunc(func() { receive(w, w.startsOf(0)) })
+		store := beforeCommit{w.store, func(changes []backend.Change) error {
+			switch puts := changes[0].Writes[0].Op == backend.OpPut; {
+			case puts && full:
+				return backend.ErrFull
+			case puts:
+				join()
+			}
+			full = false
+			return nil
+		}}
+		_, err := w.open(store, delayqueue.Options{}).Delete(w.ctx, delayqueue.DeleteOptions{})
+		w.wantError(err, delayqueue.ErrQueueInUse)
 	})
 }

@@ -170,7 +170,7 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 		return nil, fail("enqueue", r.ID, err)
 	}
 	task := r.newTask(arrived)
-	stored, err := c.addNew(ctx, &task)
+	stored, err := c.add(ctx, &task)
 	if existing := c.queue.existing(err); existing != nil {
 		return nil, &Error{Op: "enqueue", ID: task.ID, Err: ErrDuplicate, Existing: existing}
 	}
@@ -178,19 +178,6 @@ func (c Conditional) enqueue(ctx context.Context, r Request, arrived arrival) (*
 		return nil, fail("enqueue", task.ID, err)
 	}
 	return c.queue.task(ledger.Snapshot{Task: stored}), nil
-}
-
-// addNew is like [Conditional.add]. It fills in the defaults in the write's turn, so that reading
-// them counts towards the same timeout.
-func (c Conditional) addNew(ctx context.Context, task *state.NewTask) (stored state.Task, err error) {
-	q, needsTask := c.queue, c.condition != state.Always
-	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(task.ID), func(ctx context.Context, contended bool) (err error) {
-		if err = q.ledger.FillDefaults(ctx, task); err == nil {
-			stored, err = q.ledger.Add(ctx, task.ID, contended || needsTask, task.Record, c.condition.Guard(task.Transition))
-		}
-		return err
-	})
-	return stored, err
 }
 
 // newTask gives a valid request its ID and its due time.

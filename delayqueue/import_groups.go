@@ -58,6 +58,6 @@ func (q *Queue) restoreTask(ctx context.Context, id string, record layout.Record
 		}
 		record.Held = !usage.Hold.Exists()
 	}
-	_, err := q.always().add(ctx, id, record, state.Restore(record))
+	_, err := q.always().add(ctx, &state.NewTask{ID: id, Record: record, Transition: state.Restore(record)})
 	return err
 }

@@ -44,7 +44,7 @@ type UndoOutcome string
 const (
 	// UndoRestored means that the task waits again as it did before the bulk call.
 	UndoRestored UndoOutcome = "restored"
-	// UndoGone means that the task was purged, or deleted early to make room.
+	// UndoGone means that the task no longer exists, as after a purge.
 	UndoGone UndoOutcome = "gone"
 	// UndoStarted means that the task is running, done or dead.
 	UndoStarted UndoOutcome = "started"

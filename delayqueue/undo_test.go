@@ -179,6 +179,75 @@ func TestACancelBetweenAnUndosReadAndItsWriteHolds(t *testing.T) {
 	})
 }
 
+func TestABulkCancelHoldsIfAnotherGetsThereFirst(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		requests := numbered(1000, delayqueue.Request{Delay: farOff}) // some are read before the other call, and some after
+		w.enqueueAll(requests)
+		mistake := sync.OnceValue(func() string { return w.undoable(delayqueue.ActionCancel, 0) })
+		application := w.open(beforeCommit{w.store, func([]backend.Change) error { mistake(); return nil }}, delayqueue.Options{})
+		_, err := application.Bulk(w.ctx, delayqueue.ActionCancel, delayqueue.BulkOptions{All: true})
+		w.check(err)
+		result, err := w.q.Undo(w.ctx, mistake(), delayqueue.UndoOptions{})
+		w.check(err)
+		equal(w, "the tasks cancelled again", result.NotRestored[delayqueue.UndoCancelledAgain], len(requests))
+	})
+}
+
+func TestAnOrderedGroupWaitsForItsRestoredTaskUnlessAnotherHasStarted(t *testing.T) {
+	for _, movedOn := range []bool{false, true} {
+		onFakeTime(t, func(w *world) {
+			w.rule(delayqueue.GroupRule{Pattern: "g", Ordered: true})
+			w.enqueueIn("g", 0, "first", "second")
+			handle, deliveries := manual()
+			w.consume(delayqueue.ConsumeOptions{}, handle)
+			w.end(receive(w, deliveries), delayqueue.RetryAfter(time.Minute, errors.New("no")))
+			w.check(w.q.Pause(w.ctx))
+			token, holder := w.undoable(delayqueue.ActionCancel, 0), "first"
+			if movedOn {
+				w.check(w.q.Resume(w.ctx))
+				w.enqueueIn("g", 0, "third")
+				holder = w.end(receive(w, deliveries), delayqueue.RetryAfter(time.Hour, errors.New("no"))).ID
+			}
+			w.wantUndo(token, outcomes{"first": "restored", "second": "restored"})
+			w.check(w.q.Resume(w.ctx))
+			next := receive(w, deliveries)
+			equal(w, "the next task", next.ID, holder)
+			next.result <- nil
+		})
+	}
+}
+
+func TestAContinuedShiftLeavesATaskThatWasMovedSince(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueFarOff("a")
+		token := w.undoable(delayqueue.ActionShift, -time.Hour)
+		_, err := w.q.Reschedule(w.ctx, "a", time.Now().Add(farOff))
+		w.check(err)
+		w.wantBulk(delayqueue.ActionShift, delayqueue.BulkOptions{All: true, By: -time.Hour, Undo: token}, 0, 0)
+	})
+}
+
+func TestATokenThatIsUsedTwiceUndoesBothCalls(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.enqueueFarOff("a")
+		before, token := w.get("a"), w.undoable(delayqueue.ActionShift, time.Hour)
+		w.wantBulk(delayqueue.ActionCancel, delayqueue.BulkOptions{All: true, Undo: token}, 1, 0)
+		w.wantUndo(token, outcomes{"a": "restored"})
+		w.wantAsBefore(before)
+	})
+}
+
+func TestATaskThatIsDeletedEarlyTakesItsMarkAlong(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		w.q = w.open(w.store, delayqueue.Options{MaxRetained: 10})
+		w.consume(delayqueue.ConsumeOptions{}, succeed)
+		w.enqueueAll(numbered(100, delayqueue.Request{Delay: farOff}))
+		w.undoable(delayqueue.ActionCancel, 0)
+		time.Sleep(30 * time.Minute)
+		equal(w, "the tasks and the marks", fmt.Sprint(len(w.keysIn("task/")), len(w.keysIn("undo/"))), "10 10")
+	})
+}
+
 func TestBulkCallsAreUndoneInReverseOrder(t *testing.T) {
 	onFakeTime(t, func(w *world) {
 		w.enqueueFarOff("a")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
@@ -17,11 +16,14 @@ const writeTimeout = state.MinRetention / 4
 // taskWrite changes a task that was just read, and returns it as stored.
 type taskWrite func(context.Context, state.Task) (state.Task, error)
 
-// add applies a transition that stores a record as a new task.
-func (c Conditional) add(ctx context.Context, id string, record layout.Record, transition state.Transition) (stored state.Task, err error) {
+// add stores a new task. It fills in the defaults in the write's turn, so that reading them counts
+// towards the same timeout.
+func (c Conditional) add(ctx context.Context, task *state.NewTask) (stored state.Task, err error) {
 	q, needsTask := c.queue, c.condition != state.Always
-	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(id), func(ctx context.Context, contended bool) (err error) {
-		stored, err = q.ledger.Add(ctx, id, contended || needsTask, record, c.condition.Guard(transition))
+	err = q.turns.Do(ctx, q.ledger.Keys.Task.Key(task.ID), func(ctx context.Context, contended bool) (err error) {
+		if err = q.ledger.FillDefaults(ctx, task); err == nil {
+			stored, err = q.ledger.Add(ctx, task.ID, contended || needsTask, task.Record, c.condition.Guard(task.Transition))
+		}
 		return err
 	})
 	return stored, err

@@ -44,7 +44,7 @@ type undone struct {
 }
 
 var notRestoredBecause = map[delayqueue.UndoOutcome]string{
-	delayqueue.UndoGone:            "purged, or deleted to make room",
+	delayqueue.UndoGone:            "purged, or no longer retained",
 	delayqueue.UndoStarted:         "running, done or dead by now",
 	delayqueue.UndoChanged:         "changed since; if that was a bulk call, undo it first",
 	delayqueue.UndoCancelledAgain:  "cancelled once more since; if that was a bulk call, undo it first",

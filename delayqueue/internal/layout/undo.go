@@ -7,9 +7,10 @@ import "fmt"
 //
 // It counts only while the task's record names the same call in [Record.Undo].
 type Mark struct {
-	// Due, ScheduledFor and Undo are those of the record before the call.
+	// Due, ScheduledFor, Held and Undo are those of the task before the call.
 	Due          Time   `json:"due"`
 	ScheduledFor Time   `json:"for,omitempty"`
+	Held         bool   `json:"held,omitempty"`
 	Undo         string `json:"undo,omitempty"`
 
 	// Final says that a later call has cancelled the task too, and that this cannot be undone.

@@ -73,6 +73,7 @@ func (l *Ledger) refreshDefaults(ctx context.Context) error {
 	case old != nil && ctx.Err() == nil: // so that the next callers do not each wait for the store
 		cache.latest.CompareAndSwap(old, &cachedDefaults{old.Defaults, time.Now()})
 	case old == nil && errors.Is(err, backend.ErrDenied): // a login may be able to write tasks, and not to read this key
+		l.logger.Warn("the store's login may not read the queue's defaults, so the built-in ones are used", "key", l.Keys.Defaults)
 		cache.latest.CompareAndSwap(nil, &cachedDefaults{at: began})
 	}
 	return err

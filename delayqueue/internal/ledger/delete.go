@@ -28,8 +28,8 @@ var errDeleted = errors.New("the queue has been deleted")
 // Delete removes every key of the queue. It closes the queue to consumers, and goes on only if
 // checkUnused then returns nil. Progress is told how many tasks each commit has deleted.
 func (l *Ledger) Delete(ctx context.Context, checkUnused func(context.Context) error, progress func(tasks int) error) error {
-	d := &deletion{Ledger: l, progress: progress}
-	err := retry.While(ctx, func(err error) bool { return errors.Is(err, retry.ErrConflict) }, func() error { return d.begin(ctx, checkUnused) })
+	d := &deletion{Ledger: l, checkUnused: checkUnused, progress: progress}
+	err := retry.While(ctx, func(err error) bool { return errors.Is(err, retry.ErrConflict) }, func() error { return d.begin(ctx) })
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,8 @@ func (l *Ledger) Delete(ctx context.Context, checkUnused func(context.Context) e
 // deletion is one call of [Ledger.Delete].
 type deletion struct {
 	*Ledger
-	progress func(tasks int) error
+	checkUnused func(context.Context) error
+	progress    func(tasks int) error
 	// closed is the revision of the key that closes the queue. Each commit is guarded on it, so that
 	// a slow call deletes nothing once another has finished and the name is in use again. It is zero
 	// while the store is too full to take that key.
@@ -52,7 +53,7 @@ type deletion struct {
 
 // begin closes the queue, unless it is in use. A consumer joins only while the key is absent, so
 // each either is seen by the check that follows the put, or never joins.
-func (d *deletion) begin(ctx context.Context, checkUnused func(context.Context) error) error {
+func (d *deletion) begin(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, deleteStepTimeout)
 	defer cancel()
 	key := d.Keys.Deleting()
@@ -62,7 +63,7 @@ func (d *deletion) begin(ctx context.Context, checkUnused func(context.Context) 
 	}
 	if stored.Exists() && stored.Lease == 0 { // an earlier call has begun
 		d.closed = stored.Modified
-		return checkUnused(ctx)
+		return d.checkUnused(ctx)
 	}
 	// First on a lease, so that a crash here does not stop a queue that has a consumer.
 	var revision int64
@@ -72,10 +73,10 @@ func (d *deletion) begin(ctx context.Context, checkUnused func(context.Context) 
 		revision, err = d.commitIfUnchanged(ctx, stored.Modified, backend.Put(key, nil, lease))
 	}
 	if errors.Is(err, backend.ErrFull) { // no consumer can join either, and deleting makes room
-		return checkUnused(ctx)
+		return d.checkUnused(ctx)
 	}
 	if err == nil {
-		err = checkUnused(ctx)
+		err = d.checkUnused(ctx)
 	}
 	if err == nil {
 		d.closed, err = d.commitIfUnchanged(ctx, revision, d.closingWrites()...)
@@ -256,6 +257,7 @@ func (d *deletion) closeOnceThereIsRoom(ctx context.Context) error {
 	}
 	if err == nil && outcomes[0].Entries[0].Lease == 0 {
 		d.closed = outcomes[0].Entries[0].Modified
+		return d.checkUnused(ctx) // a consumer may have joined as soon as there was room
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -24,6 +25,9 @@ func (l *Ledger) UpdateAndMark(ctx context.Context, t state.Task, transition sta
 		return l.update(ctx, &t, transition, nil)
 	}
 	putMark := func(ctx context.Context, t *state.Task, next *layout.Record, lease backend.Lease) (_ backend.Change, err error) {
+		if t.Undo == call { // a token that is used twice; its first mark goes furthest back
+			return backend.Change{}, nil
+		}
 		if !next.Retained() {
 			lease, err = l.retained.Lease(ctx, time.Now().Add(shiftMarkLife), 1)
 		}
@@ -52,28 +56,50 @@ func (l *Ledger) changeMarks(ctx context.Context, build func() (backend.Change, 
 	return cmp.Or(doubted(call, err), retry.ErrConflict)
 }
 
-// CancelAgainInBulk stores [state.Marked.AddLater]. It fails with [state.ErrStale] if the task has changed.
-func (l *Ledger) CancelAgainInBulk(ctx context.Context, t state.Task, call string) error {
-	first, err := l.readMarked(ctx, t.ID, t.Undo, l.Keys.MarkOf(t.ID, &t.Record))
+// CancelAgainInBulk stores [state.Marked.AddLater]. It fails with [state.ErrStale] if the task is no
+// longer one that an undo can bring back.
+func (l *Ledger) CancelAgainInBulk(ctx context.Context, id, call string) error {
+	t, err := l.Current(ctx, id)
+	if err != nil || !t.CanBeUncancelled() {
+		return cmp.Or(err, state.ErrStale)
+	}
+	first, err := l.readMarked(ctx, &t, t.Undo, l.Keys.MarkOf(t.ID, &t.Record))
 	switch {
 	case err != nil:
 		return err
 	case first.Revision != t.Revision:
-		return state.ErrStale
+		return retry.ErrConflict
 	}
 	return l.changeMarks(ctx, func() (backend.Change, error) { return first.AddLater(&l.Keys, call) })
 }
 
-// readMarked reads a task and one of its marks at one revision, and waits out the store's passing faults.
-func (l *Ledger) readMarked(ctx context.Context, id, call, key string) (m state.Marked, err error) {
+// readMarked reads a task again, with one of its marks and its group's hold, all at one revision.
+// It waits out the store's passing faults.
+func (l *Ledger) readMarked(ctx context.Context, t *state.Task, call, key string) (m state.Marked, err error) {
 	err = retry.While(ctx, retry.Transient, func() error {
-		entries, _, err := l.Store.Get(ctx, append(l.refsOf(id), backend.Ref{Key: key})...)
+		entries, _, err := l.Store.Get(ctx, append(l.refsOf(t.ID), backend.Ref{Key: key}, backend.Ref{Key: l.Keys.Hold.Of(t.Group)})...)
 		if err == nil {
-			m = state.Marked{Task: state.Load(id, entries[0], entries[1]), Call: call, Entry: entries[2]}
+			m = state.Marked{Task: state.Load(t.ID, entries[0], entries[1]), Call: call, Entry: entries[2], GroupMovedOn: entries[3].Exists()}
 		}
 		return err
 	})
 	return m, err
+}
+
+// BeforeMarks returns the last revision before a bulk call put its first mark, or the present one if it has none.
+func (l *Ledger) BeforeMarks(ctx context.Context, call string) (int64, error) {
+	before := int64(math.MaxInt64)
+	for pager := chunk.NewKeyPager(l.Store, l.Keys.Marks(call).Range()); pager.More(); {
+		page, err := pager.Next(ctx)
+		if err != nil {
+			return 0, err
+		}
+		before = min(before, pager.Revision)
+		for _, mark := range page {
+			before = min(before, mark.Created-1)
+		}
+	}
+	return before, nil
 }
 
 // Marked yields each task that has a mark of a bulk call, in due order, even if the task is gone.
@@ -114,33 +140,33 @@ func (l *Ledger) Undo(ctx context.Context, m *state.Marked, dryRun bool) error {
 	}
 	next, err := m.Restored(&l.Keys, l.Now())
 	switch {
-	case errors.Is(err, state.ErrChanged) && m.Event == layout.Cancelled && m.Undo != "":
-		err = l.undoCancelAgain(ctx, m, dryRun)
+	case errors.Is(err, state.ErrChanged) && m.CanBeUncancelled():
+		err = cmp.Or(l.undoCancelAgain(ctx, m, dryRun), state.ErrCancelledBefore)
 	case err == nil && !dryRun:
 		restore := func(state.Task, layout.Time) (layout.Record, error) { return next, nil }
 		err = l.write(ctx, &m.Task, restore, func(context.Context, *state.Task, *layout.Record, backend.Lease) (backend.Change, error) {
-			return m.Remove(), nil
+			return m.Remove(&l.Keys, &next), nil
 		})
 	}
 	if !errors.Is(err, retry.ErrConflict) {
 		return err
 	}
-	current, readErr := l.readMarked(ctx, m.ID, m.Call, m.Entry.Key)
+	current, readErr := l.readMarked(ctx, &m.Task, m.Call, m.Entry.Key)
 	if readErr == nil {
 		*m = current
 	}
 	return cmp.Or(readErr, err)
 }
 
-// undoCancelAgain is the inverse of [Ledger.CancelAgainInBulk]. The task stays cancelled, so it always fails.
+// undoCancelAgain is the inverse of [Ledger.CancelAgainInBulk].
 func (l *Ledger) undoCancelAgain(ctx context.Context, later *state.Marked, dryRun bool) error {
-	first, err := l.readMarked(ctx, later.ID, later.Undo, l.Keys.MarkOf(later.ID, &later.Record))
+	first, err := l.readMarked(ctx, &later.Task, later.Undo, l.Keys.MarkOf(later.ID, &later.Record))
 	if err != nil {
 		return err
 	}
 	change, err := first.RemoveLater(&l.Keys, later.Call)
-	if err == nil && !dryRun {
-		err = l.changeMarks(ctx, func() (backend.Change, error) { return change, nil })
+	if err != nil || dryRun {
+		return err
 	}
-	return cmp.Or(err, state.ErrCancelledBefore)
+	return l.changeMarks(ctx, func() (backend.Change, error) { return change, nil })
 }

@@ -104,6 +104,9 @@ func (s *sweep) choose(candidates []candidate, records []backend.Entry, limit li
 			return chosen, position, true
 		case err == nil:
 			change.ReadIfRefused = nil
+			if task.CanBeUncancelled() { // a purge keeps the mark, but here the point is to make room
+				change.Writes = append(change.Writes, backend.Delete(keys.MarkOf(id, &task.Record)))
+			}
 			d := deletion{change, keys.Dropped, task.At, int64(len(record.Key) + len(record.Value) + recordOverhead)}
 			chosen, bytes = append(chosen, d), bytes+d.bytes
 			s.tasks++

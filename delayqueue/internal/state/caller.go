@@ -101,7 +101,7 @@ func Shift(by time.Duration) Transition {
 // Cancel finishes a waiting task without running it.
 func Cancel(t Task, now layout.Time) (layout.Record, error) {
 	switch {
-	case t.Event == layout.Cancelled && t.Undo != "":
+	case t.CanBeUncancelled():
 		return layout.Record{}, ErrMarked
 	case t.Event == layout.Cancelled:
 		return layout.Record{}, ErrNoChange

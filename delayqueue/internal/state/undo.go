@@ -21,6 +21,9 @@ var (
 // The record stays as it is, but [CancelAgain] must be stored.
 var ErrMarked = fmt.Errorf("%w, but the task has an undo mark", ErrNoChange)
 
+// CanBeUncancelled reports whether the task was cancelled by a bulk call that has a token.
+func (t *Task) CanBeUncancelled() bool { return t.Event == layout.Cancelled && t.Undo != "" }
+
 // Marking returns a transition whose record names a bulk call. Store [PutMark] with it.
 func Marking(transition Transition, call string) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
@@ -32,7 +35,7 @@ func Marking(transition Transition, call string) Transition {
 
 // PutMark returns the write that lets an undo go back from next to t.
 func PutMark(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease) backend.Write {
-	before := layout.Mark{Due: t.Due, ScheduledFor: t.ScheduledFor, Undo: t.Undo}
+	before := layout.Mark{Due: t.Due, ScheduledFor: t.ScheduledFor, Held: t.HeldGroup() != "", Undo: t.Undo}
 	return backend.Put(keys.MarkOf(t.ID, next), before.Encode(), lease)
 }
 
@@ -49,6 +52,8 @@ type Marked struct {
 	// Call is the bulk call that the mark is from, and Entry is the mark as it is stored.
 	Call  string
 	Entry backend.Entry
+	// GroupMovedOn says that the task's ordered group waits for another task by now.
+	GroupMovedOn bool
 }
 
 // isLatest reports whether the task's record is the one that the call wrote.
@@ -79,15 +84,21 @@ func (m *Marked) Restored(keys *layout.Keys, now layout.Time) (layout.Record, er
 	r = mark(r, event, now)
 	// A due time that has passed is kept too, and with it the task's place in line.
 	r.Due, r.ScheduledFor, r.Undo = before.Due, before.ScheduledFor, before.Undo
+	r.Held = r.Held || before.Held && !m.GroupMovedOn
 	return r, nil
 }
 
-// Remove returns the change that deletes the mark, unless a second cancel has changed it.
-func (m *Marked) Remove() backend.Change {
-	return backend.Change{
+// Remove returns the change that deletes the mark as the next record is stored.
+func (m *Marked) Remove(keys *layout.Keys, next *layout.Record) backend.Change {
+	change := backend.Change{
+		// Not after a second cancel.
 		Guards: []backend.Guard{backend.Unchanged(m.Entry.Key, m.Entry.Modified)},
 		Writes: []backend.Write{backend.Delete(m.Entry.Key)},
 	}
+	if next.Held && !m.Held { // nor after another task of its ordered group has started
+		change.Guards = append(change.Guards, backend.Absent(keys.Hold.Of(next.Group)))
+	}
+	return change
 }
 
 // maxLater bounds what a bulk cancel that is run again and again writes for one task.
