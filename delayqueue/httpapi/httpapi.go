@@ -30,7 +30,7 @@ type Options struct {
 	AuditLogger *slog.Logger
 }
 
-// Handler is the API. To serve it under a path, use [http.StripPrefix].
+// Handler is the API. To serve it under a path, put [http.StripPrefix] around it, and outside its [Guard].
 type Handler struct {
 	store   backend.Store
 	options Options

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -28,23 +27,18 @@ func ReadTokens(r io.Reader) ([]Token, error) {
 	return tokens, nil
 }
 
-var (
-	startsWithSetting = regexp.MustCompile(`(?i)^(name|queues|can)=`)
-	hasSetting        = regexp.MustCompile(`(?i)\s(name|queues|can)=`)
-)
+// startsWithSetting finds a line that lacks its token. Its first setting would become a secret that anyone can guess.
+var startsWithSetting = regexp.MustCompile(`(?i)^(name|queues|can)=`)
 
 func readTokens(r io.Reader) ([]Token, error) {
 	lines, err := textfile.Settings(r)
 	if err != nil {
 		return nil, err
 	}
-	// If a line lacks its token, its first setting would become a secret that anyone can guess.
-	// A file with no settings may be from release 1, in which any long word is a token.
-	usesSettings := slices.ContainsFunc(lines, func(line textfile.Line) bool { return hasSetting.MatchString(line.Text) })
 	place := func(i int) string { return fmt.Sprintf("line %d", lines[i].Number) }
 	tokens := make([]Token, len(lines))
 	for i, line := range lines {
-		if usesSettings && startsWithSetting.MatchString(line.Text) {
+		if startsWithSetting.MatchString(line.Text) {
 			return nil, fmt.Errorf("%s: the token is missing; write it first, and its settings on the same line", place(i))
 		}
 		if tokens[i], err = parseToken(strings.Fields(line.Text)); err != nil {

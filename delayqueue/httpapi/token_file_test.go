@@ -18,7 +18,6 @@ func TestSettingsOfATokenLine(t *testing.T) {
 		fullToken + "\tCAN=Work  Queues=Mail": {Secret: fullToken, Queues: []string{"Mail"}, Rights: []httpapi.Right{httpapi.RightWork}},
 		fullToken + " read-only queues=*":     {Secret: fullToken, Queues: []string{"*"}, ReadOnly: true},
 		fullToken + "== full name=ops":        {Secret: fullToken + "==", Name: "ops"},
-		"name=" + fullToken + " read-only":    {Secret: "name=" + fullToken, ReadOnly: true}, // as in release 1
 	} {
 		if got := mustReadTokens(t, line)[0]; !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %#v", line, got)
@@ -48,7 +47,7 @@ func TestABadTokenLineIsRefusedAndNotQuoted(t *testing.T) {
 		"queues=" + word:                  "the token is missing",
 		"name=" + word + " queues=orders": "the token is missing",
 	} {
-		_, err := httpapi.ReadTokens(strings.NewReader("# first\n" + fullToken + " name=ops\n" + line))
+		_, err := httpapi.ReadTokens(strings.NewReader("# first\n" + fullToken + "\n" + line))
 		if !errors.Is(err, delayqueue.ErrInvalid) || !strings.Contains(err.Error(), "line 3: "+want) ||
 			strings.Contains(err.Error(), "private") || strings.Contains(err.Error(), fullToken) {
 			t.Errorf("%q: got %v, want %q and no word of the line", line, err, want)

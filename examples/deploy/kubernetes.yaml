@@ -20,10 +20,8 @@ spec:
       containers:
         - name: delayq
           image: delayq # the Dockerfile's image, wherever you push it
-          args: [serve]
+          args: [serve, --listen, ":7420", --token-file, /etc/delayq/tokens]
           env:
-            - {name: DELAYQ_LISTEN, value: ":7420"}
-            - {name: DELAYQ_TOKEN_FILE, value: /etc/delayq/tokens}
             - {name: DELAYQ_LOG_FORMAT, value: json}
             - name: DELAYQ_STORE
               valueFrom:

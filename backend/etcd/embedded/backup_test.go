@@ -100,6 +100,19 @@ func TestABackupOfAnotherClusterThatWasFullTakesWrites(t *testing.T) {
 	check(t, put(t, open(t, startFrom(t, writeFile(t, backup.Bytes()))), []byte("new")))
 }
 
+func TestABackupOfAClusterWithALoginNeedsNoneOnceRestored(t *testing.T) {
+	t.Parallel()
+	other := etcdtest.Start(t, etcdtest.Options{})
+	other.RequireLogin("me", "secret", "app/")
+	store, err := etcd.Open(t.Context(), other.URL(), etcd.WithLogin("root", "secret"))
+	check(t, err)
+	defer store.Close()
+	var backup bytes.Buffer
+	_, err = store.Backup(t.Context(), &backup, etcd.BackupOptions{})
+	check(t, err)
+	check(t, put(t, open(t, startFrom(t, writeFile(t, backup.Bytes()))), []byte("new")))
+}
+
 func TestRestoreRefusesABadFile(t *testing.T) {
 	t.Parallel()
 	good := backUpOneKey(t)

@@ -94,6 +94,9 @@ func (c *recordCopier) copyBucket(ctx context.Context, name []byte, bucket *bbol
 			return errors.New("its keys are out of order")
 		}
 		previous = key
+		if bytes.Equal(name, schema.Auth.Name()) && bytes.Equal(key, schema.AuthEnabledKeyName) {
+			return nil // the embedded store has no login, and could not use itself with one
+		}
 		if bytes.Equal(name, schema.Key.Name()) {
 			c.revision = mvcc.BytesToRev(key).Main
 			if err := proto.Unmarshal(value, new(mvccpb.KeyValue)); err != nil {
