@@ -162,10 +162,18 @@ func (b *bulk) prepare(ctx context.Context) (err error) {
 // start returns the revision after which a written task is left alone. For a shift that is
 // continued, it is that of the first run, so that no task is moved twice.
 func (b *bulk) start(ctx context.Context) (int64, error) {
-	if b.action == ActionShift && b.call != "" {
-		return b.queue.ledger.BeforeMarks(ctx, b.call)
+	l := b.queue.ledger
+	if b.action != ActionShift || b.call == "" {
+		return l.Revision(ctx)
 	}
-	return b.queue.ledger.Revision(ctx)
+	by, begun, err := l.ShiftedBy(ctx, b.call)
+	if begun && by != b.options.By {
+		err = fmt.Errorf("%w: the call with this token has moved its tasks by %v; continue with the same time, or undo it", ErrInvalid, by)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return l.BeforeMarks(ctx, b.call)
 }
 
 func (b *bulk) run(ctx context.Context) error {

@@ -45,7 +45,7 @@ type ErrorCount struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
 	Kind string `json:"kind"`
-	// Pattern is the first line of the errors, with a "*" for each word that has a digit, each UUID
+	// Pattern is the main line of the errors, with a "*" for each word that has a digit, each UUID
 	// and each email address. As a [Filter.Error] it selects the tasks.
 	Pattern string `json:"pattern"`
 	// Dead tasks have failed for good. Retrying ones wait for another attempt.

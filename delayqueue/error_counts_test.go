@@ -75,6 +75,7 @@ func TestErrorsFoldsThePartsThatVary(t *testing.T) {
 			"took 1.5µs, for cus_9s6XKzkNRiz8i3":                     "took *, for cus_*",
 			"no mailbox for ann.lee+news@mail.test.":                 "no mailbox for *.",
 			"  panic:   nil map\n\ngoroutine 7 [running]:":           "panic: nil map",
+			"exit status 1: starting\nKeyError: 'name'\n":            "exit status *: KeyError: 'name'",
 			"订单12345不存在":                                             "订单*不存在",
 			"":                                                       "(no message)",
 			strings.Repeat("é", 300):                                 strings.Repeat("é", 200) + "…",

@@ -45,10 +45,10 @@ var (
 	starsInARow = regexp.MustCompile(`\*([-+.:,]\*)+`)
 )
 
-// errorPattern returns the start of an error on one line, with a "*" for each part that varies from
+// errorPattern returns the start of an error's main line, with a "*" for each part that varies from
 // task to task: a word that has a digit, a UUID, or an email address.
 func errorPattern(text string) string {
-	text, _, _ = strings.Cut(text, "\n") // a stack trace may follow
+	text = lineWithCause(text)
 	if strings.Contains(text, "@") || strings.Count(text, "-") >= 4 {
 		text = uuidOrEmail.ReplaceAllLiteralString(text, "*")
 	}
@@ -69,6 +69,17 @@ func errorPattern(text string) string {
 		return string(pattern[:maxPatternLength]) + "…"
 	}
 	return string(pattern)
+}
+
+// lineWithCause returns an error's first line, since a stack trace may follow. But a command's
+// output and a Python traceback end with the cause.
+func lineWithCause(text string) string {
+	first, _, several := strings.Cut(text, "\n")
+	if !several || !strings.HasPrefix(text, "exit status ") && !strings.HasPrefix(text, "Traceback ") {
+		return first
+	}
+	start, _, _ := strings.Cut(first, ":")
+	return start + ": " + text[strings.LastIndex(text, "\n")+1:]
 }
 
 // isInWord is false for the letters of scripts that put no spaces between words, so that a number

@@ -81,8 +81,8 @@ func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change)
 }
 
 func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, options delayqueue.BulkOptions, show func(string) error) error {
-	var unprinted error
-	options.OnTask = func(t *delayqueue.Task) { unprinted = cmp.Or(unprinted, show(t.ID)) }
+	lines := newTaskLines(options.DryRun)
+	options.OnTask = func(t *delayqueue.Task) { lines.printed(show(t.ID)) }
 	result, err := q.Bulk(ctx, c.action, options)
 	if err == nil || result.Changed > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "Tasks that %s %s: %d.\n", tense(options.DryRun, "are now"), c.result, result.Changed)
@@ -94,7 +94,22 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 	if result.Changed > 10 && options.Undo != "" && !options.DryRun {
 		noteUndo(cmd, q, options.Undo)
 	}
-	return cmp.Or(err, unprinted)
+	if options.DryRun {
+		return cmp.Or(err, lines.failure)
+	}
+	toFinish := "Run it again to finish."
+	if c.action == delayqueue.ActionShift {
+		toFinish = "To finish, run it again with --continue " + options.Undo
+	}
+	return cmp.Or(ifStoppedHalfway(err, toFinish), lines.failure)
+}
+
+// ifStoppedHalfway gives advice for a bulk change that was interrupted, or has lost its store.
+func ifStoppedHalfway(err error, toFinish string) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, delayqueue.ErrOutcomeUnknown) {
+		return advisedError{err, "It stopped halfway, and may have changed a few more tasks than it has printed. " + toFinish}
+	}
+	return err
 }
 
 // rehearse is a dry run on one task: a bulk one that selects only that.

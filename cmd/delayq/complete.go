@@ -32,6 +32,10 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 			_ = cmd.RegisterFlagCompletionFunc(name, completeWith(a.queueNames)) // it fails only for a missing flag, or a second time
 		}
 	}
+	if cmd.LocalFlags().Lookup("state") != nil {
+		states := []cobra.Completion{"scheduled", "ready", "running", "done", "cancelled", "dead"}
+		_ = cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp)) // as above
+	}
 	if words := strings.Fields(cmd.Use); cmd.HasParent() && cmd.Parent().Name() == "schedule" && slices.Index(words, "NAME") == 1 {
 		cmd.ValidArgsFunction = firstArgumentOnly(completeWith(a.scheduleNames))
 	}

@@ -75,7 +75,7 @@ func (f *enqueueFlags) resolve(cmd *cobra.Command, args []string) (r delayqueue.
 	r = f.request
 	switch hasFile := f.file.path != ""; {
 	case hasFile && (r.ID != "" || len(args) > 0):
-		return r, invalid("with --file, each task's ID and payload come from the file")
+		return r, invalid("with --file, each task's ID and payload come from the file, so give no --id and no argument; quote a value that has spaces")
 	case !hasFile && (f.file.dryRun || f.file.skip > 0):
 		return r, invalid("--dry-run and --skip go with --file")
 	case !hasFile && (f.file.options.Columns != nil || f.file.options.PayloadFromColumns || f.file.options.DateOrder != ""):

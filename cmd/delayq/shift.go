@@ -27,7 +27,8 @@ that were moved already would be moved a second time.`,
 		},
 	}
 	flags.add(cmd)
-	cmd.Args = arguments(0, 0, "filters, and no ID ('delayq reschedule' moves one task)")
+	cmd.Args = arguments(0, 0, "no arguments (--by gives the time, and 'delayq reschedule' moves one task)")
+	cmd.Flag("state").Usage = "only tasks in a `STATE`: scheduled or ready"
 	cmd.Flags().Var(parsed(&flags.options.By, when.Offset), "by", "later by a `DURATION` such as 2h, or earlier if it is negative")
 	cmd.Flags().Var(parsed(&flags.options.Undo, nonEmpty), "continue", "finish the interrupted shift that printed this `TOKEN`")
 	return cmd

@@ -55,14 +55,13 @@ var notRestoredBecause = map[delayqueue.UndoOutcome]string{
 var errNoneRestored = errors.New("no task can be restored")
 
 func (a *app) undo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, token string, dryRun bool) error {
-	p := a.printer(cmd)
-	var unprinted error
+	p, lines := a.printer(cmd), newTaskLines(dryRun)
 	result, err := q.Undo(ctx, token, delayqueue.UndoOptions{DryRun: dryRun, OnTask: func(id string, outcome delayqueue.UndoOutcome) {
 		text := "restored"
 		if outcome != delayqueue.UndoRestored {
 			text = "left alone: " + notRestoredBecause[outcome]
 		}
-		unprinted = cmp.Or(unprinted, p.Print(undone{id, q.Name(), outcome, dryRun}, output.Row{id + " " + tense(dryRun, "is") + " " + text}))
+		lines.printed(p.Print(undone{id, q.Name(), outcome, dryRun}, output.Row{id + " " + tense(dryRun, "is") + " " + text}))
 	}})
 	if err == nil || result.Restored > 0 {
 		note(cmd, "Tasks that %s restored: %d.", tense(dryRun, "are now"), result.Restored)
@@ -73,7 +72,7 @@ func (a *app) undo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue,
 	if err == nil && result.Restored == 0 && result.NotRestored[delayqueue.UndoCancelledBefore] == 0 {
 		return errNoneRestored
 	}
-	return cmp.Or(err, unprinted)
+	return cmp.Or(ifStoppedHalfway(err, "Run it again to finish."), lines.failure)
 }
 
 // noteUndo tells how to take a bulk call back.

@@ -86,6 +86,18 @@ func (l *Ledger) readMarked(ctx context.Context, t *state.Task, call, key string
 	return m, err
 }
 
+// ShiftedBy returns how far a bulk call has moved its tasks, and whether it has a mark that tells.
+func (l *Ledger) ShiftedBy(ctx context.Context, call string) (by time.Duration, known bool, err error) {
+	marks := l.Keys.Marks(call)
+	page, err := l.Store.List(ctx, backend.Query{Range: marks.Range(), Limit: 1})
+	if err != nil || len(page.Entries) == 0 {
+		return 0, false, err
+	}
+	after, _ := marks.Slot(page.Entries[0].Key)
+	before, damage := layout.DecodeMark(page.Entries[0].Value)
+	return after.Time().Sub(before.Due), damage == nil, nil
+}
+
 // BeforeMarks returns the last revision before a bulk call put its first mark, or the present one if it has none.
 func (l *Ledger) BeforeMarks(ctx context.Context, call string) (int64, error) {
 	before := int64(math.MaxInt64)
