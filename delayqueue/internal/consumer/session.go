@@ -24,6 +24,8 @@ type session struct {
 	// mayRun lasts while handlers may run.
 	mayRun context.Context
 	grace  *grace
+	// stopping is closed when the consumer is told to stop.
+	stopping <-chan struct{}
 }
 
 func (c *consumer) newSession(stop context.Context) (*session, error) {
@@ -35,7 +37,7 @@ func (c *consumer) newSession(stop context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{consumer: c, member: member}
+	s := &session{consumer: c, member: member, stopping: stop.Done()}
 	s.mayRun, s.grace = startGrace(stop, member, c.Grace)
 	return s, nil
 }
@@ -106,7 +108,7 @@ func (s *session) awaitMembers(ctx context.Context) bool {
 func (s *session) startWorker(ctx context.Context) {
 	s.worker = worker.Start(ctx, s.mayRun, s.member, worker.Config{
 		Ledger: s.ledger, Logger: s.Logger, Backoff: s.Backoff, Handle: s.Handle, Capacity: s.capacity,
-		RetryDelay: s.RetryDelay, StopReplaced: s.StopReplaced,
+		RetryDelay: s.RetryDelay, StopReplaced: s.StopReplaced, Stopping: s.stopping,
 	})
 	s.shareTasks()
 	if s.onWorker != nil {

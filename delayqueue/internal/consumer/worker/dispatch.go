@@ -17,6 +17,12 @@ func (w *Worker) dispatch(ctx context.Context) (time.Duration, error) {
 		if len(picks) == 0 {
 			return wait, err
 		}
+		select {
+		case <-w.Stopping:
+			w.tasks.PutBack(picks[0])
+			return loop.UntilWoken, nil
+		default:
+		}
 		if pick := picks[0]; pick.Expired || w.Capacity.rate.Allow() || w.awaitRate(ctx, pick) {
 			w.startAttempt(ctx, pick)
 		}

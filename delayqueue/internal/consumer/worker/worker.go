@@ -39,6 +39,9 @@ type Config struct {
 	StopReplaced bool
 	// Capacity is needed with Handle.
 	Capacity *Capacity
+	// Stopping is closed when the consumer is told to stop. The worker's context ends a moment later,
+	// but by then a handler may have handed its task back, and that must not be claimed again.
+	Stopping <-chan struct{}
 }
 
 // Worker claims tasks for one membership. It is safe for concurrent use.
