@@ -41,8 +41,8 @@ func TestAServerThatIsSetUpByVariablesIsBackedUpAndRestored(t *testing.T) {
 		t.Errorf("got %v, %v; want a private file", info, err)
 	}
 	server.signal(syscall.SIGTERM)
-	if log := server.exits(0); log != "" {
-		t.Errorf("a healthy server logged:\n%s", log)
+	if log := server.exits(0); strings.Count(log, "\n") != 2 || strings.Count(log, `"msg":"audit","operation":"getBackup","outcome":"ok"`) != 2 {
+		t.Errorf("want only an audit line for each download, and the server logged:\n%s", log)
 	}
 
 	for _, path := range []string{fromCommand, fromHTTP} {
