@@ -62,7 +62,8 @@ type DeleteResult struct {
 //
 // It fails with [ErrNoQueue] if there is nothing to delete. It fails with [ErrQueueInUse], and changes
 // nothing, if there is a consumer or a delivery that is not yet answered. It first waits up to six
-// seconds for a process that has only called [Queue.Receive] to leave.
+// seconds for a process that has only called [Queue.Receive] to leave. Only in a full store can
+// that error come halfway, if a consumer joins as soon as there is room.
 //
 // Once it has begun, no consumer joins until it has ended. If it fails or is interrupted after that,
 // no task runs, and [Settings.Deleting] says why. Call it again to finish.

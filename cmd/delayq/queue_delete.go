@@ -38,12 +38,12 @@ interrupted leaves a queue that runs no task. Run it again to finish.`,
 				}})
 				bar.Clear()
 				switch {
+				case err != nil && begun:
+					return advisedError{err, "A part of the queue is left, and runs no task. Run the same command again to finish."}
 				case errors.Is(err, delayqueue.ErrNoQueue):
 					return advisedError{err, "'delayq queues' shows the names."}
 				case errors.Is(err, delayqueue.ErrQueueInUse):
 					return advisedError{err, "Nothing was deleted. 'delayq stats' lists the consumers."}
-				case err != nil && begun:
-					return advisedError{err, "A part of the queue is left, and runs no task. Run the same command again to finish."}
 				case err != nil:
 					return err
 				case !yes:
