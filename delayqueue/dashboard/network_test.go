@@ -4,15 +4,17 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 )
 
 // network stands between the browser and the API. It records writes, and can delay reads, or lose a write or its reply.
 type network struct {
-	mu        sync.Mutex
-	writes    []string      // the method and URL of each write that has arrived
-	readsGo   chan struct{} // if set, reads wait until it is closed
-	nextWrite writeFault    // if set, it deals with the next write
+	mu         sync.Mutex
+	writes     []string      // the method and URL of each write that has arrived
+	readsGo    chan struct{} // if set, reads wait until it is closed
+	heldSuffix string
+	nextWrite  writeFault // if set, it deals with the next write
 }
 
 type writeFault func(api http.Handler, w http.ResponseWriter, r *http.Request)
@@ -31,9 +33,9 @@ func (n *network) before(api http.Handler) http.Handler {
 
 func (n *network) awaitRelease(r *http.Request) {
 	n.mu.Lock()
-	released := n.readsGo
+	released, suffix := n.readsGo, n.heldSuffix
 	n.mu.Unlock()
-	if released != nil {
+	if released != nil && strings.HasSuffix(r.URL.Path, suffix) {
 		select {
 		case <-released:
 		case <-r.Context().Done():
@@ -56,11 +58,14 @@ func (n *network) writesSoFar() []string {
 }
 
 // holdReads keeps pages from learning anything new, until release is called. Writes still pass.
-func (n *network) holdReads() (release func()) {
+func (n *network) holdReads() (release func()) { return n.holdReadsOf("") }
+
+// holdReadsOf is holdReads for the paths that end in a suffix.
+func (n *network) holdReadsOf(suffix string) (release func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	released := make(chan struct{})
-	n.readsGo = released
+	n.readsGo, n.heldSuffix = released, suffix
 	return func() { close(released) }
 }
 

@@ -89,6 +89,22 @@ func TestAClickDoesNotActOnARowThatHasJustMovedUnderIt(t *testing.T) {
 	}
 }
 
+func TestRowsStayInPlaceWhenTheBulkButtonsArrive(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	b := s.open("")
+	release := s.network.holdReadsOf("/stats")
+	b.showTwoDeadRows(s.queue("orders"))
+	b.until(`%s`, control("Retry a"))
+	const top = `Math.round(document.querySelector('tbody').getBoundingClientRect().top)`
+	before := evaluate[int](b, top)
+	release()
+	b.until(`%s`, control("Retry all"))
+	if after := evaluate[int](b, top); after != before {
+		t.Errorf("the rows moved from %d to %d", before, after)
+	}
+}
+
 func TestRetryAllNamesTheTypedFilterAndRetriesOnlyWhatItCounted(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
