@@ -122,7 +122,7 @@ func (q *Queue) GroupRules(ctx context.Context) ([]GroupRuleInfo, error) {
 
 // readRules reads the rules for a write that depends on them.
 func (q *Queue) readRules(ctx context.Context) (rules group.Rules, err error) {
-	err = readPatiently(ctx, func(ctx context.Context) (err error) {
+	err = ledger.Patiently(ctx, func(ctx context.Context) (err error) {
 		rules, err = q.ledger.Rules(ctx)
 		return err
 	})

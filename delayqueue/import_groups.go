@@ -7,6 +7,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -49,7 +50,7 @@ func limitsClash(a, b layout.GroupRule) bool {
 func (q *Queue) restoreTask(ctx context.Context, id string, record layout.Record) error {
 	if record.Held {
 		var usage group.Usage
-		err := readPatiently(ctx, func(ctx context.Context) (err error) {
+		err := ledger.Patiently(ctx, func(ctx context.Context) (err error) {
 			usage, err = q.ledger.Usage(ctx, record.Group, group.Rule{Ordered: true})
 			return err
 		})

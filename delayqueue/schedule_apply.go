@@ -100,7 +100,7 @@ func (q *Queue) applySchedules(ctx context.Context, set ScheduleSet, options App
 }
 
 func (q *Queue) setVersion(ctx context.Context, name string) (version int64, err error) {
-	err = readPatiently(ctx, func(ctx context.Context) error {
+	err = ledger.Patiently(ctx, func(ctx context.Context) error {
 		set, _, err := q.ledger.ReadSet(ctx, name)
 		version = set.Version
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/cron"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 )
@@ -43,7 +44,7 @@ func (q *Queue) addQueueDefaults(ctx context.Context, d *schedule.Definition) er
 	if !d.Details.OwnAttempts && !d.Details.OwnTimeout {
 		return nil
 	}
-	return readPatiently(ctx, func(ctx context.Context) (err error) {
+	return ledger.Patiently(ctx, func(ctx context.Context) (err error) {
 		d.QueueDefaults, err = q.ledger.Defaults(ctx)
 		return err
 	})

@@ -5,13 +5,11 @@ import (
 	"errors"
 
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// writeTimeout is how long a caller's write waits for the store to answer. It is well
-// inside the shortest retention, so a repeat always finds what an earlier try stored.
-const writeTimeout = state.MinRetention / 4
+// writeTimeout is how long a caller's write waits for the store to answer.
+const writeTimeout = ledger.Timeout
 
 // taskWrite changes a task that was just read, and returns it as stored.
 type taskWrite func(context.Context, state.Task) (state.Task, error)
@@ -62,11 +60,4 @@ func (q *Queue) withTask(ctx context.Context, id string, write taskWrite) (t sta
 // time that it loses to another process.
 func (q *Queue) inTurn(ctx context.Context, key string, write func(context.Context) error) error {
 	return q.turns.Do(ctx, key, func(ctx context.Context, _ bool) error { return write(ctx) })
-}
-
-// readPatiently waits out the store's passing faults for as long as a write would.
-func readPatiently(ctx context.Context, read func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
-	defer cancel()
-	return retry.While(ctx, retry.Transient, func() error { return read(ctx) })
 }

@@ -62,9 +62,11 @@ func pathOrDash(args []string) string {
 	return args[0]
 }
 
-func tasksPhrase(count int) string {
+func tasksPhrase(count int) string { return numberOf(count, "task") }
+
+func numberOf(count int, noun string) string {
 	if count == 1 {
-		return "1 task"
+		return "1 " + noun
 	}
-	return fmt.Sprintf("%d tasks", count)
+	return fmt.Sprintf("%d %ss", count, noun)
 }

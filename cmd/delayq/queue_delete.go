@@ -61,10 +61,3 @@ func contentsPhrase(r delayqueue.DeleteResult) string {
 	return fmt.Sprintf("queue %s, with %s (%d unfinished), %s, %s and %s", r.Queue, tasksPhrase(r.Tasks), r.Unfinished,
 		numberOf(r.Schedules, "schedule"), numberOf(r.GroupRules, "group rule"), numberOf(r.Cursors, "cursor"))
 }
-
-func numberOf(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}

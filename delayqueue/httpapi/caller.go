@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
+
+	"github.com/delayq/delayq/delayqueue/internal/group"
 )
 
 // caller is what the bearer of one token may do. It never changes.
@@ -55,10 +56,7 @@ func (c *caller) has(right Right) bool { return slices.Contains(c.rights, right)
 func (c *caller) readOnly() bool { return len(c.rights) == 1 && c.has(RightRead) }
 
 func (c *caller) mayUse(queue string) bool {
-	return slices.ContainsFunc(c.queues, func(pattern string) bool {
-		prefix, isPrefix := strings.CutSuffix(pattern, "*")
-		return pattern == queue || isPrefix && strings.HasPrefix(queue, prefix)
-	})
+	return slices.ContainsFunc(c.queues, func(pattern string) bool { return group.Matches(pattern, queue) })
 }
 
 // need is what a request asks of its token.

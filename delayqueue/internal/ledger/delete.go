@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// deleteStepTimeout is how long each read and write of a delete waits for the store. It is
-	// also the length of the lease that the queue is first closed on.
-	deleteStepTimeout = 15 * time.Second
 	// One commit deletes up to keysPerCommit keys, or fewer if they hold over bytesPerCommit.
 	keysPerCommit, bytesPerCommit = 512, 4 * chunk.Bytes
 	// maxDeletePasses bounds a delete that producers keep adding to.
@@ -54,7 +51,7 @@ type deletion struct {
 // begin closes the queue, unless it is in use. A consumer joins only while the key is absent, so
 // each either is seen by the check that follows the put, or never joins.
 func (d *deletion) begin(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, deleteStepTimeout)
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	key := d.Keys.Deleting()
 	stored, err := d.readBack(ctx, backend.Ref{Key: key})
@@ -67,7 +64,7 @@ func (d *deletion) begin(ctx context.Context) error {
 	}
 	// First on a lease, so that a crash here does not stop a queue that has a consumer.
 	var revision int64
-	lease, err := d.Store.Grant(ctx, deleteStepTimeout)
+	lease, err := d.Store.Grant(ctx, Timeout)
 	if err == nil {
 		defer d.revoke(ctx, lease)
 		revision, err = d.commitIfUnchanged(ctx, stored.Modified, backend.Put(key, nil, lease))
@@ -133,7 +130,7 @@ func (d *deletion) run(ctx context.Context) error {
 // that is due, and an entry in Dead that goes with its record for a purge.
 func (d *deletion) pass(ctx context.Context) (left int64, err error) {
 	var began int64
-	err = patiently(ctx, func(ctx context.Context) (err error) {
+	err = Patiently(ctx, func(ctx context.Context) (err error) {
 		began, err = d.Revision(ctx)
 		return err
 	})
@@ -145,7 +142,7 @@ func (d *deletion) pass(ctx context.Context) (left int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = Patiently(ctx, func(ctx context.Context) error {
 		counts, err := d.Store.Count(ctx, d.Keys.Root.Range())
 		if err == nil {
 			left = counts[0]
@@ -179,14 +176,14 @@ func (d *deletion) deleteOlder(ctx context.Context, folder layout.Folder, revisi
 
 // nextPage lists keys, and reads one value to stand for the size of all that go with them.
 func (d *deletion) nextPage(ctx context.Context, pager *chunk.KeyPager) (page []backend.Entry, valueBytes int, err error) {
-	err = patiently(ctx, func(ctx context.Context) (err error) {
+	err = Patiently(ctx, func(ctx context.Context) (err error) {
 		page, err = pager.Next(ctx)
 		return err
 	})
 	if err != nil || len(page) == 0 {
 		return nil, 0, err
 	}
-	err = patiently(ctx, func(ctx context.Context) error {
+	err = Patiently(ctx, func(ctx context.Context) error {
 		sample, _, err := d.Store.Get(ctx, backend.Ref{Key: d.recordOrSelf(page[len(page)-1].Key)})
 		if err == nil {
 			valueBytes = len(sample[0].Value)
@@ -223,7 +220,7 @@ func (d *deletion) deletesOf(entries []backend.Entry) (writes []backend.Write, r
 
 // commit makes some deletes in one revision. It goes straight to the store, since it is a batch already.
 func (d *deletion) commit(ctx context.Context, writes []backend.Write) error {
-	return patiently(ctx, func(ctx context.Context) error {
+	return Patiently(ctx, func(ctx context.Context) error {
 		if err := d.closeOnceThereIsRoom(ctx); err != nil {
 			return err
 		}
@@ -260,11 +257,4 @@ func (d *deletion) closeOnceThereIsRoom(ctx context.Context) error {
 		return d.checkUnused(ctx) // a consumer may have joined as soon as there was room
 	}
 	return err
-}
-
-// patiently runs one step of a delete, and waits out the store's passing faults. Each step is harmless to repeat.
-func patiently(ctx context.Context, step func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, deleteStepTimeout)
-	defer cancel()
-	return retry.While(ctx, retry.Transient, func() error { return step(ctx) })
 }
