@@ -20,7 +20,7 @@ import (
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 const smallQuota = 16 << 20

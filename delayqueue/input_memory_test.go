@@ -10,7 +10,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 // sizedRequests returns tasks that are due in the order of their IDs, which start at first.

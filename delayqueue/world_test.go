@@ -16,8 +16,8 @@ import (
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/program"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/program"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestMain(m *testing.M) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/delayq/delayq/backend/backendtest"
 	"github.com/delayq/delayq/backend/etcd"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // TestProgram checks another version of etcd: the program that DELAYQ_TEST_ETCD

@@ -16,7 +16,7 @@ import (
 	"github.com/delayq/delayq/backend/backendtest"
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 func TestMain(m *testing.M) {

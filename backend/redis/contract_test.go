@@ -9,7 +9,7 @@ import (
 
 	"github.com/delayq/delayq/backend/backendtest"
 	"github.com/delayq/delayq/backend/redis"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // runContract gives each case a namespace, which spreads them over a cluster.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // minimal is the user of the first release's manual, who must keep working.

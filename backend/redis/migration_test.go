@@ -13,7 +13,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/redis"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // migration moves the default namespace's slot between two nodes, one step at a time.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/redis"
-	"github.com/delayq/delayq/test/program"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/program"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestMain(m *testing.M) {

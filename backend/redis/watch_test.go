@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestUpdatesAreLimitedInBytes(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/delayq/delayq/test/manual"
-	"github.com/delayq/delayq/test/promised"
+	"github.com/delayq/delayq/internal/testing/manual"
+	"github.com/delayq/delayq/internal/testing/promised"
 )
 
 func commands(cmd *cobra.Command) iter.Seq[*cobra.Command] {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue/taskfile"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 func TestASuggestedColumnSurvivesAShell(t *testing.T) {

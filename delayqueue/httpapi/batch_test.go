@@ -16,7 +16,7 @@ import (
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/httpapi/internal/field"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 // threeTasks is the size of a part with three of the tasks of [batchEndingWith].

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 func TestAJSONPayloadStaysAsItWasSent(t *testing.T) {

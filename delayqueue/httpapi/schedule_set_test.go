@@ -8,7 +8,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 const applyShop = "PUT /schedule-sets/shop"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 func TestABodyOfTinyValuesTakesLittleMemory(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/lock"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func inFakeTime(t *testing.T, test func(*testing.T, backend.Store)) {

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 	"github.com/delayq/delayq/delayqueue/taskfile"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 // pipe returns a reader that cannot seek.

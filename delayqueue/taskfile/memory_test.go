@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 func TestAFileOfTinyValuesIsRefusedWithLittleMemory(t *testing.T) {

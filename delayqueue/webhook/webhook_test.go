@@ -17,8 +17,8 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/state"
-	"github.com/delayq/delayq/delayqueue/internal/wire/wiretest"
 	"github.com/delayq/delayq/delayqueue/webhook"
+	"github.com/delayq/delayq/internal/testing/wiretest"
 )
 
 func secret(letter string) string {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestOnEachDatabase(t *testing.T) {

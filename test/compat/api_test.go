@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/program"
-	"github.com/delayq/delayq/test/promised"
+	"github.com/delayq/delayq/internal/testing/program"
+	"github.com/delayq/delayq/internal/testing/promised"
 )
 
 func TestTheGoAPIIsAsPromised(t *testing.T) {

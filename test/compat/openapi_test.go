@@ -13,8 +13,8 @@ import (
 
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue/httpapi"
-	"github.com/delayq/delayq/test/program"
-	"github.com/delayq/delayq/test/promised"
+	"github.com/delayq/delayq/internal/testing/program"
+	"github.com/delayq/delayq/internal/testing/promised"
 )
 
 const recordedOpenAPI = "testdata/openapi.json"

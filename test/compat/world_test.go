@@ -15,7 +15,7 @@ import (
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // forever outlasts this test, so that nothing in a checked-in store expires.

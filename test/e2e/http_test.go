@@ -19,7 +19,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 const token = "0123456789abcdef0123"

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 const repository = "../.."

@@ -20,7 +20,7 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/outbox"
 	"github.com/delayq/delayq/internal/loopback"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // outboxShell is a shell whose commands use one database.

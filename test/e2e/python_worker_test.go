@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 // pythonSlowWork gives the example's worker tasks that last until something has happened to them.

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestExportAndImportMoveAQueueToRedisAndBack(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 func wantMatch(t *testing.T, text, pattern string) {

@@ -13,7 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // TestScripts runs the transcripts in testdata, each on a queue named after it, on

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 // Figures of time depend on the machine, so this asserts only that every answer is right.

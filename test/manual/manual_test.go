@@ -1,3 +1,4 @@
+// Package manual_test checks the code and the links in the README and the docs.
 package manual_test
 
 import (
@@ -12,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/manual"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/manual"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 const repository = "../.."

@@ -9,7 +9,7 @@ import (
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/lock/shedlock"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestRedisCluster(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/server"
 	"github.com/delayq/delayq/test/fault/internal/cluster"
-	"github.com/delayq/delayq/test/program/server"
 )
 
 const (

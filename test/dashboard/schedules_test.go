@@ -10,7 +10,6 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/cron"
-	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
 // addVariedSchedules gives a queue one schedule with each thing that its row can show.
@@ -80,7 +79,7 @@ func TestAnOverdueScheduleSaysThatItsLeaderIsTooOld(t *testing.T) {
 		Name: "report", Expr: hourlyAndNotSoon(), End: time.Now().AddDate(1, 0, 0),
 	}))
 	// A consumer of release 1 lists no features.
-	member := backend.Put(layout.NewKeys(delayqueue.DefaultPrefix, "orders").Consumer.Key("old"), layout.Member{Concurrency: 1}.Encode(), 0)
+	member := backend.Put(delayqueue.DefaultPrefix+"/v1/q/orders/consumer/old", []byte(`{"concurrency":1}`), 0)
 	must(s.store.Commit(t.Context(), backend.Change{Writes: []backend.Write{member}}))
 	s.open("schedules?q=orders").seesRow("report", "3 ticks overdue", "The leader is of release 1")
 }

@@ -20,7 +20,7 @@ import (
 	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/outbox"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -20,8 +20,8 @@ import (
 
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/delayqueue/outbox"
-	"github.com/delayq/delayq/test/program"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/program"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 var (
@@ -30,7 +30,7 @@ var (
 )
 
 const (
-	repository = "../.."
+	repository = "../../.."
 	queueName  = "orders"
 	// rowsPerCycle is how many rows are committed for each time that every fault occurs.
 	rowsPerCycle = 10_000

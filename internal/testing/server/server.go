@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/internal/loopback"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 // Server says how to reach a running server.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/internal/loopback"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 const clusterSlots = 16384

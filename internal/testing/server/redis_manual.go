@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delayq/delayq/test/manual"
+	"github.com/delayq/delayq/internal/testing/manual"
 )
 
 // DocumentedRedisConfig returns the lines of redis.conf on a page of the manual, with

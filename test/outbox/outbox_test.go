@@ -1,3 +1,5 @@
+// Package outbox_test tests the outbox on PostgreSQL, MariaDB and SQLite. It is in the module of
+// the tests, so that users of delayq do not depend on SQLite.
 package outbox_test
 
 import (
@@ -10,7 +12,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/outbox"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 // The cases share one server of each kind, since that takes seconds to start.

@@ -1,3 +1,5 @@
+// Package dashboard_test uses the dashboard in Chromium. It is in the module of the tests, so
+// that users of delayq do not depend on chromedp.
 package dashboard_test
 
 import (
@@ -10,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 var patience = flag.Duration("patience", time.Minute, "how long a test waits for one condition before it fails")

@@ -5,7 +5,7 @@ import (
 
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/test/program/server"
+	"github.com/delayq/delayq/internal/testing/server"
 )
 
 func TestTheMainPagesAndActionsWorkOnRedis(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/delayq/delayq/internal/loopback"
-	"github.com/delayq/delayq/test/program"
+	"github.com/delayq/delayq/internal/testing/program"
 )
 
 // EtcdProgram is an installed etcd that runs as a cluster of one member. Call its
