@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +19,7 @@ import (
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/program"
 	"github.com/delayq/delayq/internal/testing/server"
 )
 
@@ -51,7 +53,11 @@ var mixedCases = map[string]func(t *testing.T, old, current shell){
 
 func TestRelease1SharesAQueue(t *testing.T) {
 	t.Parallel()
-	release1 := buildRelease(t, release1Commit)
+	sources := program.Sources(t, program.Release1)
+	if err := program.BuildPast(t.Context(), sources, "./cmd/delayq"); err != nil {
+		t.Fatal(err)
+	}
+	release1 := filepath.Join(sources, "delayq")
 	for kind, start := range map[string]func(*testing.T) string{
 		"etcd":  func(t *testing.T) string { return etcdtest.Start(t, etcdtest.Options{}).URL() },
 		"redis": func(t *testing.T) string { return server.DurableRedis(t).URL() },

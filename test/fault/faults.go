@@ -65,6 +65,9 @@ func (w *world) faults() []fault {
 		{"compaction", onServers | onLinks, w.compact(store)},
 		{store.Setback(), onEverything, w.backUpAndRestore(store)},
 	}...)
+	if w.release1 != "" {
+		faults = append(faults, fault{"release-1", onConsumers, w.downgrade})
+	}
 	for _, f := range store.Faults() {
 		faults = append(faults, fault{f.Name, onServers, f.Inject})
 	}
@@ -113,7 +116,7 @@ func (w *world) crashAt(stage workload.Stage) injection {
 		for _, s := range w.seats[consumer] {
 			s.process.ExpectExit(false)
 		}
-		return crashed.fill(ctx, 0)
+		return crashed.fill(ctx, variant{})
 	}
 }
 
@@ -124,23 +127,23 @@ func (w *world) rollConsumers(ctx context.Context, _ *rand.Rand) error {
 // skewConsumer restarts the others after the skewed one, which makes it the leader.
 func (w *world) skewConsumer(ctx context.Context, random *rand.Rand) error {
 	skewed, others := w.seats[consumer][0], w.seats[consumer][1:]
-	if err := skewed.restart(ctx, randomSkew(random)); err != nil {
+	if err := skewed.restart(ctx, variant{skew: randomSkew(random)}); err != nil {
 		return err
 	}
 	if err := restartEach(ctx, others); err != nil {
 		return err
 	}
 	cluster.Sleep(ctx, 2*time.Second)
-	return skewed.restart(ctx, 0)
+	return skewed.restart(ctx, variant{})
 }
 
 func (w *world) skewProducer(ctx context.Context, random *rand.Rand) error {
 	skewed := w.last(producer)
-	if err := skewed.restart(ctx, randomSkew(random)); err != nil {
+	if err := skewed.restart(ctx, variant{skew: randomSkew(random)}); err != nil {
 		return err
 	}
 	cluster.Sleep(ctx, 2*time.Second)
-	return skewed.restart(ctx, 0)
+	return skewed.restart(ctx, variant{})
 }
 
 func (w *world) killLast(job job) injection {
@@ -216,7 +219,7 @@ func (w *world) last(job job) *seat { return w.seats[job][len(w.seats[job])-1] }
 
 func restartEach(ctx context.Context, seats []*seat) error {
 	for _, s := range seats {
-		if err := s.restart(ctx, 0); err != nil {
+		if err := s.restart(ctx, variant{}); err != nil {
 			return err
 		}
 	}

@@ -69,6 +69,7 @@ func (r report) print(w io.Writer) {
 	r.printCounters(w)
 	r.printLongTasks(w)
 	r.printSets(w)
+	r.printRelease1(w)
 	r.printQuota(w)
 	r.printFailures(w)
 	r.printRecoveries(w)
@@ -113,6 +114,15 @@ func (r report) printLongTasks(w io.Writer) {
 	fmt.Fprint(w, "\n## Checkpoints, results and waits\n\n")
 	printHeader(w, "Checkpoints", "Of deliveries", "Refused as stale", "Of lost attempts", "Dropped by a replace", "Attempts given one", "Results", "Waits")
 	printRow(w, l.Checkpoints, l.ByDeliveries, l.Stale, l.Recovered, l.Dropped, l.Resumed, l.Results, l.Waits)
+}
+
+func (r report) printRelease1(w io.Writer) {
+	if r.Release1.Claims == 0 {
+		return
+	}
+	fmt.Fprint(w, "\n## The consumer of release 1\n\n")
+	printHeader(w, "Claims", "Of tasks with a group", "Ticks")
+	printRow(w, r.Release1.Claims, r.Release1.GroupClaims, r.Release1.Ticks)
 }
 
 func (r report) printQuota(w io.Writer) {

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/delayq/delayq/internal/testing/program"
 	"github.com/delayq/delayq/test/fault/internal/cluster"
 	"github.com/delayq/delayq/test/fault/internal/history"
 )
@@ -34,6 +36,14 @@ func run(ctx context.Context, s settings, dir string) (report, error) {
 	defer abort(nil)
 	w := &world{dir: dir, settings: s, abort: abort, pulse: newPulse(), seats: map[job][]*seat{}}
 	w.actorSeed.Store(s.seed << 16)
+	if !s.hasQuota() {
+		var err error
+		if w.release1, err = buildRelease1(ctx, dir); errors.Is(err, program.ErrNoHistory) {
+			fmt.Fprintln(os.Stderr, "no consumer of release 1 takes part:", err)
+		} else if err != nil {
+			return report{}, err
+		}
+	}
 	if err := patiently(ctx, w.startServers); err != nil {
 		return report{}, err
 	}
@@ -106,6 +116,9 @@ func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]reco
 			break
 		}
 		if s.sparesConsumers(time.Since(began)) && slices.ContainsFunc(next.faults, func(f fault) bool { return f.target == onConsumers }) {
+			if err := patiently(ctx, w.upgrade); err != nil {
+				return recoveries, err
+			}
 			continue
 		}
 		cluster.Sleep(ctx, calm)

@@ -25,15 +25,25 @@ type seat struct {
 	process *cluster.Process
 	// takeover is zero unless the seat is for a consumer that probes.
 	takeover time.Duration
+	variant  variant
 
 	mu     sync.Mutex
 	lives  []*life
 	status delayqueue.ConsumerStatus
 }
 
+// variant is how a process differs from the usual one.
+type variant struct {
+	// skew is how far its clock is ahead.
+	skew time.Duration
+	// program is the path of another release's build.
+	program string
+}
+
 // fill starts the next process, and returns once it has been heard from.
-func (s *seat) fill(ctx context.Context, skew time.Duration) error {
+func (s *seat) fill(ctx context.Context, v variant) error {
 	w := s.world
+	s.variant = v
 	s.mu.Lock()
 	current := &life{job: s.job, name: fmt.Sprintf("%s.%d", s.name, len(s.lives))}
 	s.lives, s.status = append(s.lives, current), ""
@@ -42,11 +52,11 @@ func (s *seat) fill(ctx context.Context, skew time.Duration) error {
 	heard := make(chan struct{})
 	hear := sync.OnceFunc(func() { close(heard) })
 	process, err := cluster.Child[actorConfig]{
-		Role: actorRole,
+		Program: v.program, Role: actorRole,
 		Config: actorConfig{
 			Job: s.job, Name: current.name, Cursor: s.name, Directory: w.dir,
 			URL:  w.servers.URL(s.links.Addresses()),
-			Skew: skew, Takeover: s.takeover, Seed: w.actorSeed.Add(1), Rate: w.settings.rate / producers, Profile: w.settings.profile(),
+			Skew: v.skew, Takeover: s.takeover, Seed: w.actorSeed.Add(1), Rate: w.settings.rate / producers, Profile: w.settings.profile(),
 		},
 		Log:     filepath.Join(w.dir, current.name+".log"),
 		OnLine:  func(line []byte) { s.receive(current, line); hear() },
@@ -86,15 +96,15 @@ func (s *seat) receive(from *life, line []byte) {
 // kill replaces the process without warning.
 func (s *seat) kill(ctx context.Context) error {
 	s.process.Kill()
-	return s.fill(ctx, 0)
+	return s.fill(ctx, variant{})
 }
 
 // restart replaces the process gently. A new consumer has joined when it returns.
-func (s *seat) restart(ctx context.Context, skew time.Duration) error {
+func (s *seat) restart(ctx context.Context, v variant) error {
 	if err := s.process.Terminate(ctx); err != nil {
 		return err
 	}
-	if err := s.fill(ctx, skew); err != nil || s.job != consumer {
+	if err := s.fill(ctx, v); err != nil || s.job != consumer {
 		return err
 	}
 	return cluster.Retry(ctx, func() error {

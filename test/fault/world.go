@@ -32,6 +32,8 @@ type world struct {
 	actorSeed atomic.Uint64
 	abort     context.CancelCauseFunc
 	pulse     *pulse
+	// release1 is the path of that release's program, or empty if the run does without.
+	release1 string
 
 	servers cluster.Servers
 	seats   map[job][]*seat
@@ -100,7 +102,7 @@ func (w *world) addSeats(ctx context.Context, job job, count int) error {
 			s.takeover = takeovers[i]
 		}
 		w.seats[job] = append(w.seats[job], s)
-		if err := s.fill(ctx, 0); err != nil {
+		if err := s.fill(ctx, variant{}); err != nil {
 			return err
 		}
 	}
@@ -137,7 +139,7 @@ func (w *world) catchUpAudit(ctx context.Context) error {
 
 // finish lets every task end and every watcher see it.
 func (w *world) finish(ctx context.Context) error {
-	if err := w.dismiss(ctx, producer); err != nil {
+	if err := errors.Join(w.upgrade(ctx), w.dismiss(ctx, producer)); err != nil {
 		return err
 	}
 	draining, cancel := context.WithTimeout(ctx, patience/2)

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -21,8 +22,10 @@ const (
 
 // Child describes a copy of this program to run in another role.
 type Child[Config any] struct {
-	Role   string
-	Config Config
+	// Program, if set, is the path of another build to run.
+	Program string
+	Role    string
+	Config  Config
 	// Log is the file that its standard error is added to.
 	Log string
 	// OnLine, if set, receives each line of its standard output.
@@ -56,7 +59,7 @@ func (c Child[Config]) Start() (*Process, error) {
 	}
 	defer log.Close()
 
-	cmd := exec.Command(program)
+	cmd := exec.Command(cmp.Or(c.Program, program))
 	cmd.Env = append(os.Environ(), roleVariable+"="+c.Role, configVariable+"="+string(config))
 	cmd.Stderr = log
 	// A stopped child cannot see its input close. In a group of its own, the

@@ -94,6 +94,7 @@ type Report struct {
 	Groups           GroupReport
 	LongTasks        LongTaskReport
 	Sets             SetReport
+	Release1         Release1Report
 	Violations       []Violation
 }
 
@@ -116,6 +117,8 @@ type checker struct {
 	restoredAt map[Restore]time.Time
 	revoked    map[int64]bool
 	drained    int64
+	// release1 has the request IDs of that release's writes.
+	release1 map[string]bool
 }
 
 // Check holds a history to the promises. It must end with the queue drained and
@@ -124,6 +127,7 @@ func Check(entries []Entry) Report {
 	c := checker{
 		tasks: make(map[string]*task), watchers: make(map[string][]Entry),
 		logged: make(map[*Change]time.Time), restoredAt: make(map[Restore]time.Time), revoked: make(map[int64]bool),
+		release1: make(map[string]bool),
 	}
 	for _, entry := range entries {
 		c.sort(entry)
@@ -173,6 +177,8 @@ func (c *checker) sort(entry Entry) {
 		c.compacted = append(c.compacted, entry.Compacted)
 	case entry.Revoked != 0:
 		c.revoked[entry.Revoked] = true
+	case entry.Release1 != "":
+		c.release1[entry.Release1] = true
 	case entry.Drained != 0:
 		c.drained = entry.Drained
 	case entry.Change != nil:

@@ -84,7 +84,7 @@ func (c *checker) checkCheckpointOfRecord(t *task, before keys, record *Change) 
 	case claimHadOne && len(history) > 0 && history[len(history)-1].Outcome == "lost":
 		c.LongTasks.Recovered++
 	}
-	if record.startsAfresh() || record.Value.Event == "done" {
+	if record.startsAfresh() || record.Value.Event == "done" || c.byRelease1(record) {
 		want = ""
 	}
 	if got, _ := record.checkpoint(); got != want {
@@ -98,8 +98,10 @@ func (c *checker) checkCheckpointGiven(t *task, a *Attempt) {
 	want := ""
 	for _, s := range t.steps {
 		switch data, has := s.find("run", false).checkpoint(); {
+		case s.revision() == a.Token && c.byRelease1(s.find("run", false)):
+			want = ""
 		case s.revision() >= a.Token || c.restores.undid(s.revision(), a.Token):
-		case s.find("task", false).startsAfresh():
+		case s.find("task", false).startsAfresh(), c.byRelease1(s.find("task", false)):
 			want = ""
 		case has:
 			want = data

@@ -36,6 +36,8 @@ type group struct {
 	limitsSince int64
 	// held is the task that an ordered group must wait for, and hold is the one that its key names.
 	held, hold string
+	// oldHold is the task of a hold that release 1 has left behind, until the key is next written.
+	oldHold string
 	// permits are the stored ones, by number.
 	permits map[int]permit
 }
@@ -99,7 +101,7 @@ func (r *replay) apply(changes []*Change) {
 			r.storeRecord(change)
 		case "hold":
 			touched[change.ID] = r.group(change.ID)
-			touched[change.ID].hold = change.Value.Task
+			touched[change.ID].hold, touched[change.ID].oldHold = change.Value.Task, ""
 		case "consumer":
 			maps.Copy(touched, r.groups)
 		}
@@ -140,7 +142,9 @@ func (r *replay) storeRecord(record *Change) {
 				r.Groups.Outlived++
 			}
 		}
-		if g.held == record.ID && (!unfinished || record.Value.Event == "replaced") {
+		if g.held == record.ID && r.byRelease1(record) {
+			g.held, g.oldHold = "", g.hold
+		} else if g.held == record.ID && (!unfinished || record.Value.Event == "replaced") {
 			g.held = ""
 		}
 		delete(g.running, record.ID)
@@ -161,12 +165,16 @@ func (r *replay) claim(g *group, claim *Change) {
 		}
 		return
 	}
-	r.Groups.Claims++
 	a := r.newAttempt(claim)
-	r.checkRule(g, claim)
-	r.checkConcurrency(g, a)
-	r.checkRate(g, claim)
-	r.checkOrder(g, a)
+	if r.byRelease1(claim) {
+		r.Release1.GroupClaims++
+	} else {
+		r.Groups.Claims++
+		r.checkRule(g, claim)
+		r.checkConcurrency(g, a)
+		r.checkRate(g, claim)
+		r.checkOrder(g, a)
+	}
 	delete(g.waiting, claim.ID)
 	g.running[claim.ID] = a
 }

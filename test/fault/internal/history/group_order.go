@@ -60,7 +60,7 @@ func (r *replay) waitsSince(record *Change, a *attempt) time.Time {
 
 // checkHold requires a group's hold to name the task that it waits for, and to be absent if there is none.
 func (r *replay) checkHold(g *group, revision int64) {
-	if g.hold == g.held {
+	if g.hold == g.held || g.oldHold != "" {
 		return
 	}
 	promise := NothingLeftOver

@@ -29,6 +29,9 @@ func (r *replay) changePermit(g *group, change *Change) {
 func (r *replay) checkPermitsHaveOwners(g *group, revision int64) {
 	for number, p := range g.permits {
 		a := p.owner
+		if r.byRelease1(a.end) { // the permit of a delivery then lasts until its lease ends
+			continue
+		}
 		if a.end != nil && !a.outlivesItsClaim() || !a.isDelivery() && !r.members.has(a.claim.Value.By, revision+1) {
 			r.broken(NothingLeftOver, g.name, "after revision %d, permit %d is still that of claim %d on %s", revision, number, a.token, a.claim.ID)
 			delete(g.permits, number) // so that it is reported once
@@ -40,6 +43,9 @@ func (r *replay) checkPermitsHaveOwners(g *group, revision int64) {
 // run while the consumers are there, since their leases take the permits with them.
 func (r *replay) checkNoPermitIsLeft() {
 	for _, g := range r.groups {
+		if g.oldHold != "" {
+			r.broken(NothingLeftOver, g.name, "at the end, it still has the hold for %s that release 1 left", g.oldHold)
+		}
 		for number, p := range g.permits {
 			r.broken(NothingLeftOver, g.name, "at the end, permit %d is still that of claim %d on %s", number, p.owner.token, p.owner.claim.ID)
 		}

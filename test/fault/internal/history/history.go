@@ -26,6 +26,8 @@ type Entry struct {
 	Compacted int64 `json:"compacted,omitempty"`
 	// Revoked is a lease that is about to be ended before its time.
 	Revoked int64 `json:"revoked,omitempty"`
+	// Release1 is the request ID of a write that release 1 is about to send.
+	Release1 string `json:"release_1,omitempty"`
 	// Drained is a revision at which the work was over, and the consumers still had their leases.
 	Drained int64 `json:"drained,omitempty"`
 }
@@ -150,6 +152,8 @@ type Value struct {
 	Run
 	// Writer is the same in a claim, its extensions, its checkpoints and its permit.
 	Writer string `json:"writer,omitempty"`
+	// Origin is the request ID of a task's enqueue. A record has no Writer until it is written again.
+	Origin string `json:"origin,omitempty"`
 	// Deadline is set in the claim of a delivery.
 	Deadline int64 `json:"deadline,omitempty"`
 	// Pattern is that of the rule that a claim was made under.

@@ -88,7 +88,7 @@ func (c *checker) checkTask(t *task) {
 
 func (c *checker) checkStep(t *task, s step) {
 	before := c.before(t, s.revision())
-	if after := before.after(s); !after.consistent() {
+	if after := c.withoutOldLanes(t, before.after(s), s.revision()); !after.consistent() {
 		c.broken(KeysAgree, t.id, "at revision %d it is %v", s.revision(), after)
 	}
 	switch claim := s.find("run", false); {
@@ -135,6 +135,9 @@ func (c *checker) checkWriteWasAskedFor(t *task, s step) {
 
 func (c *checker) checkClaim(t *task, before keys, claim *Change) {
 	c.Claims++
+	if c.byRelease1(claim) {
+		c.Release1.Claims++
+	}
 	if claim.Value.Deadline != 0 {
 		c.Deliveries++
 	}

@@ -25,7 +25,11 @@ func (c *checker) checkTicks() {
 		if !isTick || change.Value.Event != "enqueued" {
 			continue
 		}
-		c.checkJitter(change)
+		if c.byRelease1(change) {
+			c.Release1.Ticks++
+		} else {
+			c.checkJitter(change)
+		}
 		if c.restores.undid(change.Revision, math.MaxInt64) {
 			continue
 		}

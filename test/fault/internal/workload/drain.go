@@ -3,6 +3,7 @@ package workload
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -10,7 +11,7 @@ import (
 )
 
 // Drain applies the last version of the set, pauses the schedule and resumes the groups. It returns
-// once no task is waiting or running and no permit is taken, or when ctx ends. Either way it logs
+// once no task is waiting or running and no permit or hold is left, or when ctx ends. Either way it logs
 // the revision, and the checker names what was left.
 func (a *Auditor) Drain(ctx context.Context) error {
 	q, err := a.actor.open()
@@ -24,8 +25,8 @@ func (a *Auditor) Drain(ctx context.Context) error {
 		if !applied || cmp.Or(q.PauseSchedule(ctx, history.Schedule), resumeGroups(ctx, q)) != nil {
 			continue
 		}
-		n, err := store.Count(ctx, backend.Prefix(root+"due/"), backend.Prefix(root+"run/"), backend.Prefix(root+"permit/"))
-		if err == nil && n[0]+n[1]+n[2] == 0 {
+		n, err := store.Count(ctx, backend.Prefix(root+"due/"), backend.Prefix(root+"run/"), backend.Prefix(root+"permit/"), backend.Prefix(root+"hold/"))
+		if err == nil && slices.Max(n) == 0 {
 			break
 		}
 	}
