@@ -15,6 +15,8 @@ type enum struct {
 	// places has SCHEMA.PROPERTY for a field, and ?NAME for a parameter of any route.
 	places string
 	values []any
+	// open says that the document names the values, and still allows any string.
+	open bool
 }
 
 func enumOf[T ~string](places string, values ...T) enum {
@@ -25,11 +27,23 @@ func enumOf[T ~string](places string, values ...T) enum {
 	return e
 }
 
+// openEnumOf is for inputs that release 1 described as any string. To narrow them would break
+// the programs that use a client which is generated from the document.
+func openEnumOf[T ~string](places string, values ...T) enum {
+	e := enumOf(places, values...)
+	e.open = true
+	return e
+}
+
+var states = []delayqueue.State{
+	delayqueue.StateScheduled, delayqueue.StateReady, delayqueue.StateRunning, delayqueue.StateDone, delayqueue.StateCancelled, delayqueue.StateDead,
+}
+
 // enums are only for the OpenAPI document. The queue checks these values itself: it takes an empty
 // one for the default, and its errors give the choices.
 var enums = []enum{
-	enumOf("Task.state Delivery.state BulkRequest.state ?state",
-		delayqueue.StateScheduled, delayqueue.StateReady, delayqueue.StateRunning, delayqueue.StateDone, delayqueue.StateCancelled, delayqueue.StateDead),
+	enumOf("Task.state Delivery.state", states...),
+	openEnumOf("BulkRequest.state ?state", states...),
 	enumOf("Task.reason Delivery.reason GroupInfo.reason",
 		delayqueue.ReasonNotDue, delayqueue.ReasonBackingOff, delayqueue.ReasonSnoozed, delayqueue.ReasonNoHandler, delayqueue.ReasonPaused,
 		delayqueue.ReasonGroupPaused, delayqueue.ReasonGroupOrder, delayqueue.ReasonGroupConcurrency, delayqueue.ReasonGroupRate,
@@ -43,8 +57,8 @@ var enums = []enum{
 		delayqueue.EventCancelled, delayqueue.EventPurged, delayqueue.EventGap),
 	enumOf("ConsumerInfo.status", delayqueue.StatusLeader, delayqueue.StatusStandby, delayqueue.StatusDisconnected, delayqueue.StatusDraining),
 	enumOf("Schedule.dialect NewSchedule.dialect NamedSchedule.dialect", cron.Vixie, cron.Robfig, cron.Quartz, cron.AWS),
-	enumOf("NewSchedule.missed NamedSchedule.missed", delayqueue.MissedOnce, delayqueue.MissedEach, delayqueue.MissedSkip),
-	enumOf("NewSchedule.overlap NamedSchedule.overlap", delayqueue.OverlapSkip, delayqueue.OverlapWait, delayqueue.OverlapAllow),
+	openEnumOf("NewSchedule.missed NamedSchedule.missed", delayqueue.MissedOnce, delayqueue.MissedEach, delayqueue.MissedSkip),
+	openEnumOf("NewSchedule.overlap NamedSchedule.overlap", delayqueue.OverlapSkip, delayqueue.OverlapWait, delayqueue.OverlapAllow),
 	// A damaged schedule is listed with empty policies.
 	enumOf("Schedule.missed", delayqueue.MissedOnce, delayqueue.MissedEach, delayqueue.MissedSkip, ""),
 	enumOf("Schedule.overlap", delayqueue.OverlapSkip, delayqueue.OverlapWait, delayqueue.OverlapAllow, ""),
@@ -64,7 +78,9 @@ func showEnums(api *huma.OpenAPI) (hide func()) {
 				if schema.Items != nil {
 					schema = schema.Items
 				}
-				if schema.Enum == nil {
+				if e.open {
+					schema.AnyOf, shown = []*huma.Schema{{Type: huma.TypeString, Enum: e.values}, {Type: huma.TypeString}}, append(shown, schema)
+				} else if schema.Enum == nil {
 					schema.Enum, shown = e.values, append(shown, schema)
 				}
 			}
@@ -72,7 +88,7 @@ func showEnums(api *huma.OpenAPI) (hide func()) {
 	}
 	return func() {
 		for _, schema := range shown {
-			schema.Enum = nil
+			schema.Enum, schema.AnyOf = nil, nil
 		}
 	}
 }

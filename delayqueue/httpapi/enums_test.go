@@ -10,6 +10,7 @@ import (
 
 type describedSchema struct {
 	Enum       []string
+	AnyOf      []describedSchema
 	Items      *describedSchema
 	Properties map[string]describedSchema
 }
@@ -70,7 +71,7 @@ func TestParametersAreTyped(t *testing.T) {
 		paths, typed := decode[document](c.call(200, "GET /openapi.json", "")).Paths, 0
 		for _, route := range []string{"events", "tasks", "count"} {
 			for _, p := range paths["/v1/queues/{queue}/"+route]["get"].Parameters {
-				if p.Name == "state" && slices.Contains(p.Schema.Enum, "dead") || p.Name == "type" && p.Explode && slices.Contains(p.Schema.Items.Enum, "due") {
+				if p.Name == "state" && slices.Contains(p.Schema.AnyOf[0].Enum, "dead") || p.Name == "type" && p.Explode && slices.Contains(p.Schema.Items.Enum, "due") {
 					typed++
 				}
 			}
