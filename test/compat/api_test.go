@@ -15,7 +15,7 @@ import (
 
 func TestTheGoAPIIsAsPromised(t *testing.T) {
 	t.Parallel()
-	paths, importer := program.Packages(t, "../..")
+	paths, importer := program.Packages(t, repository)
 	var lines []string
 	for _, path := range paths {
 		pkg, err := importer.Import(path)

@@ -17,21 +17,25 @@ import (
 	"github.com/delayq/delayq/delayqueue/lock"
 )
 
-func TestV1OpensWhole(t *testing.T) {
+func TestTheDataOfRelease1OpensWhole(t *testing.T) {
 	t.Parallel()
-	testStores(t, "testdata/v1")
+	testStores(t, "testdata/v1", func(*testing.T, backend.Store) {})
 }
 
-func testStores(t *testing.T, folder string) {
+// testStores opens what a release wrote. After the checks for every release, it runs those for what that one added.
+func testStores(t *testing.T, folder string, testAdded func(*testing.T, backend.Store)) {
 	t.Run("etcd", func(t *testing.T) {
 		t.Parallel()
-		testStore(t, startEtcd(t, unzip(t, filepath.Join(folder, "etcd.zip")))(), filepath.Join(folder, "etcd.seen.json"))
+		open := startEtcd(t, unzip(t, filepath.Join(folder, "etcd.zip")))
+		testStore(t, open(), filepath.Join(folder, "etcd.seen.json"))
+		testAdded(t, open())
 	})
 	t.Run("redis", func(t *testing.T) {
 		t.Parallel()
 		client, open := startRedis(t)
 		restore(t, client, filepath.Join(folder, "redis.json"))
 		testStore(t, open(), filepath.Join(folder, "redis.seen.json"))
+		testAdded(t, open())
 	})
 	t.Run("export", func(t *testing.T) {
 		store := memory.New()

@@ -28,7 +28,7 @@ func TestTheHTTPAPIIsAsPromised(t *testing.T) {
 	if !*promised.Recording {
 		t.Error("the HTTP API has changed; to promise that for good, run this package's tests with -record")
 	}
-	if report := breaks(t, present); report != "" {
+	if report := breaks(t, recordedOpenAPI, present); report != "" {
 		t.Errorf("this breaks clients:\n%s", report)
 	}
 	if t.Failed() {
@@ -42,7 +42,7 @@ func TestABreakOfTheHTTPAPIIsFound(t *testing.T) {
 	recorded := string(read(t, recordedOpenAPI))
 	for old, breaking := range map[string]bool{`/stats"`: true, `"scheduled_for"`: true, `"title": "delayq"`: false} {
 		changed := strings.ReplaceAll(recorded, old, old[:len(old)-1]+`2"`)
-		if report := breaks(t, changed); changed == recorded || (report != "") != breaking {
+		if report := breaks(t, recordedOpenAPI, changed); changed == recorded || (report != "") != breaking {
 			t.Errorf("changing %s gave %q", old, report)
 		}
 	}
@@ -61,12 +61,12 @@ func openAPI(t *testing.T) string {
 	return indented.String()
 }
 
-// breaks returns oasdiff's report if a document would break a client of the recorded one.
-func breaks(t *testing.T, document string) string {
+// breaks returns oasdiff's report if a document would break a client of the one in a file.
+func breaks(t *testing.T, recorded, document string) string {
 	file := filepath.Join(t.TempDir(), "openapi.json")
 	check(t, os.WriteFile(file, []byte(document), 0o600))
 	cmd := exec.Command(program.Find(t, "oasdiff"), "breaking", "--fail-on", "WARN",
-		"--severity-levels", "testdata/severity.txt", recordedOpenAPI, file)
+		"--severity-levels", "testdata/severity.txt", recorded, file)
 	out, err := cmd.CombinedOutput()
 	if err == nil {
 		return ""

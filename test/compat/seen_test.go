@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"testing"
 
@@ -10,25 +11,40 @@ import (
 	"github.com/delayq/delayq/delayqueue/lock"
 )
 
-// seen has each JSON field of a store's tasks, schedules and locks, by its path.
+// seen has each JSON field of a store's tasks, schedules, rules, settings and locks, by its path.
 type seen map[string]string
 
 func see(t *testing.T, store backend.Store) seen {
-	ctx, q, fields := t.Context(), openQueue(t, store, delayqueue.Options{}), make(seen)
+	fields := make(seen)
+	fields.addQueue(t, "", openQueue(t, store, delayqueue.Options{}))
+	fields.addQueue(t, tenants+" ", openNamed(t, store, tenants, delayqueue.Options{}))
+	locks, err := lock.List(t.Context(), store, lock.Options{})
+	check(t, err)
+	fields.add("locks", marshal(t, locks))
+	return fields
+}
+
+func (s seen) addQueue(t *testing.T, prefix string, q *delayqueue.Queue) {
+	ctx := t.Context()
 	page, err := q.List(ctx, delayqueue.ListOptions{})
 	check(t, err)
 	for _, task := range page.Tasks {
 		task.Reason = "" // which depends on the consumers, whose leases end
-		fields.add("task "+task.ID, marshal(t, task))
+		s.add(prefix+"task "+task.ID, marshal(t, task))
 	}
-	for s, err := range q.Schedules(ctx) {
+	for schedule, err := range q.Schedules(ctx) {
 		check(t, err)
-		fields.add("schedule "+s.Name, marshal(t, s))
+		schedule.Overdue, schedule.OverdueReason = 0, "" // which depend on the time and the consumers
+		s.add(prefix+"schedule "+schedule.Name, marshal(t, schedule))
 	}
-	locks, err := lock.List(ctx, store, lock.Options{})
+	rules, err := q.GroupRules(ctx)
 	check(t, err)
-	fields.add("locks", marshal(t, locks))
-	return fields
+	s.add(prefix+"rules", marshal(t, rules))
+	settings, err := q.Settings(ctx)
+	if !errors.Is(err, delayqueue.ErrNoQueue) {
+		check(t, err)
+		s.add(prefix+"settings", marshal(t, settings))
+	}
 }
 
 func (s seen) add(path string, value json.RawMessage) {

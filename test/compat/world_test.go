@@ -18,6 +18,8 @@ import (
 	"github.com/delayq/delayq/internal/testing/server"
 )
 
+const repository = "../.."
+
 // forever outlasts this test, so that nothing in a checked-in store expires.
 const forever = 50 * 365 * 24 * time.Hour
 
@@ -42,7 +44,11 @@ func patient(t *testing.T) context.Context {
 }
 
 func openQueue(t *testing.T, store backend.Store, options delayqueue.Options) *delayqueue.Queue {
-	q, err := delayqueue.New(store, "orders", options)
+	return openNamed(t, store, "orders", options)
+}
+
+func openNamed(t *testing.T, store backend.Store, name string, options delayqueue.Options) *delayqueue.Queue {
+	q, err := delayqueue.New(store, name, options)
 	check(t, err)
 	t.Cleanup(func() { check(t, q.Close()) })
 	return q

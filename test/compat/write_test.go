@@ -39,12 +39,17 @@ func TestThisReleaseOpensItsOwnStores(t *testing.T) {
 		_, err := fill(t, open).Export(t.Context(), &export, delayqueue.ExportOptions{})
 		check(t, err)
 		save("export.jsonl", export.Bytes())
+		export.Reset()
+		_, err = fillTenants(t, open()).Export(t.Context(), &export, delayqueue.ExportOptions{})
+		check(t, err)
+		save("tenants.jsonl", export.Bytes())
 		save("etcd.seen.json", marshal(t, see(t, open())))
 	})
 	save("etcd.zip", zipped(t, data))
 
 	client, open := startRedis(t)
 	fill(t, open)
+	check(t, fillTenants(t, open()).Close())
 	keys := make(dump)
 	for _, key := range client.Keys(t.Context(), "*").Val() {
 		keys[key] = []byte(client.Dump(t.Context(), key).Val())
@@ -52,7 +57,7 @@ func TestThisReleaseOpensItsOwnStores(t *testing.T) {
 	save("redis.json", marshal(t, keys))
 	save("redis.seen.json", marshal(t, see(t, open())))
 
-	testStores(t, folder)
+	testRelease2(t, folder)
 }
 
 // zipped compresses only what is kept: etcd's log takes 64 MB, however little it holds.

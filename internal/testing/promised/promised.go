@@ -16,15 +16,8 @@ var Recording = flag.Bool("record", false, "add what is new to the records of wh
 // ones, but never drops one: that would break a user's program.
 func Check(t *testing.T, file string, present []string) {
 	t.Helper()
-	text, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	recorded := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
-	if gone := without(recorded, present); len(gone) > 0 {
-		t.Fatalf("%s promises these, which are gone or changed:\n%s", file, strings.Join(gone, "\n"))
-	}
-	added := without(present, recorded)
+	Kept(t, file, present)
+	added := without(present, Lines(t, file))
 	if len(added) == 0 {
 		return
 	}
@@ -34,6 +27,24 @@ func Check(t *testing.T, file string, present []string) {
 	if err := os.WriteFile(file, []byte(strings.Join(slices.Sorted(slices.Values(present)), "\n")+"\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Kept fails unless every line of a file is still present.
+func Kept(t *testing.T, file string, present []string) {
+	t.Helper()
+	if gone := without(Lines(t, file), present); len(gone) > 0 {
+		t.Fatalf("%s promises these, which are gone or changed:\n%s", file, strings.Join(gone, "\n"))
+	}
+}
+
+// Lines returns the promises in a file.
+func Lines(t *testing.T, file string) []string {
+	t.Helper()
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
 }
 
 func without(lines, others []string) []string {
