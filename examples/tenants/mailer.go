@@ -42,10 +42,15 @@ func orderGroup(tenant, order string) string { return "order:" + tenant + ":" + 
 // setRules covers every tenant and order, including those that do not exist yet.
 // Every replica calls it as it starts; an identical rule writes nothing.
 func (m *mailer) setRules(ctx context.Context) error {
-	return errors.Join(
-		m.queue.SetGroup(ctx, delayqueue.GroupRule{Pattern: "tenant:*", Concurrency: tenantConcurrency, Rate: tenantRate}),
-		m.queue.SetGroup(ctx, delayqueue.GroupRule{Pattern: "order:*", Ordered: true}),
-	)
+	return errors.Join(m.limitTenants(ctx), m.keepEventsInOrder(ctx))
+}
+
+func (m *mailer) limitTenants(ctx context.Context) error {
+	return m.queue.SetGroup(ctx, delayqueue.GroupRule{Pattern: "tenant:*", Concurrency: tenantConcurrency, Rate: tenantRate})
+}
+
+func (m *mailer) keepEventsInOrder(ctx context.Context) error {
+	return m.queue.SetGroup(ctx, delayqueue.GroupRule{Pattern: "order:*", Ordered: true})
 }
 
 // sendNewsletter enqueues all its mails at once. However many they are, they

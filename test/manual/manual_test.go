@@ -19,10 +19,10 @@ import (
 
 const repository = "../.."
 
-// Each block is compiled as the body of a function, beside testdata/scope.go.txt.
+// Each block that is not from examples/ is compiled as the body of a function, beside testdata/scope.go.txt.
 func TestGoInTheManualCompiles(t *testing.T) {
 	source := read(t, "testdata/scope.go.txt")
-	for _, block := range manual.Blocks(t, repository, "go") {
+	for _, block := range slices.DeleteFunc(manual.Blocks(t, repository, "go"), quotesExamples) {
 		source += "func _() error {\n//line " + block.Place + "\n" + block.Code + "return nil\n}\n"
 	}
 	files := token.NewFileSet()
@@ -41,8 +41,9 @@ func TestGoInTheManualCompiles(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	goBlock := regexp.MustCompile("(?ms)^```go\r?\n.*?^```") // a generic call, f[T](x), looks like a link
 	for _, page := range manual.Pages(repository) {
-		for _, match := range link.FindAllStringSubmatch(read(t, page), -1) {
+		for _, match := range link.FindAllStringSubmatch(goBlock.ReplaceAllString(read(t, page), ""), -1) {
 			target := page
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(page), match[1])
