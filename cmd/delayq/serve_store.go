@@ -2,7 +2,9 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -17,7 +19,6 @@ import (
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/cmd/delayq/internal/connect"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
-	"github.com/delayq/delayq/delayqueue/httpapi"
 )
 
 // storeFlags choose between the store that is given and an embedded one.
@@ -81,7 +82,7 @@ type servedStore struct {
 	url string
 	// dataDir and backup are set only for the embedded store.
 	dataDir string
-	backup  httpapi.Backuper
+	backup  func(context.Context, io.Writer) error
 }
 
 // with runs work on the store.
@@ -109,7 +110,7 @@ func (f *storeFlags) with(cmd *cobra.Command, work func(servedStore) error) erro
 	}
 	defer store.Close()
 	dir, _ := filepath.Abs(f.options.Dir)
-	return work(servedStore{store: store, url: server.URL(), dataDir: cmp.Or(dir, f.options.Dir), backup: server})
+	return work(servedStore{store: store, url: server.URL(), dataDir: cmp.Or(dir, f.options.Dir), backup: server.Backup})
 }
 
 // byteSize refuses zero, which the library would take for its default.

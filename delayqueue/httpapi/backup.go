@@ -3,7 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"io"
 	"net/http"
 	"slices"
 	"time"
@@ -14,13 +13,6 @@ import (
 )
 
 const backupType = "application/octet-stream"
-
-// Backuper writes a backup of a whole store. The Server of package embedded is one.
-type Backuper interface {
-	// Backup writes one backup to w. It must be safe for concurrent use, and return soon
-	// after ctx ends or a write fails.
-	Backup(ctx context.Context, w io.Writer) error
-}
 
 var errNoBackup = newProblem(http.StatusNotFound, "no_backup",
 	"this server does not run the embedded store; back up etcd with delayq backup or etcdctl snapshot save, and Redis with redis-cli --rdb")
@@ -54,7 +46,7 @@ func (h *Handler) sendBackup(request huma.Context) {
 		response.start()
 		return
 	}
-	err := h.options.Backup.Backup(ctx, response)
+	err := h.options.Backup(ctx, response)
 	if err == nil {
 		return
 	}

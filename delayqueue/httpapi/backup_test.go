@@ -27,7 +27,7 @@ func (b fixedBackup) Backup(_ context.Context, w io.Writer) error {
 	return errors.Join(err, b.err)
 }
 
-func withBackup(t *testing.T, backup httpapi.Backuper) client {
+func withBackup(t *testing.T, backup func(context.Context, io.Writer) error) client {
 	t.Helper()
 	store := memory.New()
 	t.Cleanup(func() { _ = store.Close() })
@@ -42,9 +42,9 @@ func withBackup(t *testing.T, backup httpapi.Backuper) client {
 func TestBackup(t *testing.T) {
 	t.Parallel()
 	withBackup(t, nil).call(http.StatusNotFound, "GET /v1/backup", "").has(`"no_backup"`, "delayq backup")
-	withBackup(t, fixedBackup{err: backend.ErrUnavailable}).call(http.StatusServiceUnavailable, "GET /v1/backup", "")
+	withBackup(t, fixedBackup{err: backend.ErrUnavailable}.Backup).call(http.StatusServiceUnavailable, "GET /v1/backup", "")
 
-	c := withBackup(t, fixedBackup{size: 200_000})
+	c := withBackup(t, fixedBackup{size: 200_000}.Backup)
 	if got := c.call(http.StatusOK, "GET /v1/backup", ""); got.Body.Len() != 200_000 || got.Header().Get("Content-Type") != "application/octet-stream" {
 		t.Errorf("got %d bytes with %v", got.Body.Len(), got.Header())
 	}
@@ -54,7 +54,7 @@ func TestBackup(t *testing.T) {
 
 func TestABackupThatFailsHalfwayBreaksTheTransfer(t *testing.T) {
 	t.Parallel()
-	server := httptest.NewServer(withBackup(t, fixedBackup{size: 200_000, err: backend.ErrUnavailable}).handler)
+	server := httptest.NewServer(withBackup(t, fixedBackup{size: 200_000, err: backend.ErrUnavailable}.Backup).handler)
 	defer server.Close()
 	response, err := server.Client().Get(server.URL + "/v1/backup")
 	if err != nil {

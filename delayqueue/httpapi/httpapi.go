@@ -8,6 +8,7 @@ package httpapi
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -23,10 +24,12 @@ import (
 type Options struct {
 	// Queue is the options that each queue is opened with.
 	Queue delayqueue.Options
-	// Backup, if set, writes a backup of the whole store, for GET /v1/backup.
-	Backup Backuper
-	// AuditLogger gets a line, at the level Info, for each request that needs [RightAdmin], and for
-	// each that reschedules, cancels or retries a task. The default is Queue.Logger.
+	// Backup, if set, writes a backup of the whole store to w, for GET /v1/backup. For an embedded
+	// store, give the Backup method of its Server. The function must be safe for concurrent use,
+	// and must return soon after ctx ends or a write fails.
+	Backup func(ctx context.Context, w io.Writer) error
+	// AuditLogger records who changed what. It gets a line, at the level Info, for each request that
+	// needs [RightAdmin] or that reschedules, cancels or retries a task. The default is Queue.Logger.
 	AuditLogger *slog.Logger
 }
 
