@@ -183,7 +183,7 @@ func TestAlertRules(t *testing.T) {
 		used = append(used, match[1])
 	}
 	lint := exec.Command(promtool, "check", "metrics")
-	lint.Stdin = strings.NewReader(contains(t, scrape(m.Collector, metrics.NewOutbox(fixedOutbox{})), used...))
+	lint.Stdin = strings.NewReader(contains(t, scrape(m.Collector, metrics.NewOutboxOf(fixedOutbox{}.Stats)), used...))
 	if out, err := lint.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}

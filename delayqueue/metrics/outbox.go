@@ -16,36 +16,32 @@ var (
 	outboxOldest  = prometheus.NewDesc("delayq_outbox_oldest_waiting_seconds", "The time since the oldest waiting row was inserted, or 0.", nil, nil)
 )
 
-// OutboxTable is what an [OutboxCollector] needs of an [outbox.Table].
-type OutboxTable interface {
-	Stats(ctx context.Context) (outbox.Stats, error)
+// NewOutbox returns a collector that counts the waiting and the failed rows of an outbox. To register
+// the collectors of several databases, give each a label with [prometheus.WrapRegistererWith].
+//
+// Each scrape makes one query, and waits up to eight seconds for the answer. If the query fails,
+// delayq_outbox_up is 0 and the other gauges are absent.
+func NewOutbox(table *outbox.Table) prometheus.Collector {
+	return &outboxCollector{stats: table.Stats}
 }
 
-// OutboxCollector is a [prometheus.Collector] for the outbox of one database. To register
-// several, give each a label with [prometheus.WrapRegistererWith].
-type OutboxCollector struct {
-	table OutboxTable
+type outboxCollector struct {
+	stats func(context.Context) (outbox.Stats, error)
 	// scrapes that overlap share one query.
 	scrapes singleflight.Group
 }
 
-// NewOutbox returns a collector. It does not touch the database until it is scraped.
-func NewOutbox(table OutboxTable) *OutboxCollector { return &OutboxCollector{table: table} }
-
-// Describe implements [prometheus.Collector].
-func (c *OutboxCollector) Describe(ch chan<- *prometheus.Desc) {
+func (c *outboxCollector) Describe(ch chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{outboxUp, outboxWaiting, outboxFailed, outboxOldest} {
 		ch <- desc
 	}
 }
 
-// Collect implements [prometheus.Collector]. It makes one query, and waits up to eight seconds
-// for the answer. If that fails, delayq_outbox_up is 0 and the other gauges are absent.
-func (c *OutboxCollector) Collect(ch chan<- prometheus.Metric) {
+func (c *outboxCollector) Collect(ch chan<- prometheus.Metric) {
 	answer, err, _ := c.scrapes.Do("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.Background(), surveyTimeout)
 		defer cancel()
-		return c.table.Stats(ctx)
+		return c.stats(ctx)
 	})
 	gauge := func(desc *prometheus.Desc, value float64) {
 		ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value)

@@ -25,14 +25,14 @@ func (silentOutbox) Stats(ctx context.Context) (outbox.Stats, error) {
 }
 
 func TestOutboxIsReported(t *testing.T) {
-	collector := metrics.NewOutbox(fixedOutbox{Waiting: 7, Failed: 2, OldestAge: 1500 * time.Millisecond})
+	collector := metrics.NewOutboxOf(fixedOutbox{Waiting: 7, Failed: 2, OldestAge: 1500 * time.Millisecond}.Stats)
 	contains(t, scrape(collector), "outbox_up 1\n", "outbox_waiting_rows 7\n", "outbox_failed_rows 2\n", "outbox_oldest_waiting_seconds 1.5\n")
 }
 
 func TestSilentDatabaseIsNotReportedAsEmpty(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		began := time.Now()
-		text := scrape(metrics.NewOutbox(silentOutbox{}))
+		text := scrape(metrics.NewOutboxOf(silentOutbox{}.Stats))
 		contains(t, text, "outbox_up 0\n")
 		if took := time.Since(began); strings.Count(text, "\ndelayq_") != 1 || took != 8*time.Second {
 			t.Errorf("want only that gauge after 8s, and got after %v:\n%s", took, text)
