@@ -91,7 +91,7 @@ func listProblems(cmd *cobra.Command, err error) error {
 	if !ok {
 		return err
 	}
-	for _, problem := range bad.Problems {
+	for _, problem := range bad.Lines {
 		note(cmd, "%v", withZoneHint(problem))
 	}
 	if bad.More {

@@ -108,7 +108,7 @@ func (r *reader) readList(list *yaml.Node) error {
 	case list.Kind != yaml.SequenceNode:
 		return errors.New(`schedules: write a list, in which each entry starts as "- name: report" does`)
 	case len(list.Content) > delayqueue.MaxSetSchedules:
-		return LineError{Line: list.Content[delayqueue.MaxSetSchedules].Line, Err: errTooMany}
+		return &LineError{Line: list.Content[delayqueue.MaxSetSchedules].Line, Err: errTooMany}
 	}
 	for _, n := range list.Content {
 		if r.invalid.More {

@@ -21,40 +21,40 @@ var ErrNoZone = errors.New("the expression restricts the hour or the day, so it 
 type LineError struct {
 	// Line counts from 1. It is 0 for a problem of the whole file.
 	Line int
-	// Name is that of the schedule, if the file gives it one.
+	// Name is the schedule's name, if the file gives one.
 	Name string
 	Err  error
 }
 
 // Error names the line, the schedule and the cause.
-func (p LineError) Error() string {
-	text := limit.Reason(p.Err)
-	if p.Name != "" {
-		text = fmt.Sprintf("schedule %.80q: %s", p.Name, text)
+func (e *LineError) Error() string {
+	text := limit.Reason(e.Err)
+	if e.Name != "" {
+		text = fmt.Sprintf("schedule %.80q: %s", e.Name, text)
 	}
-	if p.Line == 0 {
+	if e.Line == 0 {
 		return text
 	}
-	return fmt.Sprintf("line %d: %s", p.Line, text)
+	return fmt.Sprintf("line %d: %s", e.Line, text)
 }
 
 // Unwrap returns the cause.
-func (p LineError) Unwrap() error { return p.Err }
+func (e *LineError) Unwrap() error { return e.Err }
 
 // InvalidError is what is wrong with a file. It matches [delayqueue.ErrInvalid].
 type InvalidError struct {
-	// Problems has up to 50, in order of line. After an error in the syntax of YAML
-	// or JSON, the rest of the file is not checked.
-	Problems []LineError
-	// More says that there are others.
+	// Lines has up to 50 problems, in the order of the file. After an error in the syntax
+	// of YAML or JSON, the rest of the file is not checked.
+	Lines []*LineError
+	// More says that the file has more problems than those.
 	More bool
 }
 
 // Error gives each problem on a line of its own.
 func (e *InvalidError) Error() string {
 	var lines []string
-	for _, p := range e.Problems {
-		lines = append(lines, p.Error())
+	for _, problem := range e.Lines {
+		lines = append(lines, problem.Error())
 	}
 	if e.More {
 		lines = append(lines, "and more")
@@ -65,30 +65,30 @@ func (e *InvalidError) Error() string {
 // Unwrap returns [delayqueue.ErrInvalid] and each problem.
 func (e *InvalidError) Unwrap() []error {
 	causes := []error{delayqueue.ErrInvalid}
-	for _, p := range e.Problems {
-		causes = append(causes, p)
+	for _, problem := range e.Lines {
+		causes = append(causes, problem)
 	}
 	return causes
 }
 
 // add keeps a problem, if there is room. One that was found inside a value keeps its own line.
-func (e *InvalidError) add(p LineError) {
-	if inner, ok := errors.AsType[LineError](p.Err); ok {
-		p.Line, p.Err = inner.Line, inner.Err
+func (e *InvalidError) add(problem *LineError) {
+	if inner, ok := errors.AsType[*LineError](problem.Err); ok {
+		problem.Line, problem.Err = inner.Line, inner.Err
 	}
-	if len(e.Problems) == maxProblems {
+	if len(e.Lines) == maxProblems {
 		e.More = true
 		return
 	}
-	e.Problems = append(e.Problems, p)
-	slices.SortStableFunc(e.Problems, func(a, b LineError) int { return cmp.Compare(a.Line, b.Line) })
+	e.Lines = append(e.Lines, problem)
+	slices.SortStableFunc(e.Lines, func(a, b *LineError) int { return cmp.Compare(a.Line, b.Line) })
 }
 
 func invalidAt(line int, err error) error {
-	return &InvalidError{Problems: []LineError{{Line: line, Err: err}}}
+	return &InvalidError{Lines: []*LineError{{Line: line, Err: err}}}
 }
 
 // errorAt returns an error that knows its line.
 func errorAt(line int, format string, args ...any) error {
-	return LineError{Line: line, Err: fmt.Errorf(format, args...)}
+	return &LineError{Line: line, Err: fmt.Errorf(format, args...)}
 }

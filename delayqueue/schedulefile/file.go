@@ -25,34 +25,35 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
 
-// MaxBytes is the size of the largest file that [Read] takes, as UTF-8.
-const MaxBytes = 32 << 20
+// maxBytes is the size of the largest file, as UTF-8.
+const maxBytes = 32 << 20
 
 // Options say how to read a file. The zero value is the default.
 type Options struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
-	// Set and Version, if given, win over the file's own.
+	// Set is the name of the set, and Version is its version. If given, they replace those in the file.
 	Set     string
 	Version *int64
-	// Zone is the IANA name of the zone for the schedules that name none, except those
-	// in the dialect [cron.AWS], which keep to UTC.
+	// Zone is the time zone, such as "Europe/Berlin", of the schedules that name none. Those in
+	// the dialect [cron.AWS] stay in UTC.
 	Zone string
 }
 
-// File is a file that has passed its checks. Its methods are safe for concurrent use.
+// File is a file of schedules that [Read] has checked. Its methods are safe for concurrent use.
 type File struct {
 	// Set has the schedules in the file's order. Its name is never empty.
 	Set delayqueue.ScheduleSet
-	// Warnings are about the lines of a crontab that do not mean here what they mean to cron.
-	// Show them to the user. Those about expressions come from [File.Apply].
-	Warnings []LineError
+	// Warnings names the lines of a crontab that delayq treats differently from cron. Show them
+	// to the user. Warnings about expressions are in the result of [File.Apply].
+	Warnings []*LineError
 
 	lines map[string]int // by schedule name
 }
 
 // Read reads r to its end, and makes every check that needs no store. Whatever is wrong with
 // the content is in an [*InvalidError]. A file with nothing but comments is an empty list.
+// A file may have up to 32 MiB.
 func Read(r io.Reader, options Options) (*File, error) {
 	if err := options.check(); err != nil {
 		return nil, err
@@ -71,13 +72,14 @@ func Read(r io.Reader, options Options) (*File, error) {
 	if options.Version != nil {
 		rd.file.Set.Version = *options.Version
 	}
-	if len(rd.invalid.Problems) > 0 {
+	if len(rd.invalid.Lines) > 0 {
 		return nil, &rd.invalid
 	}
 	return &rd.file, nil
 }
 
-// Line returns the line, from 1, on which a schedule starts. It is 0 if the file has none of that name.
+// Line returns the line on which the schedule with that name starts, counted from 1, or 0 if the file
+// has no such schedule. Use it to say where in the file a warning from [File.Apply] belongs.
 func (f *File) Line(name string) int { return f.lines[name] }
 
 // Apply calls [delayqueue.Queue.ApplySchedules] with the file's set. If schedules are refused,
@@ -90,7 +92,7 @@ func (f *File) Apply(ctx context.Context, q *delayqueue.Queue, options delayqueu
 	}
 	var invalid InvalidError
 	for _, p := range refused.Problems {
-		invalid.add(LineError{Line: f.Line(p.Name), Name: p.Name, Err: errors.New(p.Message)})
+		invalid.add(&LineError{Line: f.Line(p.Name), Name: p.Name, Err: errors.New(p.Message)})
 	}
 	return result, &invalid
 }
@@ -113,12 +115,12 @@ func checkZone(zone string) error {
 
 // readText returns UTF-8 in which every line ends with "\n" alone.
 func readText(r io.Reader) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(textfile.Decoded(r), MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.Decoded(r), maxBytes+1))
 	if err != nil {
 		return "", fmt.Errorf("read the schedules: %w", err)
 	}
-	if len(data) > MaxBytes {
-		return "", invalidAt(0, fmt.Errorf("the file is over the limit of %d MiB; split it into several sets", MaxBytes>>20))
+	if len(data) > maxBytes {
+		return "", invalidAt(0, fmt.Errorf("the file is over the limit of %d MiB; split it into several sets", maxBytes>>20))
 	}
 	text, number := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), 0
 	for line := range strings.Lines(text) {
@@ -137,11 +139,11 @@ type reader struct {
 }
 
 func (r *reader) refuse(line int, name string, err error) {
-	r.invalid.add(LineError{Line: line, Name: name, Err: err})
+	r.invalid.add(&LineError{Line: line, Name: name, Err: err})
 }
 
 func (r *reader) warn(line int, format string, args ...any) {
-	r.file.Warnings = append(r.file.Warnings, LineError{Line: line, Err: fmt.Errorf(format, args...)})
+	r.file.Warnings = append(r.file.Warnings, &LineError{Line: line, Err: fmt.Errorf(format, args...)})
 }
 
 var errTooMany = fmt.Errorf("the file is over the limit of %d schedules; split it into several sets", delayqueue.MaxSetSchedules)

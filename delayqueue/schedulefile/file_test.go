@@ -32,7 +32,7 @@ func wantSameSet(t *testing.T, got, want delayqueue.ScheduleSet) {
 }
 
 // wantProblems matches each problem with the start of a regular expression.
-func wantProblems(t *testing.T, got []schedulefile.LineError, want ...string) {
+func wantProblems(t *testing.T, got []*schedulefile.LineError, want ...string) {
 	t.Helper()
 	ok := len(got) == len(want)
 	for i := 0; ok && i < len(got); i++ {
@@ -55,7 +55,7 @@ func invalidOf(t *testing.T, err error) *schedulefile.InvalidError {
 func wantRefused(t *testing.T, text string, want ...string) {
 	t.Helper()
 	_, err := schedulefile.Read(strings.NewReader(text), schedulefile.Options{})
-	wantProblems(t, invalidOf(t, err).Problems, want...)
+	wantProblems(t, invalidOf(t, err).Lines, want...)
 }
 
 func TestSavedFormsReadAlike(t *testing.T) {
@@ -117,18 +117,18 @@ func TestApplyGivesTheLineOfANameThatAnotherSetOwns(t *testing.T) {
 	}
 	second := mustRead(t, "schedules:\n- {name: a, expr: '@hourly'}\n- {name: b, expr: '@hourly'}", schedulefile.Options{})
 	_, err := second.Apply(t.Context(), q, delayqueue.ApplyOptions{})
-	wantProblems(t, invalidOf(t, err).Problems, `line 3: schedule "b": the set "first" owns`)
+	wantProblems(t, invalidOf(t, err).Lines, `line 3: schedule "b": the set "first" owns`)
 }
 
 func TestLimits(t *testing.T) {
-	wantRefused(t, strings.Repeat("#", schedulefile.MaxBytes+1), "the file is over the limit of 32 MiB")
+	wantRefused(t, strings.Repeat("#", 32<<20+1), "the file is over the limit of 32 MiB")
 	wantRefused(t, "a: ["+strings.Repeat("1,", 3_000_001), "the file is over the limit of 3000000 lines and commas")
 	wantRefused(t, strings.Repeat("@hourly a\n", delayqueue.MaxSetSchedules+1), "line 100001: .* limit of 100000 schedules")
 	wantRefused(t, "schedules:\n"+strings.Repeat("- a\n", delayqueue.MaxSetSchedules+1), "line 100002: .* limit of 100000 schedules")
 
 	_, err := schedulefile.Read(strings.NewReader(strings.Repeat("@never a\n", 1000)), schedulefile.Options{})
-	if invalid := invalidOf(t, err); len(invalid.Problems) != 50 || !invalid.More {
-		t.Errorf("got %d problems, and More is %v", len(invalid.Problems), invalid.More)
+	if invalid := invalidOf(t, err); len(invalid.Lines) != 50 || !invalid.More {
+		t.Errorf("got %d problems, and More is %v", len(invalid.Lines), invalid.More)
 	}
 }
 

@@ -82,7 +82,7 @@ func (p *jsonParser) value() (*yaml.Node, error) {
 		n.Tag, n.Style, n.Value = tagString, yaml.DoubleQuotedStyle, token
 		if strings.ContainsRune(token, utf8.RuneError) {
 			if err := wire.CheckSurrogates([]byte(written)); err != nil {
-				return nil, LineError{Line: n.Line, Err: err}
+				return nil, &LineError{Line: n.Line, Err: err}
 			}
 		}
 	case json.Number:

@@ -76,7 +76,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		invalid, ok := errors.AsType[*schedulefile.InvalidError](err)
-		if !ok || invalid.Problems[0].Line == 0 {
+		if !ok || invalid.Lines[0].Line == 0 {
 			t.Fatalf("no line in %v", err)
 		}
 	})

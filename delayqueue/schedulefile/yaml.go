@@ -24,7 +24,7 @@ var knownTags = []string{tagNull, tagBool, tagInt, tagFloat, tagString, tagMerge
 
 // maxExpandedBytes bounds a file with its aliases written out. A few lines of
 // aliases to aliases could otherwise stand for terabytes.
-const maxExpandedBytes = 2 * MaxBytes
+const maxExpandedBytes = 2 * maxBytes
 
 // parseYAML returns the file's one document, with each alias replaced by what it
 // stands for. It returns nil if the file has no content.
