@@ -42,7 +42,7 @@ func fileWarnings(file *taskfile.File) (warnings []string) {
 	return warnings
 }
 
-func runsAtOnce(tasks taskfile.Tasks, why string) string {
+func runsAtOnce(tasks taskfile.TaskLines, why string) string {
 	var lines []string
 	for _, line := range tasks.Lines {
 		lines = append(lines, strconv.Itoa(line))

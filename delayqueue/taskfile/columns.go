@@ -12,7 +12,7 @@ import (
 
 var totalLabel = regexp.MustCompile(`(?i)^\s*(grand |sub)?totals?:?\s*$`)
 
-// ownColumns reports whether a table may have columns that are no field.
+// ownColumns reports whether a table may have columns that fill no field.
 func (o Options) ownColumns() bool { return o.PayloadFromColumns || len(o.Columns) > 0 }
 
 // fieldsOf returns the fields that a column fills, and whether Columns has chosen it for them.

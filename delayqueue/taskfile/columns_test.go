@@ -80,7 +80,7 @@ func TestAnUnknownHeaderIsReturnedWithItsFirstRow(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	t.Parallel()
 	const mixed = "id,due,delay\na,,\nb,2001-01-01T00:00Z,\nc,,0s\nd,2090-01-01T00:00Z,\n"
-	on := func(lines ...int) taskfile.Tasks { return taskfile.Tasks{Count: len(lines), Lines: lines} }
+	on := func(lines ...int) taskfile.TaskLines { return taskfile.TaskLines{Count: len(lines), Lines: lines} }
 	for name, c := range map[string]struct {
 		text    string
 		options taskfile.Options
@@ -90,7 +90,7 @@ func TestWarnings(t *testing.T) {
 		"a default":       {mixed, taskfile.Options{Defaults: delayqueue.Request{Delay: time.Hour}}, taskfile.Warnings{PastDue: on(3)}},
 		"no due column":   {text: "id\na\n"},
 		"null in JSON":    {text: "{}\n{\"due\":null}", want: taskfile.Warnings{BlankDue: on(2)}},
-		"many":            {text: "kind,due\n" + strings.Repeat("a, \n", 7), want: taskfile.Warnings{BlankDue: taskfile.Tasks{Count: 7, Lines: []int{2, 3, 4, 5, 6}}}},
+		"many":            {text: "kind,due\n" + strings.Repeat("a, \n", 7), want: taskfile.Warnings{BlankDue: taskfile.TaskLines{Count: 7, Lines: []int{2, 3, 4, 5, 6}}}},
 		"due is unmapped": {"No,When\n1,2090-01-01\n", taskfile.Options{Columns: columns{"id": "No"}}, taskfile.Warnings{BlankDue: on(2), LeftOut: []string{"When"}}},
 	} {
 		file := open(t, c.text, c.options)

@@ -26,9 +26,11 @@ func (e *LineError) Error() string {
 // Unwrap returns the cause.
 func (e *LineError) Unwrap() error { return e.Err }
 
-// ColumnsError is the cause of a [LineError] for a header that has an unknown column, or lacks a mapped one.
+// ColumnsError means that the header of a CSV or TSV file cannot be used: for example, it has an unknown
+// column, or lacks one that [Options.Columns] names. It is the cause of a [LineError]. Use its fields to
+// help the user choose the columns.
 type ColumnsError struct {
-	// Columns has the header's names, and FirstRow the cells under them, if there are any.
+	// Columns has the names in the header. FirstRow has the cells of the next row, if there is one.
 	Columns, FirstRow []string
 	cause             error
 }

@@ -23,16 +23,17 @@ import (
 // Options say how to read a file. The zero value is the default.
 type Options struct {
 	// Defaults has the values of the fields that a task leaves out or empty. Its
-	// headers lie under the task's own, and its ID is not used.
+	// headers are added to each task, whose own headers win. Its ID is not used.
 	Defaults delayqueue.Request
 	// Zone is for times without an offset, which are refused if it is nil.
 	Zone *time.Location
-	// DateOrder is for dates such as 03/04/2030, which are refused if it is empty.
+	// DateOrder says whether the day or the month comes first in a date such as 03/04/2030. If it is
+	// empty, such dates are refused.
 	DateOrder when.DateOrder
-	// Columns has the name of a table's column by field, such as {"due": "Send At"}. An empty name
-	// gives the field no column. With Columns, the columns that are no field are left out.
+	// Columns maps a task's fields to the columns of a CSV or TSV file, as in {"due": "Send At"}. An empty
+	// name gives the field no column. If Columns is set, a column that fills no field is left out.
 	Columns map[string]string
-	// PayloadFromColumns makes each payload a JSON object of the columns that are no field.
+	// PayloadFromColumns makes each payload a JSON object of the columns that fill no field.
 	// Its values are strings, with each cell's text unchanged.
 	PayloadFromColumns bool
 	// OnProgress, if set, is told how many tasks [Open] has checked so far.

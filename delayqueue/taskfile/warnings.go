@@ -1,27 +1,31 @@
 package taskfile
 
-// Warnings are what a good file has that is often a mistake. So is a [File.Len] of zero.
+// Warnings lists what is valid in a file, but is often a mistake. An empty file is often a
+// mistake too: check [File.Len] for that.
 type Warnings struct {
-	// BlankDue are the tasks that have an empty due or delay and no default for it. In a table of the user's own
-	// columns, they are all that have no time. PastDue are those whose due has passed. Both run at once.
-	BlankDue, PastDue Tasks
+	// BlankDue is the tasks that will run at once because their due or delay is empty and has no
+	// default. With [Options.Columns] or [Options.PayloadFromColumns], it is every task with no time.
+	BlankDue TaskLines
+	// PastDue is the tasks that will run at once because their due time has passed.
+	PastDue TaskLines
 	// LeftOut names the columns that are neither a field nor in the payload.
 	LeftOut []string
 }
 
-// Tasks counts some of a file's tasks, and has the lines of the first five.
-type Tasks struct {
+// TaskLines says how many tasks a warning is about, and where they are.
+type TaskLines struct {
 	Count int
+	// Lines has the line numbers of the first five tasks.
 	Lines []int
 }
 
-func (t *Tasks) add(line int) {
+func (t *TaskLines) add(line int) {
 	if t.Count++; t.Count <= 5 {
 		t.Lines = append(t.Lines, line)
 	}
 }
 
-// Warnings returns what [Open] has found.
+// Warnings returns the warnings that [Open] found.
 func (f *File) Warnings() Warnings { return f.warnings }
 
 func (f *File) checkDue(r row, e Entry) {
