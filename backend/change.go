@@ -9,7 +9,7 @@ type Change struct {
 	Read []string
 	// ReadIfRefused names keys to read if a guard does not hold.
 	ReadIfRefused []string
-	// NeedsSpace is a hint that the caller is short of space. A store that compacts itself
+	// NeedsSpace is a hint that the caller is waiting for free space. A store that compacts itself
 	// may then drop its history early, up to this change. It never changes the outcome.
 	NeedsSpace bool
 }

@@ -25,7 +25,7 @@ var (
 
 // BackupOptions are the settings of [Store.Backup]. The zero value is the default.
 type BackupOptions struct {
-	// OnProgress, if set, is told after each write how many bytes are written, of how many.
+	// OnProgress, if set, is called after each write, with the bytes written so far and the expected size.
 	OnProgress func(done, total int64)
 }
 

@@ -64,10 +64,11 @@ func (s *Store) Renew(ctx context.Context, id backend.Lease) error {
 	return err
 }
 
-// KeepAlive has the effect of renewing a lease all the time, at no cost. It blocks until
-// ctx ends, the lease is revoked or the store is closed, and returns the reason.
+// KeepAlive keeps a lease from expiring, without any timer. It blocks until ctx ends, the lease
+// is revoked or the store is closed, and returns the reason.
 //
-// Consumers use it, so that a test on fake time can let months pass in a moment.
+// A consumer calls it in place of Renew. A test on fake time can then skip months, without
+// running a renewal for every few seconds of them.
 func (s *Store) KeepAlive(ctx context.Context, id backend.Lease) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -34,7 +34,7 @@ func Guard(next http.Handler, tokens []Token) http.Handler {
 	return set.Guard(next)
 }
 
-// Guard is like the function [Guard], with the tokens that the set has at each request.
+// Guard is like the function [Guard], but checks each request against the set's current tokens.
 func (s *TokenSet) Guard(next http.Handler) http.Handler {
 	api, isAPI := next.(*Handler)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -17,33 +17,35 @@ type RequestInfo struct {
 
 	// Method is "other" if it is not a standard one.
 	Method string
-	// Route is the pattern that matched, such as "/v1/queues/{queue}/tasks". Outside the routes of a
-	// [Handler] it is the pattern of the [http.ServeMux] that was observed, or else "other".
+	// Route is the pattern that matched, such as "/v1/queues/{queue}/tasks". If no route of a [Handler]
+	// matched, it is the pattern that matched in the observed [http.ServeMux], or else "other".
 	Route string
 	// Queue is the queue that the path names, if any. It is empty if the token was unknown.
 	Queue string
-	// TokenName is empty unless a guard knew the request's token.
+	// TokenName is the [Token.Name] of the request's token. It is empty if there was no known token.
 	TokenName string
 	// Remote is the address of the client, or of the last proxy.
 	Remote string
 
+	// Status is the HTTP status of the response.
 	Status int
-	// Code is the code of the problem, if the API answered with one.
+	// Code is the "code" in the API's error response, such as "not_found". It is empty for a success.
 	Code string
 	// Bytes is the size of the response's body.
-	Bytes    int64
+	Bytes int64
+	// Duration is how long the handler took.
 	Duration time.Duration
-	// LongLived marks an event stream or a long poll. Its duration is the client's choice, so
-	// leave it out of a measure of latency.
+	// LongLived marks an event stream, a long poll or a backup. Leave such requests out of a
+	// measure of latency.
 	LongLived bool
 }
 
 // otherLabel stands for any value that a client could choose freely.
 const otherLabel = "other"
 
-// Observe calls report once for each request, after next has answered it. Put it around
-// [Guard], so that it sees the refused requests too. report runs on the request's goroutine,
-// so it must be quick and safe for concurrent use.
+// Observe wraps a handler, for an access log or for metrics. It calls report once for each request,
+// after next has answered it. Put it around [Guard], so that it sees the refused requests too.
+// report runs on the request's goroutine, so it must be quick and safe for concurrent use.
 func Observe(next http.Handler, report func(context.Context, RequestInfo)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()

@@ -41,11 +41,11 @@ func NewTokenSet(tokens []Token) (*TokenSet, error) {
 	return set, nil
 }
 
-// Replace puts other tokens in force. It ends each event stream and long poll that they do not
-// allow, and leaves the rest open.
+// Replace replaces all the tokens. It ends each event stream and long poll that the new tokens do
+// not allow, and leaves the rest open.
 //
-// It refuses an empty list, and any token that [ReadTokens] would, with [delayqueue.ErrInvalid].
-// The old tokens then stay in force.
+// It fails with [delayqueue.ErrInvalid] for an empty list, or for a token that [ReadTokens] would
+// refuse. The set then keeps its old tokens.
 func (s *TokenSet) Replace(tokens []Token) error {
 	if err := validateTokens(tokens, func(i int) string { return fmt.Sprintf("token %d", i+1) }); err != nil {
 		return fmt.Errorf("%w: %w", delayqueue.ErrInvalid, err)

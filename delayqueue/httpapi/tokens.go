@@ -20,7 +20,7 @@ const (
 	RightRead Right = "read"
 	// RightEnqueue enqueues tasks, and reschedules, cancels or retries one task by its ID.
 	RightEnqueue Right = "enqueue"
-	// RightWork receives tasks, and answers for them.
+	// RightWork receives tasks, extends their deadlines and reports their results.
 	RightWork Right = "work"
 	// RightAdmin does everything, such as bulk changes, purges, pauses, schedules and rules.
 	RightAdmin Right = "admin"
@@ -44,7 +44,7 @@ type Token struct {
 	Name string
 	// Queues are names, or prefixes that end in "*". Nil is every queue, and an empty list is none.
 	Queues []string
-	// Rights hold on each of the queues. Nil is every right, and an empty list is none.
+	// Rights says what the token may do on those queues. Nil is every right, and an empty list is none.
 	Rights []Right
 }
 

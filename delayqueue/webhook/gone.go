@@ -12,8 +12,8 @@ import (
 )
 
 // ErrGone means that the URL has answered 410, which says that it is gone for good. The handler
-// starts no more requests. For that task and each later one it returns an error that matches ErrGone
-// and snoozes the task, so no attempt is used. To send again, make a new handler.
+// then sends no more requests. For that task and each later one, it returns an error that matches
+// ErrGone and that snoozes the task, so no attempt is used. To send again, make a new handler.
 //
 // If the consumer is stopping, the task is due again at once. Otherwise it waits for a minute.
 var ErrGone = errors.New("the webhook answered 410 Gone, so no more is sent to its URL")

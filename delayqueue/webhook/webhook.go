@@ -40,8 +40,9 @@ type Options struct {
 	// Transport sends the requests. The default is like [http.DefaultTransport], and reads
 	// up to 256 KiB of a response's headers.
 	Transport http.RoundTripper
-	// OnGone, if set, is called once, when the URL first answers 410; see [ErrGone]. Use it to
-	// end the context of Consume, or to raise an alarm. Tasks wait for it to return.
+	// OnGone, if set, is called once, when the URL first answers 410; see [ErrGone]. Use it to raise
+	// an alarm, or to end the context of Consume. No task is snoozed before it returns, so a consumer
+	// that it stops leaves its tasks ready for the next consumer.
 	OnGone func()
 }
 

@@ -63,14 +63,14 @@ func (c contextWriter) Write(data []byte) (int, error) {
 
 // RestoreOptions are the settings of [Restore]. The zero value is the default.
 type RestoreOptions struct {
-	// OnProgress, if set, is told how much of the work is done, of a total that does not change.
-	// The unit is not fixed, and the last part of the work is not reported.
+	// OnProgress, if set, is called from time to time. Only the fraction done/total has a meaning,
+	// and total does not change. The last part of the work is not reported.
 	OnProgress func(done, total int64)
 }
 
 // RestoreResult describes a restored store.
 type RestoreResult struct {
-	// Revision is the one that the store starts at. Every later fencing token is higher.
+	// Revision is the first revision of the restored store. Every later fencing token is higher.
 	Revision int64
 }
 
