@@ -47,13 +47,15 @@ func TestCommandsAndFlagsAreAsPromised(t *testing.T) {
 func jsonFields(t *testing.T) (lines []string) {
 	files, _ := filepath.Glob("*.go") // the pattern is well formed
 	field := regexp.MustCompile(`(\S+) +.json:"([\w,]+)"`)
+	// The record names each file without the prefix that only sorts it into a family.
+	family := regexp.MustCompile(`^(bulk|event|queue|store|task)_|\.go$`)
 	for _, file := range files {
 		text, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, match := range field.FindAllStringSubmatch(string(text), -1) {
-			lines = append(lines, fmt.Sprintf("JSON of %s: %s %s", strings.TrimSuffix(file, ".go"), match[2], match[1]))
+			lines = append(lines, fmt.Sprintf("JSON of %s: %s %s", family.ReplaceAllString(file, ""), match[2], match[1]))
 		}
 	}
 	return lines
