@@ -72,15 +72,17 @@ func (p *problem) write(w http.ResponseWriter) {
 	_, _ = w.Write(append(text, '\n')) // the caller has gone
 }
 
-// verdicts are tried in order. An unknown outcome is first, since it also matches
-// what caused it.
-var verdicts = []struct {
+// knownErrors gives the response for each error, and the first match wins. An error that also
+// matches another, as an unknown outcome matches its cause, must come before that other.
+var knownErrors = []struct {
 	cause        error
 	status       int
 	code, advice string
 }{
 	{delayqueue.ErrOutcomeUnknown, http.StatusServiceUnavailable, "outcome_unknown", `the write may have been applied, so look before you repeat it; an enqueue is safe to repeat with its ID and "if_exists": "refuse_any"`},
 	{delayqueue.ErrInvalid, http.StatusUnprocessableEntity, "invalid", ""},
+	{delayqueue.ErrNoQueue, http.StatusNotFound, "not_found", "GET " + queuesPath + " lists the names"},
+	{delayqueue.ErrQueueInUse, http.StatusConflict, "in_use", ""},
 	{delayqueue.ErrNotFound, http.StatusNotFound, "not_found", "check the queue's name, and mind that a finished task is kept only for a while"},
 	{delayqueue.ErrNoSchedule, http.StatusNotFound, "not_found", ""},
 	{delayqueue.ErrNoGroupRule, http.StatusNotFound, "not_found", "GET /groups/rules lists the patterns"},
@@ -108,9 +110,9 @@ func problemOf(err error) *problem {
 		return p
 	}
 	p := newProblem(http.StatusInternalServerError, "internal", strings.TrimPrefix(err.Error(), "delayq: "))
-	for _, v := range verdicts {
-		if errors.Is(err, v.cause) {
-			p = newProblem(v.status, v.code, strings.TrimSuffix(p.Detail+"; "+v.advice, "; "))
+	for _, known := range knownErrors {
+		if errors.Is(err, known.cause) {
+			p = newProblem(known.status, known.code, strings.TrimSuffix(p.Detail+"; "+known.advice, "; "))
 			break
 		}
 	}

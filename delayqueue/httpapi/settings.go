@@ -5,9 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"reflect"
-	"strings"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -79,12 +77,5 @@ func deleteQueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 	if addToAudit(ctx, slog.Bool("dry_run", in.DryRun)); !in.DryRun {
 		auditStart(ctx)
 	}
-	result, err := q.Delete(ctx, delayqueue.DeleteOptions{DryRun: in.DryRun})
-	switch {
-	case errors.Is(err, delayqueue.ErrNoQueue):
-		return nil, newProblem(http.StatusNotFound, "not_found", strings.TrimPrefix(err.Error(), "delayq: ")+"; GET "+queuesPath+" lists the names")
-	case errors.Is(err, delayqueue.ErrQueueInUse):
-		return nil, newProblem(http.StatusConflict, "in_use", strings.TrimPrefix(err.Error(), "delayq: "))
-	}
-	return replyWith(result, err)
+	return replyWith(q.Delete(ctx, delayqueue.DeleteOptions{DryRun: in.DryRun}))
 }
