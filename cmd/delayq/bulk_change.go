@@ -5,10 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -51,11 +55,11 @@ func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change)
 	case err != nil:
 		return err
 	case selects && len(args) > 0:
-		return invalid("give a task's ID or filters, not both")
+		return failure.Invalid("give a task's ID or filters, not both")
 	case !selects && c.one == nil:
-		return invalid("give a filter such as --kind, or --all")
+		return failure.Invalid("give a filter such as --kind, or --all")
 	case !selects && len(args) == 0:
-		return invalid("give a task's ID, a filter such as --kind, or --all")
+		return failure.Invalid("give a task's ID, a filter such as --kind, or --all")
 	}
 	p := a.printer(cmd)
 	return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
@@ -85,10 +89,10 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 	options.OnTask = func(t *delayqueue.Task) { lines.printed(show(t.ID)) }
 	result, err := q.Bulk(ctx, c.action, options)
 	if err == nil || result.Changed > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Tasks that %s %s: %d.\n", tense(options.DryRun, "are now"), c.result, result.Changed)
+		stderr.Note(cmd, "Tasks that %s %s: %d.", tense(options.DryRun, "are now"), c.result, result.Changed)
 	}
 	if result.Skipped > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Skipped because they changed meanwhile or %s: %d.\n", c.skips, result.Skipped)
+		stderr.Note(cmd, "Skipped because they changed meanwhile or %s: %d.", c.skips, result.Skipped)
 	}
 	// A long list has pushed the first mention off the screen.
 	if result.Changed > 10 && options.Undo != "" && !options.DryRun {
@@ -107,7 +111,7 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 // ifStoppedHalfway gives advice for a bulk change that was interrupted, or has lost its store.
 func ifStoppedHalfway(err error, toFinish string) error {
 	if errors.Is(err, context.Canceled) || errors.Is(err, delayqueue.ErrOutcomeUnknown) {
-		return advisedError{err, "It stopped halfway, and may have changed a few more tasks than it has printed. " + toFinish}
+		return failure.WithAdvice(err, "It stopped halfway, and may have changed a few more tasks than it has printed. "+toFinish)
 	}
 	return err
 }
@@ -143,4 +147,24 @@ func tense(dryRun bool, present string) string {
 		return "would be"
 	}
 	return present
+}
+
+// taskLines is the outcome of printing a line for each task of a bulk change. A failure to print
+// does not stop the change.
+type taskLines struct{ failure error }
+
+// newTaskLines keeps the process alive when a reader such as head has seen enough. Otherwise the
+// change would stop halfway, with nothing said.
+func newTaskLines(dryRun bool) *taskLines {
+	if !dryRun {
+		signal.Ignore(syscall.SIGPIPE)
+	}
+	return new(taskLines)
+}
+
+// printed takes the error of one line.
+func (l *taskLines) printed(err error) {
+	if !errors.Is(err, syscall.EPIPE) {
+		l.failure = cmp.Or(l.failure, err)
+	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -25,12 +27,12 @@ all return at once.`,
   delayq retry --error 'connection refused' --over 10m`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if flags.options.Over != 0 && len(args) > 0 {
-				return invalid("--over spreads many tasks, so give filters or --all in place of an ID")
+				return failure.Invalid("--over spreads many tasks, so give filters or --all in place of an ID")
 			}
 			return a.change(cmd, args, flags, change{delayqueue.ActionRetry, retry, "scheduled", "are damaged"})
 		},
 	}
 	flags.add(cmd)
-	cmd.Flags().Var(parsed(&flags.options.Over, positiveDuration), "over", "spread the tasks evenly over a `DURATION` from now")
+	cmd.Flags().Var(parse.Into(&flags.options.Over, parse.PositiveDuration), "over", "spread the tasks evenly over a `DURATION` from now")
 	return cmd
 }

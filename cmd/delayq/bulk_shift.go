@@ -3,6 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/when"
 )
@@ -21,7 +23,7 @@ that were moved already would be moved a second time.`,
   delayq shift --by -30m --group acme`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if flags.options.By == 0 {
-				return invalid("say how far to move the tasks, as in --by 2h or --by -30m")
+				return failure.Invalid("say how far to move the tasks, as in --by 2h or --by -30m")
 			}
 			return a.change(cmd, nil, flags, change{action: delayqueue.ActionShift, result: "shifted", skips: "are running or would expire before their new time"})
 		},
@@ -29,7 +31,7 @@ that were moved already would be moved a second time.`,
 	flags.add(cmd)
 	cmd.Args = arguments(0, 0, "no arguments (--by gives the time, and 'delayq reschedule' moves one task)")
 	cmd.Flag("state").Usage = "only tasks in a `STATE`: scheduled or ready"
-	cmd.Flags().Var(parsed(&flags.options.By, when.Offset), "by", "later by a `DURATION` such as 2h, or earlier if it is negative")
-	cmd.Flags().Var(parsed(&flags.options.Undo, nonEmpty), "continue", "finish the interrupted shift that printed this `TOKEN`")
+	cmd.Flags().Var(parse.Into(&flags.options.By, when.Offset), "by", "later by a `DURATION` such as 2h, or earlier if it is negative")
+	cmd.Flags().Var(parse.Into(&flags.options.Undo, parse.NonEmpty), "continue", "finish the interrupted shift that printed this `TOKEN`")
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -64,10 +65,10 @@ func (a *app) undo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue,
 		lines.printed(p.Print(undone{id, q.Name(), outcome, dryRun}, output.Row{id + " " + tense(dryRun, "is") + " " + text}))
 	}})
 	if err == nil || result.Restored > 0 {
-		note(cmd, "Tasks that %s restored: %d.", tense(dryRun, "are now"), result.Restored)
+		stderr.Note(cmd, "Tasks that %s restored: %d.", tense(dryRun, "are now"), result.Restored)
 	}
 	for _, outcome := range slices.Sorted(maps.Keys(result.NotRestored)) {
-		note(cmd, "Left alone: %d (%s).", result.NotRestored[outcome], notRestoredBecause[outcome])
+		stderr.Note(cmd, "Left alone: %d (%s).", result.NotRestored[outcome], notRestoredBecause[outcome])
 	}
 	if err == nil && result.Restored == 0 && result.NotRestored[delayqueue.UndoCancelledBefore] == 0 {
 		return errNoneRestored
@@ -77,5 +78,5 @@ func (a *app) undo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue,
 
 // noteUndo tells how to take a bulk call back.
 func noteUndo(cmd *cobra.Command, q *delayqueue.Queue, token string) {
-	note(cmd, "To take this back: delayq undo -q %s %s", q.Name(), token)
+	stderr.Note(cmd, "To take this back: delayq undo -q %s %s", q.Name(), token)
 }

@@ -3,12 +3,18 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/web"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/metrics"
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
@@ -17,7 +23,7 @@ type consumption struct {
 	options             delayqueue.ConsumeOptions
 	print, capture      bool
 	webhook, secretFile string
-	listen              listenFlags
+	listen              web.Flags
 
 	handler delayqueue.Handler
 }
@@ -57,18 +63,18 @@ The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 	flags.BoolVar(&c.print, "print", false, "print each task as a line of JSON, and complete it")
 	flags.BoolVar(&c.capture, "capture", false, "store the command's standard output as the task's result, and do not print it")
 	flags.BoolVar(&c.options.StopReplaced, "stop-replaced", false, "stop the attempt of a task that is replaced, rather than let it finish")
-	flags.Var(parsed(&c.webhook, nonEmpty), "webhook", "post each task to a `URL`")
-	flags.Var(parsed(&c.secretFile, nonEmpty), "webhook-secret-file", "sign with the secrets in a `FILE`, one a line")
+	flags.Var(parse.Into(&c.webhook, parse.NonEmpty), "webhook", "post each task to a `URL`")
+	flags.Var(parse.Into(&c.secretFile, parse.NonEmpty), "webhook-secret-file", "sign with the secrets in a `FILE`, one a line")
 	flags.BoolVar(&c.options.Spread, "spread", false, "share the tasks with the other consumers that give this flag")
-	flags.Var(parsed(&c.options.Concurrency, positiveInt), "concurrency", "run up to `N` tasks at once (default 16)")
-	flags.Var(parsed(&c.options.Rate, positiveFloat), "rate", "start at most `N` tasks a second, such as 50 or 0.5")
-	flags.Var(parsed(&c.options.Count, positiveInt), "count", "stop once `N` tasks are done")
-	flags.Var(parsed(&c.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash until its tasks run elsewhere (default 10s)")
-	flags.Var(parsed(&c.options.Takeover, positiveDuration), "takeover",
+	flags.Var(parse.Into(&c.options.Concurrency, parse.PositiveInt), "concurrency", "run up to `N` tasks at once (default 16)")
+	flags.Var(parse.Into(&c.options.Rate, parse.PositiveFloat), "rate", "start at most `N` tasks a second, such as 50 or 0.5")
+	flags.Var(parse.Into(&c.options.Count, parse.PositiveInt), "count", "stop once `N` tasks are done")
+	flags.Var(parse.Into(&c.options.Lease, parse.PositiveDuration), "lease", "the `DURATION` from a crash until its tasks run elsewhere (default 10s)")
+	flags.Var(parse.Into(&c.options.Takeover, parse.PositiveDuration), "takeover",
 		"when work is overdue, replace a leader that does not answer within a `DURATION` such as 500ms")
-	flags.Var(parsed(&c.options.Grace, gracePeriod), "grace", "the `DURATION` that running tasks get after a signal (default 20s)")
-	flags.Var(parsed(&c.options.Backoff, positiveDuration), "backoff", "the `DURATION` before a first retry, which then doubles (default 1s)")
-	c.listen.add(cmd, monitorUsage)
+	flags.Var(parse.Into(&c.options.Grace, gracePeriod), "grace", "the `DURATION` that running tasks get after a signal (default 20s)")
+	flags.Var(parse.Into(&c.options.Backoff, parse.PositiveDuration), "backoff", "the `DURATION` before a first retry, which then doubles (default 1s)")
+	c.listen.Add(cmd, monitorUsage)
 	return cmd
 }
 
@@ -87,15 +93,15 @@ func (c consumption) check(cmd *cobra.Command, args []string) error {
 	}
 	switch {
 	case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
-		return invalid("put -- before the command")
+		return failure.Invalid("put -- before the command")
 	case ways != 1:
-		return invalid("give either --print, --webhook, or a command after --")
+		return failure.Invalid("give either --print, --webhook, or a command after --")
 	case c.capture && len(args) == 0:
-		return invalid("--capture goes with a command after --")
+		return failure.Invalid("--capture goes with a command after --")
 	case c.secretFile != "" && c.webhook == "":
-		return invalid("--webhook-secret-file goes with --webhook")
+		return failure.Invalid("--webhook-secret-file goes with --webhook")
 	}
-	return c.listen.check()
+	return c.listen.Check()
 }
 
 func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {
@@ -113,7 +119,7 @@ func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {
 		switch {
 		case err != nil:
 			return err
-		case c.listen.address != "":
+		case c.listen.Address != "":
 			err = a.consumeMonitored(ctx, cmd, store, c)
 		default:
 			err = a.consumeOn(ctx, cmd, store, c)
@@ -132,4 +138,30 @@ func (a *app) consumeOn(ctx context.Context, cmd *cobra.Command, store backend.S
 	}
 	defer q.Close()
 	return q.Consume(ctx, c.handler, c.options)
+}
+
+// consumeMonitored serves metrics and probes until the consumer has drained.
+func (a *app) consumeMonitored(ctx context.Context, cmd *cobra.Command, store backend.Store, c consumption) error {
+	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix, Queues: []string{queueName(cmd)}})
+	if err != nil {
+		return err
+	}
+	server, err := c.listen.Open(cmd)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	var status atomic.Value
+	status.Store(delayqueue.StatusDisconnected)
+	c.options.OnStatus = func(s delayqueue.ConsumerStatus) { status.Store(s) }
+	server.Monitor(withBuildInfo(collector), func(context.Context) error {
+		if s := status.Load(); s != delayqueue.StatusLeader && s != delayqueue.StatusStandby {
+			return fmt.Errorf("the consumer is %s", s)
+		}
+		return nil
+	})
+
+	defer server.ServeInBackground(ctx)()
+	return a.consumeOn(ctx, cmd, collector.Store(), c)
 }

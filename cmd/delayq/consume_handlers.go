@@ -14,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/cmd/delayq/internal/child"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/webhook"
@@ -37,16 +39,16 @@ func printingHandler(cmd *cobra.Command, stop context.CancelCauseFunc) delayqueu
 func webhookHandler(cmd *cobra.Command, url, secretFile string, stop context.CancelCauseFunc) (handler delayqueue.Handler, err error) {
 	secrets := strings.Fields(os.Getenv("DELAYQ_WEBHOOK_SECRET"))
 	if secretFile != "" {
-		if secrets, err = readSecrets(cmd, "--webhook-secret-file", secretFile, webhook.ReadSecrets); err != nil {
+		if secrets, err = files.ReadSecrets(cmd, "--webhook-secret-file", secretFile, webhook.ReadSecrets); err != nil {
 			return nil, err
 		}
 	}
 	onGone := func() {
-		stop(advisedError{webhook.ErrGone, "The tasks that were not delivered are still waiting, and the 410 used none of their attempts. " +
-			"Ask the receiver's owner for the new URL, and run consume with that as --webhook."})
+		stop(failure.WithAdvice(webhook.ErrGone, "The tasks that were not delivered are still waiting, and the 410 used none of their attempts. "+
+			"Ask the receiver's owner for the new URL, and run consume with that as --webhook."))
 	}
 	if handler, err = webhook.New(webhook.Options{URL: url, Secrets: secrets, OnGone: onGone}); err != nil {
-		return nil, advisedError{err, "The secret comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET."}
+		return nil, failure.WithAdvice(err, "The secret comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET.")
 	}
 	return handler, nil
 }
@@ -54,7 +56,7 @@ func webhookHandler(cmd *cobra.Command, url, secretFile string, stop context.Can
 func commandHandler(cmd *cobra.Command, args []string, capture bool) (delayqueue.Handler, error) {
 	command, err := child.Find(args)
 	if err != nil {
-		return nil, invalid("%w", err)
+		return nil, failure.Invalid("%w", err)
 	}
 	child.RefuseSuspension()
 	return delayqueue.HandlerFunc(func(ctx context.Context, task *delayqueue.Task) error {

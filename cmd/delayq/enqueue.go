@@ -2,14 +2,13 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/delayq/delayq/cmd/delayq/internal/files"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/when"
 )
@@ -61,10 +60,10 @@ and --payload-from-columns makes the payload of the others.`,
 			})
 		},
 	}
-	cmd.Flags().Var(parsed(&f.request.ID, nonEmpty), "id", "the task's `ID` (default a new UUID)")
+	cmd.Flags().Var(parse.Into(&f.request.ID, parse.NonEmpty), "id", "the task's `ID` (default a new UUID)")
 	cmd.Flags().BoolVar(&f.replace, "replace", false, "replace an unfinished task that has this ID")
-	cmd.Flags().Var(parsed(&f.request.MaxDelay, positiveDuration), "max-delay", "with --replace, stay due within a `DURATION` of the first enqueue that has not yet run")
-	cmd.Flags().Var(parsed(&f.notAfter, nonEmpty), "not-after", "start no attempt after a `TIME`, or a duration from now")
+	cmd.Flags().Var(parse.Into(&f.request.MaxDelay, parse.PositiveDuration), "max-delay", "with --replace, stay due within a `DURATION` of the first enqueue that has not yet run")
+	cmd.Flags().Var(parse.Into(&f.notAfter, parse.NonEmpty), "not-after", "start no attempt after a `TIME`, or a duration from now")
 	f.due.add(cmd)
 	f.file.add(cmd)
 	addTaskFlags(cmd, &f.request)
@@ -75,13 +74,13 @@ func (f *enqueueFlags) resolve(cmd *cobra.Command, args []string) (r delayqueue.
 	r = f.request
 	switch hasFile := f.file.path != ""; {
 	case hasFile && (r.ID != "" || len(args) > 0):
-		return r, invalid("with --file, each task's ID and payload come from the file, so give no --id and no argument; quote a value that has spaces")
+		return r, failure.Invalid("with --file, each task's ID and payload come from the file, so give no --id and no argument; quote a value that has spaces")
 	case !hasFile && (f.file.dryRun || f.file.skip > 0):
-		return r, invalid("--dry-run and --skip go with --file")
+		return r, failure.Invalid("--dry-run and --skip go with --file")
 	case !hasFile && (f.file.options.Columns != nil || f.file.options.PayloadFromColumns || f.file.options.DateOrder != ""):
-		return r, invalid("--column, --payload-from-columns and --date-order go with --file")
+		return r, failure.Invalid("--column, --payload-from-columns and --date-order go with --file")
 	case r.MaxDelay > 0 && !f.replace:
-		return r, invalid("--max-delay limits replacing, so add --replace")
+		return r, failure.Invalid("--max-delay limits replacing, so add --replace")
 	}
 	if f.replace {
 		r.IfExists = delayqueue.Replace
@@ -115,33 +114,9 @@ func (f *enqueueFlags) lastStart() (time.Time, error) {
 	at, err := when.TimeOrAfter(f.notAfter, f.due.zone, time.Now())
 	switch {
 	case err != nil:
-		return at, invalid("--not-after %q: %w", f.notAfter, err)
+		return at, failure.Invalid("--not-after %q: %w", f.notAfter, err)
 	case at.IsZero(): // a request would take it for no time at all
-		return at, invalid("--not-after %q is before 1970", f.notAfter)
+		return at, failure.Invalid("--not-after %q is before 1970", f.notAfter)
 	}
 	return at, nil
-}
-
-// readPayload returns the optional argument, or standard input if that is "-".
-func readPayload(cmd *cobra.Command, args []string) ([]byte, error) {
-	switch {
-	case len(args) == 0:
-		return nil, nil
-	case args[0] != "-":
-		return []byte(args[0]), nil
-	}
-	in, err := files.Open(cmd.Context(), "-", cmd.InOrStdin())
-	if err != nil {
-		return nil, err
-	}
-	defer in.Close()
-	payload, err := io.ReadAll(io.LimitReader(in, delayqueue.MaxPayload+1))
-	if err != nil {
-		return nil, fmt.Errorf("read the payload: %w", err)
-	}
-	if len(payload) > delayqueue.MaxPayload {
-		return nil, invalid("the payload is over the limit of %d bytes (%d KiB); store it elsewhere and pass a reference",
-			delayqueue.MaxPayload, delayqueue.MaxPayload>>10)
-	}
-	return payload, nil
 }

@@ -12,9 +12,12 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/taskfile"
 	"github.com/delayq/delayq/delayqueue/when"
@@ -30,12 +33,12 @@ type fileFlags struct {
 
 func (f *fileFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var(parsed(&f.path, nonEmpty), "file", "add the tasks in a `FILE` of JSON Lines, JSON, CSV or TSV; - is standard input")
+	flags.Var(parse.Into(&f.path, parse.NonEmpty), "file", "add the tasks in a `FILE` of JSON Lines, JSON, CSV or TSV; - is standard input")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check the file; with --json, print the tasks as they were read")
-	flags.Var(parsed(&f.skip, positiveInt), "skip", "pass over the file's first `N` tasks, to go on after an interruption")
-	flags.Var(parsed(&f.options.Columns, f.addColumn), "column", "take a field from a table's column, as `FIELD=NAME`; repeat it for each field")
+	flags.Var(parse.Into(&f.skip, parse.PositiveInt), "skip", "pass over the file's first `N` tasks, to go on after an interruption")
+	flags.Var(parse.Into(&f.options.Columns, f.addColumn), "column", "take a field from a table's column, as `FIELD=NAME`; repeat it for each field")
 	flags.BoolVar(&f.options.PayloadFromColumns, "payload-from-columns", false, "make each payload a JSON object of the columns that are no field")
-	flags.Var(parsed(&f.options.DateOrder, when.ParseDateOrder), "date-order", "the `ORDER` of the file's dates such as 03/04/2030: dmy or mdy")
+	flags.Var(parse.Into(&f.options.DateOrder, when.ParseDateOrder), "date-order", "the `ORDER` of the file's dates such as 03/04/2030: dmy or mdy")
 }
 
 // addColumn returns the columns so far, and one more.
@@ -54,9 +57,9 @@ func (f *fileFlags) addColumn(text string) (map[string]string, error) {
 }
 
 func (a *app) enqueueFile(cmd *cobra.Command, flags fileFlags) error {
-	in, err := files.Open(cmd.Context(), flags.path, cmd.InOrStdin())
+	in, err := files.Open(cmd, flags.path)
 	if err != nil {
-		return invalid("%w", err)
+		return failure.Invalid("%w", err)
 	}
 	defer in.Close()
 	file, err := checkFile(cmd, in, flags.options)
@@ -66,7 +69,7 @@ func (a *app) enqueueFile(cmd *cobra.Command, flags fileFlags) error {
 	defer file.Close()
 	warnings := fileWarnings(file)
 	for _, warning := range warnings {
-		warn(cmd, warning)
+		stderr.Warn(cmd, warning)
 	}
 	if flags.dryRun {
 		return a.previewFile(cmd, file, len(warnings))
@@ -90,18 +93,18 @@ func checkFile(cmd *cobra.Command, in io.Reader, options taskfile.Options) (*tas
 		return file, err
 	}
 	for _, line := range bad.Lines {
-		note(cmd, "%v", withDateOrderHint(withZoneHint(line)))
+		stderr.Note(cmd, "%v", withDateOrderHint(withZoneHint(line)))
 	}
 	if header, ok := errors.AsType[*taskfile.ColumnsError](bad); ok {
 		for _, line := range columnAdvice(header, options) {
-			note(cmd, "%s", line)
+			stderr.Note(cmd, "%s", line)
 		}
-		return nil, invalid("nothing was stored; map the columns, or correct the header")
+		return nil, failure.Invalid("nothing was stored; map the columns, or correct the header")
 	}
 	if bad.More {
-		return nil, invalid("nothing was stored; the file has the problems above, and more")
+		return nil, failure.Invalid("nothing was stored; the file has the problems above, and more")
 	}
-	return nil, invalid("nothing was stored; correct the lines above")
+	return nil, failure.Invalid("nothing was stored; correct the lines above")
 }
 
 func (a *app) previewFile(cmd *cobra.Command, file *taskfile.File, warnings int) error {
@@ -139,10 +142,10 @@ func (a *app) reportLoad(cmd *cobra.Command, r taskfile.Result, warnings int, er
 	}
 	printErr := a.printer(cmd).Print(r, output.Row{summary})
 	if err != nil && r.Settled > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "To store the rest, run the same command with --skip %d.\n", r.Settled)
+		stderr.Note(cmd, "To store the rest, run the same command with --skip %d.", r.Settled)
 	}
 	if r.Unsettled > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "Tasks %d to %d may be stored already. Another run repeats any of those that has no ID or has finished.\n",
+		stderr.Note(cmd, "Tasks %d to %d may be stored already. Another run repeats any of those that has no ID or has finished.",
 			r.Settled+1, r.Settled+r.Unsettled)
 	}
 	if err == nil && r.Duplicates > 0 {

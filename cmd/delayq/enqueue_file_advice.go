@@ -101,11 +101,11 @@ func payloadField(column string) string {
 // timeColumns returns the columns whose first cell is a date or, if it is blank, whose name suggests one.
 func timeColumns(header *taskfile.ColumnsError) (columns []int) {
 	for i, name := range header.Columns {
-		cell := firstCell(header, i)
+		text := firstCell(header, i)
 		err := timeProblem(header, i)
-		_, notNumber := strconv.Atoi(cell) // a phone number looks like a Unix time
+		_, notNumber := strconv.Atoi(text) // a phone number looks like a Unix time
 		isTime := err == nil || errors.Is(err, when.ErrNoZone) || errors.Is(err, when.ErrNoDateOrder)
-		if strings.TrimSpace(name) != "" && (isTime && notNumber != nil || (isTime || cell == "") && timeName.MatchString(name)) {
+		if strings.TrimSpace(name) != "" && (isTime && notNumber != nil || (isTime || text == "") && timeName.MatchString(name)) {
 			columns = append(columns, i)
 		}
 	}

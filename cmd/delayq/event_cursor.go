@@ -2,13 +2,15 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -21,7 +23,7 @@ stops the watcher that is using it.`,
 		Example: `  delayq cursor list
   delayq cursor move audit now`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return invalid("give list, move or delete") },
+		RunE: func(*cobra.Command, []string) error { return failure.Invalid("give list, move or delete") },
 	}
 	cmd.AddCommand(newCursorList(a), newCursorMove(a), newCursorDelete(a))
 	return cmd
@@ -42,7 +44,7 @@ one. A cursor is marked as compacted if the store has dropped its next revision.
 					return err
 				}
 				if len(cursors) == 0 && !a.json {
-					fmt.Fprintf(cmd.ErrOrStderr(), "No cursors found in queue %s.\n", q.Name())
+					stderr.Note(cmd, "No cursors found in queue %s.", q.Name())
 				}
 				return printCursors(a.printer(cmd), cursors)
 			})
@@ -57,7 +59,7 @@ func printCursors(p *output.Printer, cursors []delayqueue.Cursor) error {
 		if c.Compacted {
 			behind += " (compacted)"
 		}
-		if err := p.Add(c, append(rows, output.Row{c.Name, fmt.Sprint(c.Next), timeCell(c.Saved), behind})...); err != nil {
+		if err := p.Add(c, append(rows, output.Row{c.Name, fmt.Sprint(c.Next), cell.Time(c.Saved), behind})...); err != nil {
 			return err
 		}
 		rows = nil
@@ -96,17 +98,9 @@ func findRevision(ctx context.Context, q *delayqueue.Queue, text string) (int64,
 	case "oldest":
 		return q.OldestRevision(ctx, 1)
 	}
-	revision, err := positiveRevision(text)
+	revision, err := parse.Revision(text)
 	if err != nil {
-		return 0, invalid("%w, or now or oldest", err)
-	}
-	return revision, nil
-}
-
-func positiveRevision(text string) (int64, error) {
-	revision, err := strconv.ParseInt(text, 10, 64)
-	if err != nil || revision < 1 {
-		return 0, errors.New("write a revision from 1 up")
+		return 0, failure.Invalid("%w, or now or oldest", err)
 	}
 	return revision, nil
 }

@@ -10,7 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -50,12 +54,12 @@ enqueues nothing twice, for as long as the copies are retained.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(parsed(&f.from, positiveRevision), "from-revision", "only events at or after revision `N`")
-	flags.Var(parsed(&f.to, positiveRevision), "to-revision", "only events at or before revision `N`")
+	flags.Var(parse.Into(&f.from, parse.Revision), "from-revision", "only events at or after revision `N`")
+	flags.Var(parse.Into(&f.to, parse.Revision), "to-revision", "only events at or before revision `N`")
 	f.filter.addFor(cmd, "events")
 	f.types.add(cmd)
 	flags.BoolVar(&f.enqueue, "enqueue", false, "run the events' tasks again")
-	flags.Var(parsed(&f.toQueue, nonEmpty), "to-queue", "enqueue on the queue with this `NAME` (default the same queue)")
+	flags.Var(parse.Into(&f.toQueue, parse.NonEmpty), "to-queue", "enqueue on the queue with this `NAME` (default the same queue)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what --enqueue would do, and change nothing")
 	flags.BoolVar(&f.all, "all", false, "let --enqueue go without a filter")
 	return cmd
@@ -67,9 +71,9 @@ func (f *replayFlags) resolve() (delayqueue.ReplayOptions, error) {
 	switch {
 	case err != nil:
 	case !f.enqueue && (f.dryRun || f.toQueue != ""):
-		err = invalid("--dry-run and --to-queue go with --enqueue")
+		err = failure.Invalid("--dry-run and --to-queue go with --enqueue")
 	case f.enqueue && !filtered && !f.all:
-		err = invalid("--enqueue with no filter would run every task in history again; give a filter, or --all")
+		err = failure.Invalid("--enqueue with no filter would run every task in history again; give a filter, or --all")
 	}
 	return delayqueue.ReplayOptions{
 		From: f.from, To: f.to, Since: filter.Since, Until: filter.Until,
@@ -91,7 +95,7 @@ func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Stor
 	if err := events.Validate(); err != nil {
 		return err
 	}
-	if events.From, err = firstRevision(ctx, cmd.ErrOrStderr(), q, events); err != nil {
+	if events.From, err = firstRevision(ctx, cmd, q, events); err != nil {
 		return err
 	}
 	if f.enqueue {
@@ -102,7 +106,7 @@ func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Stor
 
 // firstRevision returns where to replay from. If none was given and the selection
 // may reach back past compaction, that is the oldest left, and it says so.
-func firstRevision(ctx context.Context, stderr io.Writer, q *delayqueue.Queue, events delayqueue.ReplayOptions) (int64, error) {
+func firstRevision(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, events delayqueue.ReplayOptions) (int64, error) {
 	if events.From != 0 {
 		return events.From, nil
 	}
@@ -118,7 +122,7 @@ func firstRevision(ctx context.Context, stderr io.Writer, q *delayqueue.Queue, e
 			return 0, err
 		}
 	}
-	fmt.Fprintf(stderr, "History is compacted: starting from revision %d, the oldest left. Any earlier events are gone.\n", oldest)
+	stderr.Note(cmd, "History is compacted: starting from revision %d, the oldest left. Any earlier events are gone.", oldest)
 	return oldest, nil
 }
 
@@ -132,29 +136,29 @@ func (a *app) rerun(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue
 				return err
 			}
 			counts[result.Outcome]++
-			if err := p.Print(result, output.Row{fmt.Sprintf("%-8s", result.Outcome), result.ID, cmp.Or(result.CopyID, blank)}); err != nil {
+			if err := p.Print(result, output.Row{fmt.Sprintf("%-8s", result.Outcome), result.ID, cmp.Or(result.CopyID, cell.Blank)}); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
 	if err == nil || len(counts) > 0 {
-		summarizeRerun(cmd.ErrOrStderr(), options, counts)
+		summarizeRerun(cmd, options, counts)
 	}
 	return err
 }
 
-func summarizeRerun(stderr io.Writer, options delayqueue.RerunOptions, counts map[delayqueue.RerunOutcome]int) {
+func summarizeRerun(cmd *cobra.Command, options delayqueue.RerunOptions, counts map[delayqueue.RerunOutcome]int) {
 	verb := "Enqueued"
 	if options.DryRun {
 		verb = "Would enqueue"
 	}
-	fmt.Fprintf(stderr, "%s %d on queue %s; %d already there.\n",
+	stderr.Note(cmd, "%s %d on queue %s; %d already there.",
 		verb, counts[delayqueue.RerunEnqueued], options.Target.Name(), counts[delayqueue.RerunExists])
 	if n := counts[delayqueue.RerunIsCopy]; n > 0 {
-		fmt.Fprintf(stderr, "Left out %d that a replay made; 'delayq retry' runs such a task again.\n", n)
+		stderr.Note(cmd, "Left out %d that a replay made; 'delayq retry' runs such a task again.", n)
 	}
 	if n := counts[delayqueue.RerunPartial]; n > 0 {
-		fmt.Fprintf(stderr, "Left out %d whose record the store has dropped, marked as partial.\n", n)
+		stderr.Note(cmd, "Left out %d whose record the store has dropped, marked as partial.", n)
 	}
 }

@@ -10,7 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -39,10 +42,10 @@ a gap event instead, then what the retained tasks show of the gap, and goes on.`
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.NoFollow && options.From == 0 && options.Name == "" {
-				return invalid("--no-follow needs --name or --from-revision; 1 is the very first")
+				return failure.Invalid("--no-follow needs --name or --from-revision; 1 is the very first")
 			}
 			if options.Standby && options.Name == "" {
-				return invalid("--standby needs a --name, which the watchers share")
+				return failure.Invalid("--standby needs a --name, which the watchers share")
 			}
 			options.Types = types.resolve()
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
@@ -56,7 +59,7 @@ a gap event instead, then what the retained tasks show of the gap, and goes on.`
 	}
 	flags := cmd.Flags()
 	flags.Int64Var(&options.From, "from-revision", 0, "start at revision `N`; 1 is the very first (default now)")
-	flags.Var(parsed(&options.Name, nonEmpty), "name", "store the position as a `CURSOR`, and go on from it")
+	flags.Var(parse.Into(&options.Name, parse.NonEmpty), "name", "store the position as a `CURSOR`, and go on from it")
 	flags.BoolVar(&options.Standby, "standby", false, "share the name with other watches, of which one works at a time")
 	flags.StringArrayVar(&options.IDs, "id", nil, "only events of the task with an `ID`; may be repeated")
 	flags.BoolVar(&options.NoFollow, "no-follow", false, "stop on reaching the present")
@@ -100,7 +103,7 @@ func (a *app) printEvents(out io.Writer, events iter.Seq2[delayqueue.Event, erro
 
 func eventRow(e delayqueue.Event) output.Row {
 	// A stream cannot wait for its widest cell, so the widths are fixed.
-	row := output.Row{fmt.Sprintf("%-8d", e.Revision), fmt.Sprintf("%-24s", timeCell(e.Time)), fmt.Sprintf("%-11s", e.Type)}
+	row := output.Row{fmt.Sprintf("%-8d", e.Revision), fmt.Sprintf("%-24s", cell.Time(e.Time)), fmt.Sprintf("%-11s", e.Type)}
 	if e.Gap != nil {
 		return append(row, fmt.Sprintf("revisions %d to %d are compacted", e.Gap.From, e.Gap.To))
 	}

@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -30,7 +33,7 @@ limits for itself, and they hold across all consumers.`,
   delayq group stats`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return invalid("give set, list, delete, pause, resume or stats")
+			return failure.Invalid("give set, list, delete, pause, resume or stats")
 		},
 	}
 	cmd.AddCommand(newGroupSet(a), newGroupList(a), newGroupDelete(a), newGroupPause(a), newGroupResume(a), newGroupStats(a))
@@ -58,7 +61,7 @@ A rule with no limits frees its groups from a wider rule.`,
 				}
 				rules, err := q.GroupRules(ctx)
 				if err != nil {
-					return advisedError{err, "The rule was stored."}
+					return failure.WithAdvice(err, "The rule was stored.")
 				}
 				stored := delayqueue.GroupRuleInfo{GroupRule: rule, Paused: ruleOf(rules, rule.Pattern).Paused}
 				return a.printer(cmd).Print(stored, ruleHeader, ruleRow(stored))
@@ -66,8 +69,8 @@ A rule with no limits frees its groups from a wider rule.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(parsed(&rule.Concurrency, concurrencyLimit), "concurrency", "run up to `N` tasks of a group at once (default no limit)")
-	flags.Var(parsed(&rule.Rate, rateLimit), "rate", "start at most `N` tasks of a group a second, such as 50 or 0.5 (default no limit)")
+	flags.Var(parse.Into(&rule.Concurrency, concurrencyLimit), "concurrency", "run up to `N` tasks of a group at once (default no limit)")
+	flags.Var(parse.Into(&rule.Rate, rateLimit), "rate", "start at most `N` tasks of a group a second, such as 50 or 0.5 (default no limit)")
 	flags.BoolVar(&rule.Ordered, "ordered", false, "run a group's tasks one at a time, in due order")
 	return cmd
 }
@@ -110,7 +113,7 @@ func newGroupList(a *app) *cobra.Command {
 					return err
 				}
 				if len(rules) == 0 && !a.json {
-					fmt.Fprintf(cmd.ErrOrStderr(), "No group rules found in queue %s.\n", q.Name())
+					stderr.Note(cmd, "No group rules found in queue %s.", q.Name())
 				}
 				table := a.printer(cmd).Table(ruleHeader)
 				for _, rule := range rules {
@@ -128,16 +131,16 @@ var ruleHeader = output.Row{"PATTERN", "CONCURRENCY", "RATE", "ORDERED", "PAUSED
 
 func ruleRow(r delayqueue.GroupRuleInfo) output.Row {
 	if r.PauseOnly {
-		return output.Row{r.Pattern, blank, blank, blank, "yes (no rule of its own)"}
+		return output.Row{r.Pattern, cell.Blank, cell.Blank, cell.Blank, "yes (no rule of its own)"}
 	}
-	return output.Row{r.Pattern, numberCell(r.Concurrency), rateCell(r.Rate), yesNoCell(r.Ordered), yesNoCell(r.Paused)}
+	return output.Row{r.Pattern, cell.Number(r.Concurrency), rateCell(r.Rate), cell.YesNo(r.Ordered), cell.YesNo(r.Paused)}
 }
 
 func rateCell(rate float64) string {
 	if rate == 0 {
-		return blank
+		return cell.Blank
 	}
-	return numberCell(rate) + "/s"
+	return cell.Number(rate) + "/s"
 }
 
 func newGroupDelete(a *app) *cobra.Command {

@@ -2,12 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -49,9 +49,9 @@ matches is. The command names any such pattern on standard error.`,
 				}
 				rules, err := q.GroupRules(ctx)
 				if err != nil {
-					return advisedError{err, "The pattern was resumed. 'delayq group list' shows any other pause."}
+					return failure.WithAdvice(err, "The pattern was resumed. 'delayq group list' shows any other pause.")
 				}
-				warnOfOtherPauses(cmd.ErrOrStderr(), rules, args[0])
+				warnOfOtherPauses(cmd, rules, args[0])
 				return nil
 			})
 		},
@@ -59,14 +59,14 @@ matches is. The command names any such pattern on standard error.`,
 }
 
 // warnOfOtherPauses names the pauses that still hold all or some of a pattern's groups.
-func warnOfOtherPauses(stderr io.Writer, rules []delayqueue.GroupRuleInfo, resumed string) {
+func warnOfOtherPauses(cmd *cobra.Command, rules []delayqueue.GroupRuleInfo, resumed string) {
 	for _, rule := range rules {
 		switch {
 		case !rule.Paused:
 		case covers(rule.Pattern, resumed):
-			fmt.Fprintf(stderr, "%q is still paused, because %q is.\n", resumed, rule.Pattern)
+			stderr.Note(cmd, "%q is still paused, because %q is.", resumed, rule.Pattern)
 		case covers(resumed, rule.Pattern):
-			fmt.Fprintf(stderr, "%q is still paused, because it has a pause of its own.\n", rule.Pattern)
+			stderr.Note(cmd, "%q is still paused, because it has a pause of its own.", rule.Pattern)
 		}
 	}
 }

@@ -9,7 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -30,7 +34,7 @@ next task is not running, and RULE is the pattern of the rule that applies to it
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				if options.Pattern = args[0]; options.Pattern == "" {
-					return invalid("the pattern is empty; leave it out to see every group")
+					return failure.Invalid("the pattern is empty; leave it out to see every group")
 				}
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
@@ -38,7 +42,7 @@ next task is not running, and RULE is the pattern of the rule that applies to it
 			})
 		},
 	}
-	cmd.Flags().Var(parsed(&options.Limit, positiveInt), "limit", "show at most `N` groups, up to 100 (default 20)")
+	cmd.Flags().Var(parse.Into(&options.Limit, parse.PositiveInt), "limit", "show at most `N` groups, up to 100 (default 20)")
 	return cmd
 }
 
@@ -59,9 +63,9 @@ func (a *app) printGroupStats(ctx context.Context, cmd *cobra.Command, q *delayq
 	}
 	switch {
 	case stats.Partial:
-		fmt.Fprintln(cmd.ErrOrStderr(), "Other groups may be behind too. Give a narrower pattern, or a higher --limit.")
+		stderr.Note(cmd, "Other groups may be behind too. Give a narrower pattern, or a higher --limit.")
 	case len(stats.Groups) == 0:
-		fmt.Fprintf(cmd.ErrOrStderr(), "No groups with tasks due or running found in queue %s.\n", q.Name())
+		stderr.Note(cmd, "No groups with tasks due or running found in queue %s.", q.Name())
 	}
 	return nil
 }
@@ -73,8 +77,8 @@ func groupStatsRows(groups []delayqueue.GroupInfo, rules []delayqueue.GroupRuleI
 	rows := []output.Row{{"GROUP", "BEHIND", "READY", "RUNNING", "RULE", "HELD BY"}}
 	for _, g := range groups {
 		rows = append(rows, output.Row{
-			g.Group, spanCell(g.OldestReady, now), fmt.Sprint(g.Ready), fmt.Sprint(g.Running),
-			cmp.Or(g.Rule, blank), heldByCell(g, rules),
+			g.Group, cell.Between(g.OldestReady, now), fmt.Sprint(g.Ready), fmt.Sprint(g.Running),
+			cmp.Or(g.Rule, cell.Blank), heldByCell(g, rules),
 		})
 	}
 	return rows
@@ -87,7 +91,7 @@ func heldByCell(g delayqueue.GroupInfo, rules []delayqueue.GroupRuleInfo) string
 	pause := slices.IndexFunc(rules, func(r delayqueue.GroupRuleInfo) bool { return r.Paused && covers(r.Pattern, g.Group) })
 	switch {
 	case g.Reason == delayqueue.ReasonGroupConcurrency && rule.Concurrency > 0:
-		return "concurrency " + numberCell(rule.Concurrency)
+		return "concurrency " + cell.Number(rule.Concurrency)
 	case g.Reason == delayqueue.ReasonGroupRate && rule.Rate > 0:
 		return "rate " + rateCell(rule.Rate)
 	case g.Reason == delayqueue.ReasonGroupOrder && g.WaitsFor != "":
@@ -97,6 +101,6 @@ func heldByCell(g delayqueue.GroupInfo, rules []delayqueue.GroupRuleInfo) string
 	case g.Reason == delayqueue.ReasonPaused:
 		return "pause of the queue"
 	default: // which includes a rule that has changed since the stats were read
-		return cmp.Or(reasonCell(g.Reason), blank)
+		return cmp.Or(cell.Reason(g.Reason), cell.Blank)
 	}
 }

@@ -7,7 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue/lock"
 )
 
@@ -20,7 +23,7 @@ running twice. Locks belong to the store and --prefix, not to a queue.`,
 		Example: `  delayq lock run report --at-least 1m -- ./report.sh
   delayq lock list`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return invalid("give run or list") },
+		RunE: func(*cobra.Command, []string) error { return failure.Invalid("give run or list") },
 	}
 	cmd.AddCommand(newLockRun(a), newLockList(a))
 	return cmd
@@ -41,7 +44,7 @@ func newLockList(a *app) *cobra.Command {
 					return err
 				}
 				if len(locks) == 0 && !a.json {
-					fmt.Fprintln(cmd.ErrOrStderr(), "No locks are held.")
+					stderr.Note(cmd, "No locks are held.")
 				}
 				return printLocks(a.printer(cmd), locks)
 			})
@@ -56,7 +59,7 @@ func printLocks(p *output.Printer, locks []lock.Info) error {
 		if l.Released {
 			state = "kept"
 		}
-		row := output.Row{l.Name, state, l.Owner, fmt.Sprint(l.Token), timeCell(l.Since), timeCell(l.KeptUntil)}
+		row := output.Row{l.Name, state, l.Owner, fmt.Sprint(l.Token), cell.Time(l.Since), cell.Time(l.KeptUntil)}
 		if err := p.Add(l, append(rows, row)...); err != nil {
 			return err
 		}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/child"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/when"
 )
@@ -31,17 +33,17 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
   delayq lock run migrate --wait -- ./migrate up`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.ArgsLenAtDash() != 1 || len(args) < 2 {
-				return invalid("give a lock's name, then --, then a command")
+				return failure.Invalid("give a lock's name, then --, then a command")
 			}
 			command, err := child.Find(args[1:])
 			if err != nil {
-				return invalid("%w", err)
+				return failure.Invalid("%w", err)
 			}
 			job := lockedJob(cmd, command, options)
 			options.Prefix = a.prefix
 			child.RefuseSuspension()
 			if shedlock.given() && (cmd.Flags().Changed("store") || cmd.Flags().Changed("prefix")) {
-				return invalid("--store and --prefix do not go with --shedlock or DELAYQ_SHEDLOCK; a lock must be in one place")
+				return failure.Invalid("--store and --prefix do not go with --shedlock or DELAYQ_SHEDLOCK; a lock must be in one place")
 			}
 			if shedlock.given() {
 				return adviseWaiter(shedlock.run(cmd.Context(), args[0], options, job))
@@ -52,9 +54,9 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(parsed(&options.AtLeast, when.Duration), "at-least", "keep the lock for a `DURATION`, even if the command ends sooner")
-	flags.Var(parsed(&options.AtMost, positiveDuration), "at-most", "stop the command after a `DURATION`")
-	flags.Var(parsed(&options.Lease, positiveDuration), "lease", "the `DURATION` that the lock outlasts a crash (default 15s)")
+	flags.Var(parse.Into(&options.AtLeast, when.Duration), "at-least", "keep the lock for a `DURATION`, even if the command ends sooner")
+	flags.Var(parse.Into(&options.AtMost, parse.PositiveDuration), "at-most", "stop the command after a `DURATION`")
+	flags.Var(parse.Into(&options.Lease, parse.PositiveDuration), "lease", "the `DURATION` that the lock outlasts a crash (default 15s)")
 	flags.BoolVar(&options.Wait, "wait", false, "wait for a held lock")
 	shedlock.add(cmd)
 	return cmd
@@ -63,7 +65,7 @@ stop, CMD and its children get SIGTERM, and SIGKILL a tenth of the lease later.`
 // adviseWaiter keeps an interrupted wait from being told to give --wait.
 func adviseWaiter(err error) error {
 	if errors.Is(err, lock.ErrHeld) && errors.Is(err, context.Canceled) {
-		return advisedError{err, "The command did not run."}
+		return failure.WithAdvice(err, "The command did not run.")
 	}
 	return err
 }

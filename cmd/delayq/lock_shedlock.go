@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/lock/shedlock"
@@ -20,22 +22,22 @@ type shedlockFlags struct {
 
 func (f *shedlockFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Var(parsed(&f.url, nonEmpty), "shedlock", "take ShedLock's lock at a postgres://, mysql:// or redis:// `URL` (default $DELAYQ_SHEDLOCK)")
-	flags.Var(parsed(&f.table.Table, nonEmpty), "shedlock-table", "ShedLock's SQL `TABLE` (default shedlock)")
-	flags.Var(parsed(&f.keys.Prefix, nonEmpty), "shedlock-prefix", "the `PREFIX` of ShedLock's Redis keys (default job-lock)")
-	flags.Var(parsed(&f.keys.Environment, nonEmpty), "shedlock-environment", "the `ENVIRONMENT` in ShedLock's Redis keys (default \"default\")")
+	flags.Var(parse.Into(&f.url, parse.NonEmpty), "shedlock", "take ShedLock's lock at a postgres://, mysql:// or redis:// `URL` (default $DELAYQ_SHEDLOCK)")
+	flags.Var(parse.Into(&f.table.Table, parse.NonEmpty), "shedlock-table", "ShedLock's SQL `TABLE` (default shedlock)")
+	flags.Var(parse.Into(&f.keys.Prefix, parse.NonEmpty), "shedlock-prefix", "the `PREFIX` of ShedLock's Redis keys (default job-lock)")
+	flags.Var(parse.Into(&f.keys.Environment, parse.NonEmpty), "shedlock-environment", "the `ENVIRONMENT` in ShedLock's Redis keys (default \"default\")")
 }
 
 // given counts any of the flags, so that a forgotten URL is an error and not a lock
 // that Java cannot see.
-func (f *shedlockFlags) given() bool { return *f != shedlockFlags{} || shedlockURL.text(f.url) != "" }
+func (f *shedlockFlags) given() bool { return *f != shedlockFlags{} || shedlockURL.Text(f.url) != "" }
 
 // run calls job while it holds one of ShedLock's locks.
 func (f *shedlockFlags) run(ctx context.Context, name string, options lock.Options, job func(context.Context, int64) error) error {
 	if err := options.Validate(name); err != nil {
 		return err
 	}
-	reaching, cancel := context.WithTimeout(ctx, serverPatience)
+	reaching, cancel := context.WithTimeout(ctx, connect.AnswerTimeout)
 	defer cancel()
 	server, err := f.open(reaching)
 	if err != nil {

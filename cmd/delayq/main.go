@@ -1,5 +1,16 @@
 // Delayq schedules tasks on a delay queue, runs them when they are due, and shows
 // what became of them. See "delayq --help".
+//
+// root.go lists the commands. The other files are named by family:
+//
+//   - task_ files read or move tasks, and bulk_ files change one task or all that match a filter.
+//   - queue_, event_ and store_ files work on a whole queue, on its history, and on the store.
+//   - consume, enqueue, group, lock, outbox, schedule, serve and version are named after their command.
+//   - shared_ files hold no command. They open the queue, and define common flags and the exit codes.
+//
+// The packages under internal know of no particular command. They read settings (parse, env), print
+// (output, cell, stderr, progress, failure), open things (connect, files, web) and manage processes
+// (child, orphans).
 package main
 
 import (
@@ -11,6 +22,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/cmd/delayq/internal/orphans"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 )
 
 func main() {
@@ -32,7 +44,7 @@ func untilSignal(root *cobra.Command) context.Context {
 		<-signals
 		cancel()
 		<-signals
-		note(root, "delayq: stopped at once by a second signal")
+		stderr.Note(root, "delayq: stopped at once by a second signal")
 		os.Exit(exitFailure)
 	}()
 	return ctx

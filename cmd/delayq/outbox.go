@@ -7,6 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 )
 
@@ -24,7 +27,7 @@ Each row names its queue, so -q has no effect here. Only relay needs the store.`
   delayq outbox relay`,
 		Args: arguments(0, 0, "no arguments but schema, relay, stats, list, retry or delete"),
 		RunE: func(*cobra.Command, []string) error {
-			return invalid("give schema, relay, stats, list, retry or delete")
+			return failure.Invalid("give schema, relay, stats, list, retry or delete")
 		},
 	}
 	cmd.AddCommand(newOutboxSchema(a), newOutboxRelay(a), newOutboxStats(a), newOutboxList(a), newOutboxRetry(a), newOutboxDelete(a))
@@ -47,9 +50,9 @@ For MariaDB it is the same as for MySQL.`,
 		Args:      arguments(1, 1, "one of postgres, mysql and sqlite"),
 		ValidArgs: []string{"postgres", "mysql", "sqlite"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			statements := dialectOf(strings.ToLower(args[0])).Schema()
+			statements := connect.DialectOf(strings.ToLower(args[0])).Schema()
 			if len(statements) == 0 {
-				return invalid("give postgres, mysql or sqlite")
+				return failure.Invalid("give postgres, mysql or sqlite")
 			}
 			if !a.json {
 				_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(statements, "\n\n"))
@@ -85,9 +88,9 @@ func newOutboxStats(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				oldest := blank
+				oldest := cell.Blank
 				if stats.Waiting > 0 {
-					oldest = durationCell(stats.OldestAge)
+					oldest = cell.Duration(stats.OldestAge)
 				}
 				return a.printer(cmd).Print(outboxStats{stats.Waiting, stats.Failed, stats.OldestAge.Seconds()},
 					output.Row{"WAITING", "FAILED", "OLDEST WAITING"}, output.Row{fmt.Sprint(stats.Waiting), fmt.Sprint(stats.Failed), oldest})

@@ -10,7 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue/outbox"
 )
 
@@ -37,7 +40,7 @@ table shows the start of each request, and --json its first 1,000 characters.`,
 					}
 				}
 				if none && !a.json {
-					fmt.Fprintln(cmd.ErrOrStderr(), "No failed rows found in the outbox.")
+					stderr.Note(cmd, "No failed rows found in the outbox.")
 				}
 				return table.Flush()
 			})
@@ -53,8 +56,8 @@ func failedRowCells(row outbox.FailedRow) output.Row {
 		request += "..."
 	}
 	return output.Row{
-		fmt.Sprint(row.Number), cmp.Or(row.Queue, blank), cmp.Or(row.Action, blank),
-		timeCell(row.Inserted), cmp.Or(request, blank), cmp.Or(row.Error, blank),
+		fmt.Sprint(row.Number), cmp.Or(row.Queue, cell.Blank), cmp.Or(row.Action, cell.Blank),
+		cell.Time(row.Inserted), cmp.Or(request, cell.Blank), cmp.Or(row.Error, cell.Blank),
 	}
 }
 
@@ -122,12 +125,12 @@ func (a *app) changeFailedRows(change func(*outbox.Table, context.Context, ...in
 // rowNumbers reads the arguments. Its errors quote none, since a stray one may be a URL with a password.
 func rowNumbers(args []string, all bool) (numbers []int64, err error) {
 	if all == (len(args) > 0) {
-		return nil, invalid("give either the numbers of rows, or --all")
+		return nil, failure.Invalid("give either the numbers of rows, or --all")
 	}
 	for i, text := range args {
 		number, err := strconv.ParseInt(text, 10, 64)
 		if err != nil {
-			return nil, invalid("argument %d is not the number of a row, as 'delayq outbox list' shows it", i+1)
+			return nil, failure.Invalid("argument %d is not the number of a row, as 'delayq outbox list' shows it", i+1)
 		}
 		numbers = append(numbers, number)
 	}

@@ -10,6 +10,9 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
+	"github.com/delayq/delayq/cmd/delayq/internal/web"
 	"github.com/delayq/delayq/delayqueue/metrics"
 	"github.com/delayq/delayq/delayqueue/outbox"
 	"github.com/delayq/delayq/delayqueue/outbox/pgxoutbox"
@@ -19,7 +22,7 @@ import (
 type relayCommand struct {
 	database databaseFlag
 	options  outbox.RelayOptions
-	listen   listenFlags
+	listen   web.Flags
 
 	// storeDialled says that a call on the store no longer waits for its first answer.
 	storeDialled atomic.Bool
@@ -40,10 +43,10 @@ the database or the store, and the rows stay where they are.`,
   delayq outbox relay --lease 3s --listen :7422`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := r.listen.check(); err != nil {
+			if err := r.listen.Check(); err != nil {
 				return err
 			}
-			r.options.Prefix, r.options.Logger = a.prefix, newLogger(cmd)
+			r.options.Prefix, r.options.Logger = a.prefix, stderr.Logger(cmd)
 			err := r.database.with(cmd, func(ctx context.Context, d outboxDatabase) error {
 				r.options.Logger.Info("connected to the database", "dialect", d.dialect)
 				return connect.WithWaiting(ctx, storeURL(cmd), r.noteDial, func(ctx context.Context, store backend.Store) error {
@@ -58,23 +61,23 @@ the database or the store, and the rows stay where they are.`,
 	}
 	r.database.add(cmd)
 	flags := cmd.Flags()
-	flags.Var(parsed(&r.options.Lease, positiveDuration), "lease", "the `DURATION` from a crash until another relay takes over (default 10s)")
-	flags.Var(parsed(&r.options.Poll, positiveDuration), "poll", "the `DURATION` between an idle relay's looks for rows (default 1s, or 2s on PostgreSQL)")
-	flags.Var(parsed(&r.options.Retention, positiveDuration), "retention", "keep a task that a row has cancelled for a `DURATION` (default: the queue's, or 24h)")
-	flags.Var(parsed(&r.options.KeepOnce, positiveDuration), "keep-once", "keep the records of outbox.Once for a `DURATION` (default 7d)")
-	r.listen.add(cmd, monitorUsage)
+	flags.Var(parse.Into(&r.options.Lease, parse.PositiveDuration), "lease", "the `DURATION` from a crash until another relay takes over (default 10s)")
+	flags.Var(parse.Into(&r.options.Poll, parse.PositiveDuration), "poll", "the `DURATION` between an idle relay's looks for rows (default 1s, or 2s on PostgreSQL)")
+	flags.Var(parse.Into(&r.options.Retention, parse.PositiveDuration), "retention", "keep a task that a row has cancelled for a `DURATION` (default: the queue's, or 24h)")
+	flags.Var(parse.Into(&r.options.KeepOnce, parse.PositiveDuration), "keep-once", "keep the records of outbox.Once for a `DURATION` (default 7d)")
+	r.listen.Add(cmd, monitorUsage)
 	return cmd
 }
 
 func (r *relayCommand) run(ctx context.Context, cmd *cobra.Command, d outboxDatabase, store backend.Store) error {
-	if r.listen.address != "" {
-		server, err := r.listen.open(cmd)
+	if r.listen.Address != "" {
+		server, err := r.listen.Open(cmd)
 		if err != nil {
 			return err
 		}
 		defer server.Close()
 		server.Monitor(withBuildInfo(metrics.NewOutbox(d.table)), func(ctx context.Context) error { return r.ready(ctx, d, store) })
-		defer serveMonitor(cmd, server)()
+		defer server.ServeInBackground(ctx)()
 	}
 	if d.dialect == outbox.Postgres {
 		r.options.Listen = pgxoutbox.Listen(d.db)

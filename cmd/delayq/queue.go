@@ -6,7 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -19,7 +23,7 @@ func newQueue(a *app) *cobra.Command {
   delayq queue delete -q orders --yes`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return invalid("give set, show or delete; 'delayq queues' lists the queues")
+			return failure.Invalid("give set, show or delete; 'delayq queues' lists the queues")
 		},
 	}
 	cmd.AddCommand(newQueueSet(a), newQueueShow(a), newQueueDelete(a))
@@ -44,7 +48,7 @@ that have finished keep their retention.`,
 		Args: noQueueArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if change.MaxAttempts == nil && change.Timeout == nil && change.Retention == nil {
-				return invalid("give --attempts, --timeout or --retention")
+				return failure.Invalid("give --attempts, --timeout or --retention")
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				if err := q.SetDefaults(ctx, change); err != nil {
@@ -52,26 +56,26 @@ that have finished keep their retention.`,
 				}
 				settings, err := q.Settings(ctx)
 				if err != nil {
-					return advisedError{err, "The defaults were stored."}
+					return failure.WithAdvice(err, "The defaults were stored.")
 				}
 				return a.printSettings(cmd, settings)
 			})
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(parsed(&change.MaxAttempts, orBuiltIn(positiveInt)), "attempts", "give up on a task after `N` failed attempts")
-	flags.Var(parsed(&change.Timeout, orBuiltIn(positiveDuration)), "timeout", "the `DURATION` that one attempt may take")
-	flags.Var(parsed(&change.Retention, orBuiltIn(positiveDuration)), "retention", "keep a done or cancelled task for a `DURATION`, 1m at least")
+	flags.Var(parse.Into(&change.MaxAttempts, orBuiltIn(parse.PositiveInt)), "attempts", "give up on a task after `N` failed attempts")
+	flags.Var(parse.Into(&change.Timeout, orBuiltIn(parse.PositiveDuration)), "timeout", "the `DURATION` that one attempt may take")
+	flags.Var(parse.Into(&change.Retention, orBuiltIn(parse.PositiveDuration)), "retention", "keep a done or cancelled task for a `DURATION`, 1m at least")
 	return cmd
 }
 
 // orBuiltIn also reads "default", as the zero value that removes a stored default.
-func orBuiltIn[T any](parse func(string) (T, error)) func(string) (*T, error) {
+func orBuiltIn[T any](read func(string) (T, error)) func(string) (*T, error) {
 	return func(text string) (*T, error) {
 		if text == "default" {
 			return new(T), nil
 		}
-		value, err := parse(text)
+		value, err := read(text)
 		if err != nil {
 			return nil, fmt.Errorf(`%w; "default" goes back to the built-in value`, err)
 		}
@@ -99,7 +103,7 @@ func newQueueShow(a *app) *cobra.Command {
 
 func (a *app) printSettings(cmd *cobra.Command, s delayqueue.Settings) error {
 	if s.Deleting {
-		warn(cmd, "the queue is being deleted, and runs no task; if that was interrupted, run 'delayq queue delete' again")
+		stderr.Warn(cmd, "the queue is being deleted, and runs no task; if that was interrupted, run 'delayq queue delete' again")
 	}
 	return a.printer(cmd).Print(s,
 		output.Row{"Queue:", s.Queue},
@@ -107,7 +111,7 @@ func (a *app) printSettings(cmd *cobra.Command, s delayqueue.Settings) error {
 		output.Row{"Timeout:", settingCell(s.Timeout, s.Stored.Timeout)},
 		output.Row{"Retention:", settingCell(s.Retention, s.Stored.Retention)},
 		output.Row{"Most retained:", settingCell(s.MaxRetained, s.Stored.MaxRetained)},
-		output.Row{"Paused:", yesNoCell(s.Paused)},
+		output.Row{"Paused:", cell.YesNo(s.Paused)},
 	)
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
 	"github.com/delayq/delayq/delayqueue"
@@ -27,7 +28,7 @@ interrupted leaves a queue that runs no task. Run it again to finish.`,
 		Args:    noQueueArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flag("queue").Changed {
-				return invalid("name the queue to delete with -q")
+				return failure.Invalid("name the queue to delete with -q")
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				bar, begun := progress.New(cmd.ErrOrStderr(), "Deleting"), false
@@ -39,15 +40,15 @@ interrupted leaves a queue that runs no task. Run it again to finish.`,
 				bar.Clear()
 				switch {
 				case err != nil && begun:
-					return advisedError{err, "A part of the queue is left, and runs no task. Run the same command again to finish."}
+					return failure.WithAdvice(err, "A part of the queue is left, and runs no task. Run the same command again to finish.")
 				case errors.Is(err, delayqueue.ErrNoQueue):
-					return advisedError{err, "'delayq queues' shows the names."}
+					return failure.WithAdvice(err, "'delayq queues' shows the names.")
 				case errors.Is(err, delayqueue.ErrQueueInUse):
-					return advisedError{err, "Nothing was deleted. 'delayq stats' lists the consumers."}
+					return failure.WithAdvice(err, "Nothing was deleted. 'delayq stats' lists the consumers.")
 				case err != nil:
 					return err
 				case !yes:
-					return advisedError{invalid("this would delete %s", contentsPhrase(result)), "Nothing was deleted. Give --yes to delete it for good."}
+					return failure.WithAdvice(failure.Invalid("this would delete %s", contentsPhrase(result)), "Nothing was deleted. Give --yes to delete it for good.")
 				}
 				return a.printer(cmd).Print(result, output.Row{"Deleted " + contentsPhrase(result) + "."})
 			})

@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -25,12 +26,12 @@ export is whole. The queue is left as it is.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path := pathOrDash(args)
 			if path == "-" && files.IsTerminal(cmd.OutOrStdout()) {
-				return invalid("an export is not for a terminal; name a file, or pipe it")
+				return failure.Invalid("an export is not for a terminal; name a file, or pipe it")
 			}
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				result, err := exportTo(ctx, cmd, q, path)
 				if err == nil {
-					fmt.Fprintf(cmd.ErrOrStderr(), "Exported %s.\n", tasksPhrase(result.Tasks))
+					stderr.Note(cmd, "Exported %s.", tasksPhrase(result.Tasks))
 				}
 				return err
 			})
@@ -51,22 +52,4 @@ func exportTo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, path
 		err = files.Replace(path, write)
 	}
 	return result, err
-}
-
-var oneOptionalFile = arguments(0, 1, "at most one file")
-
-func pathOrDash(args []string) string {
-	if len(args) == 0 {
-		return "-"
-	}
-	return args[0]
-}
-
-func tasksPhrase(count int) string { return numberOf(count, "task") }
-
-func numberOf(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -29,17 +31,17 @@ is named and not stored, and the exit code is 4.`,
 		Args:    oneOptionalFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && files.IsTerminal(cmd.InOrStdin()) {
-				return invalid("name an export file, or pipe one in")
+				return failure.Invalid("name an export file, or pipe one in")
 			}
-			in, err := files.Open(cmd.Context(), pathOrDash(args), cmd.InOrStdin())
+			in, err := files.Open(cmd, pathOrDash(args))
 			if err != nil {
-				return invalid("%w", err)
+				return failure.Invalid("%w", err)
 			}
 			defer in.Close()
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				bar := progress.New(cmd.ErrOrStderr(), "Importing")
 				options.OnProgress = bar.Set
-				options.OnRefused = func(id string) { note(cmd, "Not stored: %s", id) }
+				options.OnRefused = func(id string) { stderr.Note(cmd, "Not stored: %s", id) }
 				result, err := q.Import(ctx, in, options)
 				bar.Clear()
 				if err != nil && result.Tasks+result.Schedules+result.GroupRules == 0 {
@@ -57,7 +59,7 @@ is named and not stored, and the exit code is 4.`,
 				}
 				printErr := a.printer(cmd).Print(result, output.Row{summary})
 				if err != nil {
-					fmt.Fprintln(cmd.ErrOrStderr(), "Run the same import again to store the rest.")
+					stderr.Note(cmd, "Run the same import again to store the rest.")
 				} else if refused := result.Refused + result.SchedulesRefused + result.GroupRulesRefused; refused > 0 {
 					err = fmt.Errorf("%d not stored: %w", refused, errIDsTaken)
 				}

@@ -3,12 +3,12 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -33,7 +33,7 @@ func (a *app) printQueues(ctx context.Context, cmd *cobra.Command, store backend
 		return err
 	}
 	if len(names) == 0 && !a.json {
-		fmt.Fprintln(cmd.ErrOrStderr(), "No queues yet. 'delayq enqueue' makes one.")
+		stderr.Note(cmd, "No queues yet. 'delayq enqueue' makes one.")
 	}
 	p := a.printer(cmd)
 	rows := []output.Row{countsHeader}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 )
@@ -38,7 +39,7 @@ func countsRow(s delayqueue.Stats) output.Row {
 	for _, n := range []int64{s.Scheduled, s.Ready, s.Running, s.Done, s.Cancelled, s.Dead} {
 		row = append(row, fmt.Sprint(n))
 	}
-	return append(row, spanCell(s.OldestReady, time.Now()), strconv.Itoa(len(s.Consumers)), yesNoCell(s.Paused))
+	return append(row, cell.Between(s.OldestReady, time.Now()), strconv.Itoa(len(s.Consumers)), cell.YesNo(s.Paused))
 }
 
 func statsRows(s delayqueue.Stats) []output.Row {

@@ -76,8 +76,8 @@ func TestCommandsInTheManualAndTheHelpParse(t *testing.T) {
 			for i := range args {
 				args[i] = strings.Trim(args[i], `'"`)
 			}
-			if count++; parse(args) != nil {
-				t.Errorf("%s: delayq %s: %v", block.Place, match[1], parse(args))
+			if count++; parseCommand(args) != nil {
+				t.Errorf("%s: delayq %s: %v", block.Place, match[1], parseCommand(args))
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func deployed(t *testing.T, file, pattern string) manual.Block {
 	return manual.Block{Place: file, Code: "delayq " + strings.ReplaceAll(string(match[1]), ", ", " ")}
 }
 
-func parse(args []string) error {
+func parseCommand(args []string) error {
 	root := newRoot()
 	root.InitDefaultCompletionCmd()
 	cmd, rest, err := root.Find(args)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 )
@@ -22,7 +23,7 @@ register it. The elected consumer makes the tasks, so 'delayq consume' must be r
   delayq schedule apply schedules.yaml --prune`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return invalid("give put, apply, get, list, delete, pause, resume, run or next")
+			return failure.Invalid("give put, apply, get, list, delete, pause, resume, run or next")
 		},
 	}
 	cmd.AddCommand(

@@ -8,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/schedulefile"
 	"github.com/delayq/delayq/delayqueue/when"
@@ -24,14 +26,14 @@ type appliedSet struct {
 func (a *app) printApplied(cmd *cobra.Command, file *schedulefile.File, applied appliedSet) error {
 	p := a.printer(cmd)
 	if applied.Outdated {
-		warn(cmd, whyOutdated(file.Set, applied.Version))
+		stderr.Warn(cmd, whyOutdated(file.Set, applied.Version))
 		return p.Print(applied, output.Row{fmt.Sprintf("Set %s, version %d: the file is outdated.", applied.Set, applied.Version)})
 	}
 	counts := map[delayqueue.ApplyAction]int{}
 	for _, s := range applied.Schedules {
 		counts[s.Action]++
 		if s.Warning != "" {
-			warn(cmd, fmt.Sprintf("line %d: schedule %q: %s", file.Line(s.Name), s.Name, s.Warning))
+			stderr.Warn(cmd, fmt.Sprintf("line %d: schedule %q: %s", file.Line(s.Name), s.Name, s.Warning))
 		}
 	}
 	if !a.json {
@@ -41,7 +43,7 @@ func (a *app) printApplied(cmd *cobra.Command, file *schedulefile.File, applied 
 	}
 	err := p.Print(applied, output.Row{appliedSummary(applied, counts)})
 	if kept := counts[delayqueue.ApplyKept]; kept > 0 {
-		note(cmd, "Schedules of the set that the file does not list: %d. They go on ticking; --prune deletes them.", kept)
+		stderr.Note(cmd, "Schedules of the set that the file does not list: %d. They go on ticking; --prune deletes them.", kept)
 	}
 	return err
 }
@@ -63,7 +65,7 @@ func printChanges(p *output.Printer, schedules []delayqueue.AppliedSchedule) err
 		if s.Action == delayqueue.ApplyUnchanged {
 			continue
 		}
-		if err := table.Add(s, output.Row{string(s.Action), s.Name, cmp.Or(strings.Join(s.Fields, ","), blank), nextTicksCell(s)}); err != nil {
+		if err := table.Add(s, output.Row{string(s.Action), s.Name, cmp.Or(strings.Join(s.Fields, ","), cell.Blank), nextTicksCell(s)}); err != nil {
 			return err
 		}
 	}
@@ -75,7 +77,7 @@ func nextTicksCell(s delayqueue.AppliedSchedule) string {
 	zone, err := when.Zone(s.Zone)
 	switch {
 	case s.Action == delayqueue.ApplyPruned || err != nil:
-		return blank
+		return cell.Blank
 	case s.Ended:
 		return "ended"
 	case s.Paused:
@@ -85,7 +87,7 @@ func nextTicksCell(s delayqueue.AppliedSchedule) string {
 	for _, tick := range s.Next {
 		ticks = append(ticks, tick.In(zone).Format(time.RFC3339Nano))
 	}
-	return cmp.Or(strings.Join(ticks, " "), blank)
+	return cmp.Or(strings.Join(ticks, " "), cell.Blank)
 }
 
 func appliedSummary(applied appliedSet, counts map[delayqueue.ApplyAction]int) string {

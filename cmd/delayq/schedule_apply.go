@@ -7,7 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/schedulefile"
 )
@@ -37,15 +40,15 @@ below it, and a comment such as "# name: backup" names the next command.`,
 		Args: arguments(1, 1, "one file, or - for standard input"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if options.AllowEmpty && !options.Prune {
-				return invalid("--yes goes with --prune")
+				return failure.Invalid("--yes goes with --prune")
 			}
 			return listProblems(cmd, a.applyScheduleFile(cmd, args[0], reading, options))
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(parsed(&reading.Set, nonEmpty), "set", "the `NAME` of the set that owns the schedules (default the file's, or \""+delayqueue.DefaultSet+"\")")
-	flags.Var(parsed(&reading.Version, optional(versionNumber)), "version", "a number `N` that rises with each change; a lower one than the set has changes nothing (default the file's, or 0)")
-	flags.Var(parsed(&reading.Zone, nonEmpty), "zone", "the `ZONE` of the schedules that name none, such as Europe/Berlin or UTC")
+	flags.Var(parse.Into(&reading.Set, parse.NonEmpty), "set", "the `NAME` of the set that owns the schedules (default the file's, or \""+delayqueue.DefaultSet+"\")")
+	flags.Var(parse.Into(&reading.Version, parse.Optional(parse.SetVersion)), "version", "a number `N` that rises with each change; a lower one than the set has changes nothing (default the file's, or 0)")
+	flags.Var(parse.Into(&reading.Zone, parse.NonEmpty), "zone", "the `ZONE` of the schedules that name none, such as Europe/Berlin or UTC")
 	flags.BoolVar(&options.Prune, "prune", false, "delete the set's schedules that the file does not list")
 	flags.BoolVar(&options.AllowEmpty, "yes", false, "confirm that --prune may delete all the set's schedules if the file lists none")
 	flags.BoolVar(&options.ResetVersion, "reset-version", false, "apply the file even if the set has a higher version, and lower that to the file's")
@@ -54,9 +57,9 @@ below it, and a comment such as "# name: backup" names the next command.`,
 }
 
 func (a *app) applyScheduleFile(cmd *cobra.Command, path string, reading schedulefile.Options, options delayqueue.ApplyOptions) error {
-	in, err := files.Open(cmd.Context(), path, cmd.InOrStdin())
+	in, err := files.Open(cmd, path)
 	if err != nil {
-		return invalid("%w", err)
+		return failure.Invalid("%w", err)
 	}
 	defer in.Close()
 	file, err := schedulefile.Read(in, reading)
@@ -64,19 +67,19 @@ func (a *app) applyScheduleFile(cmd *cobra.Command, path string, reading schedul
 		return err
 	}
 	for _, warning := range file.Warnings {
-		warn(cmd, warning.Error())
+		stderr.Warn(cmd, warning.Error())
 	}
 	if len(file.Set.Schedules) == 0 && options.Prune && !options.AllowEmpty {
 		refusal := fmt.Sprintf("the file lists no schedules, so --prune would delete all of the set %s; add --yes if you mean that", file.Set.Name)
 		if !options.DryRun {
-			return invalid("%s", refusal)
+			return failure.Invalid("%s", refusal)
 		}
-		warn(cmd, refusal)
+		stderr.Warn(cmd, refusal)
 	}
 	return a.withScheduleQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 		result, err := file.Apply(ctx, q, options)
 		if errors.Is(err, delayqueue.ErrOutcomeUnknown) {
-			return advisedError{err, "A part of the file may have been applied. Run the same command again to finish."}
+			return failure.WithAdvice(err, "A part of the file may have been applied. Run the same command again to finish.")
 		}
 		if err != nil {
 			return err
@@ -92,10 +95,10 @@ func listProblems(cmd *cobra.Command, err error) error {
 		return err
 	}
 	for _, problem := range bad.Lines {
-		note(cmd, "%v", withZoneHint(problem))
+		stderr.Note(cmd, "%v", withZoneHint(problem))
 	}
 	if bad.More {
-		return invalid("nothing was changed; the file has the problems above, and more")
+		return failure.Invalid("nothing was changed; the file has the problems above, and more")
 	}
-	return invalid("nothing was changed; correct the lines above")
+	return failure.Invalid("nothing was changed; correct the lines above")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/when"
@@ -41,7 +42,7 @@ func scheduleRows(s *delayqueue.ScheduleInfo) []output.Row {
 		[]output.Row{{"Expression:", s.Expr}},
 		rowIfSet("Dialect:", string(s.Dialect)),
 		rowIfSet("Warning:", s.Warning),
-		[]output.Row{{"Zone:", cmp.Or(s.Zone, blank)}},
+		[]output.Row{{"Zone:", cmp.Or(s.Zone, cell.Blank)}},
 		rowIfSet("Start:", tickCell(s, s.Start)),
 		rowIfSet("End:", tickCell(s, s.End)),
 		rowIfSet("Jitter:", jitterCell(s)),
@@ -49,28 +50,28 @@ func scheduleRows(s *delayqueue.ScheduleInfo) []output.Row {
 	)
 }
 
-func rowIfSet(label, cell string) []output.Row {
-	if cell == "" || cell == blank {
+func rowIfSet(label, text string) []output.Row {
+	if text == "" || text == cell.Blank {
 		return nil
 	}
-	return []output.Row{{label, cell}}
+	return []output.Row{{label, text}}
 }
 
 func jitterCell(s *delayqueue.ScheduleInfo) string {
 	if s.Jitter == 0 {
-		return blank
+		return cell.Blank
 	}
 	return fmt.Sprintf("%v (offset %v)", s.Jitter, s.Offset.Truncate(time.Millisecond))
 }
 
 func taskRows(s *delayqueue.ScheduleInfo) []output.Row {
-	rows := []output.Row{{"Kind:", cmp.Or(s.Task.Kind, blank)}}
+	rows := []output.Row{{"Kind:", cmp.Or(s.Task.Kind, cell.Blank)}}
 	rows = append(rows, groupAndPriorityRows(s.Task.Group, s.Task.Priority)...)
 	rows = append(rows, output.Row{"Attempts:", fmt.Sprint(s.Task.MaxAttempts)}, output.Row{"Timeout:", s.Task.Timeout.String()})
 	for _, name := range slices.Sorted(maps.Keys(s.Task.Headers)) {
 		rows = append(rows, output.Row{"Header:", name + "=" + s.Task.Headers[name]})
 	}
-	return append(rows, output.Row{"Payload:", payloadCell(s.Task.Payload, getPayloadWidth)})
+	return append(rows, output.Row{"Payload:", cell.Payload(s.Task.Payload, getPayloadWidth)})
 }
 
 // nextRows always has a row, which says so if no tick is to come.
@@ -89,7 +90,7 @@ func nextCell(s *delayqueue.ScheduleInfo) string {
 	case s.Paused:
 		return "paused"
 	case len(s.Next) == 0:
-		return blank
+		return cell.Blank
 	default:
 		return tickCell(s, s.Next[0])
 	}
@@ -99,9 +100,9 @@ func nextCell(s *delayqueue.ScheduleInfo) string {
 func tickCell(s *delayqueue.ScheduleInfo, tick time.Time) string {
 	zone, err := when.Zone(s.Zone)
 	if err != nil || tick.IsZero() {
-		return timeCell(tick)
+		return cell.Time(tick)
 	}
-	return tick.In(zone).Format(timeLayout)
+	return tick.In(zone).Format(cell.TimeLayout)
 }
 
 func pastRows(s *delayqueue.ScheduleInfo) []output.Row {
@@ -127,7 +128,7 @@ const mostOverdueCounted = 1000
 func overdueCell(s *delayqueue.ScheduleInfo) string {
 	switch reason := cmp.Or(overdueReasons[s.OverdueReason], "the consumer has not caught up"); s.Overdue {
 	case 0:
-		return blank
+		return cell.Blank
 	case mostOverdueCounted:
 		return fmt.Sprintf("%d or more overdue: %s", s.Overdue, reason)
 	default:

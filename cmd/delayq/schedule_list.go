@@ -10,7 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/schedulefile"
 )
@@ -48,9 +52,9 @@ func newScheduleList(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case asYAML && a.json:
-				return invalid("give --yaml or --json, not both")
+				return failure.Invalid("give --yaml or --json, not both")
 			case filter.name != "" && filter.none:
-				return invalid("give --set or --no-set, not both")
+				return failure.Invalid("give --set or --no-set, not both")
 			}
 			if err := (delayqueue.ScheduleSet{Name: filter.name}).Validate(); err != nil {
 				return err
@@ -62,14 +66,14 @@ func newScheduleList(a *app) *cobra.Command {
 				}
 				count, err := list(ctx, cmd, q, filter)
 				if err == nil && count == 0 && !a.json {
-					note(cmd, "No schedules found in queue %s%s.", q.Name(), filter.inWords())
+					stderr.Note(cmd, "No schedules found in queue %s%s.", q.Name(), filter.inWords())
 				}
 				return err
 			})
 		},
 	}
 	cmd.Flags().BoolVar(&asYAML, "yaml", false, "print a file that 'delayq schedule apply' reads")
-	cmd.Flags().Var(parsed(&filter.name, nonEmpty), "set", "only the schedules of the set with this `NAME`")
+	cmd.Flags().Var(parse.Into(&filter.name, parse.NonEmpty), "set", "only the schedules of the set with this `NAME`")
 	cmd.Flags().BoolVar(&filter.none, "no-set", false, "only the schedules that are in no set")
 	return cmd
 }
@@ -87,8 +91,8 @@ func (a *app) printSchedules(ctx context.Context, cmd *cobra.Command, q *delayqu
 			continue
 		}
 		row := output.Row{
-			s.Name, cmp.Or(s.Set, blank), s.Expr, cmp.Or(string(s.Dialect), blank), cmp.Or(s.Zone, blank),
-			tickCell(s, s.Start), tickCell(s, s.End), jitterCell(s), cmp.Or(s.Task.Group, blank), numberCell(s.Task.Priority),
+			s.Name, cmp.Or(s.Set, cell.Blank), s.Expr, cmp.Or(string(s.Dialect), cell.Blank), cmp.Or(s.Zone, cell.Blank),
+			tickCell(s, s.Start), tickCell(s, s.End), jitterCell(s), cmp.Or(s.Task.Group, cell.Blank), cell.Number(s.Task.Priority),
 			nextCell(s), tickCell(s, s.LastTick), fmt.Sprint(s.NotRun), overdueCell(s),
 		}
 		if err := table.Add(s, row); err != nil {
@@ -120,7 +124,7 @@ func printScheduleFile(ctx context.Context, cmd *cobra.Command, q *delayqueue.Qu
 		case err != nil:
 			return 0, err
 		case s.Expr == "":
-			warn(cmd, fmt.Sprintf("the schedule %q is damaged, and is left out; put it again, or delete it", s.Name))
+			stderr.Warn(cmd, fmt.Sprintf("the schedule %q is damaged, and is left out; put it again, or delete it", s.Name))
 		case !filter.matches(s):
 		case s.Set == "":
 			set.Schedules, unowned = append(set.Schedules, withoutDefaults(s)), unowned+1
@@ -129,7 +133,7 @@ func printScheduleFile(ctx context.Context, cmd *cobra.Command, q *delayqueue.Qu
 		}
 	}
 	if len(owners) > 1 {
-		return 0, invalid("a file holds one set, and the queue has these: %.500s; choose one with --set, or give --no-set",
+		return 0, failure.Invalid("a file holds one set, and the queue has these: %.500s; choose one with --set, or give --no-set",
 			strings.Join(slices.Sorted(maps.Keys(owners)), ", "))
 	}
 	// A file with a lower version would be outdated.
@@ -137,7 +141,7 @@ func printScheduleFile(ctx context.Context, cmd *cobra.Command, q *delayqueue.Qu
 		return 0, err
 	}
 	if unowned > 0 {
-		note(cmd, "Schedules that are in no set: %d. Applying the file adds them to the set %s.", unowned, cmp.Or(set.Name, delayqueue.DefaultSet))
+		stderr.Note(cmd, "Schedules that are in no set: %d. Applying the file adds them to the set %s.", unowned, cmp.Or(set.Name, delayqueue.DefaultSet))
 	}
 	return len(set.Schedules), schedulefile.Write(cmd.OutOrStdout(), set)
 }

@@ -5,7 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue/cron"
 	"github.com/delayq/delayq/delayqueue/when"
 )
@@ -16,9 +19,9 @@ hour or the day needs a zone, from --zone or a CRON_TZ= prefix. If it was writte
 for a crontab, robfig/cron, Quartz or AWS, name that with --dialect.`
 
 func addExpressionFlags(cmd *cobra.Command, zone *string, dialect *cron.Dialect) {
-	cmd.Flags().Var(parsed((*string)(dialect), nonEmpty), "dialect",
+	cmd.Flags().Var(parse.Into((*string)(dialect), parse.NonEmpty), "dialect",
 		"the `SYSTEM` that the expression was written for: vixie, robfig, quartz or aws (default delayq's own)")
-	cmd.Flags().Var(parsed(zone, nonEmpty), "zone", "the `ZONE` whose clocks the expression follows, such as Europe/Berlin or UTC")
+	cmd.Flags().Var(parse.Into(zone, parse.NonEmpty), "zone", "the `ZONE` whose clocks the expression follows, such as Europe/Berlin or UTC")
 }
 
 func newScheduleNext(a *app) *cobra.Command {
@@ -41,16 +44,16 @@ func newScheduleNext(a *app) *cobra.Command {
 			after := time.Now()
 			if from != "" {
 				if after, err = when.Time(from, expr.Zone()); err != nil {
-					return invalid("--from %q: %w", from, err)
+					return failure.Invalid("--from %q: %w", from, err)
 				}
 			}
-			warn(cmd, expr.Warning())
+			stderr.Warn(cmd, expr.Warning())
 			return a.printTicks(cmd, expr, after, count)
 		},
 	}
 	addExpressionFlags(cmd, &zone, &dialect)
-	cmd.Flags().Var(parsed(&from, nonEmpty), "from", "start after a `TIME`, by default in the expression's zone (default now)")
-	cmd.Flags().Var(parsed(&count, positiveInt), "count", "print `N` ticks (default 5)")
+	cmd.Flags().Var(parse.Into(&from, parse.NonEmpty), "from", "start after a `TIME`, by default in the expression's zone (default now)")
+	cmd.Flags().Var(parse.Into(&count, parse.PositiveInt), "count", "print `N` ticks (default 5)")
 	return cmd
 }
 
@@ -67,7 +70,7 @@ func (a *app) printTicks(cmd *cobra.Command, expr *cron.Expr, after time.Time, c
 		}
 		tick := expr.Next(after).UTC()
 		if tick.IsZero() {
-			note(cmd, "No tick is left after %s.", after.UTC().Format(time.RFC3339))
+			stderr.Note(cmd, "No tick is left after %s.", after.UTC().Format(time.RFC3339))
 			break
 		}
 		if err := p.Print(comingTick{tick}, output.Row{tick.Format(time.RFC3339Nano)}); err != nil {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/cron"
 	"github.com/delayq/delayq/delayqueue/when"
@@ -42,10 +44,10 @@ replica may do it as it starts. A payload of - is read from standard input.
 	addTaskFlags(cmd, &s.Task)
 	flags := cmd.Flags()
 	flags.Lookup("attempts").Usage = "give up on a tick after `N` failed attempts (default: the queue's, or 3)"
-	flags.Var(parsed((*string)(&s.Missed), nonEmpty), "missed", "the `POLICY` for missed ticks: once, each or skip (default once)")
-	flags.Var(parsed((*string)(&s.Overlap), nonEmpty), "overlap",
+	flags.Var(parse.Into((*string)(&s.Missed), parse.NonEmpty), "missed", "the `POLICY` for missed ticks: once, each or skip (default once)")
+	flags.Var(parse.Into((*string)(&s.Overlap), parse.NonEmpty), "overlap",
 		"the `POLICY` while an earlier tick is unfinished: skip, wait or allow (default skip, or wait with --missed each)")
-	flags.Var(parsed(&s.Jitter, when.Duration), "jitter", "make each task due a fixed time after its tick, below this `DURATION`")
+	flags.Var(parse.Into(&s.Jitter, when.Duration), "jitter", "make each task due a fixed time after its tick, below this `DURATION`")
 	flags.BoolVar(&s.RunOnCreate, "run-on-create", false, "also run once now, if the schedule is new")
 	return cmd
 }
@@ -59,9 +61,9 @@ func (a *app) putSchedule(cmd *cobra.Command, s delayqueue.Schedule) error {
 		if err != nil {
 			return err
 		}
-		warn(cmd, info.Warning)
+		stderr.Warn(cmd, info.Warning)
 		if info.Set != "" {
-			note(cmd, "The set %s owns this schedule, so its next apply will undo any change made here.", info.Set)
+			stderr.Note(cmd, "The set %s owns this schedule, so its next apply will undo any change made here.", info.Set)
 		}
 		return a.printer(cmd).Print(info, nextRows(info)...)
 	})
@@ -71,8 +73,8 @@ func (a *app) putSchedule(cmd *cobra.Command, s delayqueue.Schedule) error {
 type windowFlags struct{ start, end string }
 
 func (f *windowFlags) add(cmd *cobra.Command) {
-	cmd.Flags().Var(parsed(&f.start, nonEmpty), "start", "the earliest `TIME` of a tick, by default in the schedule's zone")
-	cmd.Flags().Var(parsed(&f.end, nonEmpty), "end", "the latest `TIME` of a tick, by default in the schedule's zone; a date alone is the start of that day")
+	cmd.Flags().Var(parse.Into(&f.start, parse.NonEmpty), "start", "the earliest `TIME` of a tick, by default in the schedule's zone")
+	cmd.Flags().Var(parse.Into(&f.end, parse.NonEmpty), "end", "the latest `TIME` of a tick, by default in the schedule's zone; a date alone is the start of that day")
 }
 
 // resolve reads the times in the schedule's zone, which its expression may name.

@@ -11,7 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/cmd/delayq/internal/env"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/dashboard"
@@ -21,7 +24,7 @@ import (
 
 func newServe(a *app) *cobra.Command {
 	var (
-		listen = listenFlags{address: "127.0.0.1:7420"}
+		listen = web.Flags{Address: "127.0.0.1:7420"}
 		source storeFlags
 	)
 	cmd := &cobra.Command{
@@ -37,19 +40,19 @@ To listen off loopback it needs --token-file, and --embedded if no store is give
 
 Each flag has a variable: DELAYQ_ and its name in capitals, with _ for -, such as
 DELAYQ_DATA_DIR. A flag wins over its variable.`,
-		Annotations: map[string]string{allFromEnvironment: "true"},
+		Annotations: map[string]string{env.AllFlags: "true"},
 		Example: `  delayq serve
   delayq serve --data-dir ./data --history 7d --quota 8GiB
   delayq serve --store etcd://10.0.0.5:2379 --listen :7420 --token-file tokens`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := source.check(cmd, listen.address); err != nil {
+			if err := source.check(cmd, listen.Address); err != nil {
 				return err
 			}
-			if !listen.address.Loopback() && listen.tokenFile == "" {
-				return invalid("other machines can reach %s, so give --token-file; make one with: openssl rand -hex 32 > tokens", listen.address)
+			if !listen.Address.Loopback() && listen.TokenFile == "" {
+				return failure.Invalid("other machines can reach %s, so give --token-file; make one with: openssl rand -hex 32 > tokens", listen.Address)
 			}
-			server, err := listen.open(cmd)
+			server, err := listen.Open(cmd)
 			if err != nil {
 				return err
 			}
@@ -57,7 +60,7 @@ DELAYQ_DATA_DIR. A flag wins over its variable.`,
 			return source.with(cmd, func(served servedStore) error { return a.serve(cmd, server, served) })
 		},
 	}
-	listen.add(cmd, "the `ADDRESS` to serve HTTP on; port 0 picks a free one (default 127.0.0.1:7420)")
+	listen.Add(cmd, "the `ADDRESS` to serve HTTP on; port 0 picks a free one (default 127.0.0.1:7420)")
 	source.add(cmd)
 	return cmd
 }
@@ -111,7 +114,7 @@ func (a *app) awaitReadable(cmd *cobra.Command, store backend.Store) error {
 		return err
 	}
 	defer q.Close()
-	var warn sync.Once
+	var warned sync.Once
 	for ctx := cmd.Context(); ; {
 		_, err := q.Get(ctx, "any")
 		cause := errors.Unwrap(err) // without the name of that task
@@ -123,7 +126,7 @@ func (a *app) awaitReadable(cmd *cobra.Command, store backend.Store) error {
 		case !errors.Is(cause, delayqueue.ErrUnavailable):
 			return cause
 		}
-		warn.Do(func() { newLogger(cmd).Warn("waiting for the store before serving", "err", cause) })
+		warned.Do(func() { stderr.Logger(cmd).Warn("waiting for the store before serving", "err", cause) })
 		select {
 		case <-ctx.Done():
 		case <-time.After(time.Second):
@@ -139,8 +142,8 @@ func (a *app) announce(cmd *cobra.Command, info serving) error {
 	if err := a.printer(cmd).Print(info, append(rows, output.Row{"Dashboard:", info.URL})...); err != nil {
 		return err
 	}
-	if logsJSON(cmd) {
-		newLogger(cmd).Info("ready", "url", info.URL, "store", info.Store)
+	if stderr.IsJSON(cmd) {
+		stderr.Logger(cmd).Info("ready", "url", info.URL, "store", info.Store)
 		return nil
 	}
 	out := cmd.ErrOrStderr()

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/env"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -21,7 +22,7 @@ func parsedCommand(t *testing.T, line string) *cobra.Command {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { t.Setenv(variableOf(flag.Name), "") })
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) { t.Setenv(env.VariableOf(flag.Name), "") })
 	return cmd
 }
 
@@ -45,7 +46,7 @@ func TestEveryFlagOfServeHasAVariable(t *testing.T) {
 	}
 	parsedCommand(t, "serve").Flags().VisitAll(func(flag *pflag.Flag) {
 		t.Run(flag.Name, func(t *testing.T) {
-			if variable := variableOf(flag.Name); flag.Name != "queue" && slices.Contains(taken, variable) {
+			if variable := env.VariableOf(flag.Name); flag.Name != "queue" && slices.Contains(taken, variable) {
 				t.Errorf("%s already has another meaning", variable)
 			}
 			if got := valuesOfServe(t, flag.Name, ""); !slices.Equal(got, []string{"from-variable"}) {
@@ -65,7 +66,7 @@ func TestEveryFlagOfServeHasAVariable(t *testing.T) {
 func valuesOfServe(t *testing.T, name, given string) []string {
 	t.Helper()
 	cmd := parsedCommand(t, "serve")
-	t.Setenv(variableOf(name), "from-variable")
+	t.Setenv(env.VariableOf(name), "from-variable")
 	value, readAtUse := &recordedValue{Value: cmd.Flag(name).Value}, name == "store" || name == "queue"
 	if !readAtUse {
 		cmd.Flag(name).Value = value
@@ -73,11 +74,11 @@ func valuesOfServe(t *testing.T, name, given string) []string {
 	if given != "" {
 		_ = cmd.Flags().Set(name, given) // these values take any text
 	}
-	if err := readEnvironment(cmd); err != nil {
+	if err := env.Read(cmd); err != nil {
 		t.Fatal(err)
 	}
 	if readAtUse {
-		return []string{setting(cmd, name, "")}
+		return []string{env.Setting(cmd, name, "")}
 	}
 	return value.texts
 }
@@ -86,7 +87,7 @@ func TestOtherCommandsLeaveTheVariablesOfServe(t *testing.T) {
 	cmd := parsedCommand(t, "consume")
 	t.Setenv("DELAYQ_LISTEN", "not an address")
 	t.Setenv("DELAYQ_JSON", "true")
-	if err := readEnvironment(cmd); err != nil || cmd.Flag("json").Value.String() != "false" {
+	if err := env.Read(cmd); err != nil || cmd.Flag("json").Value.String() != "false" {
 		t.Errorf("got %v, and --json=%s", err, cmd.Flag("json").Value)
 	}
 }
@@ -110,7 +111,7 @@ func TestWhichStoreIsServed(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
 			t.Setenv(name, value)
 		}
-		if err := readEnvironment(cmd); err != nil {
+		if err := env.Read(cmd); err != nil {
 			t.Fatal(err)
 		}
 		source, got := storeFlags{embedded: cmd.Flag("embedded").Value.String() == "true"}, "embedded"

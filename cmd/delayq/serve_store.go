@@ -5,19 +5,20 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/env"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/cmd/delayq/internal/web"
 )
 
@@ -35,8 +36,8 @@ func (f *storeFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.embedded, "embedded", false, "run the embedded store, even off loopback or with DELAYQ_STORE set")
 	flags.StringVar(&f.options.Dir, "data-dir", defaultDataDir(), "the `FOLDER` that holds the embedded store's data")
 	flags.StringVar(&f.options.Listen, "etcd-listen", defaultAddress, "the embedded store's loopback `ADDRESS`; port 0 picks a free one")
-	flags.Var(parsed(&f.options.History, positiveDuration), "history", "keep its events for a `DURATION`, or less past half of the quota (default 24h)")
-	flags.Var(parsed(&f.options.Quota, byteSize), "quota", "the most that it may take, as a `SIZE` such as 4GiB (default 2GiB)")
+	flags.Var(parse.Into(&f.options.History, parse.PositiveDuration), "history", "keep its events for a `DURATION`, or less past half of the quota (default 24h)")
+	flags.Var(parse.Into(&f.options.Quota, parse.ByteSize), "quota", "the most that it may take, as a `SIZE` such as 4GiB (default 2GiB)")
 }
 
 // check refuses settings that contradict, and an embedded store that may be a slip:
@@ -45,12 +46,12 @@ func (f *storeFlags) check(cmd *cobra.Command, listen web.Address) error {
 	flag, variable := embeddedSettings(cmd)
 	switch {
 	case flag != "" && cmd.Flags().Changed("store"):
-		return invalid("--%s is for the embedded store, and does not go with --store", flag)
+		return failure.Invalid("--%s is for the embedded store, and does not go with --store", flag)
 	case variable != "" && f.storeIsGiven(cmd) && !cmd.Flags().Changed("store"):
-		return invalid("%s is for the embedded store, and DELAYQ_STORE names a store to connect to; "+
+		return failure.Invalid("%s is for the embedded store, and DELAYQ_STORE names a store to connect to; "+
 			"unset one, or set DELAYQ_EMBEDDED=true if DELAYQ_STORE is only for the other commands", variable)
 	case !f.storeIsGiven(cmd) && !listen.Loopback() && !f.embedded:
-		return invalid("no store is given, and replicas would each keep their own tasks; give --store, or --embedded if this is the only one")
+		return failure.Invalid("no store is given, and replicas would each keep their own tasks; give --store, or --embedded if this is the only one")
 	}
 	return nil
 }
@@ -66,8 +67,8 @@ func embeddedSettings(cmd *cobra.Command) (flag, variable string) {
 	for _, name := range embeddedFlags {
 		switch f := cmd.Flags().Lookup(name); {
 		case !f.Changed || f.Value.String() == "false":
-		case isFromVariable(f):
-			variable = cmp.Or(variable, variableOf(name))
+		case env.IsFromVariable(f):
+			variable = cmp.Or(variable, env.VariableOf(name))
 		default:
 			flag = cmp.Or(flag, name)
 		}
@@ -90,7 +91,7 @@ func (f *storeFlags) with(cmd *cobra.Command, work func(servedStore) error) erro
 	if f.storeIsGiven(cmd) {
 		store, err := connect.Open(cmd.Context(), storeURL(cmd))
 		if errors.Is(err, backend.ErrUnavailable) {
-			return advisedError{err, "That is the store that --store or DELAYQ_STORE names. To run one here, give --embedded."}
+			return failure.WithAdvice(err, "That is the store that --store or DELAYQ_STORE names. To run one here, give --embedded.")
 		}
 		if err != nil {
 			return err
@@ -98,7 +99,7 @@ func (f *storeFlags) with(cmd *cobra.Command, work func(servedStore) error) erro
 		defer store.Close()
 		return work(servedStore{store: store, url: connect.WithoutLogin(storeURL(cmd))})
 	}
-	f.options.Logger = newLogger(cmd)
+	f.options.Logger = stderr.Logger(cmd)
 	server, err := embedded.Start(cmd.Context(), f.options)
 	if err != nil {
 		return err
@@ -111,16 +112,6 @@ func (f *storeFlags) with(cmd *cobra.Command, work func(servedStore) error) erro
 	defer store.Close()
 	dir, _ := filepath.Abs(f.options.Dir)
 	return work(servedStore{store: store, url: server.URL(), dataDir: cmp.Or(dir, f.options.Dir), backup: server.Backup})
-}
-
-// byteSize refuses zero, which the library would take for its default.
-func byteSize(text string) (int64, error) {
-	size, err := humanize.ParseBytes(text)
-	// A comma is a decimal point to some, and ParseBytes would drop it.
-	if err != nil || size == 0 || size > math.MaxInt64 || strings.Contains(text, ",") {
-		return 0, errors.New("write a size such as 512MiB or 1.5GiB")
-	}
-	return int64(size), nil
 }
 
 // defaultDataDir is the system's place for a user's data, or empty if the user has

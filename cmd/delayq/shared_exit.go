@@ -1,14 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/env"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/schedulefile"
@@ -67,15 +73,6 @@ type runError struct{ error }
 
 func (e runError) Unwrap() error { return e.error }
 
-// advisedError comes from a command that knows better than the verdict for its cause
-// what to do next.
-type advisedError struct {
-	error
-	advice string
-}
-
-func (e advisedError) Unwrap() error { return e.error }
-
 // statusError is the failure of a user's command. It becomes delayq's own exit
 // code, and needs no words: the command has had its say.
 type statusError int
@@ -95,15 +92,6 @@ func markFailures(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
 		markFailures(sub)
 	}
-}
-
-// invalid returns an error that exits as misuse. It says "invalid input" only if its cause does not.
-func invalid(format string, args ...any) error {
-	err := fmt.Errorf(format, args...)
-	if errors.Is(err, delayqueue.ErrInvalid) {
-		return err
-	}
-	return fmt.Errorf("%w: %w", delayqueue.ErrInvalid, err)
 }
 
 // report explains how a command ended, and returns the exit code.
@@ -129,15 +117,12 @@ func explain(cmd *cobra.Command, err error) int {
 	if v.code == exitMisuse {
 		v.advice = fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
 	}
-	if advised, ok := errors.AsType[advisedError](err); ok {
-		v.advice = advised.advice
-	}
-	v.advice = strings.TrimSpace(variablesInUse(cmd) + " " + v.advice)
+	v.advice = strings.TrimSpace(env.VariablesInUse(cmd) + " " + cmp.Or(failure.Advice(err), v.advice))
 	if !errors.As(err, new(runError)) && asksForJSONLog(os.Args[1:]) { // the format may not have been read yet
-		logAsJSON(cmd)
+		stderr.UseJSON(cmd)
 	}
-	if logsJSON(cmd) {
-		newLogger(cmd).Error("the command failed", "err", message, "advice", v.advice, "exit_code", v.code)
+	if stderr.IsJSON(cmd) {
+		stderr.Logger(cmd).Error("the command failed", "err", message, "advice", v.advice, "exit_code", v.code)
 		return v.code
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "delayq:", output.Escape(message))
@@ -165,4 +150,14 @@ func withZoneHint(err error) error {
 		return fmt.Errorf("%w with --zone", err)
 	}
 	return err
+}
+
+// asksForJSONLog reads the format from a command line that could not be parsed as a whole.
+func asksForJSONLog(args []string) bool {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.SetOutput(io.Discard)
+	format := flags.String(stderr.FormatFlag, os.Getenv(env.VariableOf(stderr.FormatFlag)), "")
+	_ = flags.Parse(args) // the first parser's error is the one to report
+	return *format == "json"
 }

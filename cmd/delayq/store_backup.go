@@ -12,12 +12,13 @@ import (
 	"github.com/delayq/delayq/backend/etcd"
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/cmd/delayq/internal/connect"
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 )
-
-var oneFile = arguments(1, 1, "one file")
 
 // backedUp is what backup prints with --json.
 type backedUp struct {
@@ -50,7 +51,7 @@ read it. Redis has its own tools for this.`,
 			case a.json && path != "-":
 				return a.printer(cmd).Print(backedUp{path, bytes})
 			}
-			note(cmd, "Backed up %s.", humanize.IBytes(uint64(bytes)))
+			stderr.Note(cmd, "Backed up %s.", humanize.IBytes(uint64(bytes)))
 			return nil
 		},
 	}
@@ -59,16 +60,16 @@ read it. Redis has its own tools for this.`,
 func checkBackup(cmd *cobra.Command, path string) error {
 	switch info, err := os.Stat(path); {
 	case connect.IsRedis(storeURL(cmd)):
-		return advisedError{invalid("backup takes a snapshot of etcd, and this store is Redis"),
-			"Save Redis with 'redis-cli --rdb FILE', or one queue's tasks with 'delayq export'."}
+		return failure.WithAdvice(failure.Invalid("backup takes a snapshot of etcd, and this store is Redis"),
+			"Save Redis with 'redis-cli --rdb FILE', or one queue's tasks with 'delayq export'.")
 	case cmd.Flag("queue").Changed || cmd.Flag("prefix").Changed:
-		return invalid("a backup holds the whole store, so leave out --queue and --prefix; 'delayq export' writes one queue's tasks")
+		return failure.Invalid("a backup holds the whole store, so leave out --queue and --prefix; 'delayq export' writes one queue's tasks")
 	case path == "-" && files.IsTerminal(cmd.OutOrStdout()):
-		return invalid("a backup is not for a terminal; name a file, or pipe it")
+		return failure.Invalid("a backup is not for a terminal; name a file, or pipe it")
 	case path == "":
-		return invalid("the file's name is empty")
+		return failure.Invalid("the file's name is empty")
 	case path != "-" && err == nil && info.IsDir():
-		return invalid("%s is a folder; name a file in it", path)
+		return failure.Invalid("%s is a folder; name a file in it", path)
 	}
 	return nil
 }
@@ -120,11 +121,11 @@ events is dropped, so each named watcher is told of a gap.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case dir == "":
-				return invalid("give --data-dir, with a new or empty folder")
+				return failure.Invalid("give --data-dir, with a new or empty folder")
 			case cmd.Flag("store").Changed || cmd.Flag("queue").Changed || cmd.Flag("prefix").Changed:
-				return invalid("restore makes a whole new store in a folder, so leave out --store, --queue and --prefix")
+				return failure.Invalid("restore makes a whole new store in a folder, so leave out --store, --queue and --prefix")
 			case args[0] == "-":
-				return invalid("restore reads the backup more than once; save it to a file, and name that")
+				return failure.Invalid("restore reads the backup more than once; save it to a file, and name that")
 			}
 			bar := progress.New(cmd.ErrOrStderr(), "Restoring")
 			showPercent := func(done, total int64) { bar.Set(int(100*done/total), 100) }
@@ -139,11 +140,11 @@ events is dropped, so each named watcher is told of a gap.`,
 			if err := a.printer(cmd).Print(restored{dir, result.Revision}, output.Row{"Restored into " + dir + "."}); err != nil {
 				return err
 			}
-			note(cmd, "Stop the old server if it still runs, and start this one: delayq serve --data-dir %q", dir)
-			note(cmd, "Named watchers will report a gap. Run them with --rebuild, or use 'delayq cursor move NAME oldest'.")
+			stderr.Note(cmd, "Stop the old server if it still runs, and start this one: delayq serve --data-dir %q", dir)
+			stderr.Note(cmd, "Named watchers will report a gap. Run them with --rebuild, or use 'delayq cursor move NAME oldest'.")
 			return nil
 		},
 	}
-	cmd.Flags().Var(parsed(&dir, nonEmpty), "data-dir", "the new or empty `FOLDER` to restore into")
+	cmd.Flags().Var(parse.Into(&dir, parse.NonEmpty), "data-dir", "the new or empty `FOLDER` to restore into")
 	return cmd
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/cmd/delayq/internal/progress"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -48,11 +50,11 @@ func (a *app) printErrors(ctx context.Context, cmd *cobra.Command, q *delayqueue
 	}
 	table, now := a.printer(cmd).Table(output.Row{"DEAD", "RETRYING", "KIND", "LAST SEEN", "EXAMPLE", "ERROR"}), time.Now()
 	for _, c := range counts.Errors {
-		seen := blank
+		seen := cell.Blank
 		if !c.Last.IsZero() {
-			seen = spanCell(c.Last, now) + " ago"
+			seen = cell.Between(c.Last, now) + " ago"
 		}
-		if err := table.Add(c, output.Row{fmt.Sprint(c.Dead), fmt.Sprint(c.Retrying), cmp.Or(c.Kind, blank), seen, c.ExampleID, c.Pattern}); err != nil {
+		if err := table.Add(c, output.Row{fmt.Sprint(c.Dead), fmt.Sprint(c.Retrying), cmp.Or(c.Kind, cell.Blank), seen, c.ExampleID, c.Pattern}); err != nil {
 			return err
 		}
 	}
@@ -61,9 +63,9 @@ func (a *app) printErrors(ctx context.Context, cmd *cobra.Command, q *delayqueue
 	}
 	switch {
 	case counts.Others > 0:
-		note(cmd, "Tasks with other errors: %d. Give a filter such as --kind to see them.", counts.Others)
+		stderr.Note(cmd, "Tasks with other errors: %d. Give a filter such as --kind to see them.", counts.Others)
 	case len(counts.Errors) == 0:
-		note(cmd, "No dead or retrying tasks found in queue %s.", q.Name())
+		stderr.Note(cmd, "No dead or retrying tasks found in queue %s.", q.Name())
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 )
@@ -55,33 +56,33 @@ var remedies = map[delayqueue.Reason]string{
 }
 
 func detailRows(t *delayqueue.Task) []output.Row {
-	rows := []output.Row{{"ID:", t.ID}, {"Queue:", t.Queue}, {"Kind:", cmp.Or(t.Kind, blank)}}
+	rows := []output.Row{{"ID:", t.ID}, {"Queue:", t.Queue}, {"Kind:", cmp.Or(t.Kind, cell.Blank)}}
 	rows = append(rows, groupAndPriorityRows(t.Group, t.Priority)...)
 	rows = append(rows, output.Row{"State:", string(t.State)})
 	if t.Reason != "" {
-		rows = append(rows, output.Row{"Reason:", reasonCell(t.Reason) + " (" + remedies[t.Reason] + ")"})
+		rows = append(rows, output.Row{"Reason:", cell.Reason(t.Reason) + " (" + remedies[t.Reason] + ")"})
 	}
 	if t.WaitsFor != "" {
 		rows = append(rows, output.Row{"Waits for:", t.WaitsFor})
 	}
-	rows = append(rows, output.Row{"Due:", dueCell(t)}, output.Row{"Scheduled for:", timeCell(t.ScheduledFor)})
+	rows = append(rows, output.Row{"Due:", cell.Due(t)}, output.Row{"Scheduled for:", cell.Time(t.ScheduledFor)})
 	if !t.NotAfter.IsZero() {
-		rows = append(rows, output.Row{"Not after:", timeCell(t.NotAfter)})
+		rows = append(rows, output.Row{"Not after:", cell.Time(t.NotAfter)})
 	}
 	rows = append(rows,
-		output.Row{"Attempts:", attemptsCell(t)},
+		output.Row{"Attempts:", cell.Attempts(t)},
 		output.Row{"Timeout:", t.Timeout.String()},
 		output.Row{"Revision:", strconv.FormatInt(t.Revision, 10)},
 	)
 	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
 		rows = append(rows, output.Row{"Header:", name + "=" + t.Headers[name]})
 	}
-	rows = append(rows, output.Row{"Payload:", payloadCell(t.Payload, getPayloadWidth)})
+	rows = append(rows, output.Row{"Payload:", cell.Payload(t.Payload, getPayloadWidth)})
 	if len(t.Checkpoint) > 0 {
-		rows = append(rows, output.Row{"Checkpoint:", payloadCell(t.Checkpoint, getPayloadWidth)})
+		rows = append(rows, output.Row{"Checkpoint:", cell.Payload(t.Checkpoint, getPayloadWidth)})
 	}
 	if len(t.Result) > 0 {
-		rows = append(rows, output.Row{"Result:", payloadCell(t.Result, getPayloadWidth)})
+		rows = append(rows, output.Row{"Result:", cell.Payload(t.Result, getPayloadWidth)})
 	}
 	return rows
 }
@@ -109,8 +110,8 @@ func timelineRows(t *delayqueue.Task) []output.Row {
 	rows := []output.Row{{}, {"ATTEMPT", "OUTCOME", "STARTED", "LATE", "TOOK", "CONSUMER", "ERROR"}}
 	for _, a := range attempts {
 		rows = append(rows, output.Row{
-			strconv.Itoa(a.Number), string(a.Outcome), timeCell(a.Started), spanCell(a.Due, a.Started), spanCell(a.Started, a.Ended),
-			cmp.Or(a.Consumer, blank), cmp.Or(a.Error, blank),
+			strconv.Itoa(a.Number), string(a.Outcome), cell.Time(a.Started), cell.Between(a.Due, a.Started), cell.Between(a.Started, a.Ended),
+			cmp.Or(a.Consumer, cell.Blank), cmp.Or(a.Error, cell.Blank),
 		})
 	}
 	return rows

@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -39,14 +41,14 @@ otherwise in order of ID.`,
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				count, err := printTasks(ctx, a.printer(cmd), q, selected, limit)
 				if err == nil && count == 0 && !a.json {
-					fmt.Fprintf(cmd.ErrOrStderr(), "No tasks found in queue %s.\n", q.Name())
+					stderr.Note(cmd, "No tasks found in queue %s.", q.Name())
 				}
 				return err
 			})
 		},
 	}
 	filter.add(cmd)
-	cmd.Flags().Var(parsed(&limit, positiveInt), "limit", "print at most `N` tasks (default all)")
+	cmd.Flags().Var(parse.Into(&limit, parse.PositiveInt), "limit", "print at most `N` tasks (default all)")
 	return cmd
 }
 
@@ -74,7 +76,7 @@ func printTasks(ctx context.Context, p *output.Printer, q *delayqueue.Queue, fil
 
 func listRow(t *delayqueue.Task) output.Row {
 	return output.Row{
-		t.ID, cmp.Or(t.Kind, blank), cmp.Or(t.Group, blank), numberCell(t.Priority),
-		string(t.State), timeCell(t.Due), attemptsCell(t), payloadCell(t.Payload, listPayloadWidth),
+		t.ID, cmp.Or(t.Kind, cell.Blank), cmp.Or(t.Group, cell.Blank), cell.Number(t.Priority),
+		string(t.State), cell.Time(t.Due), cell.Attempts(t), cell.Payload(t.Payload, listPayloadWidth),
 	}
 }

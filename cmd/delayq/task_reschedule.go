@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/delayqueue"
 )
@@ -27,7 +28,7 @@ func newReschedule(a *app) *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return a.printer(cmd).Print(task, output.Row{task.ID + " is due " + dueCell(task)})
+				return a.printer(cmd).Print(task, output.Row{task.ID + " is due " + cell.Due(task)})
 			})
 		},
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/parse"
 	"github.com/delayq/delayq/delayqueue"
 )
 
@@ -41,7 +42,7 @@ Exit codes: 0 done, 4 dead or cancelled, 3 no such task, 1 timed out or failed.`
 			})
 		},
 	}
-	cmd.Flags().Var(parsed(&timeout, positiveDuration), "timeout", "give up after a `DURATION` (default never)")
+	cmd.Flags().Var(parse.Into(&timeout, parse.PositiveDuration), "timeout", "give up after a `DURATION` (default never)")
 	return cmd
 }
 

@@ -1,4 +1,4 @@
-// Package connect turns a store's URL into a store.
+// Package connect opens what a URL names: a store, or another server such as an SQL database.
 package connect
 
 import (

@@ -9,7 +9,10 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 )
 
 // IsTerminal reports whether a reader or a writer is a terminal.
@@ -20,14 +23,11 @@ func IsTerminal[T any](stream T) bool {
 
 var errFolder = errors.New("a folder; name a file in it")
 
-// WithoutPath returns the cause of an error from [Open].
-func WithoutPath(err error) error { return cmp.Or(errors.Unwrap(err), err) }
-
-// Open opens a path, or stdin if that is "-". A regular file can seek. Any other
-// input may keep a read waiting, so its reads fail once ctx ends.
-func Open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, error) {
+// Open opens a path, or the command's standard input if that is "-". A regular file can seek. Any other
+// input may keep a read waiting, so its reads fail once the command's context ends.
+func Open(cmd *cobra.Command, path string) (io.ReadCloser, error) {
 	if path == "-" {
-		return interruptible(ctx, io.NopCloser(stdin)), nil
+		return interruptible(cmd.Context(), io.NopCloser(cmd.InOrStdin())), nil
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.IsDir() {
@@ -40,7 +40,7 @@ func Open(ctx context.Context, path string, stdin io.Reader) (io.ReadCloser, err
 	case info != nil && info.Mode().IsRegular():
 		return file, nil
 	default:
-		return interruptible(ctx, file), nil
+		return interruptible(cmd.Context(), file), nil
 	}
 }
 
@@ -54,4 +54,19 @@ func interruptible(ctx context.Context, in io.ReadCloser) io.ReadCloser {
 		w.CloseWithError(err)
 	}()
 	return r
+}
+
+// ReadSecrets reads the file that a flag names. Its errors leave the path out, which
+// may be a secret that was given in place of its file.
+func ReadSecrets[T any](cmd *cobra.Command, flag, path string, read func(io.Reader) ([]T, error)) ([]T, error) {
+	file, err := Open(cmd, path)
+	if err != nil {
+		return nil, failure.Invalid("%s must name a file that can be read: %w", flag, cmp.Or(errors.Unwrap(err), err))
+	}
+	defer file.Close()
+	secrets, err := read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return secrets, nil
 }

@@ -1,5 +1,5 @@
-// Package web is the HTTP serving that serve and consume share: listening, limits on
-// slow clients, probes, metrics and shutdown.
+// Package web is the HTTP server that serve, consume and outbox relay share: its flags, tokens and
+// certificate, limits on slow clients, probes, metrics and shutdown.
 package web
 
 import (
@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -56,7 +57,8 @@ type Server struct {
 	server   *http.Server
 	scheme   string
 	metrics  requestMetrics
-	onClose  []func()
+	// stopReloading is nil if the server was not opened from [Flags].
+	stopReloading func()
 }
 
 // Listen opens a port.
@@ -102,9 +104,6 @@ func (s *Server) URL() string {
 // themselves. It is called once the port is closed.
 func (s *Server) OnShutdown(end func()) { s.server.RegisterOnShutdown(end) }
 
-// OnClose registers a function for [Server.Close] to call.
-func (s *Server) OnClose(end func()) { s.onClose = append(s.onClose, end) }
-
 // Serve answers requests until ctx ends. Those in flight then get a moment to finish.
 func (s *Server) Serve(ctx context.Context) error {
 	s.server.Handler = s.observed()
@@ -122,6 +121,23 @@ func (s *Server) Serve(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// ServeInBackground is for a server that has only metrics and probes. It serves until stop is called.
+// The end of ctx does not stop it, so that it still answers while the command finishes its work.
+func (s *Server) ServeInBackground(ctx context.Context) (stop func()) {
+	s.options.Logger.Info("serving metrics and probes", "url", s.URL())
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var served sync.WaitGroup
+	served.Go(func() {
+		if err := s.Serve(ctx); err != nil {
+			s.options.Logger.Error("no longer serving metrics and probes", "err", err)
+		}
+	})
+	return func() {
+		cancel()
+		served.Wait()
+	}
 }
 
 // observed returns the routes, with metrics and the access log around them.
@@ -146,7 +162,7 @@ func (s *Server) accept() error {
 func (s *Server) Close() {
 	_ = s.server.Close()
 	_ = s.listener.Close() // the server has it only if Serve was called
-	for _, end := range s.onClose {
-		end()
+	if s.stopReloading != nil {
+		s.stopReloading()
 	}
 }

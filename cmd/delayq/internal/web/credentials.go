@@ -1,4 +1,4 @@
-package main
+package web
 
 import (
 	"crypto/tls"
@@ -11,22 +11,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/files"
+	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue/httpapi"
 )
 
 // credentials are the tokens and the certificate that a server has read from its files.
 type credentials struct {
 	cmd   *cobra.Command
-	flags listenFlags
+	flags Flags
 	// tokens is nil without --token-file, and certificate holds nil without --tls-cert.
 	tokens      *httpapi.TokenSet
 	certificate atomic.Pointer[tls.Certificate]
 }
 
-func readCredentials(cmd *cobra.Command, flags listenFlags) (*credentials, error) {
+func readCredentials(cmd *cobra.Command, flags Flags) (*credentials, error) {
 	c := &credentials{cmd: cmd, flags: flags}
-	if flags.tokenFile != "" {
+	if flags.TokenFile != "" {
 		tokens, err := c.readTokens()
 		if err != nil {
 			return nil, err
@@ -36,7 +38,7 @@ func readCredentials(cmd *cobra.Command, flags listenFlags) (*credentials, error
 		}
 	}
 	if (flags.cert == "") != (flags.key == "") {
-		return nil, invalid("give both --tls-cert and --tls-key, or neither")
+		return nil, failure.Invalid("give both --tls-cert and --tls-key, or neither")
 	}
 	if flags.cert != "" {
 		return c, c.loadCertificate()
@@ -45,13 +47,13 @@ func readCredentials(cmd *cobra.Command, flags listenFlags) (*credentials, error
 }
 
 func (c *credentials) readTokens() ([]httpapi.Token, error) {
-	return readSecrets(c.cmd, "--token-file", c.flags.tokenFile, httpapi.ReadTokens)
+	return files.ReadSecrets(c.cmd, "--token-file", c.flags.TokenFile, httpapi.ReadTokens)
 }
 
 func (c *credentials) loadCertificate() error {
 	pair, err := files.KeyPair(c.flags.cert, c.flags.key)
 	if err != nil {
-		return invalid("--tls-cert and --tls-key: %w", err)
+		return failure.Invalid("--tls-cert and --tls-key: %w", err)
 	}
 	c.certificate.Store(&pair)
 	return nil
@@ -68,7 +70,7 @@ func (c *credentials) tlsConfig() *tls.Config {
 // reloadOnHangup reads the files again at each SIGHUP, until stop is called. With no files it
 // leaves the signal alone, so that closing a terminal still ends the command in it.
 func (c *credentials) reloadOnHangup() (stop func()) {
-	if c.flags.tokenFile == "" && c.flags.cert == "" {
+	if c.flags.TokenFile == "" && c.flags.cert == "" {
 		return func() {}
 	}
 	hangups := make(chan os.Signal, 1)
@@ -89,8 +91,8 @@ func (c *credentials) reloadOnHangup() (stop func()) {
 // reload treats the tokens and the certificate apart, so that a bad certificate cannot keep a
 // token from being revoked.
 func (c *credentials) reload() {
-	logger := newLogger(c.cmd)
-	if c.flags.tokenFile != "" {
+	logger := stderr.Logger(c.cmd)
+	if c.flags.TokenFile != "" {
 		if count, err := c.reloadTokens(); err != nil {
 			logger.Error("could not reload the tokens; the old ones stay in force", "err", err)
 		} else {
@@ -109,7 +111,7 @@ func (c *credentials) reload() {
 var errReadOnce = errors.New("standard input or a pipe can be read only once; to reload, start with a regular file")
 
 func (c *credentials) reloadTokens() (count int, _ error) {
-	if c.flags.tokenFile == "-" || isStream(c.flags.tokenFile) {
+	if c.flags.TokenFile == "-" || isStream(c.flags.TokenFile) {
 		return 0, errReadOnce
 	}
 	tokens, err := c.readTokens()

@@ -1,4 +1,4 @@
-package main
+package connect
 
 import (
 	"cmp"
@@ -15,46 +15,48 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/delayqueue/outbox"
 )
 
-// serverPatience is how long the server at a [serverURL] has to give its first answer.
-const serverPatience = 4 * time.Second
+// AnswerTimeout is how long the server at a [ServerURL] has to give its first answer.
+const AnswerTimeout = 4 * time.Second
 
-// serverURL is a setting that names a server other than the store, such as an SQL database.
+// ServerURL is a setting that names a server other than the store, such as an SQL database.
 // Its methods pass on no parser's error, which may quote a password.
-type serverURL struct {
-	// owner goes before "URL" and "server" in errors.
-	owner          string
-	flag, variable string
+type ServerURL struct {
+	// Owner goes before "URL" and "server" in errors.
+	Owner          string
+	Flag, Variable string
 }
 
-// text returns the flag's value, or else the variable's.
-func (s serverURL) text(flagValue string) string { return cmp.Or(flagValue, os.Getenv(s.variable)) }
+// Text returns the flag's value, or else the variable's.
+func (s ServerURL) Text(flagValue string) string { return cmp.Or(flagValue, os.Getenv(s.Variable)) }
 
-func (s serverURL) parse(flagValue string) (*url.URL, error) {
-	text := s.text(flagValue)
+// Parse returns the URL that the flag or the variable gives, and fails if neither is set.
+func (s ServerURL) Parse(flagValue string) (*url.URL, error) {
+	text := s.Text(flagValue)
 	if text == "" {
-		return nil, invalid("name %s server with %s or %s", s.owner, s.flag, s.variable)
+		return nil, failure.Invalid("name %s server with %s or %s", s.Owner, s.Flag, s.Variable)
 	}
 	u, err := url.Parse(text)
 	// A later "@" means that part of a password was taken for the host or the path.
 	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
-		return nil, invalid("%s URL is malformed; percent-encode any / ? # @ or %% in its password", s.owner)
+		return nil, failure.Invalid("%s URL is malformed; percent-encode any / ? # @ or %% in its password", s.Owner)
 	}
 	return u, nil
 }
 
-// unreachable explains the failure of a first request, if it failed.
-func (s serverURL) unreachable(err error) error {
+// Unreachable explains the failure of a first request, if it failed.
+func (s ServerURL) Unreachable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot connect to %s server; check %s or %s: %w", s.owner, s.flag, s.variable, err)
+	return fmt.Errorf("cannot connect to %s server; check %s or %s: %w", s.Owner, s.Flag, s.Variable, err)
 }
 
-// dialectOf returns the SQL dialect that a URL's scheme stands for, or "".
-func dialectOf(scheme string) outbox.Dialect {
+// DialectOf returns the SQL dialect that a URL's scheme stands for, or "".
+func DialectOf(scheme string) outbox.Dialect {
 	switch scheme {
 	case "postgres", "postgresql":
 		return outbox.Postgres
@@ -67,15 +69,15 @@ func dialectOf(scheme string) outbox.Dialect {
 	}
 }
 
-// openSQL opens a PostgreSQL or MySQL URL, and does not connect yet. The options are for PostgreSQL.
-func (s serverURL) openSQL(u *url.URL, options ...stdlib.OptionOpenDB) (*sql.DB, error) {
-	if dialectOf(u.Scheme) == outbox.MySQL {
+// OpenSQL opens a PostgreSQL or MySQL URL, and does not connect yet. The options are for PostgreSQL.
+func (s ServerURL) OpenSQL(u *url.URL, options ...stdlib.OptionOpenDB) (*sql.DB, error) {
+	if DialectOf(u.Scheme) == outbox.MySQL {
 		return s.openMySQL(u)
 	}
 	config, err := pgx.ParseConfig(u.String())
 	// Without "//", pgx would read the text as keywords, and the server would quote it in an error.
 	if err != nil || !strings.HasPrefix(u.String(), u.Scheme+"://") {
-		return nil, invalid("write %s URL as postgres://USER:PASSWORD@HOST:PORT/DATABASE, and check its parameters and the files that they name", s.owner)
+		return nil, failure.Invalid("write %s URL as postgres://USER:PASSWORD@HOST:PORT/DATABASE, and check its parameters and the files that they name", s.Owner)
 	}
 	return stdlib.OpenDB(*config, options...), nil
 }
@@ -83,8 +85,8 @@ func (s serverURL) openSQL(u *url.URL, options ...stdlib.OptionOpenDB) (*sql.DB,
 var mysqlZonePattern = regexp.MustCompile(`^[\w/:+-]+$`)
 
 // openMySQL takes only known parameters: the driver would run any other as SQL.
-func (s serverURL) openMySQL(u *url.URL) (*sql.DB, error) {
-	malformed := invalid("write %s URL as mysql://USER:PASSWORD@HOST:PORT/DATABASE, with no parameters but tls=true and time_zone=ZONE", s.owner)
+func (s ServerURL) openMySQL(u *url.URL) (*sql.DB, error) {
+	malformed := failure.Invalid("write %s URL as mysql://USER:PASSWORD@HOST:PORT/DATABASE, with no parameters but tls=true and time_zone=ZONE", s.Owner)
 	config := mysql.NewConfig()
 	config.Net, config.Addr = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
 	config.User, config.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
