@@ -53,18 +53,17 @@ one. A cursor is marked as compacted if the store has dropped its next revision.
 }
 
 func printCursors(p *output.Printer, cursors []delayqueue.Cursor) error {
-	rows := []output.Row{{"NAME", "NEXT", "SAVED", "BEHIND"}}
+	table := p.Table(output.Row{"NAME", "NEXT", "SAVED", "BEHIND"})
 	for _, c := range cursors {
 		behind := fmt.Sprint(c.Behind)
 		if c.Compacted {
 			behind += " (compacted)"
 		}
-		if err := p.Add(c, append(rows, output.Row{c.Name, fmt.Sprint(c.Next), cell.Time(c.Saved), behind})...); err != nil {
+		if err := table.Add(c, output.Row{c.Name, fmt.Sprint(c.Next), cell.Time(c.Saved), behind}); err != nil {
 			return err
 		}
-		rows = nil
 	}
-	return p.Flush()
+	return table.Flush()
 }
 
 func newCursorMove(a *app) *cobra.Command {

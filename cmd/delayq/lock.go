@@ -53,17 +53,16 @@ func newLockList(a *app) *cobra.Command {
 }
 
 func printLocks(p *output.Printer, locks []lock.Info) error {
-	rows := []output.Row{{"NAME", "STATE", "OWNER", "TOKEN", "SINCE", "KEPT UNTIL"}}
+	table := p.Table(output.Row{"NAME", "STATE", "OWNER", "TOKEN", "SINCE", "KEPT UNTIL"})
 	for _, l := range locks {
 		state := "held"
 		if l.Released {
 			state = "kept"
 		}
 		row := output.Row{l.Name, state, l.Owner, fmt.Sprint(l.Token), cell.Time(l.Since), cell.Time(l.KeptUntil)}
-		if err := p.Add(l, append(rows, row)...); err != nil {
+		if err := table.Add(l, row); err != nil {
 			return err
 		}
-		rows = nil
 	}
-	return p.Flush()
+	return table.Flush()
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -41,10 +40,6 @@ interrupted leaves a queue that runs no task. Run it again to finish.`,
 				switch {
 				case err != nil && begun:
 					return failure.WithAdvice(err, "A part of the queue is left, and runs no task. Run the same command again to finish.")
-				case errors.Is(err, delayqueue.ErrNoQueue):
-					return failure.WithAdvice(err, "'delayq queues' shows the names.")
-				case errors.Is(err, delayqueue.ErrQueueInUse):
-					return failure.WithAdvice(err, "Nothing was deleted. 'delayq stats' lists the consumers.")
 				case err != nil:
 					return err
 				case !yes:

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
 	"github.com/delayq/delayq/delayqueue"
 )
@@ -35,8 +34,7 @@ func (a *app) printQueues(ctx context.Context, cmd *cobra.Command, store backend
 	if len(names) == 0 && !a.json {
 		stderr.Note(cmd, "No queues yet. 'delayq enqueue' makes one.")
 	}
-	p := a.printer(cmd)
-	rows := []output.Row{countsHeader}
+	table := a.printer(cmd).Table(countsHeader)
 	for _, name := range names {
 		q, err := a.openQueue(cmd, store, name)
 		if err != nil {
@@ -46,10 +44,9 @@ func (a *app) printQueues(ctx context.Context, cmd *cobra.Command, store backend
 		if err = errors.Join(err, q.Close()); err != nil {
 			return err
 		}
-		if err := p.Add(stats, append(rows, countsRow(stats))...); err != nil {
+		if err := table.Add(stats, countsRow(stats)); err != nil {
 			return err
 		}
-		rows = nil
 	}
-	return p.Flush()
+	return table.Flush()
 }

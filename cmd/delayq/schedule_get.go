@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -68,10 +67,7 @@ func taskRows(s *delayqueue.ScheduleInfo) []output.Row {
 	rows := []output.Row{{"Kind:", cmp.Or(s.Task.Kind, cell.Blank)}}
 	rows = append(rows, groupAndPriorityRows(s.Task.Group, s.Task.Priority)...)
 	rows = append(rows, output.Row{"Attempts:", fmt.Sprint(s.Task.MaxAttempts)}, output.Row{"Timeout:", s.Task.Timeout.String()})
-	for _, name := range slices.Sorted(maps.Keys(s.Task.Headers)) {
-		rows = append(rows, output.Row{"Header:", name + "=" + s.Task.Headers[name]})
-	}
-	return append(rows, output.Row{"Payload:", cell.Payload(s.Task.Payload, getPayloadWidth)})
+	return append(rows, headerAndPayloadRows(s.Task.Headers, s.Task.Payload)...)
 }
 
 // nextRows always has a row, which says so if no tick is to come.

@@ -40,6 +40,8 @@ type verdict struct {
 // what caused it.
 var verdicts = []verdict{
 	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Look before you repeat it, as with 'delayq get ID'."},
+	{delayqueue.ErrNoQueue, exitNotFound, "'delayq queues' shows the names."},
+	{delayqueue.ErrQueueInUse, exitConflict, "Nothing was deleted. 'delayq stats' lists the consumers."},
 	{delayqueue.ErrNoCursor, exitNotFound, "'delayq cursor list' shows the names. 'delayq watch --name' makes one."},
 	{delayqueue.ErrNoSchedule, exitNotFound, "'delayq schedule list' shows the names."},
 	{delayqueue.ErrNoGroupRule, exitNotFound, "'delayq group list' shows the patterns."},

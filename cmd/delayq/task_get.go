@@ -74,10 +74,7 @@ func detailRows(t *delayqueue.Task) []output.Row {
 		output.Row{"Timeout:", t.Timeout.String()},
 		output.Row{"Revision:", strconv.FormatInt(t.Revision, 10)},
 	)
-	for _, name := range slices.Sorted(maps.Keys(t.Headers)) {
-		rows = append(rows, output.Row{"Header:", name + "=" + t.Headers[name]})
-	}
-	rows = append(rows, output.Row{"Payload:", cell.Payload(t.Payload, getPayloadWidth)})
+	rows = append(rows, headerAndPayloadRows(t.Headers, t.Payload)...)
 	if len(t.Checkpoint) > 0 {
 		rows = append(rows, output.Row{"Checkpoint:", cell.Payload(t.Checkpoint, getPayloadWidth)})
 	}
@@ -96,6 +93,13 @@ func groupAndPriorityRows(group string, priority int) (rows []output.Row) {
 		rows = append(rows, output.Row{"Priority:", strconv.Itoa(priority)})
 	}
 	return rows
+}
+
+func headerAndPayloadRows(headers map[string]string, payload []byte) (rows []output.Row) {
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		rows = append(rows, output.Row{"Header:", name + "=" + headers[name]})
+	}
+	return append(rows, output.Row{"Payload:", cell.Payload(payload, getPayloadWidth)})
 }
 
 // timelineRows show the ended attempts, and then the one that is running.
