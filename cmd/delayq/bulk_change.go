@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/backend/memory"
 	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
 	"github.com/delayq/delayq/cmd/delayq/internal/stderr"
@@ -65,6 +66,9 @@ func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change)
 	return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 		if selects && !options.DryRun && c.action.CanBeUndone() {
 			options.Undo = cmp.Or(options.Undo, q.NewUndoToken())
+			if err := checkBulk(ctx, q.Name(), c.action, options); err != nil {
+				return err
+			}
 			noteUndo(cmd, q, options.Undo)
 		}
 		show := func(id string) error {
@@ -82,6 +86,21 @@ func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change)
 		}
 		return show(args[0])
 	})
+}
+
+// checkBulk returns the error that a bulk change would give for bad options, so that no undo token
+// is printed for a change that cannot start. It tries the change on an empty queue in memory.
+func checkBulk(ctx context.Context, queue string, action delayqueue.Action, options delayqueue.BulkOptions) error {
+	store := memory.New()
+	defer store.Close()
+	empty, err := delayqueue.New(store, queue, delayqueue.Options{})
+	if err != nil {
+		return err
+	}
+	defer empty.Close()
+	options.DryRun = true
+	_, err = empty.Bulk(ctx, action, options)
+	return err
 }
 
 func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, options delayqueue.BulkOptions, show func(string) error) error {
