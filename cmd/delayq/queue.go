@@ -3,9 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/cmd/delayq/internal/cell"
 	"github.com/delayq/delayq/cmd/delayq/internal/failure"
 	"github.com/delayq/delayq/cmd/delayq/internal/output"
@@ -90,15 +92,28 @@ func newQueueShow(a *app) *cobra.Command {
 		Example: "  delayq queue show -q orders --json",
 		Args:    noQueueArgument,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
-				settings, err := q.Settings(ctx)
-				if err != nil {
-					return err
-				}
-				return a.printSettings(cmd, settings)
-			})
+			return a.withStore(cmd, func(ctx context.Context, store backend.Store) error { return a.showQueue(ctx, cmd, store) })
 		},
 	}
+}
+
+func (a *app) showQueue(ctx context.Context, cmd *cobra.Command, store backend.Store) error {
+	q, err := a.openQueue(cmd, store, queueName(cmd))
+	if err != nil {
+		return err
+	}
+	defer q.Close()
+	settings, err := q.Settings(ctx)
+	if err != nil {
+		return err
+	}
+	if settings.Stored == (delayqueue.StoredSettings{}) && !a.json {
+		// An error only loses the hint. The login may be limited to this queue.
+		if names, err := delayqueue.Queues(ctx, store, a.queueOptions(cmd)); err == nil && !slices.Contains(names, q.Name()) {
+			stderr.Note(cmd, "There is no queue %s yet, so these are the built-in defaults. 'delayq queues' shows the names.", q.Name())
+		}
+	}
+	return a.printSettings(cmd, settings)
 }
 
 func (a *app) printSettings(cmd *cobra.Command, s delayqueue.Settings) error {
@@ -110,7 +125,7 @@ func (a *app) printSettings(cmd *cobra.Command, s delayqueue.Settings) error {
 		output.Row{"Attempts:", settingCell(s.MaxAttempts, s.Stored.MaxAttempts)},
 		output.Row{"Timeout:", settingCell(s.Timeout, s.Stored.Timeout)},
 		output.Row{"Retention:", settingCell(s.Retention, s.Stored.Retention)},
-		output.Row{"Most retained:", settingCell(s.MaxRetained, s.Stored.MaxRetained)},
+		output.Row{"Max retained:", settingCell(s.MaxRetained, s.Stored.MaxRetained)},
 		output.Row{"Paused:", cell.YesNo(s.Paused)},
 	)
 }
