@@ -11,8 +11,8 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
-// patience bounds a whole case. Only a case that fails waits this long.
-const patience = time.Minute
+// caseTimeout bounds a whole case. Only a case that fails waits this long.
+const caseTimeout = time.Minute
 
 // probe is one case's view of its store. Its methods stop the case at any error.
 type probe struct {
@@ -22,7 +22,7 @@ type probe struct {
 }
 
 func newProbe(t *testing.T, fixture Fixture) *probe {
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), caseTimeout)
 	p := &probe{T: t, Fixture: fixture, ctx: ctx}
 	t.Cleanup(func() {
 		cancel()

@@ -72,7 +72,7 @@ func (s *Store) sendGroups(ctx context.Context, groups []group, changes []backen
 func (s *Store) sendOnce(ctx context.Context, txn *pb.TxnRequest) (*pb.TxnResponse, error) {
 	var reply *pb.TxnResponse
 	var member peer.Peer // gRPC fills it in only if the request got a connection
-	err := s.attempt(ctx, isTurnedAway, func(ctx context.Context) (err error) {
+	err := s.attempt(ctx, wasDeclined, func(ctx context.Context) (err error) {
 		// The etcd client repeats any call that the far end reports as cancelled
 		// or out of time, though it may have been applied. It stops only if the
 		// call's own context has ended, so end that first.
@@ -87,7 +87,7 @@ func (s *Store) sendOnce(ctx context.Context, txn *pb.TxnRequest) (*pb.TxnRespon
 		reply, err = s.kv.Txn(ctx, txn, slices.Concat(callOptions, []grpc.CallOption{forbidRepeat, grpc.Peer(&member)})...)
 		return err
 	})
-	if err != nil && member.Addr != nil && !isTurnedAway(err) {
+	if err != nil && member.Addr != nil && !wasDeclined(err) {
 		return nil, classify(ctx, err, backend.ErrOutcomeUnknown)
 	}
 	return reply, s.translate(ctx, err)

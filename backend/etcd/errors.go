@@ -54,7 +54,7 @@ func (s *Store) translate(ctx context.Context, err error) error {
 	return classify(ctx, err, backend.ErrUnavailable)
 }
 
-// classify returns etcd's verdict if err holds one, and otherwise wraps
+// classify returns etcd's definite answer if err holds one, and otherwise wraps
 // unanswered. A context's error is wrapped only if it is the caller's.
 func classify(ctx context.Context, err, unanswered error) error {
 	if err == nil || errors.Is(err, backend.ErrInvalid) || errors.Is(err, backend.ErrDenied) {
@@ -86,13 +86,13 @@ func contextError(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// isTurnedAway reports whether a member declined a request before proposing it.
-func isTurnedAway(err error) bool {
+// wasDeclined reports whether a member declined a request before proposing it.
+func wasDeclined(err error) bool {
 	err = rpctypes.Error(err)
 	return errors.Is(err, rpctypes.ErrNoLeader) || errors.Is(err, rpctypes.ErrTooManyRequests)
 }
 
 // isTransient reports whether the same request may succeed in a moment.
 func isTransient(err error) bool {
-	return status.Code(err) == codes.Unavailable || isTurnedAway(err)
+	return status.Code(err) == codes.Unavailable || wasDeclined(err)
 }

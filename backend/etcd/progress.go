@@ -103,9 +103,9 @@ func (p *progress) sawReport(revision int64) int64 {
 	return revision
 }
 
-// hear takes a response that is not the watcher's own. It returns a revision up
+// handle takes a response that is not the watcher's own. It returns a revision up
 // to which every event has arrived, or zero.
-func (p *progress) hear(response *pb.WatchResponse) (int64, error) {
+func (p *progress) handle(response *pb.WatchResponse) (int64, error) {
 	switch {
 	case response.Created && response.Canceled:
 		if response.CancelReason != rpctypes.ErrCompacted.Error() {

@@ -30,7 +30,7 @@ func (s *oldServer) inquire(t *testing.T, p *progress, partialPasses bool) int {
 	t.Helper()
 	hear := func(response *pb.WatchResponse) bool {
 		response.Header = &pb.ResponseHeader{Revision: 7}
-		reached, err := p.hear(response)
+		reached, err := p.handle(response)
 		if err != nil {
 			t.Fatal(err)
 		}

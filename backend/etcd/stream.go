@@ -78,7 +78,7 @@ func (s watchStream) receive() (*pb.WatchResponse, error) {
 // isTooLarge reports whether gRPC has ended a stream at a message over its limit. It has
 // not read that message.
 func isTooLarge(err error) bool {
-	return status.Code(err) == codes.ResourceExhausted && !isTurnedAway(err)
+	return status.Code(err) == codes.ResourceExhausted && !wasDeclined(err)
 }
 
 // cancellation returns the error for a response that ends a watcher.

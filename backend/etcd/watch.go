@@ -104,11 +104,11 @@ func (w *watch) runStream(ctx context.Context, mode responseMode, from int64, de
 	defer fail(nil)
 	defer context.AfterFunc(w.store.life, func() { fail(backend.ErrClosed) })()
 
-	patience := w.store.timeout
+	wait := w.store.timeout
 	if mode != wholeResponses {
-		patience = reopenTimeout
+		wait = reopenTimeout
 	}
-	timeout := time.AfterFunc(patience, func() { fail(errNoWatch) })
+	timeout := time.AfterFunc(wait, func() { fail(errNoWatch) })
 	err := w.start(ctx, mode, from)
 	timeout.Stop()
 	if err != nil {
@@ -268,7 +268,7 @@ func (w *watch) interpret(ctx context.Context, response *pb.WatchResponse) (upda
 	late := w.replaying()
 	switch {
 	case response.WatchId != watcherID:
-		update.Revision, err = w.progress.hear(response)
+		update.Revision, err = w.progress.handle(response)
 	case response.Canceled:
 		err = cancellation(response)
 	case len(response.Events) == 0:

@@ -25,11 +25,11 @@ func (s *Store) Commit(ctx context.Context, changes ...backend.Change) ([]backen
 	if unfit := s.unfit.Load(); unfit != nil && code == growScript {
 		return nil, fmt.Errorf("%w for new tasks: %s", backend.ErrUnavailable, *unfit)
 	}
-	reply, err := s.attempt(ctx, isTurnedAway, code, args)
+	reply, err := s.attempt(ctx, wasDeclined, code, args)
 	switch {
 	case err == nil:
 		return outcomesOf(changes, reply)
-	case isTurnedAway(err):
+	case wasDeclined(err):
 		return nil, s.translate(ctx, err, backend.ErrUnavailable)
 	default:
 		return nil, s.translate(ctx, err, backend.ErrOutcomeUnknown)

@@ -67,8 +67,8 @@ func answerOf(err error) (word, rest string) {
 	return word, rest
 }
 
-// verdictOf returns nil unless err is a definite answer.
-func verdictOf(err error) error {
+// definiteError returns nil unless err is a definite answer.
+func definiteError(err error) error {
 	word, rest := answerOf(err)
 	switch {
 	case isAskingDenied(err):
@@ -93,13 +93,13 @@ func verdictOf(err error) error {
 }
 
 // translate returns the contract's error for err, which wraps unanswered unless there is
-// a verdict. A context's error is wrapped only if it is the caller's.
+// a definite answer. A context's error is wrapped only if it is the caller's.
 func (s *Store) translate(ctx context.Context, err, unanswered error) error {
 	if err == nil {
 		return nil
 	}
-	if verdict := verdictOf(err); verdict != nil {
-		return verdict
+	if definite := definiteError(err); definite != nil {
+		return definite
 	}
 	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
 		<-ctx.Done() // the client may act on a deadline before the context's timer does
@@ -127,8 +127,8 @@ func withRemedy(err error) error {
 	return err
 }
 
-// isTurnedAway reports whether a request surely did not run, and may in a moment.
-func isTurnedAway(err error) bool {
+// wasDeclined reports whether a request surely did not run, and may in a moment.
+func wasDeclined(err error) bool {
 	word, _ := answerOf(err)
 	network, _ := errors.AsType[*net.OpError](err)
 	_, unsent := errors.AsType[unsentError](err)
@@ -146,7 +146,7 @@ func isAskingDenied(err error) bool {
 // isTransient reports whether the same request may succeed in a moment.
 func isTransient(err error) bool {
 	word, _ := answerOf(err)
-	return word == "" && !errors.Is(err, goredis.ErrClosed) && !isCertificateFault(err) || isTurnedAway(err)
+	return word == "" && !errors.Is(err, goredis.ErrClosed) && !isCertificateFault(err) || wasDeclined(err)
 }
 
 // isCertificateFault reports whether either side refused the other's certificate. It is

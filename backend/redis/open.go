@@ -102,13 +102,13 @@ func start(ctx context.Context, client goredis.UniversalClient, chosen settings,
 	// If no client has been connected, leases are overdue, and a lock may look held.
 	var pause time.Duration
 	for began := time.Now(); err == nil && pause == 0 && time.Since(began) < catchUpFor; {
-		pause, err = s.tend(ctx)
+		pause, err = s.upkeepOnce(ctx)
 	}
 	if err != nil {
 		_ = s.Close() // err says what went wrong
 		return nil, err
 	}
-	s.background.Go(func() { s.keepUp(pause) })
+	s.background.Go(func() { s.runUpkeep(pause) })
 	s.background.Go(s.keepChecking)
 	return s, nil
 }

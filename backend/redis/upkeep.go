@@ -19,10 +19,10 @@ func (s *Store) Compact(ctx context.Context, revision int64) error {
 	return err
 }
 
-// keepUp tends the store until it is closed. The callers' own requests report any fault.
-func (s *Store) keepUp(pause time.Duration) {
+// runUpkeep maintains the store until it is closed. The callers' own requests report any fault.
+func (s *Store) runUpkeep(pause time.Duration) {
 	for sleep(s.life, pause) {
-		pause, _ = s.tend(s.life)
+		pause, _ = s.upkeepOnce(s.life)
 	}
 }
 
@@ -35,9 +35,9 @@ func (s *Store) keepChecking() {
 	}
 }
 
-// tend ends the leases that are due and trims history. It returns the time until it
+// upkeepOnce ends the leases that are due and trims history. It returns the time until it
 // should run again, which is zero if it has left work undone.
-func (s *Store) tend(ctx context.Context) (time.Duration, error) {
+func (s *Store) upkeepOnce(ctx context.Context) (time.Duration, error) {
 	reply, err := s.call(ctx, upkeepScript, arguments{defaultHistoryAge.Milliseconds(), defaultHistoryBytes})
 	if err != nil || number(reply[0]) < 0 {
 		return upkeepEvery, err

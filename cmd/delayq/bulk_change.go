@@ -22,7 +22,7 @@ type change struct {
 	action delayqueue.Action
 	// one is nil if the command takes no ID.
 	one func(*delayqueue.Queue, context.Context, string) error
-	// result is the state that it leaves a task in, and skips is why it may not.
+	// result is the state of a changed task. skips completes "skipped because they ...".
 	result, skips string
 }
 
@@ -73,13 +73,13 @@ func (a *app) change(cmd *cobra.Command, args []string, f changeFlags, c change)
 		}
 		show := func(id string) error {
 			record := changed{ID: id, Queue: q.Name(), State: c.result, DryRun: options.DryRun, Undo: options.Undo}
-			return p.Print(record, output.Row{id + " " + tense(options.DryRun, "is") + " " + c.result})
+			return p.Print(record, output.Row{id + " " + wouldBeOr(options.DryRun, "is") + " " + c.result})
 		}
 		switch {
 		case selects:
 			return c.each(ctx, cmd, q, options, show)
 		case options.DryRun:
-			return c.rehearse(ctx, q, args[0], show)
+			return c.dryRunOne(ctx, q, args[0], show)
 		}
 		if err := c.one(q, ctx, args[0]); err != nil {
 			return err
@@ -108,7 +108,7 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 	options.OnTask = func(t *delayqueue.Task) { lines.printed(show(t.ID)) }
 	result, err := q.Bulk(ctx, c.action, options)
 	if err == nil || result.Changed > 0 {
-		stderr.Note(cmd, "Tasks that %s %s: %d.", tense(options.DryRun, "are now"), c.result, result.Changed)
+		stderr.Note(cmd, "Tasks that %s %s: %d.", wouldBeOr(options.DryRun, "are now"), c.result, result.Changed)
 	}
 	if result.Skipped > 0 {
 		stderr.Note(cmd, "Skipped because they changed meanwhile or %s: %d.", c.skips, result.Skipped)
@@ -135,8 +135,8 @@ func ifStoppedHalfway(err error, toFinish string) error {
 	return err
 }
 
-// rehearse is a dry run on one task: a bulk one that selects only that.
-func (c change) rehearse(ctx context.Context, q *delayqueue.Queue, id string, show func(string) error) error {
+// dryRunOne does a dry run on one task. It uses a bulk dry run whose filter matches the task's ID.
+func (c change) dryRunOne(ctx context.Context, q *delayqueue.Queue, id string, show func(string) error) error {
 	task, err := q.Get(ctx, id)
 	if err != nil {
 		return err
@@ -161,7 +161,8 @@ func (c change) rehearse(ctx context.Context, q *delayqueue.Queue, id string, sh
 
 var errWouldRefuse = errors.New("would change nothing")
 
-func tense(dryRun bool, present string) string {
+// wouldBeOr returns the verb for a message about a change, such as "is" or, in a dry run, "would be".
+func wouldBeOr(dryRun bool, present string) string {
 	if dryRun {
 		return "would be"
 	}
@@ -181,7 +182,7 @@ func newTaskLines(dryRun bool) *taskLines {
 	return new(taskLines)
 }
 
-// printed takes the error of one line.
+// printed records the error, if any, from printing one line.
 func (l *taskLines) printed(err error) {
 	if !errors.Is(err, syscall.EPIPE) {
 		l.failure = cmp.Or(l.failure, err)

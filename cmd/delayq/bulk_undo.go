@@ -62,10 +62,10 @@ func (a *app) undo(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue,
 		if outcome != delayqueue.UndoRestored {
 			text = "left alone: " + notRestoredBecause[outcome]
 		}
-		lines.printed(p.Print(undone{id, q.Name(), outcome, dryRun}, output.Row{id + " " + tense(dryRun, "is") + " " + text}))
+		lines.printed(p.Print(undone{id, q.Name(), outcome, dryRun}, output.Row{id + " " + wouldBeOr(dryRun, "is") + " " + text}))
 	}})
 	if err == nil || result.Restored > 0 {
-		stderr.Note(cmd, "Tasks that %s restored: %d.", tense(dryRun, "are now"), result.Restored)
+		stderr.Note(cmd, "Tasks that %s restored: %d.", wouldBeOr(dryRun, "are now"), result.Restored)
 	}
 	for _, outcome := range slices.Sorted(maps.Keys(result.NotRestored)) {
 		stderr.Note(cmd, "Left alone: %d (%s).", result.NotRestored[outcome], notRestoredBecause[outcome])

@@ -18,8 +18,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/when"
 )
 
-// consumption is what consume's flags ask for.
-type consumption struct {
+// consumeFlags hold the flags of consume, and the handler that they choose.
+type consumeFlags struct {
 	options             delayqueue.ConsumeOptions
 	print, capture      bool
 	webhook, secretFile string
@@ -29,7 +29,7 @@ type consumption struct {
 }
 
 func newConsume(a *app) *cobra.Command {
-	var c consumption
+	var c consumeFlags
 	cmd := &cobra.Command{
 		Use:   "consume [flags] (--print | --webhook URL | -- CMD [ARG...])",
 		Short: "Run tasks as they fall due",
@@ -45,7 +45,7 @@ With --capture, its standard output is stored as the task's result. If that is o
 
 A webhook gets each task as a signed POST, and completes it with a 2xx. The secret
 comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET. A 410 says that the URL is
-gone for good: the consumer then leaves the tasks waiting, and exits with status 1.
+permanently gone: the consumer then leaves the tasks waiting, and exits with status 1.
 
 The first SIGINT or SIGTERM lets running tasks finish. A second exits at once.`,
 		Example: `  delayq consume --print --count 1
@@ -84,7 +84,7 @@ func gracePeriod(text string) (time.Duration, error) {
 	return max(d, time.Nanosecond), err
 }
 
-func (c consumption) check(cmd *cobra.Command, args []string) error {
+func (c consumeFlags) check(cmd *cobra.Command, args []string) error {
 	ways := 0
 	for _, chosen := range []bool{c.print, c.webhook != "", len(args) > 0} {
 		if chosen {
@@ -104,7 +104,7 @@ func (c consumption) check(cmd *cobra.Command, args []string) error {
 	return c.listen.Check()
 }
 
-func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {
+func (a *app) consume(cmd *cobra.Command, args []string, c consumeFlags) error {
 	return a.withStore(cmd, func(parent context.Context, store backend.Store) (err error) {
 		ctx, stop := context.WithCancelCause(parent)
 		defer stop(nil)
@@ -131,7 +131,7 @@ func (a *app) consume(cmd *cobra.Command, args []string, c consumption) error {
 	})
 }
 
-func (a *app) consumeOn(ctx context.Context, cmd *cobra.Command, store backend.Store, c consumption) error {
+func (a *app) consumeOn(ctx context.Context, cmd *cobra.Command, store backend.Store, c consumeFlags) error {
 	q, err := a.openQueue(cmd, store, queueName(cmd))
 	if err != nil {
 		return err
@@ -141,7 +141,7 @@ func (a *app) consumeOn(ctx context.Context, cmd *cobra.Command, store backend.S
 }
 
 // consumeMonitored serves metrics and probes until the consumer has drained.
-func (a *app) consumeMonitored(ctx context.Context, cmd *cobra.Command, store backend.Store, c consumption) error {
+func (a *app) consumeMonitored(ctx context.Context, cmd *cobra.Command, store backend.Store, c consumeFlags) error {
 	collector, err := metrics.New(store, metrics.Options{Prefix: a.prefix, Queues: []string{queueName(cmd)}})
 	if err != nil {
 		return err

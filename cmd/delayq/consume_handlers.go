@@ -23,7 +23,7 @@ import (
 
 // printingHandler hands a task back and calls stop if it cannot print.
 func printingHandler(cmd *cobra.Command, stop context.CancelCauseFunc) delayqueue.Handler {
-	// A closed pipe must be an error and not a death, so that tasks are handed back.
+	// A closed pipe must be an error and not kill the process, so that tasks are handed back.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	printer := output.New(cmd.OutOrStdout(), true)
 	return delayqueue.HandlerFunc(func(_ context.Context, task *delayqueue.Task) error {
@@ -45,7 +45,7 @@ func webhookHandler(cmd *cobra.Command, url, secretFile string, stop context.Can
 	}
 	onGone := func() {
 		stop(failure.WithAdvice(webhook.ErrGone, "The tasks that were not delivered are still waiting, and the 410 used none of their attempts. "+
-			"Ask the receiver's owner for the new URL, and run consume with that as --webhook."))
+			"Ask the endpoint's owner for the new URL, and run consume with that as --webhook."))
 	}
 	if handler, err = webhook.New(webhook.Options{URL: url, Secrets: secrets, OnGone: onGone}); err != nil {
 		return nil, failure.WithAdvice(err, "The secret comes from --webhook-secret-file or DELAYQ_WEBHOOK_SECRET.")

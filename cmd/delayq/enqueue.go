@@ -33,7 +33,7 @@ says otherwise. A payload of - is read from standard input.
 With --file, add every task in a file, which is checked whole first. Its fields are
 id, kind, payload, payload_base64, headers, group, priority, due, delay, not_after,
 max_attempts, timeout and max_delay. The other flags give the values that a task
-leaves out. For a table with columns of your own, --column says which is which field,
+leaves out. For a table with columns of your own, --column maps a field to a column,
 and --payload-from-columns makes the payload of the others.`,
 		Example: `  delayq enqueue --id close-42 --kind close --in 30m '{"order":42}'
   delayq enqueue --at '2030-03-04 09:00' --zone Europe/Berlin - < report.json

@@ -35,9 +35,9 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(parse.Into(&f.path, parse.NonEmpty), "file", "add the tasks in a `FILE` of JSON Lines, JSON, CSV or TSV; - is standard input")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "only check the file; with --json, print the tasks as they were read")
-	flags.Var(parse.Into(&f.skip, parse.PositiveInt), "skip", "pass over the file's first `N` tasks, to go on after an interruption")
+	flags.Var(parse.Into(&f.skip, parse.PositiveInt), "skip", "skip the file's first `N` tasks, to go on after an interruption")
 	flags.Var(parse.Into(&f.options.Columns, f.addColumn), "column", "take a field from a table's column, as `FIELD=NAME`; repeat it for each field")
-	flags.BoolVar(&f.options.PayloadFromColumns, "payload-from-columns", false, "make each payload a JSON object of the columns that are no field")
+	flags.BoolVar(&f.options.PayloadFromColumns, "payload-from-columns", false, "make each payload a JSON object of the columns that fill no field")
 	flags.Var(parse.Into(&f.options.DateOrder, when.ParseDateOrder), "date-order", "the `ORDER` of the file's dates such as 03/04/2030: dmy or mdy")
 }
 

@@ -31,7 +31,7 @@ func fileWarnings(file *taskfile.File) (warnings []string) {
 	}
 	found := file.Warnings()
 	if len(found.LeftOut) > 0 {
-		warnings = append(warnings, fmt.Sprintf("these columns are left out, since they are no field and --payload-from-columns is not given: %.40q", found.LeftOut))
+		warnings = append(warnings, fmt.Sprintf("these columns are left out, since they fill no field and --payload-from-columns is not given: %.40q", found.LeftOut))
 	}
 	if found.BlankDue.Count > 0 {
 		warnings = append(warnings, runsAtOnce(found.BlankDue, "no due time"))
@@ -54,7 +54,7 @@ func runsAtOnce(tasks taskfile.TaskLines, why string) string {
 		tasksPhrase(tasks.Count), why, english.PluralWord(tasks.Count, "line", ""), english.WordSeries(lines, "and"))
 }
 
-// withDateOrderHint names the flag that cures a date such as 03/04/2030.
+// withDateOrderHint names the flag that fixes a date such as 03/04/2030.
 func withDateOrderHint(err error) error {
 	if errors.Is(err, when.ErrNoDateOrder) {
 		return fmt.Errorf("%w, or give --date-order dmy (day first) or --date-order mdy (month first)", err)

@@ -101,7 +101,7 @@ func (a *app) replay(ctx context.Context, cmd *cobra.Command, store backend.Stor
 	if f.enqueue {
 		return a.rerun(ctx, cmd, q, delayqueue.RerunOptions{Events: events, Target: target, DryRun: f.dryRun})
 	}
-	return inBlocks(cmd.OutOrStdout(), func(out io.Writer) error { return a.printEvents(out, q.Replay(ctx, events)) })
+	return buffered(cmd.OutOrStdout(), func(out io.Writer) error { return a.printEvents(out, q.Replay(ctx, events)) })
 }
 
 // firstRevision returns where to replay from. If none was given and the selection
@@ -129,7 +129,7 @@ func firstRevision(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue,
 // rerun prints a line for each task, and then the totals even if it fails.
 func (a *app) rerun(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queue, options delayqueue.RerunOptions) error {
 	counts := make(map[delayqueue.RerunOutcome]int)
-	err := inBlocks(cmd.OutOrStdout(), func(out io.Writer) error {
+	err := buffered(cmd.OutOrStdout(), func(out io.Writer) error {
 		p := output.New(out, a.json)
 		for result, err := range q.Rerun(ctx, options) {
 			if err != nil {

@@ -51,7 +51,7 @@ a gap event instead, then what the retained tasks show of the gap, and goes on.`
 			return a.withQueue(cmd, func(ctx context.Context, q *delayqueue.Queue) error {
 				write := func(out io.Writer) error { return a.printEvents(out, q.Watch(ctx, options)) }
 				if options.NoFollow && options.Name == "" { // a cursor must not pass a line that is still held
-					return inBlocks(cmd.OutOrStdout(), write)
+					return buffered(cmd.OutOrStdout(), write)
 				}
 				return write(cmd.OutOrStdout())
 			})
@@ -82,8 +82,8 @@ func (f *typesFlag) resolve() (types []delayqueue.EventType) {
 	return types
 }
 
-// inBlocks spares output that nobody is following a system call for each line.
-func inBlocks(out io.Writer, write func(io.Writer) error) error {
+// buffered saves a system call for each line. Use it only if nobody waits for the next line.
+func buffered(out io.Writer, write func(io.Writer) error) error {
 	buffer := bufio.NewWriterSize(out, 64<<10)
 	return cmp.Or(write(buffer), buffer.Flush())
 }

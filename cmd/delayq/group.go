@@ -48,7 +48,7 @@ func newGroupSet(a *app) *cobra.Command {
 		Long: `Store a rule and print it. It replaces all the limits that the pattern had, and keeps
 a pause. Consumers follow it at once, with no restart.
 
-A rule with no limits frees its groups from a wider rule.`,
+A rule with no limits exempts its groups from the rule of a shorter prefix.`,
 		Example: `  delayq group set 'tenant:*' --concurrency 2 --rate 10
   delayq group set tenant:42 --concurrency 20
   delayq group set 'order:*' --ordered`,

@@ -16,7 +16,7 @@ func newGroupPause(a *app) *cobra.Command {
 		Use:   "pause PATTERN",
 		Short: "Stop tasks from starting in the groups that match a pattern",
 		Long: `Stop tasks from starting in every group that matches, until 'delayq group resume'.
-That includes the groups with a closer rule, and the pattern needs no rule of its own.
+That includes the groups with a more specific rule. The pattern needs no rule of its own.
 Running tasks finish, and new ones can still be enqueued.`,
 		Example: "  delayq group pause tenant:42",
 		Args:    onePattern,

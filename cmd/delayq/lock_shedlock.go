@@ -37,9 +37,9 @@ func (f *shedlockFlags) run(ctx context.Context, name string, options lock.Optio
 	if err := options.Validate(name); err != nil {
 		return err
 	}
-	reaching, cancel := context.WithTimeout(ctx, connect.AnswerTimeout)
+	connecting, cancel := context.WithTimeout(ctx, connect.AnswerTimeout)
 	defer cancel()
-	server, err := f.open(reaching)
+	server, err := f.open(connecting)
 	if err != nil {
 		return err
 	}

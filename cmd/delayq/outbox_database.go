@@ -41,9 +41,9 @@ func (f *databaseFlag) with(cmd *cobra.Command, work func(context.Context, outbo
 	if d.table, err = outbox.New(d.db, d.dialect); err != nil {
 		return err
 	}
-	reaching, cancel := context.WithTimeout(cmd.Context(), connect.AnswerTimeout)
+	connecting, cancel := context.WithTimeout(cmd.Context(), connect.AnswerTimeout)
 	defer cancel()
-	if err := d.db.PingContext(reaching); err != nil {
+	if err := d.db.PingContext(connecting); err != nil {
 		return databaseURL.Unreachable(err)
 	}
 

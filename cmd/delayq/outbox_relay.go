@@ -37,8 +37,8 @@ func newOutboxRelay(a *app) *cobra.Command {
 		Long: `Move committed rows to their queues, until interrupted. Run it on any number of
 replicas: one works, and the others wait to take over.
 
-The database must answer at the start. After that the relay waits out any outage of
-the database or the store, and the rows stay where they are.`,
+The database must answer at the start. After that, if the database or the store is
+down, the relay waits for it, and the rows stay where they are.`,
 		Example: `  delayq outbox relay --database postgres://shop@db.example/shop
   delayq outbox relay --lease 3s --listen :7422`,
 		Args: noArguments,

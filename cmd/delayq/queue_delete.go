@@ -16,12 +16,12 @@ func newQueueDelete(a *app) *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:   "delete -q NAME --yes",
-		Short: "Remove a queue for good, with all that it holds",
+		Short: "Remove a queue permanently, with all that it holds",
 		Long: `Remove a queue with all of its tasks, schedules, rules, cursors and defaults. It cannot
 be undone. Without --yes it only says what would be deleted, and the exit code is 2.
 
 The name must be given with -q; $DELAYQ_QUEUE does not count. While a consumer runs, or
-a worker holds a task, nothing is deleted and the exit code is 4. A delete that was
+a receiver holds a task, nothing is deleted and the exit code is 4. A delete that was
 interrupted leaves a queue that runs no task. Run it again to finish.`,
 		Example: `  delayq queue delete -q orders --yes`,
 		Args:    noQueueArgument,
@@ -43,7 +43,7 @@ interrupted leaves a queue that runs no task. Run it again to finish.`,
 				case err != nil:
 					return err
 				case !yes:
-					return failure.WithAdvice(failure.Invalid("this would delete %s", contentsPhrase(result)), "Nothing was deleted. Give --yes to delete it for good.")
+					return failure.WithAdvice(failure.Invalid("this would delete %s", contentsPhrase(result)), "Nothing was deleted. Give --yes to delete it permanently.")
 				}
 				return a.printer(cmd).Print(result, output.Row{"Deleted " + contentsPhrase(result) + "."})
 			})

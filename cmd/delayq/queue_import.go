@@ -24,7 +24,7 @@ func newImport(a *app) *cobra.Command {
 		Use:   "import [flags] [FILE]",
 		Short: "Store the tasks of an export",
 		Long: `Store the tasks of an export, from FILE or from standard input, in the queue that
--q names. The whole file is checked first. A task that the queue has is passed over,
+-q names. The whole file is checked first. A task that the queue has is skipped,
 so an import that was interrupted can be run again. If another task has its ID, it
 is named and not stored, and the exit code is 4.`,
 		Example: `  delayq import -q orders orders.jsonl`,

@@ -118,14 +118,14 @@ var overdueReasons = map[delayqueue.OverdueReason]string{
 	delayqueue.OverdueOverlap:    "an earlier task is unfinished",
 }
 
-// mostOverdueCounted is where [delayqueue.ScheduleInfo.Overdue] stops.
-const mostOverdueCounted = 1000
+// maxOverdueCounted is where [delayqueue.ScheduleInfo.Overdue] stops.
+const maxOverdueCounted = 1000
 
 func overdueCell(s *delayqueue.ScheduleInfo) string {
 	switch reason := cmp.Or(overdueReasons[s.OverdueReason], "the consumer has not caught up"); s.Overdue {
 	case 0:
 		return cell.Blank
-	case mostOverdueCounted:
+	case maxOverdueCounted:
 		return fmt.Sprintf("%d or more overdue: %s", s.Overdue, reason)
 	default:
 		return fmt.Sprintf("%d overdue: %s", s.Overdue, reason)

@@ -106,7 +106,7 @@ func (a *app) serve(cmd *cobra.Command, server *web.Server, served servedStore) 
 }
 
 // awaitReadable reads one task, which fails on a store in a newer format. The store has
-// answered once already, so an outage is waited out as any later one would be. It
+// answered once already, so it waits for an outage to end, as it would later. It
 // returns nil if the command is told to stop.
 func (a *app) awaitReadable(cmd *cobra.Command, store backend.Store) error {
 	q, err := a.openQueue(cmd, store, defaultQueue)

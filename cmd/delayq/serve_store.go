@@ -40,7 +40,7 @@ func (f *storeFlags) add(cmd *cobra.Command) {
 	flags.Var(parse.Into(&f.options.Quota, parse.ByteSize), "quota", "the most that it may take, as a `SIZE` such as 4GiB (default 2GiB)")
 }
 
-// check refuses settings that contradict, and an embedded store that may be a slip:
+// check refuses settings that contradict, and an embedded store that may be a mistake:
 // replicas that each had their own would hide tasks from one another.
 func (f *storeFlags) check(cmd *cobra.Command, listen web.Address) error {
 	flag, variable := embeddedSettings(cmd)

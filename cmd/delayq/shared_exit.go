@@ -29,16 +29,16 @@ const (
 	exitConflict
 )
 
-// verdict is the exit code and the advice for one cause of failure.
-type verdict struct {
+// exitRule is the exit code and the advice for one cause of failure.
+type exitRule struct {
 	cause  error
 	code   int
 	advice string
 }
 
-// verdicts are tried in order. An unknown outcome is first, since it also matches
-// what caused it.
-var verdicts = []verdict{
+// exitRules are tried in order. An error that also matches another, as an unknown outcome
+// matches its cause, must come before that other.
+var exitRules = []exitRule{
 	{delayqueue.ErrOutcomeUnknown, exitFailure, "The write may have been applied. Look before you repeat it, as with 'delayq get ID'."},
 	{delayqueue.ErrNoQueue, exitNotFound, "'delayq queues' shows the names."},
 	{delayqueue.ErrQueueInUse, exitConflict, "Nothing was deleted. 'delayq stats' lists the consumers."},
@@ -50,7 +50,7 @@ var verdicts = []verdict{
 	{errNoFailedRow, exitNotFound, "'delayq outbox list' shows the numbers."},
 	{lock.ErrHeld, exitConflict, "The command did not run. Give --wait to wait for the lock."},
 	{lock.ErrOverrun, exitFailure, "The command was told to stop. Raise --at-most if it needs longer."},
-	{lock.ErrLost, exitFailure, "The command was told to stop. A longer --lease rides out a longer outage."},
+	{lock.ErrLost, exitFailure, "The command was told to stop. A longer --lease keeps the lock through a longer outage."},
 	{delayqueue.ErrCursorMoved, exitConflict, "Watch again to go on from the stored position."},
 	{delayqueue.ErrInvalid, exitMisuse, ""},
 	{delayqueue.ErrNotFound, exitNotFound, "Check the queue's name (-q). A finished task is kept only for a while."},
@@ -76,7 +76,7 @@ type runError struct{ error }
 func (e runError) Unwrap() error { return e.error }
 
 // statusError is the failure of a user's command. It becomes delayq's own exit
-// code, and needs no words: the command has had its say.
+// code, and delayq prints nothing: the command has written its own errors.
 type statusError int
 
 func (s statusError) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -112,41 +112,41 @@ func report(cmd *cobra.Command, err error) int {
 
 // explain prints a failure and the advice for it, and returns its exit code.
 func explain(cmd *cobra.Command, err error) int {
-	message, v := strings.TrimPrefix(withZoneHint(err).Error(), "delayq: "), judge(err)
+	message, rule := strings.TrimPrefix(withZoneHint(err).Error(), "delayq: "), exitRuleFor(err)
 	if !cmd.HasParent() {
 		message = strings.Join(strings.Fields(message), " ") // cobra suggests commands over several lines
 	}
-	if v.code == exitMisuse {
-		v.advice = fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
+	if rule.code == exitMisuse {
+		rule.advice = fmt.Sprintf("See '%s --help'.", cmd.CommandPath())
 	}
-	v.advice = strings.TrimSpace(env.VariablesInUse(cmd) + " " + cmp.Or(failure.Advice(err), v.advice))
+	rule.advice = strings.TrimSpace(env.VariablesInUse(cmd) + " " + cmp.Or(failure.Advice(err), rule.advice))
 	if !errors.As(err, new(runError)) && asksForJSONLog(os.Args[1:]) { // the format may not have been read yet
 		stderr.UseJSON(cmd)
 	}
 	if stderr.IsJSON(cmd) {
-		stderr.Logger(cmd).Error("the command failed", "err", message, "advice", v.advice, "exit_code", v.code)
-		return v.code
+		stderr.Logger(cmd).Error("the command failed", "err", message, "advice", rule.advice, "exit_code", rule.code)
+		return rule.code
 	}
 	fmt.Fprintln(cmd.ErrOrStderr(), "delayq:", output.Escape(message))
-	if v.advice != "" {
-		fmt.Fprintln(cmd.ErrOrStderr(), v.advice)
+	if rule.advice != "" {
+		fmt.Fprintln(cmd.ErrOrStderr(), rule.advice)
 	}
-	return v.code
+	return rule.code
 }
 
-func judge(err error) verdict {
+func exitRuleFor(err error) exitRule {
 	if !errors.As(err, new(runError)) {
-		return verdict{code: exitMisuse}
+		return exitRule{code: exitMisuse}
 	}
-	for _, v := range verdicts {
-		if errors.Is(err, v.cause) {
-			return v
+	for _, rule := range exitRules {
+		if errors.Is(err, rule.cause) {
+			return rule
 		}
 	}
-	return verdict{code: exitFailure}
+	return exitRule{code: exitFailure}
 }
 
-// withZoneHint names the flag that cures a time without an offset, or a schedule without a zone.
+// withZoneHint names the flag that fixes a time without an offset, or a schedule without a zone.
 func withZoneHint(err error) error {
 	if errors.Is(err, when.ErrNoZone) || errors.Is(err, schedulefile.ErrNoZone) {
 		return fmt.Errorf("%w with --zone", err)

@@ -15,7 +15,7 @@ import (
 func newDoctor(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
-		Short: "Check the store and its queues, and say what to mend",
+		Short: "Check the store and its queues, and say what to fix",
 		Long: `Check the store's reachability, permissions, version, alarms, space, clock and
 history, and each queue's overdue tasks, consumers, schedules and index. Each
 warning and failure comes with its remedy, and a failure makes the exit code 1.

@@ -39,11 +39,11 @@ func (a *app) printTask(cmd *cobra.Command, task *delayqueue.Task) error {
 	return a.printer(cmd).Print(task, slices.Concat(detailRows(task), timelineRows(task))...)
 }
 
-// remedies say what lies behind each reason for waiting.
-var remedies = map[delayqueue.Reason]string{
+// reasonHints explain each reason for waiting.
+var reasonHints = map[delayqueue.Reason]string{
 	delayqueue.ReasonNotDue:           "'delayq reschedule' moves it",
 	delayqueue.ReasonBackingOff:       "its last attempt did not succeed",
-	delayqueue.ReasonSnoozed:          "its handler put it off",
+	delayqueue.ReasonSnoozed:          "its handler asked to run it later",
 	delayqueue.ReasonNoHandler:        "the consumer knows no such kind",
 	delayqueue.ReasonPaused:           "'delayq resume' lets the queue run",
 	delayqueue.ReasonGroupPaused:      "'delayq group list' shows the pause, and 'delayq group resume' ends it",
@@ -60,7 +60,7 @@ func detailRows(t *delayqueue.Task) []output.Row {
 	rows = append(rows, groupAndPriorityRows(t.Group, t.Priority)...)
 	rows = append(rows, output.Row{"State:", string(t.State)})
 	if t.Reason != "" {
-		rows = append(rows, output.Row{"Reason:", cell.Reason(t.Reason) + " (" + remedies[t.Reason] + ")"})
+		rows = append(rows, output.Row{"Reason:", cell.Reason(t.Reason) + " (" + reasonHints[t.Reason] + ")"})
 	}
 	if t.WaitsFor != "" {
 		rows = append(rows, output.Row{"Waits for:", t.WaitsFor})

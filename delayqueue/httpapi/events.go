@@ -79,7 +79,7 @@ func (h *Handler) watch(ctx context.Context, q *delayqueue.Queue, in *watchReque
 		noteLongLived(ctx)
 		stream := openStream(request, start.String(), cancel)
 		defer stream.close()
-		err = relay(ctx, q, options, start, in.NoPayload, stream)
+		err = sendEvents(ctx, q, options, start, in.NoPayload, stream)
 		if err = cmp.Or(revocation(ctx), err); err != nil {
 			stream.fail(problemOf(err))
 		} else if in.NoFollow {
@@ -107,8 +107,8 @@ func startOf(ctx context.Context, q *delayqueue.Queue, in *watchRequest) (start 
 	return start, err
 }
 
-// relay sends the events after a position.
-func relay(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOptions, start position, noPayload bool, stream *eventStream) error {
+// sendEvents sends the events after a position.
+func sendEvents(ctx context.Context, q *delayqueue.Queue, options delayqueue.WatchOptions, start position, noPayload bool, stream *eventStream) error {
 	at := position{revision: start.revision}
 	options.From = start.revision
 	options.OnProgress = func(next int64) {

@@ -72,7 +72,7 @@ func deleteQueue(ctx context.Context, q *delayqueue.Queue, in *struct {
 ) (*reply[delayqueue.DeleteResult], error) {
 	// Without this, a DELETE of the task ".." would delete its queue once a client has shortened the path.
 	if !in.DryRun && in.Confirm != q.Name() {
-		return nil, taskjson.Invalid("confirm", errors.New("this would delete the whole queue for good; if you mean that, add ?confirm="+q.Name()))
+		return nil, taskjson.Invalid("confirm", errors.New("this would delete the whole queue permanently; if you mean that, add ?confirm="+q.Name()))
 	}
 	if addToAudit(ctx, slog.Bool("dry_run", in.DryRun)); !in.DryRun {
 		auditStart(ctx)

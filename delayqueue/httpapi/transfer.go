@@ -182,23 +182,23 @@ var errStalled = errors.New("the client has stalled")
 // every second. To give up, it sets a deadline that has passed. Otherwise it leaves the
 // deadline alone, since that is the one for the whole body or response.
 func movePiece(timeout time.Duration, giveUp func() bool, setDeadline func(time.Time), move func() error) error {
-	moved, verdict := make(chan struct{}), make(chan error, 1)
+	moved, outcome := make(chan struct{}), make(chan error, 1)
 	watch := time.AfterFunc(timeout, func() {
 		for !giveUp() {
 			select {
 			case <-moved:
-				verdict <- nil
+				outcome <- nil
 				return
 			case <-time.After(time.Second):
 			}
 		}
 		setDeadline(time.Now().Add(-time.Second))
-		verdict <- errStalled
+		outcome <- errStalled
 	})
 	err := move()
 	if !watch.Stop() {
 		close(moved)
-		if stalled := <-verdict; stalled != nil {
+		if stalled := <-outcome; stalled != nil {
 			return stalled
 		}
 	}

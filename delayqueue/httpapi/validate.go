@@ -29,7 +29,7 @@ const (
 //
 // The router's validator needs decoded values, and those can take a hundred times the memory
 // of their text. So it is given an outline, which has just enough of the body to get the same
-// verdict: no payloads, no valid headers, and only the first few faults of an object or an array.
+// result: no payloads, no valid headers, and only the first few faults of an object or an array.
 func validate(schemas huma.Registry, schema *huma.Schema, body []byte) error {
 	o := outliner{schemas: schemas, path: huma.NewPathBuffer(nil, 0)}
 	if o.isFlatAndValid(schema, body) {

@@ -63,18 +63,18 @@ type survey struct {
 	// neither pile onto the store nor use up their time in waiting for each other.
 	scrapes singleflight.Group
 	finder  ledger.QueueFinder
-	leaders map[string]reign
+	leaders map[string]leadership
 }
 
-// reign is a queue's last known leader, and how many came before it.
-type reign struct {
+// leadership is a queue's last known leader, and how many came before it.
+type leadership struct {
 	leader  string
 	changes float64
 }
 
 func newSurvey(store *observedStore, prefix string, queues []string) *survey {
 	chosen := slices.Compact(slices.Sorted(slices.Values(queues)))
-	return &survey{store: store, prefix: prefix, chosen: chosen, leaders: make(map[string]reign)}
+	return &survey{store: store, prefix: prefix, chosen: chosen, leaders: make(map[string]leadership)}
 }
 
 func (s *survey) collect(ch chan<- prometheus.Metric) {
@@ -89,7 +89,7 @@ func (s *survey) collect(ch chan<- prometheus.Metric) {
 }
 
 func (s *survey) forgetLeadersExcept(queues []string) {
-	maps.DeleteFunc(s.leaders, func(queue string, _ reign) bool { return !slices.Contains(queues, queue) })
+	maps.DeleteFunc(s.leaders, func(queue string, _ leadership) bool { return !slices.Contains(queues, queue) })
 }
 
 func (s *scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
@@ -124,7 +124,7 @@ func (s *scrape) reportStats(stats delayqueue.Stats) {
 	for _, consumer := range stats.Consumers {
 		active += flag(consumer.Status != delayqueue.StatusDraining)
 		if consumer.Status == delayqueue.StatusLeader && consumer.ID != known.leader {
-			known = reign{consumer.ID, known.changes + flag(known.leader != "")}
+			known = leadership{consumer.ID, known.changes + flag(known.leader != "")}
 		}
 	}
 	s.leaders[stats.Queue] = known

@@ -60,7 +60,7 @@ func explainYAML(text string, err error) error {
 	if e.Mark.Line == 0 { // a control character, of which only the offset is known
 		return errorAt(1+strings.Count(text[:min(e.Mark.Index, len(text))], "\n"), "bad YAML: %s", e.Message)
 	}
-	// The scanner may notice a slip many lines after the start of the word that has it.
+	// The scanner may notice a mistake many lines after the start of the word that has it.
 	at := e.Mark
 	if e.Stage == yaml.ScannerStage && e.ContextMark.Line > 0 {
 		at = e.ContextMark

@@ -106,7 +106,7 @@ func (s *sender) Handle(ctx context.Context, task *delayqueue.Task) error {
 	}
 	defer time.AfterFunc(drainFor, cancel).Stop()
 	_, _ = io.CopyN(io.Discard, response.Body, maxDrained)
-	return verdict(response)
+	return errorOf(response)
 }
 
 func (s *sender) request(ctx context.Context, task *delayqueue.Task) (*http.Request, error) {
@@ -129,7 +129,7 @@ func (s *sender) request(ctx context.Context, task *delayqueue.Task) (*http.Requ
 	return request, nil
 }
 
-func verdict(response *http.Response) error {
+func errorOf(response *http.Response) error {
 	status := response.StatusCode
 	err := fmt.Errorf("the webhook answered %d %s", status, http.StatusText(status))
 	switch status / 100 {

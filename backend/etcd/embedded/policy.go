@@ -39,13 +39,13 @@ type reading struct {
 // compactTo returns the last revision to drop, or zero if none should go.
 func (p policy) compactTo(r reading) int64 {
 	target := r.expired
-	if p.crowded(r) {
+	if p.shouldDropSomeHistory(r) {
 		// Revisions differ in size, so the share to keep is only a guess. It falls
 		// from a half at half of the quota to nothing at seven eighths.
 		share := max(0, 7.0/8-float64(r.Live)/float64(p.quota)) * 4 / 3
 		target = max(target, r.revision-int64(share*float64(r.revision-r.compacted)))
 	}
-	if p.tight(r) {
+	if p.shouldDropMostHistory(r) {
 		target = max(target, r.expiredIfTight)
 	}
 	if target <= r.compacted {
@@ -54,10 +54,10 @@ func (p policy) compactTo(r reading) int64 {
 	return target
 }
 
-// crowded reports whether history should go before its time. A compaction reads
+// shouldDropSomeHistory reports whether history should go before its time. A compaction reads
 // every key, so where the keys themselves fill half of the quota, the next one
 // waits until an eighth of the remaining room is used, or some time has passed.
-func (p policy) crowded(r reading) bool {
+func (p policy) shouldDropSomeHistory(r reading) bool {
 	if r.Live <= p.quota/2 {
 		return false
 	}
@@ -65,11 +65,11 @@ func (p policy) crowded(r reading) bool {
 	return grown || r.rested >= time.Minute || r.full && r.rested >= time.Second
 }
 
-// tight reports whether all but the last moment of history should go now. New tasks
+// shouldDropMostHistory reports whether all but the last moment of history should go now. New tasks
 // are refused at two thirds of the quota, or sooner if many small ones wait, and the
 // space of a deleted task returns only with a compaction. The rest after each one keeps this rule to a fifth of the
 // time, however large the store is.
-func (p policy) tight(r reading) bool {
+func (p policy) shouldDropMostHistory(r reading) bool {
 	needed := r.Live > p.quota/8*5 || r.spaceNeededAt > r.compacted
 	return needed && r.rested >= max(tightHistory/2, 4*r.lastTook)
 }

@@ -151,7 +151,7 @@ func dropped(t *testing.T, store *etcd.Store, revision int64) bool {
 
 func await(t *testing.T, what string, happened func() bool) {
 	t.Helper()
-	// Less than the minute after which a crowded store is compacted in any case.
+	// Less than the minute after which a half-full store is compacted in any case.
 	for deadline := time.Now().Add(50 * time.Second); !happened(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)

@@ -70,12 +70,12 @@ func startGuard() (pid int, reap func()) {
 	guard := exec.Command("/bin/sh", "-c", guardScript)
 	guard.Env = []string{}
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := guard.StdinPipe()
+	input, err := guard.StdinPipe()
 	if err != nil || guard.Start() != nil {
 		return 0, func() {}
 	}
 	return guard.Process.Pid, func() {
-		_ = lifeline.Close()
+		_ = input.Close()
 		_ = guard.Wait() // it always dies by a signal
 	}
 }

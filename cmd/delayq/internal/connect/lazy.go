@@ -15,7 +15,7 @@ import (
 // repeats its rules.
 //
 // If the dialling fails, With ends work's context and returns that failure: a
-// consumer or watcher waits out an outage, but not a wrong address.
+// consumer or watcher waits for an outage to end, but must not wait for a wrong address.
 func With(ctx context.Context, url string, work func(context.Context, backend.Store) error) error {
 	return with(ctx, func(ctx context.Context) (backend.Store, error) { return Open(ctx, url) }, work)
 }

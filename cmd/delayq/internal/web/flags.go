@@ -20,7 +20,7 @@ type Flags struct {
 func (f *Flags) Add(cmd *cobra.Command, usage string) {
 	flags := cmd.Flags()
 	flags.Var(parse.Into(&f.Address, ParseAddress), "listen", usage)
-	flags.Var(parse.Into(&f.TokenFile, parse.NonEmpty), "token-file", "admit only the bearers of the tokens in a `FILE`, one a line; SIGHUP reads it again")
+	flags.Var(parse.Into(&f.TokenFile, parse.NonEmpty), "token-file", "require one of the access tokens in a `FILE`, one a line; SIGHUP reads it again")
 	flags.Var(parse.Into(&f.cert, parse.NonEmpty), "tls-cert", "serve HTTPS with the certificate in a PEM `FILE`; SIGHUP reads it again")
 	flags.Var(parse.Into(&f.key, parse.NonEmpty), "tls-key", "the PEM `FILE` with that certificate's key")
 	flags.BoolVar(&f.accessLog, "access-log", false, "log a line for each HTTP request")

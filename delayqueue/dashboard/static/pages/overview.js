@@ -28,7 +28,7 @@ const consumerTable = ({ consumers }) => (consumers.length
     Status: (consumer) => badge(consumer.status),
     Handlers: handlers,
   })
-  : dim('None is running. A worker that uses HTTP counts as one only while it asks for tasks or holds some.'));
+  : dim('None is running. A program that receives tasks over HTTP counts as one only while it asks for tasks or holds some.'));
 
 function latenessCard(source) {
   const starts = (source.value ?? []).filter(({ type, task }) => type === 'started' && task.started && task.due)

@@ -35,7 +35,7 @@ function running(task, stats) {
   if (task.started && !hasLeft(task, stats)) return [`Attempt ${task.attempt} is running`, started(task)];
   return [`The consumer of attempt ${task.attempt} has gone`, [
     task.started && [started(task), '. '],
-    'If it crashed, the next consumer to lead counts the attempt as lost. A worker that received the task over HTTP may still be at work.',
+    'If it crashed, the next consumer to lead counts the attempt as lost. A program that received the task over HTTP may still be at work.',
   ]];
 }
 
