@@ -3,6 +3,7 @@ package delayqueue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -195,4 +196,13 @@ func (r Request) newTask(arrived arrival) state.NewTask {
 	}
 	transition := state.LimitDelay(state.Enqueue(record, state.IfExists(r.IfExists)), r.MaxDelay)
 	return state.NewTask{ID: r.ID, Record: record, Transition: transition}
+}
+
+// existing returns the task that has refused a write as a duplicate, or nil if err is of another kind.
+func (q *Queue) existing(err error) *Task {
+	refusal, ok := errors.AsType[*state.DuplicateError](err)
+	if !ok {
+		return nil
+	}
+	return q.task(ledger.Snapshot{Task: refusal.Task, Fired: refusal.Task.Due <= q.ledger.Now()})
 }

@@ -2,6 +2,7 @@ package delayqueue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -71,4 +72,20 @@ func (q *Queue) rulesFor(ctx context.Context, requests []Request) (group.Rules, 
 		return group.Rules{}, nil
 	}
 	return q.readRules(ctx)
+}
+
+// smallTask is how much larger than its request a duplicate in a batch may be, and keep its data.
+const smallTask = 4 << 10
+
+// shrinkExisting drops the data of the task in an enqueue's error, if that is much larger than the request's.
+func shrinkExisting(err error, r Request) {
+	e, ok := errors.AsType[*Error](err)
+	if !ok || e.Existing == nil {
+		return
+	}
+	t := e.Existing
+	size := limit.Memory(t.Payload, t.Headers) + len(t.Checkpoint) + len(t.Result)
+	if size > limit.Memory(r.Payload, r.Headers)+smallTask {
+		t.Payload, t.Headers, t.Checkpoint, t.Result, e.Partial = nil, nil, nil, nil, true
+	}
 }

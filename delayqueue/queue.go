@@ -10,6 +10,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/consumer"
+	"github.com/delayq/delayq/delayqueue/internal/format"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
@@ -121,4 +122,35 @@ func (q *Queue) whileOpen(ctx context.Context) (context.Context, context.CancelF
 		stop()
 		cancel(nil)
 	}
+}
+
+// Pause stops the queue's consumers from claiming, from the moment that it
+// returns until [Queue.Resume]. Claimed tasks run, and tasks can still be
+// enqueued and fall due. Pausing twice is no error.
+func (q *Queue) Pause(ctx context.Context) error { return fail("pause", "", q.setPaused(ctx, true)) }
+
+// Resume ends a pause, if there is one. The tasks that fell due meanwhile are taken
+// oldest first.
+func (q *Queue) Resume(ctx context.Context) error { return fail("resume", "", q.setPaused(ctx, false)) }
+
+func (q *Queue) setPaused(ctx context.Context, paused bool) error {
+	return q.inTurn(ctx, q.ledger.Keys.Paused, func(ctx context.Context) error { return q.ledger.SetPaused(ctx, paused) })
+}
+
+// Revision returns the store's present revision. Whatever is written later has a higher one.
+// See [BulkOptions.IfRevision] for a use.
+func (q *Queue) Revision(ctx context.Context) (int64, error) {
+	revision, err := q.ledger.Revision(ctx)
+	return revision, fail("read revision", "", err)
+}
+
+// Queues returns, in order, the names of the queues that have anything in a
+// store. Of the options it uses only Prefix.
+func Queues(ctx context.Context, store backend.Store, options Options) ([]string, error) {
+	prefix, err := limit.Prefix(options.Prefix)
+	if err != nil {
+		return nil, fail("list queues", "", err)
+	}
+	names, err := new(ledger.QueueFinder).Sorted(ctx, format.Checked(store, prefix), prefix)
+	return names, fail("list queues", "", err)
 }

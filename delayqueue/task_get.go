@@ -1,6 +1,11 @@
 package delayqueue
 
-import "context"
+import (
+	"context"
+
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/state"
+)
 
 // Get returns a task in any state, or [ErrNotFound]. If the task is waiting, its
 // Reason says why. In an ordered group, its WaitsFor names the task that must finish first.
@@ -23,3 +28,25 @@ func (q *Queue) Get(ctx context.Context, id string) (*Task, error) {
 	}
 	return task, nil
 }
+
+// Wait returns a task once it is done, dead or cancelled, and at once if it is already. Its State
+// says which, so a dead task is no error. It waits through retries and replacements, and through
+// any outage of the store. It does not poll: all calls on a Queue share one watch.
+//
+// It fails with [ErrNotFound] if there is no such task or its retention has ended, with the error
+// of ctx if that ends first, and with [ErrClosed].
+func (q *Queue) Wait(ctx context.Context, id string) (*Task, error) {
+	if err := checkID(id); err != nil {
+		return nil, fail("wait", id, err)
+	}
+	task, err := q.waiters.Wait(ctx, id)
+	if err != nil {
+		return nil, fail("wait", id, err)
+	}
+	return q.finishedTask(task), nil
+}
+
+// finishedTask is apart from Wait, because its large frame would double the stack of each caller that waits.
+//
+//go:noinline
+func (q *Queue) finishedTask(t *state.Task) *Task { return q.task(ledger.Snapshot{Task: *t}) }
