@@ -12,6 +12,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -81,25 +82,25 @@ func (b *bulk) run(ctx context.Context) error {
 		}
 	}
 	// Only the scan stops at a fault, so that the writes under way get their answers.
-	writes := newGentleWriteGroup(ctx)
-	for row, err := range l.Scan(writes.healthy, selection) {
+	writes := parallel.NewUpdates(ctx)
+	for row, err := range l.Scan(writes.Context(), selection) {
 		if errors.Is(err, backend.ErrCompacted) {
 			err = fmt.Errorf("%w: the store no longer knows which tasks were ready at revision %d", ErrChanged, began)
 		}
 		if err != nil {
-			return cmp.Or(writes.wait(), err)
+			return cmp.Or(writes.Wait(), err)
 		}
 		task := b.queue.task(row.Snapshot)
 		if row.Revision > began && !b.chases(row.Task) || !b.options.matches(task) {
 			continue
 		}
 		if write := b.writeFor(ctx, row.Task, task); write != nil {
-			if err := writes.start(row.StoredBytes, write); err != nil {
-				return cmp.Or(writes.wait(), err)
+			if err := writes.Start(row.StoredBytes, write); err != nil {
+				return cmp.Or(writes.Wait(), err)
 			}
 		}
 	}
-	return writes.wait()
+	return writes.Wait()
 }
 
 // writeFor returns what to do with a task that matches the filter, or nil.

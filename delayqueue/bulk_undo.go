@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -110,20 +111,20 @@ type undo struct {
 
 func (u *undo) run(ctx context.Context, call string) error {
 	l, ifNoTask := u.queue.ledger, ErrNothingToUndo
-	writes := newGentleWriteGroup(ctx)
-	for m, err := range l.Marked(writes.healthy, call) {
+	writes := parallel.NewUpdates(ctx)
+	for m, err := range l.Marked(writes.Context(), call) {
 		if err == nil {
-			ifNoTask, err = nil, writes.start(m.Memory(), func() error {
+			ifNoTask, err = nil, writes.Start(m.Memory(), func() error {
 				restore := func(ctx context.Context) error { return l.Undo(ctx, &m, u.options.DryRun) }
 				err := u.queue.inTurn(ctx, l.Keys.Task.Key(m.ID), restore)
 				return u.tally(m.ID, err)
 			})
 		}
 		if err != nil {
-			return cmp.Or(writes.wait(), err)
+			return cmp.Or(writes.Wait(), err)
 		}
 	}
-	return cmp.Or(writes.wait(), ifNoTask)
+	return cmp.Or(writes.Wait(), ifNoTask)
 }
 
 // tally counts what became of a task, and returns an error that is not its own.

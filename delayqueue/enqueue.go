@@ -10,16 +10,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
-
-// bulkWidth is how many writes a bulk operation has under way: enough to fill
-// the commits that are in flight and the next.
-const bulkWidth = 3 * backend.MaxChanges
 
 // IfExists says what to do when a request's ID is taken.
 type IfExists string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
@@ -49,20 +50,20 @@ func (q *Queue) EnqueueBatch(ctx context.Context, requests []Request) []EnqueueR
 
 	// Every request gets a result, which holds its error. So the writes themselves never fail.
 	results := make([]EnqueueResult, len(requests))
-	writes := newWriteGroup(context.WithoutCancel(ctx), bulkBytes)
+	writes := parallel.NewInserts(context.WithoutCancel(ctx))
 	for _, sequence := range rules.Sequences(len(requests), func(i int) (id, group string) { return requests[i].ID, requests[i].Group }) {
 		size := 0
 		for _, i := range sequence {
 			size = max(size, limit.Memory(requests[i].Payload, requests[i].Headers))
 		}
-		_ = writes.start(size, func() error {
+		_ = writes.Start(size, func() error {
 			for _, i := range sequence {
 				results[i] = enqueue(requests[i], arrivals[i])
 			}
 			return nil
 		})
 	}
-	_ = writes.wait()
+	_ = writes.Wait()
 	return results
 }
 

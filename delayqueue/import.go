@@ -11,6 +11,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
@@ -190,8 +191,8 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 	readRules := sync.OnceValues(func() (group.Rules, error) { return q.readRules(ctx) })
 	var ordered orderedTasks
 	defer ordered.Close()
-	writes := newWriteGroup(ctx, bulkBytes)
-	err := readExport(writes.healthy, source, func(line exportLine) error {
+	writes := parallel.NewInserts(ctx)
+	err := readExport(writes.Context(), source, func(line exportLine) error {
 		if line.Type != lineTask {
 			return nil
 		}
@@ -205,12 +206,12 @@ func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally f
 				return ordered.add(line, record)
 			}
 		}
-		return writes.start(memoryOf(record), func() error { return restore(id, record) })
+		return writes.Start(memoryOf(record), func() error { return restore(id, record) })
 	})
 	if err == nil {
 		err = ordered.startInOrder(writes, restore)
 	}
-	return cmp.Or(writes.wait(), err)
+	return cmp.Or(writes.Wait(), err)
 }
 
 // memoryOf estimates the bytes that a decoded record takes.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/textfile"
 )
 
@@ -94,13 +95,13 @@ func (o *orderedTasks) Close() error {
 
 // startInOrder stores each group's tasks one after another, and many groups at once. After an
 // error it stores no later task, so an import that is run again still keeps the order.
-func (o *orderedTasks) startInOrder(writes *writeGroup, restore func(id string, record layout.Record) error) error {
+func (o *orderedTasks) startInOrder(writes *parallel.Writes, restore func(id string, record layout.Record) error) error {
 	for places := range o.groups() {
 		largest := slices.MaxFunc(places, func(a, b taskPlace) int { return cmp.Compare(a.memory, b.memory) })
-		err := writes.start(int(largest.memory), func() error {
+		err := writes.Start(int(largest.memory), func() error {
 			for _, place := range places {
 				line, err := o.read(place)
-				if err := cmp.Or(context.Cause(writes.healthy), err); err != nil {
+				if err := cmp.Or(context.Cause(writes.Context()), err); err != nil {
 					return err
 				}
 				if err := restore(line.Task.ID, line.record()); err != nil {

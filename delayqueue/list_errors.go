@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/errorpattern"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 )
@@ -18,6 +20,8 @@ const (
 	// maxCountedErrors bounds the memory of [Queue.Errors], and maxListedErrors its answer.
 	maxCountedErrors = 10_000
 	maxListedErrors  = 500
+	// noMessage stands for an error that is empty, or is no longer in the task's history.
+	noMessage = "(no message)"
 )
 
 // ErrorsOptions select the tasks for [Queue.Errors].
@@ -148,7 +152,7 @@ func (e *errorCounter) add(t *Task) {
 		return
 	}
 	last, _ := t.lastFailure()
-	key := errorKey{t.Kind, errorPattern(last.Error)}
+	key := errorKey{t.Kind, errorpattern.Of(last.Error)}
 	c := e.counts[key]
 	switch {
 	case c == nil && len(e.counts) >= maxCountedErrors:
@@ -183,4 +187,27 @@ func (e *errorCounter) result(partial bool) ErrorCounts {
 		}
 	}
 	return result
+}
+
+// lastFailure returns the latest attempt that failed, was lost or had expired, and whether the
+// task has failed at all. Its Error is never empty.
+func (t *Task) lastFailure() (Attempt, bool) {
+	for _, a := range slices.Backward(t.History) {
+		if a.Outcome == OutcomeFailed || a.Outcome == OutcomeLost || a.Outcome == OutcomeExpired {
+			a.Error = cmp.Or(strings.TrimSpace(a.Error), noMessage)
+			return a, true
+		}
+	}
+	return Attempt{Error: noMessage}, t.State == StateDead || t.isRetrying()
+}
+
+// isRetrying reports whether the task waits, and has used an attempt.
+func (t *Task) isRetrying() bool {
+	return (t.State == StateScheduled || t.State == StateReady) && t.Attempt > 0
+}
+
+// failedWith reports whether the task's last error, or the pattern of that, contains a text.
+func (t *Task) failedWith(text string) bool {
+	last, failed := t.lastFailure()
+	return failed && (strings.Contains(last.Error, text) || strings.Contains(errorpattern.Of(last.Error), text))
 }

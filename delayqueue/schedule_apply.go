@@ -13,6 +13,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/schedule"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
@@ -193,7 +194,7 @@ func (s AppliedSchedule) needsWrite() bool {
 
 // write carries out a plan, many schedules at once.
 func (a application) write(ctx context.Context, writer ledger.SetWriter, plan []AppliedSchedule) error {
-	q, writes := a.queue, newWriteGroup(ctx, bulkBytes)
+	q, writes := a.queue, parallel.NewInserts(ctx)
 	for i, s := range plan {
 		if !s.needsWrite() {
 			continue
@@ -203,7 +204,7 @@ func (a application) write(ctx context.Context, writer ledger.SetWriter, plan []
 			d := a.definitions[i]
 			transition, size = schedule.Put(d), limit.Memory(d.Payload, d.Headers)
 		}
-		err := writes.start(size, func() error {
+		err := writes.Start(size, func() error {
 			err := q.inTurn(ctx, q.ledger.Keys.Schedule.Key(s.Name), func(ctx context.Context) error {
 				return writer.UpdateSchedule(ctx, s.Name, transition)
 			})
@@ -213,8 +214,8 @@ func (a application) write(ctx context.Context, writer ledger.SetWriter, plan []
 			return fmt.Errorf("schedule %q: %w", s.Name, err)
 		})
 		if err != nil {
-			return cmp.Or(writes.wait(), err)
+			return cmp.Or(writes.Wait(), err)
 		}
 	}
-	return writes.wait()
+	return writes.Wait()
 }

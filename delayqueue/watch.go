@@ -10,6 +10,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
+	"github.com/delayq/delayq/delayqueue/internal/cursor"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -104,8 +105,8 @@ type watcher struct {
 	selects func(ledger.Event) bool
 	// endsAt, if set, is shown the events in order, and says at which one to end.
 	endsAt func(ledger.Event) bool
-	// bookmark is nil unless the watcher has a name.
-	bookmark *bookmark
+	// saver is nil unless the watcher has a name.
+	saver *cursor.Saver
 	// sizer says for how many events to read the records at a time.
 	sizer chunk.Sizer
 
@@ -119,10 +120,10 @@ func (w *watcher) run(ctx context.Context) error {
 	if err := w.start(ctx); err != nil {
 		return w.finalError(ctx, err)
 	}
-	if w.bookmark == nil {
+	if w.saver == nil {
 		return w.finalError(ctx, w.persist(ctx))
 	}
-	return w.bookmark.keepWhile(ctx, func(named context.Context) error {
+	return w.saver.SaveWhile(ctx, func(named context.Context) error {
 		err := w.persist(named)
 		return w.finalError(ctx, causeOf(named, err))
 	})
@@ -145,12 +146,13 @@ func causeOf(ctx context.Context, err error) error {
 }
 
 // start settles where the watch begins and ends.
-func (w *watcher) start(ctx context.Context) (err error) {
+func (w *watcher) start(ctx context.Context) error {
 	if w.options.Name != "" {
-		if w.bookmark, err = w.queue.openBookmark(ctx, w.options); err != nil {
+		opened, err := w.queue.openCursor(ctx, w.options)
+		if err != nil {
 			return err
 		}
-		w.next = w.bookmark.saved.Next
+		w.saver, w.next = cursor.NewSaver(w.queue.ledger, w.queue.logger, opened), opened.Next
 	}
 	if w.options.NoFollow || w.next == 0 {
 		now, err := w.queue.ledger.Revision(ctx)
@@ -196,7 +198,7 @@ func (w *watcher) follow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := w.bookmark.notice(update.Entries); err != nil {
+		if err := w.saver.CheckOwner(update.Entries); err != nil {
 			return err
 		}
 		events := l.Events(update.Entries)
@@ -221,7 +223,7 @@ func (w *watcher) follow(ctx context.Context) error {
 
 // advance notes that every event before a revision has been delivered.
 func (w *watcher) advance(next int64) {
-	w.bookmark.pass(next)
+	w.saver.Passed(next)
 	if w.options.OnProgress != nil {
 		w.options.OnProgress(next)
 	}
@@ -267,6 +269,6 @@ func (w *watcher) hand(ctx context.Context, event Event) error {
 	if !w.yield(event, nil) {
 		return errLoopLeft
 	}
-	w.bookmark.handle(event.Next)
+	w.saver.Handled(event.Next)
 	return nil
 }

@@ -127,3 +127,25 @@ func (q *Queue) startAt(ctx context.Context, from, now int64) (int64, error) {
 func (q *Queue) cursor(c ledger.Cursor, now int64) Cursor {
 	return Cursor{Name: c.Name, Queue: q.name, Next: c.Next, Behind: max(now+1-c.Next, 0), Saved: c.At.Std()}
 }
+
+// openCursor writes a watcher's cursor with a new writer ID. That stores the name if it is new. It
+// also makes the store refuse the saves of any earlier watcher, even those that are in flight.
+func (q *Queue) openCursor(ctx context.Context, options WatchOptions) (opened ledger.Cursor, err error) {
+	writer := rand.Text()
+	err = q.changeCursor(ctx, options.Name, func(ctx context.Context, old ledger.Cursor, now int64) (err error) {
+		next := old.Next
+		if !old.Exists() {
+			next, err = q.startAt(ctx, options.From, now)
+			if options.Rebuild && errors.Is(err, ErrCompacted) {
+				next, err = options.From, nil
+			}
+		} else if next == 0 {
+			err = errors.New("the stored position cannot be decoded; move or delete the cursor")
+		}
+		if err == nil {
+			opened, err = q.ledger.SaveCursor(ctx, old, next, writer)
+		}
+		return err
+	})
+	return opened, err
+}

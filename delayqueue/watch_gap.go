@@ -11,7 +11,7 @@ func (w *watcher) explainGap(err error) error {
 	switch {
 	case w.selects != nil:
 		return fmt.Errorf("%w, and the replay is at %d", err, w.next)
-	case w.bookmark != nil:
+	case w.saver != nil:
 		return fmt.Errorf("%w, and the cursor is at %d; rebuild the gap, or move the cursor past it", err, w.next)
 	default:
 		return fmt.Errorf("%w, and the watch is at %d; rebuild the gap, or skip it", err, w.next)
@@ -40,6 +40,6 @@ func (w *watcher) rebuild(ctx context.Context, gap Gap) error {
 		}
 	}
 	w.next = gap.To + 1
-	w.bookmark.handle(w.next)
+	w.saver.Handled(w.next)
 	return nil
 }

@@ -14,12 +14,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
+	"github.com/delayq/delayq/delayqueue/internal/parallel"
 )
 
 const (
 	// A batch of copies is stored once it has this many tasks, or [chunk.Bytes] of
 	// payloads and headers.
-	rerunBatchTasks = 4 * bulkWidth
+	rerunBatchTasks = 4 * parallel.MaxWrites
 	// rerunMemory is how many runs are remembered. Past that the store still
 	// refuses a second copy, and the run is reported again.
 	rerunMemory = 1 << 18

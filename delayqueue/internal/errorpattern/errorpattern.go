@@ -1,42 +1,15 @@
-package delayqueue
+// Package errorpattern removes the parts of an error's text that differ from task to task, so that
+// errors with the same cause can be counted together.
+package errorpattern
 
 import (
-	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 )
 
-const (
-	// maxPatternLength is how many characters of an error its pattern has.
-	maxPatternLength = 200
-	// noMessage stands for an error that is empty, or is no longer in the task's history.
-	noMessage = "(no message)"
-)
-
-// lastFailure returns the latest attempt that failed, was lost or had expired, and whether the
-// task has failed at all. Its Error is never empty.
-func (t *Task) lastFailure() (Attempt, bool) {
-	for _, a := range slices.Backward(t.History) {
-		if a.Outcome == OutcomeFailed || a.Outcome == OutcomeLost || a.Outcome == OutcomeExpired {
-			a.Error = cmp.Or(strings.TrimSpace(a.Error), noMessage)
-			return a, true
-		}
-	}
-	return Attempt{Error: noMessage}, t.State == StateDead || t.isRetrying()
-}
-
-// isRetrying reports whether the task waits, and has used an attempt.
-func (t *Task) isRetrying() bool {
-	return (t.State == StateScheduled || t.State == StateReady) && t.Attempt > 0
-}
-
-// failedWith reports whether the task's last error, or the pattern of that, contains a text.
-func (t *Task) failedWith(text string) bool {
-	last, failed := t.lastFailure()
-	return failed && (strings.Contains(last.Error, text) || strings.Contains(errorPattern(last.Error), text))
-}
+// maxLength is the most characters that a pattern keeps.
+const maxLength = 200
 
 var (
 	// uuidOrEmail finds the parts that vary although they may have words with no digit.
@@ -45,9 +18,9 @@ var (
 	starsInARow = regexp.MustCompile(`\*([-+.:,]\*)+`)
 )
 
-// errorPattern returns the start of an error's main line, with a "*" for each part that varies from
+// Of returns the start of an error's main line, with a "*" for each part that varies from
 // task to task: a word that has a digit, a UUID, or an email address.
-func errorPattern(text string) string {
+func Of(text string) string {
 	text = lineWithCause(text)
 	if strings.Contains(text, "@") || strings.Count(text, "-") >= 4 {
 		text = uuidOrEmail.ReplaceAllLiteralString(text, "*")
@@ -65,8 +38,8 @@ func errorPattern(text string) string {
 		text = rest
 	}
 	pattern := []rune(strings.Join(strings.Fields(starsInARow.ReplaceAllLiteralString(folded.String(), "*")), " "))
-	if len(pattern) > maxPatternLength {
-		return string(pattern[:maxPatternLength]) + "…"
+	if len(pattern) > maxLength {
+		return string(pattern[:maxLength]) + "…"
 	}
 	return string(pattern)
 }
