@@ -128,7 +128,7 @@ func (l exportLine) checkGroupRules() error {
 		return fmt.Errorf("there are %d rules of groups, and the limit is %d", len(l.GroupRules), MaxGroupRules)
 	}
 	for pattern, r := range l.GroupRules {
-		err := GroupRule{Pattern: pattern, Concurrency: r.Concurrency, Rate: r.Rate, Ordered: r.Ordered}.Validate()
+		err := GroupRule{Pattern: pattern, Concurrency: r.Concurrency, Rate: r.Rate, Ordered: r.Ordered}.validate()
 		if r.PauseOnly && r != (layout.GroupRule{Paused: true, PauseOnly: true}) {
 			err = errors.New("it is marked as only a pause, and is not")
 		}

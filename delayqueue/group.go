@@ -43,8 +43,7 @@ type GroupRule struct {
 	Ordered bool `json:"ordered"`
 }
 
-// Validate returns the [ErrInvalid] that setting the rule would, or nil.
-func (r GroupRule) Validate() error {
+func (r GroupRule) validate() error {
 	var err error
 	switch {
 	case r.Concurrency < 0 || r.Concurrency > maxGroupConcurrency:
@@ -71,7 +70,7 @@ type GroupRuleInfo struct {
 // Once it has returned, no task is claimed under the old rule. Attempts that were claimed before
 // go on, and may not be counted against the new limits.
 func (q *Queue) SetGroup(ctx context.Context, rule GroupRule) error {
-	err := rule.Validate()
+	err := rule.validate()
 	if err == nil {
 		_, err = q.changeRule(ctx, rule.Pattern, func(r layout.GroupRule) layout.GroupRule {
 			r.Concurrency, r.Rate, r.Ordered, r.PauseOnly = rule.Concurrency, rule.Rate, rule.Ordered, false

@@ -45,16 +45,6 @@ func (q *Queue) ApplySchedules(ctx context.Context, set ScheduleSet, options App
 	return result, nil
 }
 
-// ScheduleSetVersion returns a set's version, or zero if it was never applied. The empty
-// name stands for [DefaultSet].
-func (q *Queue) ScheduleSetVersion(ctx context.Context, name string) (version int64, err error) {
-	set := ScheduleSet{Name: name}
-	if err = set.checkHead(); err == nil {
-		version, err = q.setVersion(ctx, set.name())
-	}
-	return version, fail("read set", set.name(), err)
-}
-
 // application is one call of [Queue.ApplySchedules].
 type application struct {
 	queue   *Queue

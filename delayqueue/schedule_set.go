@@ -51,7 +51,8 @@ type ApplyOptions struct {
 // ApplyResult says what [Queue.ApplySchedules] did, or would do in a dry run.
 type ApplyResult struct {
 	Set string `json:"set"`
-	// Version is the set's version after the call.
+	// Version is the set's version after the call. To only read it, apply a [ScheduleSet] that has
+	// nothing but the name, in a dry run.
 	Version int64 `json:"version"`
 	// Outdated says that the list was not applied, because the set has a higher version, or because
 	// another list took the set during the call, perhaps after some writes. Schedules is then empty.

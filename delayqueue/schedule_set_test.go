@@ -107,9 +107,7 @@ func TestAnOldReplicaChangesNothing(t *testing.T) {
 		equal(w, "the revision", w.revision(), before)
 
 		equal(w, "a reset", w.apply(setOf(1, "old"), delayqueue.ApplyOptions{ResetVersion: true}), "old added, new kept")
-		version, err := w.q.ScheduleSetVersion(w.ctx, "app")
-		w.check(err)
-		equal(w, "the version after it", version, 1)
+		equal(w, "the version after it", w.apply(setOf(0, "old"), pruning), "outdated by 1")
 	})
 }
 

@@ -31,7 +31,7 @@ that were moved already would be moved a second time.`,
 	flags.add(cmd)
 	cmd.Args = arguments(0, 0, "no arguments (--by gives the time, and 'delayq reschedule' moves one task)")
 	cmd.Flag("state").Usage = "only tasks in a `STATE`: scheduled or ready"
-	cmd.Flags().Var(parse.Into(&flags.options.By, when.Offset), "by", "later by a `DURATION` such as 2h, or earlier if it is negative")
+	cmd.Flags().Var(parse.Into(&flags.options.By, when.SignedDuration), "by", "later by a `DURATION` such as 2h, or earlier if it is negative")
 	cmd.Flags().Var(parse.Into(&flags.options.Undo, parse.NonEmpty), "continue", "finish the interrupted shift that printed this `TOKEN`")
 	return cmd
 }

@@ -38,7 +38,16 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 	flags.Var(parse.Into(&f.skip, parse.PositiveInt), "skip", "skip the file's first `N` tasks, to go on after an interruption")
 	flags.Var(parse.Into(&f.options.Columns, f.addColumn), "column", "take a field from a table's column, as `FIELD=NAME`; repeat it for each field")
 	flags.BoolVar(&f.options.PayloadFromColumns, "payload-from-columns", false, "make each payload a JSON object of the columns that fill no field")
-	flags.Var(parse.Into(&f.options.DateOrder, when.ParseDateOrder), "date-order", "the `ORDER` of the file's dates such as 03/04/2030: dmy or mdy")
+	flags.Var(parse.Into(&f.options.DateOrder, dateOrder), "date-order", "the `ORDER` of the file's dates such as 03/04/2030: dmy or mdy")
+}
+
+// dateOrder reads "dmy" or "mdy", in any letter case.
+func dateOrder(text string) (when.DateOrder, error) {
+	order := when.DateOrder(strings.ToLower(text))
+	if order != when.DayFirst && order != when.MonthFirst {
+		return "", errors.New("write dmy if the day comes first, or mdy if the month does; a date that starts with its year needs neither")
+	}
+	return order, nil
 }
 
 // addColumn returns the columns so far, and one more.

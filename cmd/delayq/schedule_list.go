@@ -136,10 +136,12 @@ func printScheduleFile(ctx context.Context, cmd *cobra.Command, q *delayqueue.Qu
 		return 0, failure.Invalid("a file holds one set, and the queue has these: %.500s; choose one with --set, or give --no-set",
 			strings.Join(slices.Sorted(maps.Keys(owners)), ", "))
 	}
-	// A file with a lower version would be outdated.
-	if set.Version, err = q.ScheduleSetVersion(ctx, set.Name); err != nil {
+	// A file with a lower version than the set's would be outdated. A dry run tells that version.
+	stored, err := q.ApplySchedules(ctx, delayqueue.ScheduleSet{Name: set.Name}, delayqueue.ApplyOptions{DryRun: true})
+	if err != nil {
 		return 0, err
 	}
+	set.Version = stored.Version
 	if unowned > 0 {
 		stderr.Note(cmd, "Schedules that are in no set: %d. Applying the file adds them to the set %s.", unowned, cmp.Or(set.Name, delayqueue.DefaultSet))
 	}

@@ -134,8 +134,8 @@ func FuzzParseDialect(f *testing.F) {
 		if e.Warning() != "" && dialect != "" {
 			t.Errorf("Warning = %q, want none with a dialect", e.Warning())
 		}
-		if gap, found := e.GapUpTo(40 * day); found && gap < time.Second {
-			t.Errorf("GapUpTo = %v, want at least a second", gap)
+		if gap, found := e.ShortestGap(40 * day); found && gap < time.Second {
+			t.Errorf("ShortestGap = %v, want at least a second", gap)
 		}
 		checkPlain(t, e, expr, at(t, "2027-03-28T00:00:00Z"))
 	})

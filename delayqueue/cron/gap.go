@@ -14,23 +14,25 @@ const noGap = math.MaxInt64 / secondsPerDay
 // calendarCycle is the years after which dates fall on the same weekdays for good.
 const calendarCycle = 400
 
-// GapUpTo returns the shortest time between two ticks in a row, if that is at
+// ShortestGap returns the shortest time between two ticks in a row, if that is at
 // most limit. It goes by the wall clock, as if the clocks never changed, and
 // does not depend on the current time: years that are over count too.
 //
+// A schedule's jitter must be shorter than that gap.
+//
 // It looks at dates only if the gap from one day's last tick to another's first
 // could be the answer, so a short limit is cheaper than a long one.
-func (e *Expr) GapUpTo(limit time.Duration) (gap time.Duration, found bool) {
-	seconds, found := e.pattern.gapUpTo(int64(limit / time.Second))
+func (e *Expr) ShortestGap(limit time.Duration) (gap time.Duration, found bool) {
+	seconds, found := e.pattern.shortestGap(int64(limit / time.Second))
 	if !found {
 		return 0, false
 	}
 	return time.Duration(seconds) * time.Second, true
 }
 
-func (i interval) gapUpTo(limit int64) (int64, bool) { return int64(i), int64(i) <= limit }
+func (i interval) shortestGap(limit int64) (int64, bool) { return int64(i), int64(i) <= limit }
 
-func (c calendar) gapUpTo(limit int64) (int64, bool) {
+func (c calendar) shortestGap(limit int64) (int64, bool) {
 	// Going up from seconds, width is the time from the first tick to the last
 	// within one unit. Two units that are n apart leave n units less that width.
 	gap, width := int64(noGap), int64(0)

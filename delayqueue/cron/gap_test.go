@@ -36,7 +36,7 @@ var gaps = []struct {
 	{cron.Quartz, "0 0 0 1 1 ? 2030", 0},
 }
 
-func TestGapUpTo(t *testing.T) {
+func TestShortestGap(t *testing.T) {
 	t.Parallel()
 	for _, c := range gaps {
 		e := mustParseDialect(t, c.expr, "Europe/Berlin", c.dialect)
@@ -45,8 +45,8 @@ func TestGapUpTo(t *testing.T) {
 			if limit < want {
 				want = 0
 			}
-			if gap, found := e.GapUpTo(limit); gap != want || found != (want > 0) {
-				t.Errorf("%q: GapUpTo(%v) = %v, %t, want %v", c.expr, limit, gap, found, want)
+			if gap, found := e.ShortestGap(limit); gap != want || found != (want > 0) {
+				t.Errorf("%q: ShortestGap(%v) = %v, %t, want %v", c.expr, limit, gap, found, want)
 			}
 		}
 	}
@@ -79,19 +79,19 @@ func TestGapAgreesWithNext(t *testing.T) {
 	for range 150 {
 		e, name := randomExpr(r, "UTC")
 		want := shortestGap(e)
-		if gap, found := e.GapUpTo(365 * day); found != (want <= 365*day) || (found && gap != want) {
-			t.Errorf("%s: GapUpTo = %v, %t, want %v", name, gap, found, want)
+		if gap, found := e.ShortestGap(365 * day); found != (want <= 365*day) || (found && gap != want) {
+			t.Errorf("%s: ShortestGap = %v, %t, want %v", name, gap, found, want)
 		}
 	}
 }
 
-func BenchmarkGapUpTo(b *testing.B) {
+func BenchmarkShortestGap(b *testing.B) {
 	for _, c := range gaps {
 		e := mustParseDialect(b, c.expr, "Europe/Berlin", c.dialect)
 		for _, limit := range []time.Duration{3 * time.Hour, noLimit} {
 			b.Run(c.expr+" "+limit.String(), func(b *testing.B) {
 				for b.Loop() {
-					e.GapUpTo(limit)
+					e.ShortestGap(limit)
 				}
 			})
 		}

@@ -36,8 +36,8 @@ type pattern interface {
 	end() (second int64, ok bool)
 	// plain writes the pattern in delayq's own dialect.
 	plain() (expr string, ok bool)
-	// gapUpTo is [Expr.GapUpTo] in seconds.
-	gapUpTo(limit int64) (gap int64, found bool)
+	// shortestGap is [Expr.ShortestGap] in seconds.
+	shortestGap(limit int64) (gap int64, found bool)
 }
 
 func parse(expr, zoneOption string, dialect Dialect) (*Expr, error) {

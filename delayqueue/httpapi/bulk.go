@@ -36,7 +36,7 @@ func (b *bulkRequest) UnmarshalJSON(body []byte) error {
 
 func (b *bulkRequest) options() (delayqueue.BulkOptions, error) {
 	filter, filterErr := filterOf(b.Filter)
-	by, byErr := taskjson.ReadOffset("by", b.By)
+	by, byErr := taskjson.ReadSignedDuration("by", b.By)
 	over, overErr := taskjson.ReadDuration("over", b.Over)
 	options := delayqueue.BulkOptions{Filter: filter, All: b.All, DryRun: b.DryRun, IfRevision: b.IfRevision, By: by, Over: over, Undo: b.Undo}
 	return options, cmp.Or(filterErr, byErr, overErr)

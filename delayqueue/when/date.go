@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strings"
 	"time"
 )
 
@@ -34,15 +33,6 @@ var (
 
 func datePattern(date string) *regexp.Regexp {
 	return regexp.MustCompile(`^` + date + `\.?(?:(?:T|,? )(.+))?$`)
-}
-
-// ParseDateOrder reads "dmy" or "mdy", in any letter case.
-func ParseDateOrder(text string) (DateOrder, error) {
-	order := DateOrder(strings.ToLower(text))
-	if order != DayFirst && order != MonthFirst {
-		return "", errors.New("write dmy if the day comes first, or mdy if the month does; a date that starts with its year needs neither")
-	}
-	return order, nil
 }
 
 // cutDate returns the date that text starts with, as midnight in UTC, and the time of day after it.

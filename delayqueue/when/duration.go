@@ -48,6 +48,15 @@ func Duration(text string) (time.Duration, error) {
 	return total, nil
 }
 
+// SignedDuration is like [Duration], but the text may start with a sign, as in "-2h" or "+1d".
+func SignedDuration(text string) (time.Duration, error) {
+	if rest, negative := strings.CutPrefix(text, "-"); negative {
+		d, err := Duration(rest)
+		return -d, err
+	}
+	return Duration(strings.TrimPrefix(text, "+"))
+}
+
 // term returns the length of a number of units, unless that overflows.
 func term(number, unit string) (time.Duration, bool) {
 	scale, long := hoursIn[unit]

@@ -58,7 +58,7 @@ func (d Definition) checkJitter() error {
 	if d.Details.Jitter == 0 {
 		return nil
 	}
-	if gap, found := d.Parsed.GapUpTo(d.Details.Jitter); found {
+	if gap, found := d.Parsed.ShortestGap(d.Details.Jitter); found {
 		return fmt.Errorf("%w: the jitter is %v, and %q has ticks that are %v apart; make the jitter shorter than that",
 			backend.ErrInvalid, d.Details.Jitter, d.Written(), gap)
 	}

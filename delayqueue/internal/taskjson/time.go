@@ -20,9 +20,9 @@ func ReadDuration(name, text string) (time.Duration, error) {
 	return readDuration(name, text, when.Duration)
 }
 
-// ReadOffset is [ReadDuration] for one that may be negative.
-func ReadOffset(name, text string) (time.Duration, error) {
-	return readDuration(name, text, when.Offset)
+// ReadSignedDuration is [ReadDuration] for one that may be negative.
+func ReadSignedDuration(name, text string) (time.Duration, error) {
+	return readDuration(name, text, when.SignedDuration)
 }
 
 func readDuration(name, text string, parse func(string) (time.Duration, error)) (time.Duration, error) {
