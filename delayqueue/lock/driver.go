@@ -7,28 +7,28 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/format"
-	"github.com/delayq/delayq/delayqueue/internal/hold"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
+	"github.com/delayq/delayq/delayqueue/internal/locking"
 	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
 var errNoStore = fmt.Errorf("%w: the store is nil", backend.ErrInvalid)
 
 // driver takes one lock under the prefix that all locks share.
-type driver struct{ hold.StoreDriver }
+type driver struct{ locking.StoreDriver }
 
 func newDriver(store backend.Store, name string, options Options) (driver, error) {
 	if store == nil {
 		return driver{}, lockerr.For(name)(errNoStore)
 	}
-	resolved, err := hold.Resolve(name, hold.Options(options))
-	return driver{hold.StoreDriver{Store: store, Keys: layout.NewLockKeys(resolved.Prefix, name), Options: resolved}}, lockerr.For(name)(err)
+	resolved, err := locking.Resolve(name, locking.Options(options))
+	return driver{locking.StoreDriver{Store: store, Keys: layout.NewLockKeys(resolved.Prefix, name), Options: resolved}}, lockerr.For(name)(err)
 }
 
 // observer is a store that counts contention, as that of package metrics does.
 type observer interface{ ObserveLock(taken bool) }
 
-func (d driver) Take(ctx context.Context) (hold.Claim, error) {
+func (d driver) Take(ctx context.Context) (locking.Ownership, error) {
 	if err := format.Check(ctx, d.Store, d.Options.Prefix); err != nil {
 		return nil, err
 	}

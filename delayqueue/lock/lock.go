@@ -13,7 +13,7 @@ import (
 	"context"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/locking"
 	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
@@ -21,30 +21,30 @@ import (
 var (
 	// ErrHeld means that the lock has a holder, or that the last one's AtLeast has
 	// not passed.
-	ErrHeld = hold.ErrHeld
+	ErrHeld = locking.ErrHeld
 	// ErrLost means that the lock could not be renewed in time, or was removed.
-	ErrLost = hold.ErrLost
+	ErrLost = locking.ErrLost
 	// ErrOverrun means that AtMost has passed. It also matches [ErrLost].
-	ErrOverrun = hold.ErrOverrun
+	ErrOverrun = locking.ErrOverrun
 )
 
 // Lock is a lock that was taken. It is renewed in the background until it is
 // released or lost, and is safe for concurrent use.
-type Lock hold.Lock
+type Lock locking.Lock
 
 // Token is the fencing token, which is higher for each later holder. A resource
 // that refuses tokens below the highest it has seen is safe from a holder whose
 // process was paused.
-func (l *Lock) Token() int64 { return (*hold.Lock)(l).Token() }
+func (l *Lock) Token() int64 { return (*locking.Lock)(l).Token() }
 
 // Context ends when the lock is released, and before the lock can expire. In the
 // second case its [context.Cause] matches [ErrLost].
-func (l *Lock) Context() context.Context { return (*hold.Lock)(l).Context() }
+func (l *Lock) Context() context.Context { return (*locking.Lock)(l).Context() }
 
 // Release ends the lock's context and frees the lock, apart from what is left of
 // AtLeast. It never frees a later holder's lock, and calling it again is safe.
 // After an error the lock ends with its lease.
-func (l *Lock) Release(ctx context.Context) error { return (*hold.Lock)(l).Release(ctx) }
+func (l *Lock) Release(ctx context.Context) error { return (*locking.Lock)(l).Release(ctx) }
 
 // Try takes a lock, or returns [ErrHeld] at once. A name is 1 to 64 letters,
 // digits, ".", "_" and "-". The context bounds only the taking: the caller must
@@ -54,7 +54,7 @@ func Try(ctx context.Context, store backend.Store, name string, options Options)
 	if err != nil {
 		return nil, err
 	}
-	held, err := hold.Try(ctx, d, lockerr.For(name), d.Options)
+	held, err := locking.Try(ctx, d, lockerr.For(name), d.Options)
 	return (*Lock)(held), err
 }
 
@@ -65,7 +65,7 @@ func Acquire(ctx context.Context, store backend.Store, name string, options Opti
 	if err != nil {
 		return nil, err
 	}
-	held, err := hold.Acquire(ctx, d, lockerr.For(name), d.Options)
+	held, err := locking.Acquire(ctx, d, lockerr.For(name), d.Options)
 	return (*Lock)(held), err
 }
 
@@ -80,5 +80,5 @@ func Run(ctx context.Context, store backend.Store, name string, options Options,
 	if err != nil {
 		return err
 	}
-	return hold.Run(ctx, d, lockerr.For(name), d.Options, job)
+	return locking.Run(ctx, d, lockerr.For(name), d.Options, job)
 }

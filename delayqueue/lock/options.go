@@ -3,7 +3,7 @@ package lock
 import (
 	"time"
 
-	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/locking"
 	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
@@ -30,11 +30,11 @@ type Options struct {
 
 // Grace is the time that a job has to stop in, from the end of the lock's context
 // until the lock can expire. It is a fifth of the lease.
-func (o Options) Grace() time.Duration { return hold.Options(o).Grace() }
+func (o Options) Grace() time.Duration { return locking.Options(o).Grace() }
 
 // Validate returns the error that taking a lock would if the options or its name
 // break a limit, or nil.
 func (o Options) Validate(name string) error {
-	_, err := hold.Resolve(name, hold.Options(o))
+	_, err := locking.Resolve(name, locking.Options(o))
 	return lockerr.For(name)(err)
 }

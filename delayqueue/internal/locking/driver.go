@@ -1,9 +1,9 @@
-// Package hold has the rules that every kind of lock shares: renewal, the local
+// Package locking has the rules that every kind of lock shares: renewal, the local
 // deadline, the longest time, waiting, and running a job.
 //
 // A kind of lock calls [Resolve], builds a [Driver] from the result, and
 // passes both to [Try], [Acquire] or [Run].
-package hold
+package locking
 
 import (
 	"context"
@@ -29,7 +29,7 @@ type Driver interface {
 	// Take settles a write of unknown outcome itself, by reading the holder back.
 	// [Acquire] waits out an error that wraps [backend.ErrUnavailable] or
 	// [backend.ErrOutcomeUnknown], and gives up on any other.
-	Take(ctx context.Context) (Claim, error)
+	Take(ctx context.Context) (Ownership, error)
 }
 
 // Watcher is a [Driver] that can tell when to try again. Any other is polled, at
@@ -40,10 +40,10 @@ type Watcher interface {
 	AwaitFree(ctx context.Context) error
 }
 
-// Claim is one successful Take. Its methods are never called at the same time,
+// Ownership is one successful Take. Its methods are never called at the same time,
 // and must leave a later holder's lock alone.
-type Claim interface {
-	// Token is higher than that of every earlier claim on the lock.
+type Ownership interface {
+	// Token is higher than that of every earlier ownership on the lock.
 	Token() int64
 	// Renew keeps the lock for Lease from now, without cutting AtLeast short. An
 	// error that wraps [ErrLost] ends the hold, and any other is retried.

@@ -1,4 +1,4 @@
-package hold
+package locking
 
 import (
 	"context"
@@ -11,10 +11,10 @@ import (
 
 // Lock is a lock that was taken. Package lock documents its methods.
 type Lock struct {
-	fail    Fail
-	claim   Claim
-	token   int64
-	options Options
+	fail      Fail
+	ownership Ownership
+	token     int64
+	options   Options
 	// asked is from before the lock was taken, so no lease began earlier.
 	asked time.Time
 
@@ -28,8 +28,8 @@ type Lock struct {
 	freeErr error
 }
 
-func newLock(ctx context.Context, claim Claim, fail Fail, options Options, asked time.Time) *Lock {
-	l := &Lock{fail: fail, claim: claim, token: claim.Token(), options: options, asked: asked, freed: make(chan struct{})}
+func newLock(ctx context.Context, ownership Ownership, fail Fail, options Options, asked time.Time) *Lock {
+	l := &Lock{fail: fail, ownership: ownership, token: ownership.Token(), options: options, asked: asked, freed: make(chan struct{})}
 	ctx = context.WithoutCancel(ctx)
 	l.held, l.end = context.WithCancelCause(ctx)
 	l.releasing, l.release = context.WithCancel(ctx)
@@ -74,7 +74,7 @@ func (l *Lock) keepAlive() {
 }
 
 func (l *Lock) renew(ctx context.Context) error {
-	err := l.claim.Renew(ctx)
+	err := l.ownership.Renew(ctx)
 	if errors.Is(err, ErrLost) {
 		l.end(l.fail(err))
 	}
@@ -85,5 +85,5 @@ func (l *Lock) renew(ctx context.Context) error {
 func (l *Lock) free(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, l.options.Lease)
 	defer cancel()
-	return l.claim.Release(ctx, max(0, l.options.AtLeast-time.Since(l.asked)))
+	return l.ownership.Release(ctx, max(0, l.options.AtLeast-time.Since(l.asked)))
 }

@@ -1,4 +1,4 @@
-package hold
+package locking
 
 import (
 	"context"
@@ -26,7 +26,7 @@ type StoreDriver struct {
 var _ Watcher = StoreDriver{}
 
 // Take looks before it writes, so that a held lock costs the store no lease.
-func (d StoreDriver) Take(ctx context.Context) (Claim, error) {
+func (d StoreDriver) Take(ctx context.Context) (Ownership, error) {
 	entries, _, err := d.read(ctx)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (d StoreDriver) Take(ctx context.Context) (Claim, error) {
 	if slices.ContainsFunc(entries, backend.Entry.Exists) {
 		return nil, refusal(entries)
 	}
-	c := &storeClaim{StoreDriver: d}
+	c := &storeOwnership{StoreDriver: d}
 	if err := c.take(ctx); err != nil {
 		c.abandon(ctx)
 		return nil, err
@@ -70,14 +70,14 @@ func refusal(entries []backend.Entry) error {
 	return fmt.Errorf("%w for at least %v since %q took it", ErrHeld, last.AtLeast, last.Owner)
 }
 
-// storeClaim is one hold. Its lease is its identity: no other hold shares it.
-type storeClaim struct {
+// storeOwnership is one hold. Its lease is its identity: no other hold shares it.
+type storeOwnership struct {
 	StoreDriver
 	lease, minimum backend.Lease
 	token          int64
 }
 
-func (c *storeClaim) take(ctx context.Context) error {
+func (c *storeOwnership) take(ctx context.Context) error {
 	change, err := c.prepare(ctx)
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (c *storeClaim) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A refusal is this claim's own doing if an earlier send went unanswered, so
+	// A refusal is this ownership's own doing if an earlier send went unanswered, so
 	// the key decides and not the guards.
 	holder := outcomes[0].Entries[0]
 	if holder.Lease != c.lease {
@@ -104,7 +104,7 @@ func (c *storeClaim) take(ctx context.Context) error {
 }
 
 // prepare grants the leases, and returns the change that takes the lock.
-func (c *storeClaim) prepare(ctx context.Context) (change backend.Change, err error) {
+func (c *storeOwnership) prepare(ctx context.Context) (change backend.Change, err error) {
 	if c.lease, err = c.Store.Grant(ctx, c.Options.Lease); err != nil {
 		return change, err
 	}
@@ -125,7 +125,7 @@ func (c *storeClaim) prepare(ctx context.Context) (change backend.Change, err er
 }
 
 // abandon undoes a take that may have been applied, and stops one still on its way.
-func (c *storeClaim) abandon(ctx context.Context) {
+func (c *storeOwnership) abandon(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.Options.Grace())
 	defer cancel()
 	for _, lease := range []backend.Lease{c.minimum, c.lease} {
@@ -135,10 +135,10 @@ func (c *storeClaim) abandon(ctx context.Context) {
 	}
 }
 
-func (c *storeClaim) Token() int64 { return c.token }
+func (c *storeOwnership) Token() int64 { return c.token }
 
 // Renew also reads the key, since deleting that leaves the lease alive.
-func (c *storeClaim) Renew(ctx context.Context) error {
+func (c *storeOwnership) Renew(ctx context.Context) error {
 	err := c.Store.Renew(ctx, c.lease)
 	if errors.Is(err, backend.ErrLeaseLost) {
 		return fmt.Errorf("%w: its lease has ended", ErrLost)
@@ -155,7 +155,7 @@ func (c *storeClaim) Renew(ctx context.Context) error {
 
 // Release leaves AtLeast to the minimum's lease, but ends that once it has served:
 // a store may round a lease up, or stretch it after a fault.
-func (c *storeClaim) Release(ctx context.Context, keep time.Duration) error {
+func (c *storeOwnership) Release(ctx context.Context, keep time.Duration) error {
 	if c.minimum != 0 && keep == 0 {
 		_ = c.Store.Revoke(ctx, c.minimum) // it expires otherwise
 	}

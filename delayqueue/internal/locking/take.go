@@ -1,4 +1,4 @@
-package hold
+package locking
 
 import (
 	"context"
@@ -20,18 +20,18 @@ func Try(ctx context.Context, driver Driver, fail Fail, options Options) (*Lock,
 	asked := time.Now()
 	taking, cancel := context.WithTimeout(ctx, options.trusted())
 	defer cancel()
-	claim, err := driver.Take(taking)
+	ownership, err := driver.Take(taking)
 	late := time.Since(asked) >= options.trusted()
 	switch {
 	case late && err == nil:
-		_ = newLock(ctx, claim, fail, options, asked).Release(ctx) // its lease is nearly over
+		_ = newLock(ctx, ownership, fail, options, asked).Release(ctx) // its lease is nearly over
 		return nil, fail(errTooSlow)
 	case late && ctx.Err() == nil && errors.Is(err, context.DeadlineExceeded):
 		return nil, fail(errTooSlow)
 	case err != nil:
 		return nil, fail(err)
 	}
-	return newLock(ctx, claim, fail, options, asked), nil
+	return newLock(ctx, ownership, fail, options, asked), nil
 }
 
 // Acquire repeats [Try], through outages too, until it has the lock or ctx ends.

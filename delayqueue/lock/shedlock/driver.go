@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/locking"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
@@ -16,20 +16,20 @@ import (
 type driver struct {
 	store   Store
 	name    string
-	options hold.Options
+	options locking.Options
 }
 
 func newDriver(store Store, name string, options lock.Options) (driver, error) {
 	if store == nil {
 		return driver{}, lockerr.For(name)(invalid("the store is nil"))
 	}
-	resolved, err := hold.Resolve(name, hold.Options(options))
+	resolved, err := locking.Resolve(name, locking.Options(options))
 	return driver{store, name, resolved}, lockerr.For(name)(err)
 }
 
 // Take writes AtLeast into the first expiry, so that a crash cannot cut it short.
-func (d driver) Take(ctx context.Context) (hold.Claim, error) {
-	c := claim{driver: d, holder: d.store.sign(d.options.Owner), asked: time.Now()}
+func (d driver) Take(ctx context.Context) (locking.Ownership, error) {
+	c := ownership{driver: d, holder: d.store.sign(d.options.Owner), asked: time.Now()}
 	won, err := d.store.take(ctx, d.name, c.holder, max(d.options.Lease, d.options.AtLeast))
 	if err = classify(err); errors.Is(err, delayqueue.ErrUnavailable) || errors.Is(err, context.Canceled) {
 		won = c.settle(ctx)
@@ -44,8 +44,8 @@ func (d driver) Take(ctx context.Context) (hold.Claim, error) {
 	}
 }
 
-// claim is one hold. Its holder is its identity: no other hold shares it.
-type claim struct {
+// ownership is one hold. Its holder is its identity: no other hold shares it.
+type ownership struct {
 	driver
 	holder string
 	asked  time.Time
@@ -53,7 +53,7 @@ type claim struct {
 
 // settle reports whether a take that went unanswered has won. If that cannot be
 // told, or the caller has left, it gives up whatever was won.
-func (c claim) settle(ctx context.Context) bool {
+func (c ownership) settle(ctx context.Context) bool {
 	if won, err := c.store.holds(ctx, c.name, c.holder); err == nil {
 		return won
 	}
@@ -63,9 +63,9 @@ func (c claim) settle(ctx context.Context) bool {
 	return false
 }
 
-func (claim) Token() int64 { return 0 }
+func (ownership) Token() int64 { return 0 }
 
-func (c claim) Renew(ctx context.Context) error {
+func (c ownership) Renew(ctx context.Context) error {
 	held, err := c.store.expire(ctx, c.name, c.holder, max(c.options.Lease, c.options.AtLeast-time.Since(c.asked)))
 	if err == nil && !held {
 		return fmt.Errorf("%w: it has expired, or another process has changed it", lock.ErrLost)
@@ -73,7 +73,7 @@ func (c claim) Renew(ctx context.Context) error {
 	return classify(err)
 }
 
-func (c claim) Release(ctx context.Context, keep time.Duration) error {
+func (c ownership) Release(ctx context.Context, keep time.Duration) error {
 	_, err := c.store.expire(ctx, c.name, c.holder, keep)
 	return classify(err)
 }

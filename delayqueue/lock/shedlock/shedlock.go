@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/locking"
 	"github.com/delayq/delayq/delayqueue/lock"
 	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
@@ -41,7 +41,7 @@ func Try(ctx context.Context, store Store, name string, options lock.Options) (*
 	if err != nil {
 		return nil, err
 	}
-	held, err := hold.Try(ctx, d, lockerr.For(name), d.options)
+	held, err := locking.Try(ctx, d, lockerr.For(name), d.options)
 	return (*lock.Lock)(held), err
 }
 
@@ -51,7 +51,7 @@ func Acquire(ctx context.Context, store Store, name string, options lock.Options
 	if err != nil {
 		return nil, err
 	}
-	held, err := hold.Acquire(ctx, d, lockerr.For(name), d.options)
+	held, err := locking.Acquire(ctx, d, lockerr.For(name), d.options)
 	return (*lock.Lock)(held), err
 }
 
@@ -61,7 +61,7 @@ func Run(ctx context.Context, store Store, name string, options lock.Options, jo
 	if err != nil {
 		return err
 	}
-	return hold.Run(ctx, d, lockerr.For(name), d.options, job)
+	return locking.Run(ctx, d, lockerr.For(name), d.options, job)
 }
 
 func invalid(reason string) error { return fmt.Errorf("%w: %s", delayqueue.ErrInvalid, reason) }

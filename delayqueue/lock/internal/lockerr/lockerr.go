@@ -3,11 +3,11 @@ package lockerr
 
 import (
 	"github.com/delayq/delayq/delayqueue"
-	"github.com/delayq/delayq/delayqueue/internal/hold"
+	"github.com/delayq/delayq/delayqueue/internal/locking"
 )
 
 // For returns the function that names a lock in its errors.
-func For(name string) hold.Fail {
+func For(name string) locking.Fail {
 	return func(err error) error {
 		if err == nil {
 			return nil
