@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/delayq/delayq/delayqueue/internal/group"
+	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
 	"github.com/delayq/delayq/delayqueue/internal/parallel"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -72,7 +73,7 @@ func (q *Queue) rulesFor(ctx context.Context, requests []Request) (group.Rules, 
 	if !slices.ContainsFunc(requests, func(r Request) bool { return r.Group != "" }) {
 		return group.Rules{}, nil
 	}
-	return q.readRules(ctx)
+	return ledger.WithRetries(ctx, q.ledger.Rules)
 }
 
 // smallTask is how much larger than its request a duplicate in a batch may be, and keep its data.

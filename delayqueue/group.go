@@ -119,15 +119,6 @@ func (q *Queue) GroupRules(ctx context.Context) ([]GroupRuleInfo, error) {
 	return list, nil
 }
 
-// readRules reads the rules for a write that depends on them.
-func (q *Queue) readRules(ctx context.Context) (rules group.Rules, err error) {
-	err = ledger.Patiently(ctx, func(ctx context.Context) (err error) {
-		rules, err = q.ledger.Rules(ctx)
-		return err
-	})
-	return rules, err
-}
-
 func (q *Queue) setGroupPaused(ctx context.Context, pattern string, paused bool) error {
 	_, err := q.changeRule(ctx, pattern, func(r layout.GroupRule) layout.GroupRule {
 		r.Paused = paused

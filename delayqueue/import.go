@@ -188,7 +188,7 @@ func (q *Queue) restoreSets(ctx context.Context, versions map[string]int64) erro
 // an error it starts no more.
 func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
 	restore := func(id string, record layout.Record) error { return tally(id, q.restoreTask(ctx, id, record)) }
-	readRules := sync.OnceValues(func() (group.Rules, error) { return q.readRules(ctx) })
+	readRules := sync.OnceValues(func() (group.Rules, error) { return ledger.WithRetries(ctx, q.ledger.Rules) })
 	var ordered orderedTasks
 	defer ordered.Close()
 	writes := parallel.NewInserts(ctx)

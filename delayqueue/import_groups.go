@@ -49,10 +49,8 @@ func limitsClash(a, b layout.GroupRule) bool {
 // group goes on waiting for that one.
 func (q *Queue) restoreTask(ctx context.Context, id string, record layout.Record) error {
 	if record.Held {
-		var usage group.Usage
-		err := ledger.Patiently(ctx, func(ctx context.Context) (err error) {
-			usage, err = q.ledger.Usage(ctx, record.Group, group.Rule{Ordered: true})
-			return err
+		usage, err := ledger.WithRetries(ctx, func(ctx context.Context) (group.Usage, error) {
+			return q.ledger.Usage(ctx, record.Group, group.Rule{Ordered: true})
 		})
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/callback"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/errorpattern"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 	"github.com/delayq/delayq/delayqueue/internal/limit"
@@ -127,16 +128,13 @@ func (q *Queue) whereFailuresAre(f Filter) ([]ledger.Selection, error) {
 	return nil, fmt.Errorf("%w: errors are counted for dead, scheduled and ready tasks, not for %s ones", ErrInvalid, f.State)
 }
 
-func (q *Queue) countKeys(ctx context.Context, selections []ledger.Selection) (total int, err error) {
+func (q *Queue) countKeys(ctx context.Context, selections []ledger.Selection) (int, error) {
 	ranges := make([]backend.Range, len(selections))
 	for i, s := range selections {
 		ranges[i] = s.Range
 	}
-	counts, err := q.ledger.Store.Count(ctx, ranges...)
-	for _, count := range counts {
-		total += int(count)
-	}
-	return total, err
+	total, err := chunk.Total(ctx, q.ledger.Store, ranges...)
+	return int(total), err
 }
 
 // errorCounter adds up failed tasks.

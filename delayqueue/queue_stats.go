@@ -3,10 +3,10 @@ package delayqueue
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
@@ -138,13 +138,6 @@ func (q *Queue) Forecast(ctx context.Context, step time.Duration, steps int) ([]
 	for i, start := 0, q.ledger.Now(); i < steps; i, start = i+1, start.Add(step) {
 		ranges[i] = q.ledger.Keys.Due.Between(layout.Edge(start), layout.Edge(start.Add(step)))
 	}
-	var counts []int64
-	for some := range slices.Chunk(ranges, backend.MaxOperations) {
-		more, err := q.ledger.Store.Count(ctx, some...)
-		if err != nil {
-			return nil, fail("forecast", "", err)
-		}
-		counts = append(counts, more...)
-	}
-	return counts, nil
+	counts, err := chunk.Count(ctx, q.ledger.Store, ranges...)
+	return counts, fail("forecast", "", err)
 }

@@ -90,13 +90,11 @@ func (q *Queue) applySchedules(ctx context.Context, set ScheduleSet, options App
 	return plan, a.write(ctx, writer, plan)
 }
 
-func (q *Queue) setVersion(ctx context.Context, name string) (version int64, err error) {
-	err = ledger.Patiently(ctx, func(ctx context.Context) error {
+func (q *Queue) setVersion(ctx context.Context, name string) (int64, error) {
+	return ledger.WithRetries(ctx, func(ctx context.Context) (int64, error) {
 		set, _, err := q.ledger.ReadSet(ctx, name)
-		version = set.Version
-		return err
+		return set.Version, err
 	})
-	return version, err
 }
 
 func (q *Queue) takeSet(ctx context.Context, name string, set layout.Set, evenIfLower bool) (writer ledger.SetWriter, err error) {

@@ -40,14 +40,11 @@ func (s Schedule) definition() (schedule.Definition, error) {
 }
 
 // addQueueDefaults gives a definition the stored defaults, if it needs them.
-func (q *Queue) addQueueDefaults(ctx context.Context, d *schedule.Definition) error {
-	if !d.Details.OwnAttempts && !d.Details.OwnTimeout {
-		return nil
+func (q *Queue) addQueueDefaults(ctx context.Context, d *schedule.Definition) (err error) {
+	if d.Details.OwnAttempts || d.Details.OwnTimeout {
+		d.QueueDefaults, err = ledger.WithRetries(ctx, q.ledger.Defaults)
 	}
-	return ledger.Patiently(ctx, func(ctx context.Context) (err error) {
-		d.QueueDefaults, err = q.ledger.Defaults(ctx)
-		return err
-	})
+	return err
 }
 
 // publicSchedule is the inverse of [Schedule.definition].

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/delayq/delayq/backend"
@@ -58,7 +57,6 @@ func (e *exam) firstEvent(ctx context.Context, from, until int64) (time.Time, er
 }
 
 func (e *exam) isRecord(key string) bool {
-	path, _ := layout.Queues(e.prefix).Name(key)
-	queue, _, _ := strings.Cut(path, "/")
+	queue, _ := layout.QueueOf(e.prefix, key)
 	return e.keys(queue).Task.Range().Contains(key)
 }

@@ -34,10 +34,7 @@ func (c Claim) Encode() []byte { return encode(c, c.Unknown) }
 // DecodeClaim is the inverse of [Claim.Encode]. A damaged claim belongs to no
 // consumer, so the leader recovers its task.
 func DecodeClaim(value []byte) Claim {
-	c, unknown, err := decode[Claim](value)
-	if err != nil {
-		return Claim{}
-	}
+	c, unknown := decodeOrZero[Claim](value)
 	c.Unknown = unknown
 	return c
 }

@@ -66,15 +66,6 @@ func DecodeCleanup(value []byte) Cleanup {
 	return c
 }
 
-func decodeOrZero[T object](value []byte) (T, Unknown) {
-	decoded, unknown, err := decode[T](value)
-	if err != nil {
-		var zero T
-		return zero, ""
-	}
-	return decoded, unknown
-}
-
 // Scope is the queues that make room for each other.
 type Scope struct {
 	// Range holds all of their keys.

@@ -70,10 +70,7 @@ func (s Set) Encode() []byte { return encode(s, s.Unknown) }
 
 // DecodeSet is the inverse of [Set.Encode]. A damaged set has version zero, so that any apply mends it.
 func DecodeSet(value []byte) Set {
-	s, unknown, err := decode[Set](value)
-	if err != nil {
-		return Set{}
-	}
+	s, unknown := decodeOrZero[Set](value)
 	s.Unknown = unknown
 	return s
 }

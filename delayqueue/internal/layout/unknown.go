@@ -51,6 +51,16 @@ func decode[T object](text []byte) (T, Unknown, error) {
 	return value, unknown, err
 }
 
+// decodeOrZero is [decode] that returns the zero value for a text that is absent or damaged.
+func decodeOrZero[T object](value []byte) (T, Unknown) {
+	decoded, unknown, err := decode[T](value)
+	if err != nil {
+		var zero T
+		return zero, ""
+	}
+	return decoded, unknown
+}
+
 // unknownFields returns the part of a JSON object that a struct has no fields for.
 func unknownFields(text []byte, known reflect.Type) (Unknown, error) {
 	var fields map[string]json.RawMessage

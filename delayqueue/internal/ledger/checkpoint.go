@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -23,8 +22,7 @@ func (l *Ledger) Checkpoint(ctx context.Context, t *state.Task, data layout.Byte
 	}
 	defer done()
 	call := l.urgent.NewCall()
-	isConflict := func(err error) bool { return errors.Is(err, retry.ErrConflict) }
-	return doubted(call, retry.While(ctx, isConflict, func() error {
+	return doubted(call, retry.While(ctx, retry.Conflict, func() error {
 		outcome, err := call.Send(ctx, state.Checkpoint(&l.Keys, t, data))
 		switch {
 		case outcome.Applied:

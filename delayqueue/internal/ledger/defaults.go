@@ -91,11 +91,7 @@ func (l *Ledger) FillDefaults(ctx context.Context, task *state.NewTask) error {
 	if own.MaxAttempts != 0 && own.Timeout != 0 {
 		return nil
 	}
-	var stored layout.Defaults
-	err := retry.While(ctx, retry.Transient, func() (err error) {
-		stored, err = l.Defaults(ctx)
-		return err
-	})
+	stored, err := retry.Value(ctx, func() (layout.Defaults, error) { return l.Defaults(ctx) })
 	if err != nil {
 		return err
 	}

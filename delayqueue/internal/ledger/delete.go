@@ -26,7 +26,7 @@ var errDeleted = errors.New("the queue has been deleted")
 // checkUnused then returns nil. Progress is told how many tasks each commit has deleted.
 func (l *Ledger) Delete(ctx context.Context, checkUnused func(context.Context) error, progress func(tasks int) error) error {
 	d := &deletion{Ledger: l, checkUnused: checkUnused, progress: progress}
-	err := retry.While(ctx, func(err error) bool { return errors.Is(err, retry.ErrConflict) }, func() error { return d.begin(ctx) })
+	err := retry.While(ctx, retry.Conflict, func() error { return d.begin(ctx) })
 	if err != nil {
 		return err
 	}
@@ -129,11 +129,7 @@ func (d *deletion) run(ctx context.Context) error {
 // Its order gives watchers no events. They take a timer that goes without its record for a task
 // that is due, and an entry in Dead that goes with its record for a purge.
 func (d *deletion) pass(ctx context.Context) (left int64, err error) {
-	var began int64
-	err = Patiently(ctx, func(ctx context.Context) (err error) {
-		began, err = d.Revision(ctx)
-		return err
-	})
+	began, err := WithRetries(ctx, d.Revision)
 	for _, folder := range []layout.Folder{d.Keys.Timer.Folder, d.Keys.Task, d.Keys.Root} {
 		if err == nil {
 			err = d.deleteOlder(ctx, folder, began)
@@ -142,14 +138,7 @@ func (d *deletion) pass(ctx context.Context) (left int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	err = Patiently(ctx, func(ctx context.Context) error {
-		counts, err := d.Store.Count(ctx, d.Keys.Root.Range())
-		if err == nil {
-			left = counts[0]
-		}
-		return err
-	})
-	return left, err
+	return WithRetries(ctx, func(ctx context.Context) (int64, error) { return chunk.Total(ctx, d.Store, d.Keys.Root.Range()) })
 }
 
 // deleteOlder deletes the keys of a folder that were written up to a revision, but not those that close the queue.
@@ -176,22 +165,14 @@ func (d *deletion) deleteOlder(ctx context.Context, folder layout.Folder, revisi
 
 // nextPage lists keys, and reads one value to stand for the size of all that go with them.
 func (d *deletion) nextPage(ctx context.Context, pager *chunk.KeyPager) (page []backend.Entry, valueBytes int, err error) {
-	err = Patiently(ctx, func(ctx context.Context) (err error) {
-		page, err = pager.Next(ctx)
-		return err
-	})
+	page, err = WithRetries(ctx, pager.Next)
 	if err != nil || len(page) == 0 {
 		return nil, 0, err
 	}
-	err = Patiently(ctx, func(ctx context.Context) error {
-		sample, _, err := d.Store.Get(ctx, backend.Ref{Key: d.recordOrSelf(page[len(page)-1].Key)})
-		if err == nil {
-			valueBytes = len(sample[0].Value)
-		}
-		return err
-	})
-	pager.Saw(valueBytes)
-	return page, valueBytes, err
+	key := d.recordOrSelf(page[len(page)-1].Key)
+	sample, err := WithRetries(ctx, func(ctx context.Context) (backend.Entry, error) { return d.readKey(ctx, key) })
+	pager.Saw(len(sample.Value))
+	return page, len(sample.Value), err
 }
 
 // recordOrSelf returns the key of a timer's record, and any other key as it is.
@@ -220,7 +201,9 @@ func (d *deletion) deletesOf(entries []backend.Entry) (writes []backend.Write, r
 
 // commit makes some deletes in one revision. It goes straight to the store, since it is a batch already.
 func (d *deletion) commit(ctx context.Context, writes []backend.Write) error {
-	return Patiently(ctx, func(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	return retry.While(ctx, retry.Transient, func() error {
 		if err := d.closeOnceThereIsRoom(ctx); err != nil {
 			return err
 		}

@@ -2,9 +2,9 @@ package ledger
 
 import (
 	"context"
-	"slices"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
@@ -52,19 +52,10 @@ func (l *Ledger) dueHeads(ctx context.Context, lanes backend.Range, by layout.Ti
 }
 
 // CountDue returns how many tasks are due by a time in the lanes that have these heads.
-func (l *Ledger) CountDue(ctx context.Context, heads []layout.Entry, by layout.Time) (total int64, _ error) {
+func (l *Ledger) CountDue(ctx context.Context, heads []layout.Entry, by layout.Time) (int64, error) {
 	ranges := make([]backend.Range, len(heads))
 	for i, head := range heads {
 		ranges[i] = l.Keys.Lane.Between(layout.LaneStart(head.Group, head.Priority), layout.LaneAfter(head.Group, head.Priority, by))
 	}
-	for some := range slices.Chunk(ranges, backend.MaxOperations) {
-		counts, err := l.Store.Count(ctx, some...)
-		if err != nil {
-			return 0, err
-		}
-		for _, count := range counts {
-			total += count
-		}
-	}
-	return total, nil
+	return chunk.Total(ctx, l.Store, ranges...)
 }

@@ -187,6 +187,15 @@ func (l *Ledger) Current(ctx context.Context, id string) (t state.Task, err erro
 	return t, err
 }
 
+// readKey returns the present entry of one key.
+func (l *Ledger) readKey(ctx context.Context, key string) (backend.Entry, error) {
+	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: key})
+	if err != nil {
+		return backend.Entry{}, err
+	}
+	return entries[0], nil
+}
+
 // Revision returns the store's revision. It asks about a key of the queue's own,
 // since a login may be able to read no other.
 func (l *Ledger) Revision(ctx context.Context) (int64, error) {

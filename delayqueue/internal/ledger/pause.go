@@ -8,8 +8,8 @@ import (
 
 // Paused reports whether the queue refuses claims.
 func (l *Ledger) Paused(ctx context.Context) (bool, error) {
-	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Paused})
-	return err == nil && entries[0].Exists(), err
+	entry, err := l.readKey(ctx, l.Keys.Paused)
+	return entry.Exists(), err
 }
 
 // SetPaused pauses or resumes the queue. It writes nothing if that is already so.

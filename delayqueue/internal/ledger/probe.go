@@ -45,9 +45,6 @@ func (l *Ledger) ReplaceLeader(ctx context.Context, leader Member, probe int64) 
 
 // LastWritten returns the revision at which a key was last put, or zero if it is absent.
 func (l *Ledger) LastWritten(ctx context.Context, key string) (int64, error) {
-	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: key})
-	if err != nil {
-		return 0, err
-	}
-	return entries[0].Modified, nil
+	entry, err := l.readKey(ctx, key)
+	return entry.Modified, err
 }

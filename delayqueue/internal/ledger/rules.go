@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/group"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -75,10 +76,7 @@ func (l *Ledger) readRule(ctx context.Context, pattern string) (stored storedRul
 			stored.rule = layout.DecodeGroupRule(entries[1].Value)
 			return nil
 		}
-		counts, err := l.Store.Count(ctx, l.Keys.Rule.Range())
-		if err == nil {
-			stored.count = counts[0]
-		}
+		stored.count, err = chunk.Total(ctx, l.Store, l.Keys.Rule.Range())
 		return err
 	})
 	return stored, err

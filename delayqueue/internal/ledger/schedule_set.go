@@ -27,11 +27,8 @@ func (w SetWriter) UpdateSchedule(ctx context.Context, name string, transition s
 
 // ReadSet returns what was last applied to a set, and when. Both are zero if nothing was.
 func (l *Ledger) ReadSet(ctx context.Context, name string) (set layout.Set, revision int64, err error) {
-	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Set.Key(name)})
-	if err != nil {
-		return layout.Set{}, 0, err
-	}
-	return layout.DecodeSet(entries[0].Value), entries[0].Modified, nil
+	entry, err := l.readKey(ctx, l.Keys.Set.Key(name))
+	return layout.DecodeSet(entry.Value), entry.Modified, err
 }
 
 // TakeSet stores a set's version and digest, which refuses all further writes of any other list.

@@ -11,10 +11,9 @@ import (
 // inside the shortest retention, so a repeat always finds what an earlier try stored.
 const Timeout = state.MinRetention / 4
 
-// Patiently runs a step that is harmless to repeat, and waits out the store's passing faults
-// for as long as a write would.
-func Patiently(ctx context.Context, step func(context.Context) error) error {
+// WithRetries runs a step that is harmless to repeat. It retries temporary errors for up to [Timeout].
+func WithRetries[T any](ctx context.Context, step func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	return retry.While(ctx, retry.Transient, func() error { return step(ctx) })
+	return retry.Value(ctx, func() (T, error) { return step(ctx) })
 }

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 	"github.com/delayq/delayq/delayqueue/internal/retention"
 	"github.com/delayq/delayq/delayqueue/internal/retry"
@@ -26,11 +25,8 @@ func (l *Ledger) everyConsumerTrims(ctx context.Context) (bool, error) {
 
 // Dropped tells of the finished tasks that were lately deleted for lack of space.
 func (l *Ledger) Dropped(ctx context.Context) (layout.Dropped, error) {
-	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: l.Keys.Dropped})
-	if err != nil {
-		return layout.Dropped{}, err
-	}
-	return layout.DecodeDropped(entries[0].Value), nil
+	entry, err := l.readKey(ctx, l.Keys.Dropped)
+	return layout.DecodeDropped(entry.Value), err
 }
 
 // Trim deletes the oldest finished tasks that are over the queue's cap. It logs its errors.

@@ -82,11 +82,7 @@ func (c *storeOwnership) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var outcomes []backend.Outcome
-	err = retry.While(ctx, retry.Transient, func() (err error) {
-		outcomes, err = c.Store.Commit(ctx, change)
-		return err
-	})
+	outcomes, err := retry.Value(ctx, func() ([]backend.Outcome, error) { return c.Store.Commit(ctx, change) })
 	if errors.Is(err, backend.ErrLeaseLost) {
 		return fmt.Errorf("%w: a lease ended before the lock was taken", backend.ErrUnavailable)
 	}

@@ -7,7 +7,6 @@ package observe
 
 import (
 	"context"
-	"strings"
 	"sync"
 
 	"github.com/delayq/delayq/backend"
@@ -31,8 +30,7 @@ type Queue struct {
 
 // NewQueue returns a queue with no observers, and the store that it must commit to.
 func NewQueue(store backend.Store, keys layout.Keys) (*Queue, backend.Store) {
-	path, _ := layout.Queues(keys.Prefix).Name(string(keys.Root))
-	q := &Queue{Prefix: keys.Prefix, Name: strings.TrimSuffix(path, "/")}
+	q := &Queue{Prefix: keys.Prefix, Name: keys.Queue}
 	return q, queueStore{store, q}
 }
 

@@ -19,6 +19,9 @@ const (
 // was not applied, and may be decided again from a new reading.
 var ErrConflict = errors.New("other writes kept coming first")
 
+// Conflict reports whether err matches [ErrConflict].
+func Conflict(err error) bool { return errors.Is(err, ErrConflict) }
+
 // Transient reports whether err says only that the store did not answer.
 func Transient(err error) bool {
 	return errors.Is(err, backend.ErrUnavailable) || errors.Is(err, backend.ErrOutcomeUnknown)
@@ -53,6 +56,16 @@ func While(ctx context.Context, again func(error) bool, try func() error) error 
 			return err
 		}
 	}
+}
+
+// Value calls try until it succeeds, fails with an error that is not [Transient], or ctx ends. It
+// returns what the last call did.
+func Value[T any](ctx context.Context, try func() (T, error)) (value T, err error) {
+	err = While(ctx, Transient, func() (err error) {
+		value, err = try()
+		return err
+	})
+	return value, err
 }
 
 // Pause is a jittered wait that grows with each use. Its zero value is the

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/delayq/delayq/backend"
+	"github.com/delayq/delayq/delayqueue/internal/chunk"
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
@@ -80,7 +80,7 @@ func (m *Meter) Measure(ctx context.Context) (Usage, error) {
 func (m *Meter) reserve(ctx context.Context, space backend.Space) (int64, error) {
 	tasks, err := m.unfinishedInAllQueues(ctx)
 	if errors.Is(err, backend.ErrDenied) {
-		tasks, err = m.count(ctx, m.Keys.Due.Range(), m.Keys.Run.Range())
+		tasks, err = chunk.Total(ctx, m.Store, m.Keys.Due.Range(), m.Keys.Run.Range())
 	}
 	if err != nil || space.SelfCompacting {
 		return tasks * reservePerTask, err
@@ -89,7 +89,7 @@ func (m *Meter) reserve(ctx context.Context, space backend.Space) (int64, error)
 	if err != nil {
 		return 0, err
 	}
-	waiting, err := m.count(ctx, m.Keys.Due.Range())
+	waiting, err := chunk.Total(ctx, m.Store, m.Keys.Due.Range())
 	return max(tasks*reservePerTask, waiting*attempt), err
 }
 
@@ -106,26 +106,12 @@ func (m *Meter) unfinishedInAllQueues(ctx context.Context) (int64, error) {
 		}
 		indexes = append(indexes, keys.Due.Range(), keys.Run.Range())
 	}
-	tasks, err := m.count(ctx, indexes...)
+	tasks, err := chunk.Total(ctx, m.Store, indexes...)
 	if err != nil {
 		return 0, err
 	}
-	keys, err := m.count(ctx, rest...)
+	keys, err := chunk.Total(ctx, m.Store, rest...)
 	return tasks + keys/keysPerTask, err
-}
-
-// count returns the number of keys in some ranges together.
-func (m *Meter) count(ctx context.Context, ranges ...backend.Range) (total int64, err error) {
-	for some := range slices.Chunk(ranges, backend.MaxOperations) {
-		counts, err := m.Store.Count(ctx, some...)
-		if err != nil {
-			return 0, err
-		}
-		for _, n := range counts {
-			total += n
-		}
-	}
-	return total, nil
 }
 
 // attemptSize estimates the history that one attempt at a waiting task will write.

@@ -3,9 +3,9 @@ package taskjson
 import (
 	"encoding/json"
 	"time"
-	"unicode/utf8"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/delayqueue/internal/wire"
 )
 
 // Encode is the inverse of [Decode], including if_exists and max_delay. A Delay stays a "delay".
@@ -33,11 +33,7 @@ func Encode(r delayqueue.Request) ([]byte, error) {
 		Due: r.At.UTC(), NotAfter: r.NotAfter.UTC(), MaxAttempts: r.MaxAttempts, IfExists: r.IfExists,
 		Delay: durationText(r.Delay), Timeout: durationText(r.Timeout), MaxDelay: durationText(r.MaxDelay),
 	}
-	if utf8.Valid(r.Payload) {
-		out.Payload = string(r.Payload)
-	} else {
-		out.Base64 = r.Payload
-	}
+	out.Payload, out.Base64 = wire.TextOrBinary(r.Payload)
 	return json.Marshal(out)
 }
 
