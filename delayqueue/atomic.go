@@ -51,7 +51,7 @@ func (q *Queue) Atomically(ctx context.Context, a Atomic) ([]*Task, error) {
 	}
 	change := q.newChange(a.clone())
 	var stored []state.Task
-	err := q.turns.Do(ctx, q.turnOf(change), func(ctx context.Context, contended bool) (err error) {
+	err := q.turns.Do(ctx, q.turnKey(change), func(ctx context.Context, contended bool) (err error) {
 		if err := q.fillDefaults(ctx, change); err != nil {
 			return err
 		}
@@ -121,9 +121,9 @@ func firstID(change *state.Atomic) string {
 	}
 }
 
-// turnOf returns the key whose turn a change waits for. It takes only one, since two changes
+// turnKey returns the key whose turn a change waits for. It takes only one, since two changes
 // that each held a turn could wait for each other. A conflict on any other key is tried again.
-func (q *Queue) turnOf(change *state.Atomic) string {
+func (q *Queue) turnKey(change *state.Atomic) string {
 	switch id := firstID(change); {
 	case id != "":
 		return q.ledger.Keys.Task.Key(id)

@@ -72,7 +72,7 @@ func (l atomicLimits) checkIDs(a Atomic) error {
 	for i, id := range ids {
 		switch {
 		case slices.Contains(ids[:i], id):
-			return fmt.Errorf("%w: the change names the task %q twice; to start a task afresh, enqueue it with Replace", ErrInvalid, id)
+			return fmt.Errorf("%w: the change names the task %q twice; to replace a task, enqueue it with Replace", ErrInvalid, id)
 		case l.running != nil && id == l.running.ID:
 			return fmt.Errorf("%w: the change names the running task %q; give the follow-up another ID, or return Snooze", ErrInvalid, id)
 		}

@@ -91,7 +91,7 @@ func (b *bulk) run(ctx context.Context) error {
 			return cmp.Or(writes.Wait(), err)
 		}
 		task := b.queue.task(row.Snapshot)
-		if row.Revision > began && !b.chases(row.Task) || !b.options.matches(task) {
+		if row.Revision > began && !b.includesChanged(row.Task) || !b.options.matches(task) {
 			continue
 		}
 		if write := b.writeFor(ctx, row.Task, task); write != nil {
@@ -108,7 +108,7 @@ func (b *bulk) writeFor(ctx context.Context, stored state.Task, t *Task) func() 
 	switch {
 	case b.action.cancels() && stored.CanBeUncancelled() && !b.options.DryRun:
 		return func() error { return b.cancelAgain(ctx, stored.ID) }
-	case !b.concerns(t):
+	case !b.isCounted(t):
 		return nil
 	}
 	transition := b.nextTransition()
@@ -117,7 +117,7 @@ func (b *bulk) writeFor(ctx context.Context, stored state.Task, t *Task) func() 
 		if errors.Is(err, errCancelledMeanwhile) {
 			return b.cancelAgain(ctx, stored.ID)
 		}
-		return b.tally(t, err)
+		return b.countOutcome(t, err)
 	}
 }
 
@@ -146,19 +146,19 @@ func (b *bulk) cancelAgain(ctx context.Context, id string) error {
 	if err == nil || errors.Is(err, state.ErrNoChange) {
 		return nil
 	}
-	return b.tally(nil, err)
+	return b.countOutcome(nil, err)
 }
 
-// concerns reports whether a task is worth counting. A running one is, for a
+// isCounted reports whether a task is worth counting. A running one is, for a
 // cancel or a shift, since its caller needs to know that it was missed.
-func (b *bulk) concerns(t *Task) bool {
+func (b *bulk) isCounted(t *Task) bool {
 	return slices.Contains(statesFor[b.action], t.State) || b.action.CanBeUndone() && t.State == StateRunning
 }
 
-// chases reports whether to take a task although it was written meanwhile. One
+// includesChanged reports whether to take a task although it was written meanwhile. One
 // that keeps failing or snoozing must not slip away from a cancel, nor one that another
 // bulk call has cancelled and may bring back. That is unless the caller has named a revision.
-func (b *bulk) chases(t state.Task) bool {
+func (b *bulk) includesChanged(t state.Task) bool {
 	putBack := t.Event == layout.Retrying || t.Event == layout.Snoozed || t.Event == layout.Released
 	return (putBack || t.CanBeUncancelled()) && b.options.IfRevision == 0 && b.action.cancels()
 }
@@ -181,7 +181,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task, transition state.Transit
 	}
 	ifStillMatched := func(current state.Task, now layout.Time) (layout.Record, error) {
 		switch {
-		case current.Revision != t.Revision && !b.chases(current) || b.claimedSince(&current):
+		case current.Revision != t.Revision && !b.includesChanged(current) || b.claimedSince(&current):
 			return layout.Record{}, state.ErrStale
 		case b.action.cancels() && current.CanBeUncancelled():
 			return layout.Record{}, errCancelledMeanwhile
@@ -196,8 +196,8 @@ func (b *bulk) apply(ctx context.Context, t state.Task, transition state.Transit
 	})
 }
 
-// tally counts what became of a task, and returns an error that is not its own.
-func (b *bulk) tally(t *Task, err error) error {
+// countOutcome counts what became of a task, and returns an error that is not its own.
+func (b *bulk) countOutcome(t *Task, err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	refusals := []error{state.ErrStale, ErrChanged, ErrNotFound, ErrRunning, ErrUnfinished, ErrTooSoon, ErrInvalid}

@@ -117,7 +117,7 @@ func (u *undo) run(ctx context.Context, call string) error {
 			ifNoTask, err = nil, writes.Start(m.Memory(), func() error {
 				restore := func(ctx context.Context) error { return l.Undo(ctx, &m, u.options.DryRun) }
 				err := u.queue.inTurn(ctx, l.Keys.Task.Key(m.ID), restore)
-				return u.tally(m.ID, err)
+				return u.countOutcome(m.ID, err)
 			})
 		}
 		if err != nil {
@@ -127,8 +127,8 @@ func (u *undo) run(ctx context.Context, call string) error {
 	return cmp.Or(writes.Wait(), ifNoTask)
 }
 
-// tally counts what became of a task, and returns an error that is not its own.
-func (u *undo) tally(id string, err error) error {
+// countOutcome counts what became of a task, and returns an error that is not its own.
+func (u *undo) countOutcome(id string, err error) error {
 	for outcome, cause := range undoOutcomes {
 		if errors.Is(err, cause) {
 			return u.count(id, outcome)

@@ -186,8 +186,8 @@ func (q *Queue) restoreSets(ctx context.Context, versions map[string]int64) erro
 
 // restoreAll writes many tasks at once, and tells tally of each. Once that returns
 // an error it starts no more.
-func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, tally func(id string, err error) error) error {
-	restore := func(id string, record layout.Record) error { return tally(id, q.restoreTask(ctx, id, record)) }
+func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, countOutcome func(id string, err error) error) error {
+	restore := func(id string, record layout.Record) error { return countOutcome(id, q.restoreTask(ctx, id, record)) }
 	readRules := sync.OnceValues(func() (group.Rules, error) { return ledger.WithRetries(ctx, q.ledger.Rules) })
 	var ordered orderedTasks
 	defer ordered.Close()

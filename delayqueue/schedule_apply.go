@@ -45,8 +45,8 @@ func (q *Queue) ApplySchedules(ctx context.Context, set ScheduleSet, options App
 	return result, nil
 }
 
-// application is one call of [Queue.ApplySchedules].
-type application struct {
+// applyCall is one call of [Queue.ApplySchedules].
+type applyCall struct {
 	queue   *Queue
 	set     ScheduleSet
 	options ApplyOptions
@@ -74,7 +74,7 @@ func (q *Queue) applySchedules(ctx context.Context, set ScheduleSet, options App
 	if version > set.Version && !options.ResetVersion {
 		return nil, ledger.ErrSetTaken
 	}
-	a := application{q, set, options, definitions}
+	a := applyCall{q, set, options, definitions}
 	plan, err := a.plan(ctx)
 	if err != nil || options.DryRun || version == set.Version && !slices.ContainsFunc(plan, AppliedSchedule.needsWrite) {
 		return plan, err
@@ -106,7 +106,7 @@ func (q *Queue) takeSet(ctx context.Context, name string, set layout.Set, evenIf
 }
 
 // digest is the same for two lists of the same schedules, in any order.
-func (a application) digest() string {
+func (a applyCall) digest() string {
 	var all [sha256.Size]byte
 	for i, d := range a.definitions {
 		one := sha256.Sum256(slices.Concat([]byte(a.set.Schedules[i].Name), d.EncodeDetails(), layout.Schedule{Rule: d.Rule}.Encode()))
@@ -116,7 +116,7 @@ func (a application) digest() string {
 }
 
 // plan compares the list with the stored schedules.
-func (a application) plan(ctx context.Context) ([]AppliedSchedule, error) {
+func (a applyCall) plan(ctx context.Context) ([]AppliedSchedule, error) {
 	plan, missing := make([]AppliedSchedule, len(a.definitions)), make(map[string]int, len(a.definitions))
 	for i, s := range a.set.Schedules {
 		missing[s.Name] = i
@@ -171,7 +171,7 @@ func planPut(s schedule.Schedule, d schedule.Definition, now layout.Time) (appli
 func appliedSchedule(s schedule.Schedule, action ApplyAction, now layout.Time) AppliedSchedule {
 	applied := AppliedSchedule{Name: s.Name, Action: action}
 	if s.Expr != nil {
-		applied.Zone, applied.Next, applied.Paused, applied.Ended = s.Expr.Zone().String(), s.Coming(nextTicksShown), s.Paused, s.Ended(now)
+		applied.Zone, applied.Next, applied.Paused, applied.Ended = s.Expr.Zone().String(), s.NextTicks(nextTicksShown), s.Paused, s.Ended(now)
 	}
 	return applied
 }
@@ -181,7 +181,7 @@ func (s AppliedSchedule) needsWrite() bool {
 }
 
 // write carries out a plan, many schedules at once.
-func (a application) write(ctx context.Context, writer ledger.SetWriter, plan []AppliedSchedule) error {
+func (a applyCall) write(ctx context.Context, writer ledger.SetWriter, plan []AppliedSchedule) error {
 	q, writes := a.queue, parallel.NewInserts(ctx)
 	for i, s := range plan {
 		if !s.needsWrite() {

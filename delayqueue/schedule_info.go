@@ -156,7 +156,7 @@ func (q *Queue) scheduleInfo(ctx context.Context, s schedule.Schedule, readMembe
 	info := &ScheduleInfo{
 		Schedule: publicSchedule(s.Name, schedule.WithDefaults(s.Rule, defaults)),
 		Queue:    q.name, Set: s.Details.Set, Paused: s.Paused, Ended: s.Ended(now),
-		Warning: s.Warning(), Next: s.Coming(nextTicksShown), Offset: s.Offset,
+		Warning: s.Warning(), Next: s.NextTicks(nextTicksShown), Offset: s.Offset,
 		Overdue: s.Overdue(now), LastTick: s.Last.Std(), NotRun: s.NotRun,
 	}
 	given := schedule.AsGiven(s.Rule)

@@ -121,10 +121,10 @@ func (w *watcher) run(ctx context.Context) error {
 		return w.finalError(ctx, err)
 	}
 	if w.saver == nil {
-		return w.finalError(ctx, w.persist(ctx))
+		return w.finalError(ctx, w.followAndResume(ctx))
 	}
 	return w.saver.SaveWhile(ctx, func(named context.Context) error {
-		err := w.persist(named)
+		err := w.followAndResume(named)
 		return w.finalError(ctx, causeOf(named, err))
 	})
 }
@@ -167,8 +167,8 @@ func (w *watcher) start(ctx context.Context) error {
 	return nil
 }
 
-// persist follows the queue through outages and, if asked to, through gaps.
-func (w *watcher) persist(ctx context.Context) error {
+// followAndResume follows the queue through outages and, if asked to, through gaps.
+func (w *watcher) followAndResume(ctx context.Context) error {
 	for pause := (retry.Pause{}); ; {
 		from := w.next
 		err := w.follow(ctx)
@@ -254,15 +254,15 @@ func (w *watcher) deliver(ctx context.Context, events []ledger.Event) error {
 			event.Next = event.Revision
 		}
 		events[i] = ledger.Event{} // lets go of the payload
-		if err := w.hand(ctx, event); err != nil {
+		if err := w.yieldEvent(ctx, event); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// hand gives the caller an event, and notes that it was handled.
-func (w *watcher) hand(ctx context.Context, event Event) error {
+// yieldEvent gives the caller an event, and notes that it was handled.
+func (w *watcher) yieldEvent(ctx context.Context, event Event) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}

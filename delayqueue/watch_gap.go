@@ -24,7 +24,7 @@ func (w *watcher) rebuild(ctx context.Context, gap Gap) error {
 	if w.last != 0 {
 		w.last = max(w.last, gap.To) // a record does not show how it was in mid-gap
 	}
-	if err := w.hand(ctx, Event{Revision: gap.From, Next: gap.From, Type: EventGap, Gap: new(gap)}); err != nil {
+	if err := w.yieldEvent(ctx, Event{Revision: gap.From, Next: gap.From, Type: EventGap, Gap: new(gap)}); err != nil {
 		return err
 	}
 	for events, err := range w.queue.ledger.Rebuild(ctx, gap.From, gap.To) {
@@ -34,7 +34,7 @@ func (w *watcher) rebuild(ctx context.Context, gap Gap) error {
 		for _, e := range slices.DeleteFunc(events, w.unwanted) {
 			event := w.queue.event(e)
 			event.Next, event.Rebuilt = gap.From, true
-			if err := w.hand(ctx, event); err != nil {
+			if err := w.yieldEvent(ctx, event); err != nil {
 				return err
 			}
 		}

@@ -113,7 +113,7 @@ func (q *Queue) Replay(ctx context.Context, options ReplayOptions) iter.Seq2[Eve
 		}
 		var err error
 		if w.next, w.last, err = q.replayRange(ctx, options); err == nil {
-			err = w.persist(ctx)
+			err = w.followAndResume(ctx)
 		}
 		if err != nil && !errors.Is(err, errLoopLeft) {
 			yield(Event{}, fail("replay", "", causeOf(ctx, err)))

@@ -34,11 +34,11 @@ type Options struct {
 // Check reads every task, in flat memory. It writes one key, on a lease, and
 // removes it again. No queue's watchers see an event.
 func Check(ctx context.Context, store backend.Store, options Options) Report {
-	e := &exam{store: store, options: options}
-	if err := e.prepare(); err != nil {
+	c := &checker{store: store, options: options}
+	if err := c.prepare(); err != nil {
 		return Report{failed(TopicSettings, err)}
 	}
-	_, revision, err := format.Checked(store, e.prefix).Get(ctx, backend.Ref{Key: e.probeKey})
+	_, revision, err := format.Checked(store, c.prefix).Get(ctx, backend.Ref{Key: c.probeKey})
 	switch {
 	case errors.Is(err, backend.ErrNewerFormat):
 		return Report{failed(TopicVersion, err)}
@@ -49,14 +49,14 @@ func Check(ctx context.Context, store backend.Store, options Options) Report {
 	case err != nil:
 		return Report{failed(TopicReachability, err)}
 	}
-	report := Report{found(TopicReachability, "the store answers, at revision %d", revision), e.permissions(ctx)}
-	report = append(report, e.server(ctx)...)
-	report = append(report, e.history(ctx, revision))
-	return append(report, e.queues(ctx)...)
+	report := Report{found(TopicReachability, "the store answers, at revision %d", revision), c.permissions(ctx)}
+	report = append(report, c.server(ctx)...)
+	report = append(report, c.history(ctx, revision))
+	return append(report, c.queues(ctx)...)
 }
 
-// exam is one run of [Check].
-type exam struct {
+// checker is one run of [Check].
+type checker struct {
 	store   backend.Store
 	options Options
 
@@ -66,22 +66,22 @@ type exam struct {
 	probeKey string
 }
 
-func (e *exam) prepare() error {
-	q, err := e.open(cmp.Or(e.options.Queue, "default")) // which checks the options
+func (c *checker) prepare() error {
+	q, err := c.open(cmp.Or(c.options.Queue, "default")) // which checks the options
 	if err != nil {
 		return err
 	}
-	e.prefix, _ = limit.Prefix(e.options.Prefix)
-	e.scope = layout.Folder(e.prefix + "/")
-	if e.options.Queue != "" {
-		e.scope = e.keys(e.options.Queue).Root
+	c.prefix, _ = limit.Prefix(c.options.Prefix)
+	c.scope = layout.Folder(c.prefix + "/")
+	if c.options.Queue != "" {
+		c.scope = c.keys(c.options.Queue).Root
 	}
-	e.probeKey = e.scope.Key("doctor/" + uuid.NewString())
+	c.probeKey = c.scope.Key("doctor/" + uuid.NewString())
 	return q.Close()
 }
 
-func (e *exam) open(queue string) (*delayqueue.Queue, error) {
-	return delayqueue.New(e.store, queue, delayqueue.Options{Prefix: e.options.Prefix})
+func (c *checker) open(queue string) (*delayqueue.Queue, error) {
+	return delayqueue.New(c.store, queue, delayqueue.Options{Prefix: c.options.Prefix})
 }
 
-func (e *exam) keys(queue string) layout.Keys { return layout.NewKeys(e.prefix, queue) }
+func (c *checker) keys(queue string) layout.Keys { return layout.NewKeys(c.prefix, queue) }

@@ -27,7 +27,7 @@ func (f *faultList) or(healthy Finding) []Finding {
 
 func (f *faultList) findings() []Finding {
 	if f.count > maxListed {
-		return append(f.listed, found(f.topic, "%d more faults", f.count-maxListed).raise(f.level, "Mend those above, and check again."))
+		return append(f.listed, found(f.topic, "%d more faults", f.count-maxListed).raise(f.level, "Fix those above, and check again."))
 	}
 	return f.listed
 }

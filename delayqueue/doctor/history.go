@@ -10,22 +10,22 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// datingLimit bounds the search for the first event, which on a shared store may
+// historySearchLimit bounds the search for the first event, which on a shared store may
 // lie far behind other programs' writes.
-const datingLimit = 3 * time.Second
+const historySearchLimit = 3 * time.Second
 
 // history says how far back a watcher can start. Only a refused watch is told so.
-func (e *exam) history(ctx context.Context, present int64) Finding {
-	search, cancel := context.WithTimeout(ctx, datingLimit)
+func (c *checker) history(ctx context.Context, present int64) Finding {
+	search, cancel := context.WithTimeout(ctx, historySearchLimit)
 	defer cancel()
 	for oldest := int64(1); ; {
-		first, err := e.firstEvent(search, oldest, present)
+		first, err := c.firstEvent(search, oldest, present)
 		compacted, refused := errors.AsType[*backend.CompactedError](err)
 		switch {
 		case refused:
 			oldest = compacted.Oldest
 		case err != nil && search.Err() != nil && ctx.Err() == nil:
-			return unknown(TopicHistory, fmt.Sprintf("found no event in %v of reading from revision %d", datingLimit, oldest))
+			return unknown(TopicHistory, fmt.Sprintf("found no event in %v of reading from revision %d", historySearchLimit, oldest))
 		case err != nil:
 			return failed(TopicHistory, err)
 		case first.IsZero():
@@ -39,13 +39,13 @@ func (e *exam) history(ctx context.Context, present int64) Finding {
 
 // firstEvent returns when the first record from one revision to another was
 // written, or the zero time if none was.
-func (e *exam) firstEvent(ctx context.Context, from, until int64) (time.Time, error) {
-	for update, err := range e.store.Watch(ctx, e.scope.Range(), from) {
+func (c *checker) firstEvent(ctx context.Context, from, until int64) (time.Time, error) {
+	for update, err := range c.store.Watch(ctx, c.scope.Range(), from) {
 		if err != nil {
 			return time.Time{}, err
 		}
 		for _, entry := range update.Entries {
-			if record, err := layout.DecodeRecord(entry.Value); err == nil && e.isRecord(entry.Key) {
+			if record, err := layout.DecodeRecord(entry.Value); err == nil && c.isRecord(entry.Key) {
 				return record.At.Std(), nil
 			}
 		}
@@ -56,7 +56,7 @@ func (e *exam) firstEvent(ctx context.Context, from, until int64) (time.Time, er
 	return time.Time{}, nil
 }
 
-func (e *exam) isRecord(key string) bool {
-	queue, _ := layout.QueueOf(e.prefix, key)
-	return e.keys(queue).Task.Range().Contains(key)
+func (c *checker) isRecord(key string) bool {
+	queue, _ := layout.QueueOf(c.prefix, key)
+	return c.keys(queue).Task.Range().Contains(key)
 }

@@ -10,17 +10,17 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// maxSuspects keeps a read, at three keys a task, out of etcd's log.
-const maxSuspects = 40
+// maxCandidates keeps a read, at three keys a task, out of etcd's log.
+const maxCandidates = 40
 
 const deleteKey = "Delete that key from the store."
 
-// audit checks one queue against the rule that a task which is not done has exactly
+// indexCheck checks one queue against the rule that a task which is not done has exactly
 // one index entry, the one that its record calls for, and a done task has none.
 //
 // The queue may change meanwhile, so a listing only names suspects. A fault is
-// reported only from a [sighting].
-type audit struct {
+// reported only from a [snapshot].
+type indexCheck struct {
 	store backend.Store
 	keys  layout.Keys
 
@@ -31,18 +31,18 @@ type audit struct {
 	sawGroups bool
 }
 
-// suspect is an index key, and the task that it is for. The key is empty until it is known.
-type suspect struct{ id, key string }
+// candidate is an index key, and the task that it is for. The key is empty until it is known.
+type candidate struct{ id, key string }
 
-// sighting is a task and one index key, read at one revision.
-type sighting struct {
+// snapshot is a task and one index key, read at one revision.
+type snapshot struct {
 	task  state.Task
 	entry backend.Entry
 }
 
 // checkIndex also reports whether any unfinished task has a group or a priority.
 func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) (findings []Finding, usesGroups bool) {
-	a := &audit{
+	a := &indexCheck{
 		store: store, keys: keys,
 		faults: faultList{topic: TopicIndex, level: LevelFailure}, warnings: faultList{topic: TopicIndex, level: LevelWarning},
 	}
@@ -56,7 +56,7 @@ func checkIndex(ctx context.Context, store backend.Store, keys layout.Keys) (fin
 	return findings, a.sawGroups
 }
 
-func (a *audit) run(ctx context.Context) error {
+func (a *indexCheck) run(ctx context.Context) error {
 	folders := []layout.Folder{a.keys.Task, a.keys.Due.Folder, a.keys.Run, a.keys.Dead.Folder, a.keys.Cancelled.Folder, a.keys.Lane.Folder, a.keys.Hold.Folder}
 	ranges := make([]backend.Range, len(folders))
 	for i, folder := range folders {
@@ -87,47 +87,47 @@ func (a *audit) run(ctx context.Context) error {
 }
 
 // walk visits the keys of a folder, a few at a time, and fewer if their tasks are large.
-func (a *audit) walk(ctx context.Context, folder layout.Folder, visit func(context.Context, []suspect) error) error {
+func (a *indexCheck) walk(ctx context.Context, folder layout.Folder, visit func(context.Context, []candidate) error) error {
 	for a.pager = chunk.NewKeyPager(a.store, folder.Range()); a.pager.More(); {
 		page, err := a.pager.Next(ctx)
 		if err != nil {
 			return err
 		}
-		suspects := make([]suspect, len(page))
+		candidates := make([]candidate, len(page))
 		for i, entry := range page {
-			suspects[i] = a.suspectOf(folder, entry.Key)
+			candidates[i] = a.candidateOf(folder, entry.Key)
 		}
-		for len(suspects) > 0 {
-			n := min(a.pager.Reads.Next(), maxSuspects, len(suspects))
-			if err := visit(ctx, suspects[:n]); err != nil {
+		for len(candidates) > 0 {
+			n := min(a.pager.Reads.Next(), maxCandidates, len(candidates))
+			if err := visit(ctx, candidates[:n]); err != nil {
 				return err
 			}
-			suspects = suspects[n:]
+			candidates = candidates[n:]
 		}
 	}
 	return nil
 }
 
-func (a *audit) suspectOf(folder layout.Folder, key string) suspect {
+func (a *indexCheck) candidateOf(folder layout.Folder, key string) candidate {
 	name, _ := folder.Name(key)
 	switch folder {
 	case a.keys.Task:
-		return suspect{id: name}
+		return candidate{id: name}
 	case a.keys.Run:
-		return suspect{id: name, key: key}
+		return candidate{id: name, key: key}
 	case a.keys.Lane.Folder:
 		entry, _ := a.keys.Lane.Entry(backend.Entry{Key: key})
-		return suspect{id: entry.Slot.ID(), key: key}
+		return candidate{id: entry.Slot.ID(), key: key}
 	case a.keys.Hold.Folder:
-		return suspect{key: key} // its value has the ID
+		return candidate{key: key} // its value has the ID
 	default:
-		return suspect{id: layout.Slot(name).ID(), key: key}
+		return candidate{id: layout.Slot(name).ID(), key: key}
 	}
 }
 
 // findMissing reads records to learn their entries' keys, and then reads both.
-func (a *audit) findMissing(ctx context.Context, records []suspect) error {
-	seen, err := a.sight(ctx, records)
+func (a *indexCheck) findMissing(ctx context.Context, records []candidate) error {
+	seen, err := a.readTogether(ctx, records)
 	if err != nil {
 		return err
 	}
@@ -153,14 +153,14 @@ func (a *audit) findMissing(ctx context.Context, records []suspect) error {
 
 // lacking reads some tasks again, each with the key that keyOf says it should have, and returns
 // those that still call for that key and lack it.
-func (a *audit) lacking(ctx context.Context, records []sighting, keyOf func(state.Task) string) (tasks []state.Task, _ error) {
-	var suspects []suspect
+func (a *indexCheck) lacking(ctx context.Context, records []snapshot, keyOf func(state.Task) string) (tasks []state.Task, _ error) {
+	var candidates []candidate
 	for _, s := range records {
 		if key := keyOf(s.task); key != "" && s.task.Damage == nil {
-			suspects = append(suspects, suspect{id: s.task.ID, key: key})
+			candidates = append(candidates, candidate{id: s.task.ID, key: key})
 		}
 	}
-	seen, err := a.sight(ctx, suspects)
+	seen, err := a.readTogether(ctx, candidates)
 	for _, s := range seen {
 		if !s.entry.Exists() && s.entry.Key == keyOf(s.task) {
 			tasks = append(tasks, s.task)
@@ -169,8 +169,8 @@ func (a *audit) lacking(ctx context.Context, records []sighting, keyOf func(stat
 	return tasks, err
 }
 
-func (a *audit) findStrays(ctx context.Context, entries []suspect) error {
-	seen, err := a.sight(ctx, entries)
+func (a *indexCheck) findStrays(ctx context.Context, entries []candidate) error {
+	seen, err := a.readTogether(ctx, entries)
 	for _, s := range seen {
 		if s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.entryOf(s.task) {
 			a.faults.add(deleteKey, "no task's record calls for the index entry %q", s.entry.Key)
@@ -180,7 +180,7 @@ func (a *audit) findStrays(ctx context.Context, entries []suspect) error {
 }
 
 // entryOf returns the key of the one entry that a task should have, if any.
-func (a *audit) entryOf(t state.Task) string {
+func (a *indexCheck) entryOf(t state.Task) string {
 	switch {
 	case t.Waiting():
 		return a.keys.Due.At(t.Slot())
@@ -195,12 +195,12 @@ func (a *audit) entryOf(t state.Task) string {
 	}
 }
 
-func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, error) {
-	if len(suspects) == 0 {
+func (a *indexCheck) readTogether(ctx context.Context, candidates []candidate) ([]snapshot, error) {
+	if len(candidates) == 0 {
 		return nil, nil
 	}
 	var refs []backend.Ref
-	for _, s := range suspects {
+	for _, s := range candidates {
 		refs = append(refs, backend.Ref{Key: a.keys.Task.Key(s.id)}, backend.Ref{Key: a.keys.Run.Key(s.id)})
 		if s.key != "" {
 			refs = append(refs, backend.Ref{Key: s.key})
@@ -210,8 +210,8 @@ func (a *audit) sight(ctx context.Context, suspects []suspect) ([]sighting, erro
 	if err != nil {
 		return nil, err
 	}
-	seen := make([]sighting, len(suspects))
-	for i, s := range suspects {
+	seen := make([]snapshot, len(candidates))
+	for i, s := range candidates {
 		a.pager.Saw(len(entries[0].Value))
 		seen[i].task, entries = state.Load(s.id, entries[0], entries[1]), entries[2:]
 		if s.key != "" {

@@ -8,13 +8,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// This is the part of an [audit] that checks lanes and holds. A process of the first release
+// This is the part of an [indexCheck] that checks lanes and holds. A process of the first release
 // leaves them behind, and the leader repairs them, so their faults are only warnings.
 
 const leaderRepairs = "The leader repairs this by itself, unless it is of release 1. Upgrade every process, and keep a consumer running."
 
 // laneOf returns the key that a task should have in Lane, if any.
-func (a *audit) laneOf(t state.Task) string {
+func (a *indexCheck) laneOf(t state.Task) string {
 	if entry := t.Entry(t.ID); t.Waiting() && entry.HasLane() {
 		return a.keys.Lane.At(entry.Place())
 	}
@@ -22,14 +22,14 @@ func (a *audit) laneOf(t state.Task) string {
 }
 
 // holdOf returns the key of the hold that a task should have, if any.
-func (a *audit) holdOf(t state.Task) string {
+func (a *indexCheck) holdOf(t state.Task) string {
 	if name := t.HeldGroup(); name != "" && t.Unfinished() {
 		return a.keys.Hold.Of(name)
 	}
 	return ""
 }
 
-func (a *audit) findMissingLanesAndHolds(ctx context.Context, records []sighting) error {
+func (a *indexCheck) findMissingLanesAndHolds(ctx context.Context, records []snapshot) error {
 	for _, s := range records {
 		a.sawGroups = a.sawGroups || s.task.Unfinished() && s.task.Entry(s.task.ID).HasLane()
 	}
@@ -48,8 +48,8 @@ func (a *audit) findMissingLanesAndHolds(ctx context.Context, records []sighting
 	return err
 }
 
-func (a *audit) findStrayLanes(ctx context.Context, lanes []suspect) error {
-	seen, err := a.sight(ctx, lanes)
+func (a *indexCheck) findStrayLanes(ctx context.Context, lanes []candidate) error {
+	seen, err := a.readTogether(ctx, lanes)
 	for _, s := range seen {
 		if _, wellFormed := a.keys.Lane.Entry(s.entry); s.entry.Exists() && s.task.Damage == nil && s.entry.Key != a.laneOf(s.task) {
 			remedy := leaderRepairs
@@ -63,7 +63,7 @@ func (a *audit) findStrayLanes(ctx context.Context, lanes []suspect) error {
 }
 
 // findStrayHolds reads holds to learn their tasks' IDs, and then reads both.
-func (a *audit) findStrayHolds(ctx context.Context, holds []suspect) error {
+func (a *indexCheck) findStrayHolds(ctx context.Context, holds []candidate) error {
 	refs := make([]backend.Ref, len(holds))
 	for i, s := range holds {
 		refs[i].Key = s.key
@@ -75,7 +75,7 @@ func (a *audit) findStrayHolds(ctx context.Context, holds []suspect) error {
 	for i, entry := range entries {
 		holds[i].id = layout.DecodeUsage[layout.Hold](entry.Value).ID
 	}
-	seen, err := a.sight(ctx, holds)
+	seen, err := a.readTogether(ctx, holds)
 	for i, s := range seen {
 		if s.entry.Exists() && s.entry.Modified == entries[i].Modified && s.entry.Key != a.holdOf(s.task) {
 			name, _ := a.keys.Hold.Group(s.entry.Key)

@@ -12,38 +12,38 @@ import (
 // probeLife bounds the probe, and removes its key if this process dies.
 const probeLife = 15 * time.Second
 
-func (e *exam) permissions(ctx context.Context) Finding {
-	if err := e.probe(ctx); err != nil {
+func (c *checker) permissions(ctx context.Context) Finding {
+	if err := c.probe(ctx); err != nil {
 		return failed(TopicPermissions, err)
 	}
-	return found(TopicPermissions, "can read, write, lease and watch under %s", e.scope)
+	return found(TopicPermissions, "can read, write, lease and watch under %s", c.scope)
 }
 
 // probe does once each thing that a queue needs to do.
-func (e *exam) probe(ctx context.Context) (err error) {
+func (c *checker) probe(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeLife)
 	defer cancel()
-	lease, err := e.store.Grant(ctx, probeLife)
+	lease, err := c.store.Grant(ctx, probeLife)
 	if err != nil {
 		return fmt.Errorf("cannot grant a lease: %w", err)
 	}
 	defer func() {
-		if failure := e.store.Revoke(context.WithoutCancel(ctx), lease); failure != nil && err == nil {
+		if failure := c.store.Revoke(context.WithoutCancel(ctx), lease); failure != nil && err == nil {
 			err = fmt.Errorf("cannot revoke a lease: %w", failure)
 		}
 	}()
-	outcomes, err := e.store.Commit(ctx, backend.Change{Writes: []backend.Write{backend.Put(e.probeKey, nil, lease)}})
+	outcomes, err := c.store.Commit(ctx, backend.Change{Writes: []backend.Write{backend.Put(c.probeKey, nil, lease)}})
 	if err != nil {
 		return fmt.Errorf("cannot write: %w", err)
 	}
-	if err := e.store.Renew(ctx, lease); err != nil {
+	if err := c.store.Renew(ctx, lease); err != nil {
 		return fmt.Errorf("cannot renew a lease: %w", err)
 	}
-	return e.watchProbe(ctx, outcomes[0].Revision)
+	return c.watchProbe(ctx, outcomes[0].Revision)
 }
 
-func (e *exam) watchProbe(ctx context.Context, written int64) error {
-	for update, err := range e.store.Watch(ctx, backend.Prefix(e.probeKey), written) {
+func (c *checker) watchProbe(ctx context.Context, written int64) error {
+	for update, err := range c.store.Watch(ctx, backend.Prefix(c.probeKey), written) {
 		if errors.Is(err, backend.ErrCompacted) {
 			break // the store judged the watch by its revision, so it is allowed
 		} else if err != nil {

@@ -15,17 +15,17 @@ const tolerableWait = time.Minute
 
 var nothingOverdue = found(TopicOverdue, "none")
 
-func (e *exam) queues(ctx context.Context) []Finding {
-	names, err := e.queueNames(ctx)
+func (c *checker) queues(ctx context.Context) []Finding {
+	names, err := c.queueNames(ctx)
 	if err != nil {
 		return []Finding{failed(TopicOverdue, err)}
 	}
 	if len(names) == 0 {
-		return []Finding{found(TopicOverdue, "there is no queue under %s", e.scope)}
+		return []Finding{found(TopicOverdue, "there is no queue under %s", c.scope)}
 	}
 	var findings []Finding
 	for _, name := range names {
-		for _, finding := range e.queue(ctx, name) {
+		for _, finding := range c.queue(ctx, name) {
 			finding.Queue = name
 			findings = append(findings, finding)
 		}
@@ -33,32 +33,32 @@ func (e *exam) queues(ctx context.Context) []Finding {
 	return findings
 }
 
-func (e *exam) queue(ctx context.Context, name string) []Finding {
-	l := ledger.New(e.store, e.keys(name), ledger.Options{})
+func (c *checker) queue(ctx context.Context, name string) []Finding {
+	l := ledger.New(c.store, c.keys(name), ledger.Options{})
 	defer l.Close()
 	// The other checks report an error. Of a queue that is partly deleted, they would find only damage.
 	if settings, err := l.Settings(ctx); err == nil && settings.Deleting {
 		return []Finding{found(TopicOverdue, "the queue is being deleted, and runs no task").
 			raise(LevelFailure, fmt.Sprintf("If the delete was interrupted, run 'delayq queue delete -q %s --yes' again.", name))}
 	}
-	overdue := e.overdue(ctx, name)
+	overdue := c.overdue(ctx, name)
 	schedules, uses := checkSchedules(ctx, l, name)
 	groups, hasRules := checkGroups(ctx, l, name)
-	index, inTasks := checkIndex(ctx, e.store, l.Keys)
+	index, inTasks := checkIndex(ctx, c.store, l.Keys)
 	uses.groups = uses.groups || hasRules || inTasks
 	consumers := checkConsumers(ctx, l, uses)
-	return slices.Concat(overdue, consumers, schedules, groups, checkLeases(ctx, e.store, l.Keys), index, checkRetention(ctx, l))
+	return slices.Concat(overdue, consumers, schedules, groups, checkLeases(ctx, c.store, l.Keys), index, checkRetention(ctx, l))
 }
 
-func (e *exam) queueNames(ctx context.Context) ([]string, error) {
-	if e.options.Queue != "" {
-		return []string{e.options.Queue}, nil
+func (c *checker) queueNames(ctx context.Context) ([]string, error) {
+	if c.options.Queue != "" {
+		return []string{c.options.Queue}, nil
 	}
-	return delayqueue.Queues(ctx, e.store, delayqueue.Options{Prefix: e.options.Prefix})
+	return delayqueue.Queues(ctx, c.store, delayqueue.Options{Prefix: c.options.Prefix})
 }
 
-func (e *exam) overdue(ctx context.Context, queue string) []Finding {
-	q, err := e.open(queue)
+func (c *checker) overdue(ctx context.Context, queue string) []Finding {
+	q, err := c.open(queue)
 	if err != nil {
 		return []Finding{failed(TopicOverdue, err)}
 	}

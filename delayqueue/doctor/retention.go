@@ -8,10 +8,10 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/ledger"
 )
 
-// withRoom makes a finding on space a warning if there is next to no room for new tasks.
+// withFreeSpace makes a finding on space a warning if there is next to no room for new tasks.
 // They are refused well before the quota is reached.
-func (e *exam) withRoom(ctx context.Context, finding Finding, remedy string) Finding {
-	l := ledger.New(e.store, e.keys(cmp.Or(e.options.Queue, "default")), ledger.Options{})
+func (c *checker) withFreeSpace(ctx context.Context, finding Finding, remedy string) Finding {
+	l := ledger.New(c.store, c.keys(cmp.Or(c.options.Queue, "default")), ledger.Options{})
 	defer l.Close()
 	usage, err := l.NewMeter().Measure(ctx)
 	if err != nil || !usage.Low() {

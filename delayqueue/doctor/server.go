@@ -13,15 +13,15 @@ import (
 
 const (
 	// The shares of the quota, in percent, at which space is a warning and a failure.
-	spaceLow, spaceGone = 80, 95
+	spaceWarning, spaceFailure = 80, 95
 	// The skews, beyond doubt, at which the clock is a warning and a failure.
-	skewNoticed, skewGrave = time.Second, time.Minute
+	skewWarning, skewFailure = time.Second, time.Minute
 )
 
 // server checks what the server says of itself.
-func (e *exam) server(ctx context.Context) []Finding {
+func (c *checker) server(ctx context.Context) []Finding {
 	health, err := backend.Health{}, errors.ErrUnsupported
-	if inspector, can := e.store.(backend.Inspector); can {
+	if inspector, can := c.store.(backend.Inspector); can {
 		health, err = inspector.Inspect(ctx)
 	}
 	switch {
@@ -37,7 +37,7 @@ func (e *exam) server(ctx context.Context) []Finding {
 	for _, warning := range health.Warnings {
 		findings = append(findings, found(TopicAlarms, "%s", warning.Summary).raise(LevelWarning, warning.Remedy))
 	}
-	return append(findings, e.withRoom(ctx, judgeSpace(health.Space, health.SpaceRemedy), health.SpaceRemedy), judgeClock(health.Clock))
+	return append(findings, c.withFreeSpace(ctx, judgeSpace(health.Space, health.SpaceRemedy), health.SpaceRemedy), judgeClock(health.Clock))
 }
 
 func judgeVersion(health backend.Health) Finding {
@@ -71,9 +71,9 @@ func judgeSpace(space backend.Space, remedy string) Finding {
 	percent := 100 * space.Used / space.Quota
 	finding := found(TopicSpace, "%s; %d%% of the quota of %s", usage, percent, size(space.Quota))
 	switch {
-	case percent >= spaceGone:
+	case percent >= spaceFailure:
 		return finding.raise(LevelFailure, remedy)
-	case percent >= spaceLow:
+	case percent >= spaceWarning:
 		return finding.raise(LevelWarning, remedy)
 	default:
 		return finding
@@ -85,14 +85,14 @@ func judgeClock(clock *backend.Clock) Finding {
 		return unknown(TopicClock, "the store does not tell the time")
 	}
 	skew := clock.Ahead.Abs()
-	if skew-clock.Margin < skewNoticed {
+	if skew-clock.Margin < skewWarning {
 		return found(TopicClock, "within %v of the store's", (skew+clock.Margin).Truncate(time.Second)+time.Second)
 	}
 	direction, level := "ahead of", LevelWarning
 	if clock.Ahead > 0 {
 		direction = "behind"
 	}
-	if skew-clock.Margin >= skewGrave {
+	if skew-clock.Margin >= skewFailure {
 		level = LevelFailure
 	}
 	return found(TopicClock, "this machine is %v %s the store", skew.Round(time.Second), direction).

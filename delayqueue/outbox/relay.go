@@ -86,7 +86,7 @@ func (t *Table) Relay(ctx context.Context, store backend.Store, options RelayOpt
 		if ctx.Err() != nil {
 			return nil
 		}
-		if !retry.Curable(err) || !r.started && (errors.Is(err, ErrNoTable) || errors.Is(err, delayqueue.ErrDenied)) {
+		if !retry.Recoverable(err) || !r.started && (errors.Is(err, ErrNoTable) || errors.Is(err, delayqueue.ErrDenied)) {
 			return fail("relay", "", err)
 		}
 		if errors.Is(err, lock.ErrHeld) {

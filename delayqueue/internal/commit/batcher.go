@@ -33,7 +33,7 @@ type Batcher struct {
 	maxFlights int
 	open       context.Context
 	cancel     context.CancelFunc
-	flying     sync.WaitGroup
+	sending    sync.WaitGroup
 
 	mu      sync.Mutex
 	queue   []*request
@@ -87,7 +87,7 @@ func (b *Batcher) Close() {
 	}
 	b.queue = nil
 	b.mu.Unlock()
-	b.flying.Wait()
+	b.sending.Wait()
 }
 
 // Commit sends a change once, and answers as [backend.Store.Commit] does. If one of
@@ -129,7 +129,7 @@ func (b *Batcher) submit(r *request) bool {
 	b.queue = append(b.queue, r)
 	if b.flights < b.maxFlights {
 		b.flights++
-		b.flying.Go(b.fly)
+		b.sending.Go(b.sendBatches)
 	}
 	return true
 }
@@ -145,16 +145,16 @@ func (b *Batcher) withdraw(r *request) bool {
 	return i >= 0
 }
 
-func (b *Batcher) fly() {
-	for requests := b.gather(); requests != nil; requests = b.gather() {
+func (b *Batcher) sendBatches() {
+	for requests := b.nextBatch(); requests != nil; requests = b.nextBatch() {
 		b.send(requests)
 		runtime.Gosched() // so that the callers just answered can join the next batch
 	}
 }
 
-// gather takes the oldest requests that may share a commit. If there are none
+// nextBatch takes the oldest requests that may share a commit. If there are none
 // it ends the flight.
-func (b *Batcher) gather() []*request {
+func (b *Batcher) nextBatch() []*request {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if len(b.queue) == 0 {

@@ -248,7 +248,7 @@ func TestCallRepeatsAndRemembersDoubt(t *testing.T) {
 			store.faults = row.faults
 			call := b.NewCall()
 			outcome, err := call.Send(t.Context(), create("a", 0, 0))
-			if !errors.Is(err, row.want) || outcome.Applied != (err == nil) || call.Doubtful != row.doubtful || call.Full != row.full {
+			if !errors.Is(err, row.want) || outcome.Applied != (err == nil) || call.MaybeApplied != row.doubtful || call.Full != row.full {
 				t.Errorf("Send = %+v, %v, leaving %+v; want %+v", outcome, err, call, row)
 			}
 		})

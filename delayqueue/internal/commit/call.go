@@ -13,12 +13,12 @@ import (
 // Call is one write, however often it has to be sent. Its caller stores Token
 // in what it writes, and keeps the same guards for as long as it uses the Call.
 type Call struct {
-	// Token is unique to the call.
-	Token string
-	// Doubtful says that a send may have been applied without its answer
+	// RequestID is unique to the call.
+	RequestID string
+	// MaybeApplied says that a send may have been applied without its answer
 	// arriving. A refusal may then be the call's own doing, and only finding
 	// Token in the store, or not, settles it.
-	Doubtful bool
+	MaybeApplied bool
 	// Full says that a send was refused for lack of space. The store may have
 	// applied it all the same, but will not do so later.
 	Full bool
@@ -33,14 +33,14 @@ type Call struct {
 
 // NewCall starts a write.
 func (b *Batcher) NewCall() *Call {
-	return &Call{Token: strconv.FormatUint(rand.Uint64(), 36), batcher: b}
+	return &Call{RequestID: strconv.FormatUint(rand.Uint64(), 36), batcher: b}
 }
 
 // Send commits a change, and repeats it until the store answers or ctx ends.
 func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend.Outcome, err error) {
 	err = retry.While(ctx, c.Repeats, func() error {
 		outcome, err = c.batcher.commit(ctx, &request{change: change, callersKeys: c.CallersKeys})
-		c.Doubtful = c.Doubtful || errors.Is(err, backend.ErrOutcomeUnknown)
+		c.MaybeApplied = c.MaybeApplied || errors.Is(err, backend.ErrOutcomeUnknown)
 		c.Full = errors.Is(err, backend.ErrFull)
 		return err
 	})
@@ -48,4 +48,6 @@ func (c *Call) Send(ctx context.Context, change backend.Change) (outcome backend
 }
 
 // Repeats reports whether the call is sent again after it has failed with err.
-func (c *Call) Repeats(err error) bool { return retry.Transient(err) && (!c.NoRepeat || !c.Doubtful) }
+func (c *Call) Repeats(err error) bool {
+	return retry.Transient(err) && (!c.NoRepeat || !c.MaybeApplied)
+}

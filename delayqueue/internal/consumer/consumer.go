@@ -107,7 +107,7 @@ func Run(ctx context.Context, l *ledger.Ledger, config Config) error {
 func (c *consumer) join(ctx context.Context, first bool) (*session, error) {
 	for pause := (retry.Pause{}); ctx.Err() == nil; pause.Wait(ctx) {
 		s, err := c.newSession(ctx)
-		if err == nil || !retry.Curable(err) || first && errors.Is(err, backend.ErrDenied) {
+		if err == nil || !retry.Recoverable(err) || first && errors.Is(err, backend.ErrDenied) {
 			return s, err
 		}
 		if ctx.Err() == nil {

@@ -22,7 +22,7 @@ func (l *Ledger) Checkpoint(ctx context.Context, t *state.Task, data layout.Byte
 	}
 	defer done()
 	call := l.urgent.NewCall()
-	return doubted(call, retry.While(ctx, retry.Conflict, func() error {
+	return unknownIfSent(call, retry.While(ctx, retry.Conflict, func() error {
 		outcome, err := call.Send(ctx, state.Checkpoint(&l.Keys, t, data))
 		switch {
 		case outcome.Applied:

@@ -32,7 +32,7 @@ func (l *Ledger) Claim(ctx context.Context, candidate group.Candidate, by Member
 	}
 	call, id := l.urgent.NewCall(), candidate.Slot.ID()
 	claim := layout.Claim{
-		Consumer: by.ID, Writer: call.Token, Due: candidate.Slot.Time(), Started: cmp.Or(candidate.Start, l.Now()),
+		Consumer: by.ID, Writer: call.RequestID, Due: candidate.Slot.Time(), Started: cmp.Or(candidate.Start, l.Now()),
 		Group: candidate.Group, Rule: candidate.Rule.Pattern, Permit: candidate.Permit, Held: candidate.Rule.Ordered,
 	}
 	if visibility > 0 {
@@ -45,8 +45,8 @@ func (l *Ledger) Claim(ctx context.Context, candidate group.Candidate, by Member
 		l.observers.AttemptStarted(claim)
 		return t, true, nil
 	}
-	if call.Doubtful || call.Full {
-		if t, err := l.Current(ctx, id); err != nil || t.Claim.Writer == call.Token {
+	if call.MaybeApplied || call.Full {
+		if t, err := l.Current(ctx, id); err != nil || t.Claim.Writer == call.RequestID {
 			if err == nil {
 				l.observers.AttemptStarted(claim)
 			}
@@ -55,7 +55,7 @@ func (l *Ledger) Claim(ctx context.Context, candidate group.Candidate, by Member
 	}
 	switch {
 	case err != nil:
-	case call.Doubtful && candidate.Group != "":
+	case call.MaybeApplied && candidate.Group != "":
 		err = ErrClaimInDoubt
 	case outcome.Entries[0].Exists():
 		err = state.ErrPaused

@@ -57,7 +57,7 @@ func (l *Ledger) SaveCursor(ctx context.Context, old Cursor, next int64, writer 
 	position := layout.Position{Next: next, At: l.Now(), Writer: writer}
 	put := backend.Put(l.Keys.Cursor.Key(old.Name), position.Encode(), 0)
 	for {
-		outcome, doubtful, err := l.writeCursor(ctx, old, put)
+		outcome, maybeApplied, err := l.writeCursor(ctx, old, put)
 		if err != nil {
 			return old, err
 		}
@@ -67,7 +67,7 @@ func (l *Ledger) SaveCursor(ctx context.Context, old Cursor, next int64, writer 
 		found, _ := l.LoadCursor(outcome.Entries[0])
 		switch {
 		case found.Writer != writer:
-			return old, moved(doubtful)
+			return old, moved(maybeApplied)
 		case found.Next >= next:
 			return found, nil
 		}
@@ -77,15 +77,15 @@ func (l *Ledger) SaveCursor(ctx context.Context, old Cursor, next int64, writer 
 
 // DeleteCursor removes old, unless it has changed.
 func (l *Ledger) DeleteCursor(ctx context.Context, old Cursor) error {
-	outcome, doubtful, err := l.writeCursor(ctx, old, backend.Delete(l.Keys.Cursor.Key(old.Name)))
+	outcome, maybeApplied, err := l.writeCursor(ctx, old, backend.Delete(l.Keys.Cursor.Key(old.Name)))
 	if err != nil || outcome.Applied || !outcome.Entries[0].Exists() {
 		return err
 	}
-	return moved(doubtful)
+	return moved(maybeApplied)
 }
 
-func moved(doubtful bool) error {
-	if doubtful {
+func moved(maybeApplied bool) error {
+	if maybeApplied {
 		return unknown(ErrCursorMoved)
 	}
 	return ErrCursorMoved
@@ -94,7 +94,7 @@ func moved(doubtful bool) error {
 // writeCursor repeats a write under one guard until the store answers, and
 // reports whether an earlier try may have been applied. It goes round the batcher
 // so as to have a revision to itself.
-func (l *Ledger) writeCursor(ctx context.Context, old Cursor, write backend.Write) (outcome backend.Outcome, doubtful bool, err error) {
+func (l *Ledger) writeCursor(ctx context.Context, old Cursor, write backend.Write) (outcome backend.Outcome, maybeApplied bool, err error) {
 	change := backend.Change{
 		Guards:        []backend.Guard{backend.Unchanged(write.Key, old.Revision)},
 		Writes:        []backend.Write{write},
@@ -105,11 +105,11 @@ func (l *Ledger) writeCursor(ctx context.Context, old Cursor, write backend.Writ
 		if err == nil {
 			outcome = outcomes[0]
 		}
-		doubtful = doubtful || errors.Is(err, backend.ErrOutcomeUnknown) || errors.Is(err, backend.ErrFull)
+		maybeApplied = maybeApplied || errors.Is(err, backend.ErrOutcomeUnknown) || errors.Is(err, backend.ErrFull)
 		return err
 	})
-	if err != nil && doubtful {
+	if err != nil && maybeApplied {
 		err = unknown(err)
 	}
-	return outcome, doubtful, err
+	return outcome, maybeApplied, err
 }

@@ -126,7 +126,7 @@ func (l *Ledger) UpdateDefaults(ctx context.Context, change func(layout.Defaults
 			ReadIfRefused: []string{key},
 		})
 		if err != nil {
-			return doubted(call, err)
+			return unknownIfSent(call, err)
 		}
 		// The refusal may follow this call's own write, whose answer was lost.
 		if !outcome.Applied && !holdsDefaults(outcome.Entries[0], next) {

@@ -147,7 +147,7 @@ func (l *Ledger) readPast(ctx context.Context, refs []backend.Ref) ([]backend.En
 	if !errors.Is(err, backend.ErrCompacted) {
 		return entries, err
 	}
-	if entries, err = l.standIns(ctx, refs); err != nil {
+	if entries, err = l.presentIfUnchanged(ctx, refs); err != nil {
 		return nil, err
 	}
 	// A binary search: refs before low are compacted, and those from high are read.
@@ -166,9 +166,9 @@ func (l *Ledger) readPast(ctx context.Context, refs []backend.Ref) ([]backend.En
 	return entries, nil
 }
 
-// standIns returns each key's present entry if it is as old as the ref, and an
+// presentIfUnchanged returns each key's present entry if it is as old as the ref, and an
 // absent one otherwise.
-func (l *Ledger) standIns(ctx context.Context, refs []backend.Ref) ([]backend.Entry, error) {
+func (l *Ledger) presentIfUnchanged(ctx context.Context, refs []backend.Ref) ([]backend.Entry, error) {
 	present := make([]backend.Ref, len(refs))
 	for i, ref := range refs {
 		present[i].Key = ref.Key

@@ -36,7 +36,7 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, extension state.Exten
 			t, err = l.Current(ctx, t.ID) // the refusal may follow this call's own write, whose answer was lost
 		}
 		if err != nil {
-			return t, doubted(call, err)
+			return t, unknownIfSent(call, err)
 		}
 	}
 	refusal := retry.ErrConflict
@@ -49,7 +49,7 @@ func (l *Ledger) Extend(ctx context.Context, t state.Task, extension state.Exten
 		refusal = state.ErrStale
 	}
 	if extension.Checkpoint != nil { // which outlasts the attempt, unlike a deadline
-		refusal = doubted(call, refusal)
+		refusal = unknownIfSent(call, refusal)
 	}
 	return t, refusal
 }

@@ -23,5 +23,5 @@ func (l *Ledger) SetPaused(ctx context.Context, paused bool) error {
 	}
 	call := l.batcher.NewCall()
 	_, err := call.Send(ctx, change)
-	return doubted(call, err)
+	return unknownIfSent(call, err)
 }

@@ -20,7 +20,7 @@ func (l *Ledger) Purge(ctx context.Context, t state.Task, condition state.Condit
 		call := l.batcher.NewCall()
 		outcome, err := call.Send(ctx, change)
 		switch {
-		case err != nil && call.Doubtful:
+		case err != nil && call.MaybeApplied:
 			return unknown(err)
 		case err != nil || outcome.Applied:
 			return err
@@ -28,7 +28,7 @@ func (l *Ledger) Purge(ctx context.Context, t state.Task, condition state.Condit
 		// A purge leaves no token to look for. After a lost answer, it counts as applied if
 		// the record was erased, even if a new task has taken the ID since.
 		record := outcome.Entries[0]
-		if call.Doubtful && (!record.Exists() || record.Created > t.Revision) {
+		if call.MaybeApplied && (!record.Exists() || record.Created > t.Revision) {
 			return nil
 		}
 		if t = state.Load(t.ID, record, outcome.Entries[1]); !t.Exists() {

@@ -51,11 +51,11 @@ func (l *Ledger) UpdateRule(ctx context.Context, pattern string, change func(lay
 		Writes: []backend.Write{write, backend.Put(l.Keys.Rules, nil, 0)},
 	})
 	if err != nil || outcome.Applied {
-		return stored.rule, doubted(call, err)
+		return stored.rule, unknownIfSent(call, err)
 	}
 	// The refusal may follow this call's own write, whose answer was lost.
 	if now, err := l.readRule(ctx, pattern); err != nil || now.rule == next {
-		return stored.rule, doubted(call, err)
+		return stored.rule, unknownIfSent(call, err)
 	}
 	return stored.rule, retry.ErrConflict
 }

@@ -23,10 +23,10 @@ func (l *Ledger) UpdateSchedule(ctx context.Context, name string, transition sch
 
 // updateSchedule also fails with [ErrSetTaken], once a guard on a set no longer holds.
 func (l *Ledger) updateSchedule(ctx context.Context, name string, transition schedule.Transition, set *backend.Guard) error {
-	var doubtful, deleting bool
+	var maybeApplied, deleting bool
 	again := func(err error) bool {
 		// After a lost answer, a conflict may be with this call's own write.
-		return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) || doubtful && errors.Is(err, retry.ErrConflict)
+		return retry.Transient(err) || errors.Is(err, backend.ErrLeaseLost) || maybeApplied && errors.Is(err, retry.ErrConflict)
 	}
 	err := retry.While(ctx, again, func() error {
 		s, step, err := l.decide(ctx, name, transition)
@@ -34,12 +34,12 @@ func (l *Ledger) updateSchedule(ctx context.Context, name string, transition sch
 			return err
 		}
 		err = l.writeSchedule(ctx, s, step, set)
-		doubtful = doubtful || errors.Is(err, backend.ErrOutcomeUnknown) || errors.Is(err, backend.ErrFull)
+		maybeApplied = maybeApplied || errors.Is(err, backend.ErrOutcomeUnknown) || errors.Is(err, backend.ErrFull)
 		deleting = step.Next == nil
 		return err
 	})
 	switch {
-	case err == nil || !doubtful:
+	case err == nil || !maybeApplied:
 		return err
 	case errors.Is(err, state.ErrNoChange), deleting && errors.Is(err, schedule.ErrNotFound):
 		return nil
@@ -100,7 +100,7 @@ func (l *Ledger) writeSchedule(ctx context.Context, s schedule.Schedule, step sc
 	if err != nil {
 		return err
 	}
-	record.Origin = l.batcher.NewCall().Token
+	record.Origin = l.batcher.NewCall().RequestID
 	if record.Entry(task.ID).HasLane() {
 		record.Stamp = l.NewStamp(record.At)
 	}

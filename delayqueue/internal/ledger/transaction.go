@@ -128,13 +128,13 @@ func (x *transaction) send(ctx context.Context, call *commit.Call) (int64, error
 	case outcome.Applied:
 		return outcome.Revision, nil
 	case written < 0:
-		return 0, cmp.Or(doubted(call, err), retry.ErrConflict)
+		return 0, cmp.Or(unknownIfSent(call, err), retry.ErrConflict)
 	}
 	var stillPossible error
-	if call.Doubtful && err == nil {
+	if call.MaybeApplied && err == nil {
 		stillPossible = x.checkNeverApplies(ctx) // before the search, so that the search misses nothing
 	}
-	revision, err := x.settle(ctx, call, &x.steps[written].task, err)
+	revision, err := x.findOutcome(ctx, call, &x.steps[written].task, err)
 	if stillPossible != nil && errors.Is(err, retry.ErrConflict) {
 		return 0, unknown(stillPossible)
 	}

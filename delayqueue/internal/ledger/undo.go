@@ -53,7 +53,7 @@ func (l *Ledger) changeMarks(ctx context.Context, build func() (backend.Change, 
 	if outcome.Applied {
 		return nil
 	}
-	return cmp.Or(doubted(call, err), retry.ErrConflict)
+	return cmp.Or(unknownIfSent(call, err), retry.ErrConflict)
 }
 
 // CancelAgainInBulk stores [state.Marked.AddLater]. It fails with [state.ErrStale] if the task is no

@@ -60,7 +60,7 @@ func (l *Ledger) write(ctx context.Context, t *state.Task, transition state.Tran
 	l.prepare(t, &next, call)
 	outcome, err := l.send(ctx, call, t, &next, more)
 	if !outcome.Applied {
-		if outcome.Revision, err = l.settle(ctx, call, t, err); err != nil {
+		if outcome.Revision, err = l.findOutcome(ctx, call, t, err); err != nil {
 			return err
 		}
 	}
@@ -82,17 +82,17 @@ func (l *Ledger) prepare(t *state.Task, next *layout.Record, call *commit.Call) 
 		*next = l.admitRewrite(t.ID, *next)
 	}
 	if next.Origin == "" {
-		next.Origin = call.Token
+		next.Origin = call.RequestID
 	} else {
-		next.Writer = call.Token
+		next.Writer = call.RequestID
 	}
 }
 
-// settle works out what became of a call that wrote t, and was refused or failed with err. It
+// findOutcome works out what became of a call that wrote t, and was refused or failed with err. It
 // returns the revision of an earlier send that was applied after all, or else an error.
-func (l *Ledger) settle(ctx context.Context, call *commit.Call, t *state.Task, err error) (int64, error) {
-	if call.Full || call.Doubtful && err == nil {
-		revision, searchErr := l.search(ctx, t, call.Token)
+func (l *Ledger) findOutcome(ctx context.Context, call *commit.Call, t *state.Task, err error) (int64, error) {
+	if call.Full || call.MaybeApplied && err == nil {
+		revision, searchErr := l.search(ctx, t, call.RequestID)
 		if searchErr != nil {
 			return 0, unknown(errors.Join(err, searchErr))
 		}
@@ -103,7 +103,7 @@ func (l *Ledger) settle(ctx context.Context, call *commit.Call, t *state.Task, e
 	switch {
 	case err == nil:
 		return 0, retry.ErrConflict
-	case call.Doubtful:
+	case call.MaybeApplied:
 		return 0, unknown(err)
 	default:
 		return 0, err
@@ -119,9 +119,9 @@ func (l *Ledger) setStored(t *state.Task, next *layout.Record, revision int64) {
 	*t = state.Task{ID: t.ID, Record: *next, Revision: revision}
 }
 
-// doubted marks the error of a call as an unknown outcome, if it may have been applied.
-func doubted(call *commit.Call, err error) error {
-	if err != nil && (call.Doubtful || call.Full) {
+// unknownIfSent marks the error of a call as an unknown outcome, if it may have been applied.
+func unknownIfSent(call *commit.Call, err error) error {
+	if err != nil && (call.MaybeApplied || call.Full) {
 		return unknown(err)
 	}
 	return err
@@ -158,7 +158,7 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, nex
 
 // search looks for a token in the versions of a task's record that came after
 // t, newest first. It returns the revision that has it, or zero if none does.
-func (l *Ledger) search(ctx context.Context, t *state.Task, token string) (int64, error) {
+func (l *Ledger) search(ctx context.Context, t *state.Task, requestID string) (int64, error) {
 	ref := backend.Ref{Key: l.Keys.Task.Key(t.ID)}
 	var enqueued int64 // the oldest version seen of a task that the call enqueued
 	for {
@@ -171,13 +171,13 @@ func (l *Ledger) search(ctx context.Context, t *state.Task, token string) (int64
 		}
 		version := state.Load(t.ID, entry, backend.Entry{})
 		switch {
-		case cmp.Or(version.Writer, version.Origin) == token:
+		case cmp.Or(version.Writer, version.Origin) == requestID:
 			return entry.Modified, nil
 		case entry.Modified == entry.Created:
 			return 0, nil // there is no older version
-		case version.Origin == token && !t.Exists():
+		case version.Origin == requestID && !t.Exists():
 			return entry.Created, nil
-		case version.Origin == token:
+		case version.Origin == requestID:
 			enqueued = entry.Modified
 		}
 		if ref.Revision = entry.Modified - 1; !t.Exists() {

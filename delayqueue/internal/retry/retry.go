@@ -27,8 +27,8 @@ func Transient(err error) bool {
 	return errors.Is(err, backend.ErrUnavailable) || errors.Is(err, backend.ErrOutcomeUnknown)
 }
 
-// Curable reports whether err can pass, by itself or with an operator's help.
-func Curable(err error) bool {
+// Recoverable reports whether err can pass, by itself or with an operator's help.
+func Recoverable(err error) bool {
 	return !errors.Is(err, backend.ErrClosed) && !errors.Is(err, backend.ErrInvalid) && !errors.Is(err, backend.ErrNewerFormat)
 }
 

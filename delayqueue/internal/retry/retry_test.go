@@ -22,8 +22,8 @@ func TestKindsOfError(t *testing.T) {
 		backend.ErrClosed:         {false, false},
 	} {
 		err := fmt.Errorf("put: %w", cause)
-		if retry.Transient(err) != want.transient || retry.Curable(err) != want.curable {
-			t.Errorf("%v: transient %t, curable %t, want %+v", err, retry.Transient(err), retry.Curable(err), want)
+		if retry.Transient(err) != want.transient || retry.Recoverable(err) != want.curable {
+			t.Errorf("%v: transient %t, curable %t, want %+v", err, retry.Transient(err), retry.Recoverable(err), want)
 		}
 	}
 }

@@ -19,11 +19,11 @@ func Put(d Definition) Transition {
 		if s.Usable() == nil && len(s.Differences(d)) == 0 {
 			return Step{}, state.ErrNoChange
 		}
-		owed := s.owes(d, now)
-		if !owed && s.Usable() == nil {
-			s.passOver(now, 0, s.idleReason())
+		keepsTick := s.keepsOverdueTick(d, now)
+		if !keepsTick && s.Usable() == nil {
+			s.skipOverdue(now, 0, s.idleReason())
 		}
-		if s = s.with(d); !owed {
+		if s = s.with(d); !keepsTick {
 			s.Next = s.after(max(now, s.Last))
 		}
 		if s.Next == 0 && !s.Extended {
@@ -36,9 +36,9 @@ func Put(d Definition) Transition {
 	}
 }
 
-// owes reports whether the schedule has a tick overdue that a definition has too. A change then
+// keepsOverdueTick reports whether the schedule has a tick overdue that a definition has too. A change then
 // leaves it to the policy for missed ticks, unless that would reach ticks after an end that has passed.
-func (s Schedule) owes(d Definition, now layout.Time) bool {
+func (s Schedule) keepsOverdueTick(d Definition, now layout.Time) bool {
 	if end := s.Details.End; s.Usable() != nil || end != 0 && end < now && end != d.Details.End {
 		return false
 	}
@@ -82,7 +82,7 @@ func SetPaused(paused bool) Transition {
 		} else if s.Paused == paused {
 			return Step{}, state.ErrNoChange
 		}
-		s.passOver(now, 0, s.idleReason())
+		s.skipOverdue(now, 0, s.idleReason())
 		s.Paused, s.Next = paused, s.after(max(now, s.Last))
 		return Step{Next: &s.Schedule}, nil
 	}

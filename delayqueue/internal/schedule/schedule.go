@@ -88,9 +88,9 @@ func (s Schedule) run(tick, due layout.Time) Step {
 	return Step{Next: &s.Schedule, Run: tick, Due: due}
 }
 
-// passOver counts all but the newest of the ticks from Next until now as not run,
+// skipOverdue counts all but the newest of the ticks from Next until now as not run,
 // and returns those that it keeps, oldest first.
-func (s *Schedule) passOver(now layout.Time, keep int, reason string) (kept []layout.Time) {
+func (s *Schedule) skipOverdue(now layout.Time, keep int, reason string) (kept []layout.Time) {
 	if s.Next == 0 || s.Next > now {
 		return nil
 	}

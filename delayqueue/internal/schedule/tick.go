@@ -32,7 +32,7 @@ func Tick(led time.Duration) Transition {
 		if s.Missed == Each {
 			keep = maxCatchUp
 		}
-		due := s.passOver(now, keep, Missed)
+		due := s.skipOverdue(now, keep, Missed)
 		if len(due) == 0 { // the zone's rules have changed since Next was found
 			s.Next = s.after(now)
 			return Step{Next: &s.Schedule}, nil
@@ -42,7 +42,7 @@ func Tick(led time.Duration) Transition {
 			return s.waitForOffset(tick)
 		}
 		s.Last, s.Next = tick, s.after(tick)
-		if reason := s.objection(tick.Add(s.Offset), now.Add(-led), now); reason != "" {
+		if reason := s.skipReason(tick.Add(s.Offset), now.Add(-led), now); reason != "" {
 			s.skip(layout.Skip{First: tick, Last: tick, Count: 1, Reason: reason})
 			return Step{Next: &s.Schedule}, nil
 		}
@@ -60,8 +60,8 @@ func (s Schedule) waitForOffset(tick layout.Time) (Step, error) {
 	return Step{}, &BlockedError{ID: layout.TickID(s.Name, s.Open[0]), Until: tick.Add(s.Offset)}
 }
 
-// objection returns why a tick whose task would be due at some time is not to be run, or nothing.
-func (s Schedule) objection(due, elected, now layout.Time) string {
+// skipReason returns why a tick whose task would be due at some time is not to be run, or nothing.
+func (s Schedule) skipReason(due, elected, now layout.Time) string {
 	switch {
 	case s.Missed == Skip && (now.Sub(due) >= maxLateness || elected.Sub(due) > handover):
 		return Missed

@@ -37,8 +37,8 @@ func (s Schedule) Ended(now layout.Time) bool {
 	return s.Extended && (s.Next == 0 || s.Paused && s.after(now) == 0)
 }
 
-// Coming returns up to n ticks from Next on. A paused schedule has none.
-func (s Schedule) Coming(n int) (ticks []time.Time) {
+// NextTicks returns up to n ticks from Next on. A paused schedule has none.
+func (s Schedule) NextTicks(n int) (ticks []time.Time) {
 	for tick := s.slot().Time(); tick != 0 && len(ticks) < n; tick = s.after(tick) {
 		ticks = append(ticks, tick.Std())
 	}

@@ -18,11 +18,11 @@ const (
 	readingLife = 5 * time.Second
 	// readingTimeout is how long a store has to tell its size.
 	readingTimeout = 2 * time.Second
-	// creditShare is the part of the quota, as a divisor, that a process writes on
+	// remeasureShare is the part of the quota, as a divisor, that a process writes on
 	// one reading. Other processes are using the same room.
-	creditShare = 32
-	// roomPatience is how long a new task waits for room that is being made.
-	roomPatience = 8 * time.Second
+	remeasureShare = 32
+	// maxWaitForSpace is how long a new task waits for room that is being made.
+	maxWaitForSpace = 8 * time.Second
 	// settleTime is how long a store that compacts itself may take to free the history and
 	// the old pages that a write leaves behind. Until then its size may be far too large.
 	settleTime = 2 * time.Second
@@ -85,7 +85,7 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 	size := writeSize(recordBytes)
 	usage, err := a.take(ctx, size)
 	if errors.Is(err, backend.ErrFull) && usage.need(size) <= usage.capacity() {
-		err = a.takeOnceThereIsRoom(ctx, usage, size)
+		err = a.takeOnceThereIsSpace(ctx, usage, size)
 	}
 	if err != nil {
 		return nil, err
@@ -93,12 +93,12 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 	return func() { a.end(size) }, nil
 }
 
-// takeOnceThereIsRoom has room made for all the tasks that are waiting for it.
-func (a *Admission) takeOnceThereIsRoom(ctx context.Context, usage Usage, size int64) (err error) {
+// takeOnceThereIsSpace has room made for all the tasks that are waiting for it.
+func (a *Admission) takeOnceThereIsSpace(ctx context.Context, usage Usage, size int64) (err error) {
 	a.waiting.Add(size)
 	defer a.waiting.Add(-size)
-	giveUp := time.Now().Add(roomPatience)
-	for time.Now().Before(giveUp) && (a.cleanups.awaitRoom(ctx, usage, usage.need(a.waiting.Load())) || a.awaitSettling(ctx, usage)) {
+	giveUp := time.Now().Add(maxWaitForSpace)
+	for time.Now().Before(giveUp) && (a.cleanups.awaitSpace(ctx, usage, usage.need(a.waiting.Load())) || a.awaitSettling(ctx, usage)) {
 		if usage, err = a.take(ctx, size); !errors.Is(err, backend.ErrFull) {
 			return err
 		}
@@ -126,14 +126,14 @@ func (a *Admission) Rewrite(recordBytes int) (short bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.sinceReading += writeSize(recordBytes)
-	if time.Since(a.readAt) >= readingLife || a.spentCreditLocked() {
+	if time.Since(a.readAt) >= readingLife || a.mustRemeasureLocked() {
 		a.readLocked(0)
 	}
 	return a.usage.Short()
 }
 
-func (a *Admission) spentCreditLocked() bool {
-	return a.usage.Quota > 0 && a.sinceReading > a.usage.Quota/creditShare
+func (a *Admission) mustRemeasureLocked() bool {
+	return a.usage.Quota > 0 && a.sinceReading > a.usage.Quota/remeasureShare
 }
 
 // take admits or refuses a task, and returns the usage that it went by.
@@ -177,7 +177,7 @@ func (a *Admission) tryLocked(size int64, waited bool) (<-chan struct{}, error) 
 	case usage.need(size+a.admitted-a.included) > usage.Free():
 		// It fits unless this process's latest tasks took the room. Let them show.
 		return a.readLocked(sizeLag - age), nil
-	case a.spentCreditLocked(), usage.Low() && age >= readingLife && !waited:
+	case a.mustRemeasureLocked(), usage.Low() && age >= readingLife && !waited:
 		return a.readLocked(0), nil
 	}
 	if age >= readingLife {

@@ -70,9 +70,9 @@ func (c *cleanups) start(usage Usage, need int64, admitting bool) *cleanup {
 	return c.last
 }
 
-// awaitRoom has room made for a new task, and returns true once it is time to measure
+// awaitSpace has room made for a new task, and returns true once it is time to measure
 // the store again. It returns false if no room is coming.
-func (c *cleanups) awaitRoom(ctx context.Context, usage Usage, need int64) bool {
+func (c *cleanups) awaitSpace(ctx context.Context, usage Usage, need int64) bool {
 	run := c.start(usage, need, true)
 	if run == nil {
 		return false

@@ -66,19 +66,19 @@ func End(token int64, result Result) Transition {
 		if t.Damage != nil {
 			t.Due, t.ScheduledFor = t.Claim.Due, t.Claim.Due
 			failure := Result{Outcome: layout.OutcomeFailed, Error: t.Damage.Error()}
-			return mark(t.remember(failure, now), layout.Dead, now), nil
+			return withEvent(t.withAttempt(failure, now), layout.Dead, now), nil
 		}
 		delay := min(result.Delay, MaxDelay)
 		if result.Outcome == layout.OutcomeSnoozed {
 			delay = t.snoozeDelay(delay, now)
 		}
 		// Not before this attempt was due: a successor's clock may not have got there.
-		r, again := t.remember(result, now), max(t.Due, now.Add(delay))
+		r, again := t.withAttempt(result, now), max(t.Due, now.Add(delay))
 		switch result.Outcome {
 		case layout.OutcomeExpired:
 			return expire(t, now), nil
 		case layout.OutcomeReleased:
-			return mark(r, layout.Released, now), nil // and keeps its place in line
+			return withEvent(r, layout.Released, now), nil // and keeps its place in line
 		case layout.OutcomeSnoozed:
 			return waitOrExpire(r, layout.Snoozed, again, now), nil
 		case layout.OutcomeLost:
@@ -88,9 +88,9 @@ func End(token int64, result Result) Transition {
 		switch {
 		case result.Outcome == layout.OutcomeSucceeded:
 			r.Result, r.Checkpoint = result.Output, ""
-			return mark(r, layout.Done, now), nil
+			return withEvent(r, layout.Done, now), nil
 		case result.IsLast(r.Attempts, r.MaxAttempts):
-			return mark(r, layout.Dead, now), nil
+			return withEvent(r, layout.Dead, now), nil
 		default:
 			return waitOrExpire(r, layout.Retrying, again, now), nil
 		}
@@ -108,9 +108,9 @@ func Lost(t Task, backoff Backoff, jitter float64) Result {
 	return result
 }
 
-// remember returns the record with the running attempt added to its history, and with what
+// withAttempt returns the record with the running attempt added to its history, and with what
 // the claim held for it.
-func (t *Task) remember(result Result, now layout.Time) layout.Record {
+func (t *Task) withAttempt(result Result, now layout.Time) layout.Record {
 	r := t.Record
 	r.Held, r.Checkpoint = t.HeldGroup() != "", t.LatestCheckpoint()
 	kept := t.History[max(0, len(t.History)-MaxHistory+1):]

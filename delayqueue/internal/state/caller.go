@@ -62,7 +62,7 @@ func Enqueue(request layout.Record, ifExists IfExists) Transition {
 			r.FirstEnqueued = t.FirstEnqueued // for a later [LimitDelay]
 		}
 		if r.Due != 0 {
-			return mark(r, event, now), nil
+			return withEvent(r, event, now), nil
 		}
 		return wait(r, event, r.ScheduledFor, now), nil
 	}
@@ -109,7 +109,7 @@ func Cancel(t Task, now layout.Time) (layout.Record, error) {
 	if err := t.mustBeWaiting(); err != nil {
 		return layout.Record{}, err
 	}
-	return mark(t.Record, layout.Cancelled, now), nil
+	return withEvent(t.Record, layout.Cancelled, now), nil
 }
 
 func (t *Task) mustBeWaiting() error {
@@ -124,8 +124,8 @@ func (t *Task) mustBeWaiting() error {
 	return nil
 }
 
-// mark returns r as written by an event.
-func mark(r layout.Record, event layout.Event, now layout.Time) layout.Record {
+// withEvent returns r as written by an event.
+func withEvent(r layout.Record, event layout.Event, now layout.Time) layout.Record {
 	r.Event, r.At, r.Undo = event, now, ""
 	r.Held = r.Held && !r.Finished()
 	return r
@@ -134,5 +134,5 @@ func mark(r layout.Record, event layout.Event, now layout.Time) layout.Record {
 // wait returns r as waiting until a time. A past time means now.
 func wait(r layout.Record, event layout.Event, until, now layout.Time) layout.Record {
 	r.Due = max(until, now)
-	return mark(r, event, now)
+	return withEvent(r, event, now)
 }

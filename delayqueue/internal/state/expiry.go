@@ -31,7 +31,7 @@ func Expire(t Task, now layout.Time) (layout.Record, error) {
 // expire gives up on a task that cannot start in time.
 func expire(t Task, now layout.Time) layout.Record {
 	reason := "expired: it could not start by " + t.NotAfter.Std().Format(time.RFC3339Nano)
-	return mark(t.remember(Result{Outcome: layout.OutcomeExpired, Error: reason}, now), layout.Dead, now)
+	return withEvent(t.withAttempt(Result{Outcome: layout.OutcomeExpired, Error: reason}, now), layout.Dead, now)
 }
 
 // waitOrExpire is wait for a task that may have expired by then.

@@ -17,7 +17,7 @@ func Abort(t Task, now layout.Time) (layout.Record, error) {
 	if !t.Unfinished() || !t.Running() {
 		return Cancel(t, now)
 	}
-	return mark(t.remember(Result{Outcome: layout.OutcomeAborted}, now), layout.Cancelled, now), nil
+	return withEvent(t.withAttempt(Result{Outcome: layout.OutcomeAborted}, now), layout.Cancelled, now), nil
 }
 
 // Retry starts a finished task again, now. It keeps its history and any checkpoint, gets
@@ -27,7 +27,7 @@ func Retry(t Task, now layout.Time) (layout.Record, error) {
 		return layout.Record{}, err
 	}
 	if t.MaxAttempts <= 0 {
-		return layout.Record{}, fmt.Errorf("%w: its record was damaged, so enqueue it afresh", backend.ErrInvalid)
+		return layout.Record{}, fmt.Errorf("%w: its record was damaged, so enqueue it as a new task", backend.ErrInvalid)
 	}
 	t.Attempts, t.Crashes, t.NotAfter, t.FirstEnqueued, t.Result = 0, 0, 0, 0, ""
 	return wait(t.Record, layout.Enqueued, now, now), nil

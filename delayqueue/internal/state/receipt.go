@@ -33,8 +33,8 @@ func Answer(call string, result Result) Transition {
 	}
 }
 
-// Lapse ends the attempt whose deadline has passed. It fails, unless only its result was refused.
-func Lapse(backoff Backoff, jitter float64) Transition {
+// MissDeadline ends the attempt whose deadline has passed. It fails, unless only its result was refused.
+func MissDeadline(backoff Backoff, jitter float64) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
 		if !t.Unfinished() || !t.Received() || now < t.Claim.Deadline {
 			return layout.Record{}, ErrStale

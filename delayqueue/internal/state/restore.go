@@ -19,9 +19,9 @@ func Restore(saved layout.Record) Transition {
 		case t.Exists():
 			return layout.Record{}, ErrDuplicate
 		case saved.Event == layout.Dead:
-			return mark(saved, layout.Dead, now), nil
+			return withEvent(saved, layout.Dead, now), nil
 		default:
-			return mark(saved, layout.Enqueued, now), nil
+			return withEvent(saved, layout.Enqueued, now), nil
 		}
 	}
 }

@@ -15,7 +15,7 @@ var (
 	ErrReplaced  error = stopError("the task was replaced")
 )
 
-var errGoneOn error = stopError("the task has gone on without this handler")
+var errClaimEnded error = stopError("the task has gone on without this handler")
 
 type stopError string
 
@@ -40,6 +40,6 @@ func (t *Task) WhyEnded(stored *Task) error {
 	case i >= 0 && stored.History[i].Outcome == layout.OutcomeLost:
 		return ErrLeaseLost
 	default:
-		return errGoneOn
+		return errClaimEnded
 	}
 }

@@ -81,7 +81,7 @@ func (m *Marked) Restored(keys *layout.Keys, now layout.Time) (layout.Record, er
 	if r.Finished() {
 		event = layout.Enqueued
 	}
-	r = mark(r, event, now)
+	r = withEvent(r, event, now)
 	// A due time that has passed is kept too, and with it the task's place in line.
 	r.Due, r.ScheduledFor, r.Undo = before.Due, before.ScheduledFor, before.Undo
 	r.Held = r.Held || before.Held && !m.GroupMovedOn

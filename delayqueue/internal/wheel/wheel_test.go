@@ -134,8 +134,8 @@ func TestWheelLetsGoOfLeases(t *testing.T) {
 			t.Error("Forget did not drop exactly its own lease")
 		}
 		time.Sleep(2 * time.Hour)
-		if mustLease(t, w, time.Now(), 1); len(w.slots) != 1 {
-			t.Errorf("the wheel has %d slots, want only the one that has not ended", len(w.slots))
+		if mustLease(t, w, time.Now(), 1); len(w.buckets) != 1 {
+			t.Errorf("the wheel has %d slots, want only the one that has not ended", len(w.buckets))
 		}
 	})
 }

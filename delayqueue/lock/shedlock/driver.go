@@ -32,7 +32,7 @@ func (d driver) Take(ctx context.Context) (locking.Ownership, error) {
 	c := ownership{driver: d, holder: d.store.sign(d.options.Owner), asked: time.Now()}
 	won, err := d.store.take(ctx, d.name, c.holder, max(d.options.Lease, d.options.AtLeast))
 	if err = classify(err); errors.Is(err, delayqueue.ErrUnavailable) || errors.Is(err, context.Canceled) {
-		won = c.settle(ctx)
+		won = c.checkWon(ctx)
 	}
 	switch {
 	case won:
@@ -51,9 +51,9 @@ type ownership struct {
 	asked  time.Time
 }
 
-// settle reports whether a take that went unanswered has won. If that cannot be
+// checkWon reports whether a take that went unanswered has won. If that cannot be
 // told, or the caller has left, it gives up whatever was won.
-func (c ownership) settle(ctx context.Context) bool {
+func (c ownership) checkWon(ctx context.Context) bool {
 	if won, err := c.store.holds(ctx, c.name, c.holder); err == nil {
 		return won
 	}

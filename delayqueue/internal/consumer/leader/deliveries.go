@@ -32,10 +32,10 @@ func (l *leader) expireDeliveries() {
 }
 
 func (l *leader) expire(ctx context.Context, id string) {
-	_ = retry.While(ctx, retry.Curable, func() error {
+	_ = retry.While(ctx, retry.Recoverable, func() error {
 		task, err := l.Ledger.Current(ctx, id)
 		if err == nil {
-			_, err = l.Ledger.Update(ctx, task, state.Lapse(l.Backoff, rand.Float64()))
+			_, err = l.Ledger.Update(ctx, task, state.MissDeadline(l.Backoff, rand.Float64()))
 		}
 		switch {
 		case errors.Is(err, state.ErrStale): // it was answered or extended just in time

@@ -70,7 +70,7 @@ func (t *ticker) startNext(ctx context.Context) (time.Duration, error) {
 // tick deals with a slot's tick, or returns what it must wait for.
 func (t *ticker) tick(ctx context.Context, slot layout.Slot) (blocked *schedule.BlockedError) {
 	key := t.keys.At(slot)
-	_ = retry.While(ctx, retry.Curable, func() error {
+	_ = retry.While(ctx, retry.Recoverable, func() error {
 		err := t.Ledger.UpdateSchedule(ctx, slot.ID(), func(s schedule.Schedule, now layout.Time) (schedule.Step, error) {
 			t.lastPayload.Store(int64(len(s.Payload)))
 			if s.Usable() == nil && s.TickKey(&t.Ledger.Keys) != key {

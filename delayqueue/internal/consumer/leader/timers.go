@@ -18,15 +18,15 @@ const (
 	claimFirst = 50 * time.Millisecond
 )
 
-// alarm deletes each timer when it is due, without waiting for its lease.
-type alarm struct {
+// timerFirer deletes each timer when it is due, without waiting for its lease.
+type timerFirer struct {
 	*leader
 	timers *index.Index
 	wake   func()
 }
 
 func (l *leader) fireTimers() {
-	a := &alarm{leader: l}
+	a := &timerFirer{leader: l}
 	a.wake = l.duties.Add("cannot fire timers", a.fire).Wake
 	a.timers = index.New(l.Ledger, l.Ledger.Keys.Timer, a.wake)
 	a.timers.Follow(l.duties.Context(), l.Feed)
@@ -42,7 +42,7 @@ func (l *leader) offer(entry backend.Entry) {
 	}
 }
 
-func (a *alarm) fire(ctx context.Context) (time.Duration, error) {
+func (a *timerFirer) fire(ctx context.Context) (time.Duration, error) {
 	var delay time.Duration
 	if a.Worker.CanClaim(a.wake) {
 		delay = claimFirst

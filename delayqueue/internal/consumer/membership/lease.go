@@ -25,7 +25,7 @@ func (m *Membership) keepLease(requested time.Time, length time.Duration) {
 	defer giveUp()
 	renewOnce := func(ctx context.Context) error {
 		err := m.ledger.Store.Renew(ctx, m.Self.Lease)
-		if errors.Is(err, backend.ErrLeaseLost) || !retry.Curable(err) {
+		if errors.Is(err, backend.ErrLeaseLost) || !retry.Recoverable(err) {
 			giveUp()
 		} else if err != nil {
 			loop.Warn(m.Trusted, m.logger, "cannot renew the lease", err)

@@ -14,8 +14,8 @@ const (
 	// firstScanKeys is how much a scan may read before any task is chosen. That is enough for most
 	// queues, whose first tasks then come in the exact order.
 	firstScanKeys = 32 << 10
-	// leastScanRoom is how many groups must fit in the set for a read to be worth it.
-	leastScanRoom = groupsPerSource / 4
+	// minScanGroups is how many groups must fit in the set for a read to be worth it.
+	minScanGroups = groupsPerSource / 4
 	// From the start of one scan to that of the next there is at least scanRest, and restPerKey for
 	// each key that it has read. So a queue of very many blocked groups costs the store little.
 	scanRest, restPerKey = 250 * time.Millisecond, 100 * time.Microsecond
@@ -69,7 +69,7 @@ func (f *finder) readScan(now layout.Time) *Query {
 		return nil
 	}
 	room := f.roomForScan(now)
-	if room < leastScanRoom {
+	if room < minScanGroups {
 		s.keysBeforePicks = 0
 		if f.behind { // the rest of the backlog would not fit either, so it is left to the next scan
 			f.groups.leaveOut(0)
@@ -108,8 +108,8 @@ func (f *finder) beginOrDropScan(now layout.Time) {
 
 // roomForScan returns how many groups the scan may add.
 func (f *finder) roomForScan(now layout.Time) int {
-	room := f.groups.makeRoom(fromScan, leastScanRoom, now)
-	if room >= leastScanRoom || now.Sub(f.scan.movedAt) < maxStarvedWait {
+	room := f.groups.makeRoom(fromScan, minScanGroups, now)
+	if room >= minScanGroups || now.Sub(f.scan.movedAt) < maxStarvedWait {
 		return room
 	}
 	f.scan.movedAt = now

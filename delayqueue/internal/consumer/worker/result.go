@@ -25,7 +25,7 @@ func (w *Worker) storeResult(task *state.Task, result state.Result) (done bool) 
 // is stored as done, and logs any other end.
 func storeResult(ctx context.Context, l *ledger.Ledger, logger *slog.Logger, task *state.Task, result state.Result) (done bool) {
 	var stored *state.Task
-	again := func(err error) bool { return retry.Curable(err) && !errors.Is(err, state.ErrStale) }
+	again := func(err error) bool { return retry.Recoverable(err) && !errors.Is(err, state.ErrStale) }
 	err := retry.While(ctx, again, func() (err error) {
 		if stored, err = l.End(ctx, task, result); err != nil && again(err) {
 			loop.Warn(ctx, logger, "cannot store a result yet", err)
