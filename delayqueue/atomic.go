@@ -14,27 +14,28 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Atomic is a change to your own keys in the queue's store and to its tasks. It is stored
-// whole, at one revision, or not at all. Pass it to [Queue.Atomically] or [OnSuccess].
+// Atomic is a change to your own keys in the queue's store and to its tasks. All of it is stored, at one
+// revision, or none of it. Pass it to [Queue.Atomically] or [OnSuccess].
 //
-// A change holds 24 operations, or 18 in OnSuccess. Each guard and each write is one. A
-// request is 6, or 10 with [Replace], and a cancel is 8. Its keys, values and tasks may have
-// up to 1,400 KiB together. In OnSuccess that includes the running task, with room for the
-// largest result. It must not write a key twice, or name a task twice.
+// A change may have up to 24 operations, or 18 in OnSuccess. A guard or a write counts as 1. A request
+// counts as 6, or as 10 with [Replace], and a cancel counts as 8.
+//
+// The keys, values and tasks may take up to 1,400 KiB together. In OnSuccess, that limit also counts the
+// running task and the largest possible result. A change must not write a key twice, or name a task twice.
 type Atomic struct {
-	// Guards must all hold, and Writes are then made. Their keys must lie outside the
-	// queue's prefix. Read them with [backend.Store.Get].
+	// Guards must all be true, or nothing is stored. Writes put or delete your own keys. Their keys must
+	// lie outside the queue's prefix. Read them with [backend.Store.Get].
 	Guards []backend.Guard
 	Writes []backend.Write
-	// Enqueue is refused as a whole if [Queue.Enqueue] would refuse one of its requests.
+	// Enqueue has the tasks to store. If [Queue.Enqueue] would refuse one, the whole change is refused.
 	Enqueue []Request
-	// Cancel has the IDs of tasks. One that is absent or finished is left alone, and one
-	// that is running refuses the change.
+	// Cancel has the IDs of the tasks to cancel. An absent or finished task is ignored. If a task is
+	// running, the whole change is refused.
 	Cancel []string
 }
 
-// Atomically stores a change, and returns a task for each of its requests once it is durable.
-// It keeps nothing of the change's memory.
+// Atomically stores a change, and returns a task for each of its requests once it is durable. It copies the
+// change, so the caller may reuse its slices and maps.
 //
 // It fails with [ErrRefused] if one of the guards does not hold, with [ErrRunning] for a cancel
 // that is too late, with [backend.ErrLeaseLost] if the lease of a write has ended, and as

@@ -7,13 +7,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/running"
 )
 
-// OnSuccess has a change stored together with the success of the task whose handler was given
-// ctx. However often the handler runs, the change is applied exactly once if the task ends
-// done, and never otherwise. It keeps nothing of the change's memory.
+// OnSuccess is called by a handler, with the handler's context. It asks for a change to be stored together
+// with the task's success. However often the handler runs, the change is applied exactly once if the task
+// ends done, and never otherwise. It copies the change, so the caller may reuse its slices and maps.
 //
-// Nothing is written until the handler returns nil, and delays count from then. If the change
-// is refused, as [Queue.Atomically] would refuse it, the attempt fails and is tried again. The
-// change is dropped with the result if the task was replaced, aborted or taken over.
+// Nothing is written until the handler returns nil, and delays count from then. If the change is refused,
+// as [Queue.Atomically] would refuse it, the attempt fails and is tried again. If the task was replaced,
+// aborted or given to another consumer, the change and the result are dropped.
 //
 // Several calls in one attempt add up to one change. OnSuccess fails with [ErrInvalid], and adds
 // nothing, if that change would be past the limits of an [Atomic] or name the running task,

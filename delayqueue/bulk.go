@@ -34,7 +34,8 @@ var statesFor = map[Action][]State{
 	ActionShift:  {StateScheduled, StateReady},
 }
 
-// CanBeUndone reports whether the action takes a [BulkOptions.Undo].
+// CanBeUndone reports whether [Queue.Undo] can reverse the action, so that [BulkOptions.Undo] may be set.
+// That is true of a cancel, an abort and a shift.
 func (a Action) CanBeUndone() bool { return a.cancels() || a == ActionShift }
 
 func (a Action) cancels() bool { return a == ActionCancel || a == ActionAbort }
@@ -46,10 +47,9 @@ type BulkOptions struct {
 	All bool
 	// DryRun changes nothing, and reports what would be changed.
 	DryRun bool
-	// IfRevision, if set, leaves alone the tasks that were written, were claimed or became
-	// ready after that revision of the store. Give a dry run and the real call the same
-	// [Queue.Revision]: the real call then changes only tasks that the dry run counted, and is
-	// safe to repeat.
+	// IfRevision, if set, skips the tasks that were written, were claimed or became ready after that
+	// revision of the store. Give a dry run and the real call the same [Queue.Revision]: the real call then
+	// changes only tasks that the dry run counted, and is safe to repeat.
 	//
 	// With [StateReady] it needs the store's history, and fails with [ErrChanged] if that is gone.
 	IfRevision int64
@@ -62,27 +62,27 @@ type BulkOptions struct {
 	// Over, for [ActionRetry], spreads the tasks' due times evenly over that long from now. The
 	// tasks are counted first, so each is read twice.
 	Over time.Duration
-	// Undo is a token from [Queue.NewUndoToken], with which [Queue.Undo] takes a cancel, an abort
-	// or a shift back. Without it the call is final. To finish a call that was interrupted, repeat
-	// it with the same token: a shift then leaves out the tasks that were written since it first began.
+	// Undo is an undo token from [Queue.NewUndoToken]. With it, [Queue.Undo] can reverse a cancel, an abort
+	// or a shift. Without it, the call is final.
+	//
+	// To finish a call that was interrupted, repeat it with the same token. A shift then skips the tasks
+	// that were written after the first call began.
 	Undo string
 }
 
 // BulkResult counts what [Queue.Bulk] did.
 type BulkResult struct {
 	Changed int `json:"changed"`
-	// Skipped are the selected tasks that refused the action, because they changed
-	// meanwhile, are running, or finished too recently to be purged.
+	// Skipped counts the selected tasks that were left as they were, because they changed meanwhile, are
+	// running, or finished too recently to be purged.
 	Skipped int `json:"skipped"`
 }
 
-// Bulk applies an action to the tasks that match a filter and are in a state
-// that the action suits. With no state in the filter, [ActionRetry] takes only
-// the dead. Tasks that are enqueued, moved or finished after it begins are left
-// alone.
+// Bulk applies an action to the tasks that match a filter and are in a state that allows the action. If the
+// filter has no state, [ActionRetry] takes only dead tasks. Tasks that are enqueued, moved or finished
+// after it begins are left alone.
 //
-// It is not atomic. It stops at the store's first fault, and returns what it
-// has done so far.
+// It is not atomic. It stops at the store's first error, and returns what it has done so far.
 func (q *Queue) Bulk(ctx context.Context, action Action, options BulkOptions) (BulkResult, error) {
 	if err := options.check(action); err != nil {
 		return BulkResult{}, fail(string(action), "", err)

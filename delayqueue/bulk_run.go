@@ -81,7 +81,7 @@ func (b *bulk) run(ctx context.Context) error {
 			selection.FiredBy = began // falling due does not write the task
 		}
 	}
-	// Only the scan stops at a fault, so that the writes under way get their answers.
+	// Only the scan stops at an error, so that the writes under way get their answers.
 	writes := parallel.NewUpdates(ctx)
 	for row, err := range l.Scan(writes.Context(), selection) {
 		if errors.Is(err, backend.ErrCompacted) {
@@ -155,9 +155,9 @@ func (b *bulk) isCounted(t *Task) bool {
 	return slices.Contains(statesFor[b.action], t.State) || b.action.CanBeUndone() && t.State == StateRunning
 }
 
-// includesChanged reports whether to take a task although it was written meanwhile. One
-// that keeps failing or snoozing must not slip away from a cancel, nor one that another
-// bulk call has cancelled and may bring back. That is unless the caller has named a revision.
+// includesChanged reports whether to take a task although it was written meanwhile. A cancel must not miss
+// a task that keeps failing or snoozing, or a task that the undo of another bulk call could bring back. If
+// the caller has set IfRevision, no such task is taken.
 func (b *bulk) includesChanged(t state.Task) bool {
 	putBack := t.Event == layout.Retrying || t.Event == layout.Snoozed || t.Event == layout.Released
 	return (putBack || t.CanBeUncancelled()) && b.options.IfRevision == 0 && b.action.cancels()
@@ -196,7 +196,7 @@ func (b *bulk) apply(ctx context.Context, t state.Task, transition state.Transit
 	})
 }
 
-// countOutcome counts what became of a task, and returns an error that is not its own.
+// countOutcome counts the outcome of one task. It returns err only if that is not about the task itself.
 func (b *bulk) countOutcome(t *Task, err error) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()

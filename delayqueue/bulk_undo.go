@@ -26,7 +26,7 @@ var undoToken = regexp.MustCompile(`^([a-z2-7]{16})\.([\w.-]{1,64})$`)
 // the bulk call, so that it is known even if the call is interrupted. It is no secret.
 func (q *Queue) NewUndoToken() string { return strings.ToLower(rand.Text()[:16]) + "." + q.name }
 
-// callOf returns the part of a token that the marks of its tasks have.
+// callOf returns the part of a token that is stored in the undo marks of its tasks.
 func (q *Queue) callOf(token string) (string, error) {
 	switch parts := undoToken.FindStringSubmatch(token); {
 	case parts == nil:
@@ -82,9 +82,9 @@ type UndoResult struct {
 	NotRestored map[UndoOutcome]int `json:"not_restored" nullable:"false"`
 }
 
-// Undo takes back the [Queue.Bulk] call that had a token. Each task waits again as it did before,
-// with its due time and its attempts, unless something else has changed it since. A task that
-// was cancelled once more stays cancelled.
+// Undo reverses the [Queue.Bulk] call that was given an undo token. Each task waits again as it did before,
+// with its due time and its attempts, unless something else has changed it since. A task that was cancelled
+// once more stays cancelled.
 //
 // A cancel can be undone while its tasks are retained, and a shift for seven days.
 // After that, or when all is restored, it fails with [ErrNothingToUndo].
@@ -127,7 +127,7 @@ func (u *undo) run(ctx context.Context, call string) error {
 	return cmp.Or(writes.Wait(), ifNoTask)
 }
 
-// countOutcome counts what became of a task, and returns an error that is not its own.
+// countOutcome counts the outcome of one task. It returns err only if that is not about the task itself.
 func (u *undo) countOutcome(id string, err error) error {
 	for outcome, cause := range undoOutcomes {
 		if errors.Is(err, cause) {

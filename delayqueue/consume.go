@@ -28,7 +28,7 @@ type ConsumerStatus string
 
 // The statuses of a consumer.
 const (
-	// StatusLeader keeps time and runs the tasks.
+	// StatusLeader is the elected consumer: it fires timers, ticks schedules and runs the tasks.
 	StatusLeader ConsumerStatus = "leader"
 	// StatusStandby is ready to take over. With Spread it may also run tasks.
 	StatusStandby ConsumerStatus = "standby"
@@ -41,42 +41,41 @@ const (
 
 // ConsumeOptions are a consumer's settings. The zero value is the default.
 type ConsumeOptions struct {
-	// Concurrency is how many handlers run at once. The default is 16. While
-	// they succeed sooner than a claim returns, tasks are claimed ahead, unless there
-	// is only one or Rate is set. A task stays claimed until its result is stored, so
-	// up to 3 for each handler may be running, or 21 while tasks are claimed ahead.
+	// Concurrency is how many handlers run at once. The default is 16.
+	//
+	// A task stays claimed until its result is stored, so up to 3 tasks for each handler may be in the
+	// state running. While handlers succeed in less time than a claim takes, the consumer also claims tasks
+	// in advance, up to 21 for each handler in all. It does not do that if Concurrency is 1 or Rate is set.
 	Concurrency int
-	// Lease is how long after a crash its tasks run elsewhere: 10 seconds by default,
-	// and 2 at least. Running handlers outlast an outage of about 60% of it, and
-	// never one of more than 90%.
+	// Lease is how long after this consumer's crash its tasks run elsewhere: 10 seconds by default, and 2
+	// at least. Running handlers continue through an outage of the store that lasts up to about 60% of the
+	// lease. They are always stopped by one that lasts more than 90%.
 	Lease time.Duration
-	// Takeover, if set, lets this consumer replace a dead leader without waiting for its
-	// lease. While it stands by and work is overdue, it probes the leader, which then has
-	// this long to answer. A leader that is only busy always answers. The tasks that a dead
-	// leader was running still wait for its lease. It is 100 ms at least.
+	// Takeover, if set, lets this consumer replace a dead leader without waiting for its lease. While this
+	// consumer is a standby and work is overdue, it sends the leader a probe. The leader has this long to
+	// answer. A leader that is only busy always answers. The tasks that a dead leader was running still
+	// wait for its lease. Takeover must be 100 ms at least.
 	Takeover time.Duration
 	// Grace is how long running handlers have to finish when the consumer stops.
 	// Then they are cancelled and their tasks handed back. The default is 20
 	// seconds.
 	Grace time.Duration
-	// Backoff is the wait after a first failure. It doubles with each attempt up
-	// to MaxBackoff, and is jittered within its upper half. The defaults are a
-	// second and an hour.
+	// Backoff is the wait after a first failure. It doubles with each attempt up to MaxBackoff, and each
+	// wait is then cut at random by up to a half. The defaults are a second and an hour.
 	Backoff, MaxBackoff time.Duration
-	// RetryDelay, if set, chooses the wait after a handler has failed, in place of the backoff.
-	// It is given the task as the handler had it, and the handler's error or one that describes its
-	// panic. Zero means at once, and a negative delay or a panic means the backoff.
+	// RetryDelay, if set, chooses the wait after a handler has failed, in place of the backoff. It is given
+	// the handler's task and error. If the handler panicked, the error describes the panic. A delay of zero
+	// retries at once. If RetryDelay returns a negative delay or panics, the backoff is used.
 	//
-	// It is not asked about an error from [RetryAfter] or [Permanent], a last attempt, a crash or a
-	// change of [OnSuccess] that is refused. It is called concurrently, and should return quickly.
+	// It is not called for an error from [RetryAfter] or [Permanent], for a last attempt, for a crash, or
+	// for a change of [OnSuccess] that is refused. It is called concurrently, and should return quickly.
 	RetryDelay func(task *Task, err error) time.Duration
-	// StopReplaced ends a handler's context, with [ErrReplaced], when its task is replaced. By default
-	// the handler goes on to its end, which a debounced task needs if it is ever to finish. It costs
-	// one more watch.
+	// StopReplaced ends a handler's context, with [ErrReplaced], when its task is replaced. By default the
+	// handler runs to its end. A debounced task needs that default, or it might never finish. StopReplaced
+	// costs one more watch on the store.
 	StopReplaced bool
-	// Spread asks for a share of the tasks even while another consumer leads. It
-	// takes effect among the consumers that ask, if the leader is one of them. Tasks
-	// are then taken in due order only within each share.
+	// Spread asks for a share of the tasks even while another consumer leads. It has an effect only if the
+	// leader sets it too. Tasks are then taken in due order only within each share.
 	Spread bool
 	// Rate, if set, is the most attempts that this consumer starts in a second.
 	// The other tasks wait in the store, unclaimed.
@@ -84,19 +83,18 @@ type ConsumeOptions struct {
 	// Count, if set, stops the consumer once that many of its tasks are stored as
 	// done. It starts no more tasks than it needs for that.
 	Count int
-	// Host starts the consumer's ID in stats and histories. The default is the
-	// machine's name.
+	// Host is the first part of the consumer's ID in stats and histories. The default is the machine's
+	// name.
 	Host string
 	// OnStatus is called with each change of status, one call at a time. The
 	// consumer waits for it to return. If it panics, the consumer logs that and goes on.
 	OnStatus func(ConsumerStatus)
 }
 
-// Consume joins the queue's consumers, and runs due tasks through handler while
-// it is the elected one or has a share. It blocks until ctx ends, the queue is
-// closed or Count is reached, then drains and returns nil.
+// Consume joins the queue's consumers, and runs due tasks through handler while it is the leader or has a
+// share. It blocks until ctx ends, the queue is closed or Count is reached, then drains and returns nil.
 //
-// It rides out any outage of the store. It fails with [ErrInvalid], [ErrClosed] or
+// It continues by itself after any outage of the store. It fails with [ErrInvalid], [ErrClosed] or
 // [ErrNewerFormat], and with [ErrDenied] if the store refuses it at the start.
 //
 // Handlers' contexts carry the values of ctx, but do not end with it. See [Draining].

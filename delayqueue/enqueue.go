@@ -21,11 +21,11 @@ type IfExists string
 
 // The choices of [IfExists]. A refusal is [ErrDuplicate].
 const (
-	// RefuseUnfinished, the default, refuses the request if the task is waiting
-	// or running, and otherwise starts it afresh.
+	// RefuseUnfinished, the default, refuses the request if the task is waiting or running, and otherwise
+	// stores a new task under the ID.
 	RefuseUnfinished IfExists = "refuse_unfinished"
-	// Replace always starts the task afresh. An attempt that is running goes on
-	// to its end, and its result is dropped. See also [ConsumeOptions.StopReplaced].
+	// Replace always stores a new task under the ID. An attempt that is running goes on to its end, and its
+	// result is dropped. See also [ConsumeOptions.StopReplaced].
 	Replace IfExists = "replace"
 	// RefuseAny also refuses the request if the task has finished and is still
 	// retained. Use it to make a request safe to repeat. In a store that is short of
@@ -45,7 +45,7 @@ type Request struct {
 	// Headers are up to 16 KiB of UTF-8.
 	Headers map[string]string
 
-	// Group names what the task is limited or kept in order with, such as a tenant; see
+	// Group puts the task among others that share a limit or an order, such as the tasks of one tenant; see
 	// [GroupRule]. It is up to 256 bytes of UTF-8 without control characters.
 	Group string
 	// Priority is from [MinPriority] to [MaxPriority]. Among the tasks that are due, a higher
@@ -66,15 +66,16 @@ type Request struct {
 	// Timeout is how long one attempt may take. The default is the queue's, or else 30 minutes.
 	Timeout  time.Duration
 	IfExists IfExists
-	// MaxDelay, if set, limits how long replacing can put a task off: the due time stays within
-	// MaxDelay of the first enqueue that has not yet run. Once that limit is reached, a replace
-	// keeps the task's due time and its place in line. Replacing a task that is running, has
-	// finished or has had an attempt starts a new limit. It needs IfExists to be [Replace], and
-	// is up to 100 years.
+	// MaxDelay, if set, limits how long repeated replacing can postpone a task. The due time stays within
+	// MaxDelay of the first enqueue that has not yet run. Once that limit is reached, a replace keeps the
+	// task's due time and its position among the due tasks.
+	//
+	// Replacing a task that is running, has finished or has had an attempt starts a new limit. MaxDelay
+	// needs IfExists to be [Replace], and can be up to 100 years.
 	MaxDelay time.Duration
 }
 
-// Validate returns the [ErrInvalid] that enqueueing the request would, or nil.
+// Validate checks the request as [Queue.Enqueue] does. Its error matches [ErrInvalid].
 func (r Request) Validate() error {
 	if r.Delay != 0 && !r.At.IsZero() {
 		return fmt.Errorf("%w: give a delay or a due time, not both", ErrInvalid)
@@ -126,8 +127,8 @@ func (r Request) record() layout.Record {
 	}
 }
 
-// Enqueue stores a task, and returns it once it is durable. It keeps nothing of
-// the request's memory.
+// Enqueue stores a task, and returns it once it is durable. The caller may reuse the request's payload and
+// headers afterwards.
 //
 // While the store does not answer it keeps trying for up to 15 seconds, and then
 // fails with [ErrUnavailable] or [ErrOutcomeUnknown]. It also fails with
@@ -137,8 +138,8 @@ func (q *Queue) Enqueue(ctx context.Context, r Request) (*Task, error) {
 	return q.always().enqueue(ctx, r, q.arrive())
 }
 
-// Enqueue starts the task with the request's ID afresh, if that task has not changed. The request
-// must have an ID, and its IfExists applies as well. See [Queue.Enqueue].
+// Enqueue stores a new task under the request's ID, if the task that has this ID has not changed. The
+// request must have an ID, and its IfExists applies as well. See [Queue.Enqueue].
 func (c Conditional) Enqueue(ctx context.Context, r Request) (*Task, error) {
 	if c.invalid != nil {
 		return nil, fail("enqueue", r.ID, c.invalid)

@@ -37,7 +37,7 @@ var (
 	ErrOutcomeUnknown = backend.ErrOutcomeUnknown
 	// ErrUnavailable means that the store did not answer.
 	ErrUnavailable = backend.ErrUnavailable
-	// ErrFull means that the store has no room.
+	// ErrFull means that the store has no space.
 	ErrFull = backend.ErrFull
 	// ErrDenied means that the store refused the login or a permission.
 	ErrDenied = backend.ErrDenied
@@ -54,9 +54,8 @@ var (
 	ErrAhead = backend.ErrAhead
 )
 
-// Error is the type of the errors that a [Queue] returns. Use it to learn the
-// ID of a task that was given none and whose outcome is unknown, or the task that a
-// duplicate has met.
+// Error is the type of the errors that a [Queue] returns. Use it to learn the ID of a task that was given
+// none and whose outcome is unknown, or to get the task that already has a duplicate's ID.
 type Error struct {
 	// Op is the operation, such as "enqueue".
 	Op string
@@ -66,7 +65,8 @@ type Error struct {
 	// Existing is the task that has the ID, if an enqueue or an atomic change has failed with [ErrDuplicate].
 	Existing *Task
 	// Partial says that Existing comes without its payload, headers, checkpoint and result. Only
-	// [Queue.EnqueueBatch] does that, to bound its memory, if they are 4 KiB larger than the request.
+	// [Queue.EnqueueBatch] leaves them out, to limit its memory, and only if they are over 4 KiB larger
+	// than the request.
 	Partial bool
 }
 

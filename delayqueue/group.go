@@ -23,9 +23,9 @@ const maxGroupConcurrency = 1_000_000
 // ErrNoGroupRule means that the queue has neither a rule nor a pause for a pattern.
 var ErrNoGroupRule = errors.New("no rule for this pattern")
 
-// GroupRule limits the groups that match a pattern. Each of them gets the limits for itself, and
-// they hold across all the queue's consumers. A task that a limit holds back stays where it is:
-// it is not written, uses no attempt, and delays no other group.
+// GroupRule limits the groups that match a pattern. The limits apply to each such group separately, and
+// across all the queue's consumers. A task that a limit blocks only waits: it is not written, uses no
+// attempt, and delays no other group.
 //
 // A rule with no limits frees its groups from a wider rule.
 type GroupRule struct {
@@ -34,7 +34,7 @@ type GroupRule struct {
 	// Pattern is a group's name, or a prefix that ends in "*". One rule applies to a group: that
 	// of its name, or else that of the longest prefix. None applies to tasks with no group.
 	Pattern string `json:"pattern"`
-	// Concurrency, if set, is the most attempts that a group has at work, up to a million.
+	// Concurrency, if set, is the most attempts that a group runs at once. It can be up to a million.
 	Concurrency int `json:"concurrency"`
 	// Rate, if set, is the most attempts that a group starts in a second. It may be under 1.
 	Rate float64 `json:"rate"`
@@ -89,9 +89,9 @@ func (q *Queue) DeleteGroup(ctx context.Context, pattern string) error {
 	return fail("delete group", pattern, err)
 }
 
-// PauseGroup stops claims in every group that matches a pattern, from the moment that it returns
-// until [Queue.ResumeGroup]. That includes the groups with a closer rule. The pattern needs no
-// rule of its own, and pausing twice is no error.
+// PauseGroup stops claims in every group that matches a pattern, from the moment that it returns until
+// [Queue.ResumeGroup]. That includes the groups that have a more specific rule. The pattern needs no rule
+// of its own, and pausing twice is no error.
 func (q *Queue) PauseGroup(ctx context.Context, pattern string) error {
 	return fail("pause group", pattern, q.setGroupPaused(ctx, pattern, true))
 }

@@ -58,12 +58,12 @@ type GroupInfo struct {
 	WaitsFor string `json:"waits_for,omitempty"`
 }
 
-// GroupStats says which groups are behind, and which limit holds each of them. It leaves out
-// the tasks that have no group, and it is not one snapshot.
+// GroupStats says which groups are behind, and which limit blocks each of them. It leaves out the tasks
+// that have no group, and it is not one snapshot.
 //
-// It reads no task, and a bounded number of keys however many tasks and groups there are. So
-// among thousands of groups it may miss some that are behind, and then sets Partial. A closer
-// Pattern finds them.
+// It reads no task, and a bounded number of keys however many tasks and groups there are. So among
+// thousands of groups it may miss some that are behind, and then sets Partial. A narrower Pattern finds
+// them.
 func (q *Queue) GroupStats(ctx context.Context, options GroupStatsOptions) (GroupStats, error) {
 	stats, err := q.groupStats(ctx, options)
 	return stats, fail("group stats", options.Pattern, err)

@@ -28,8 +28,9 @@ var (
 	// ErrShutdown means that the grace period of a stopping consumer is over. A handler that
 	// now returns an error hands its task back, and uses no attempt.
 	ErrShutdown = state.ErrShutdown
-	// ErrLeaseLost means that the consumer's lease has ended or is about to, so the task may soon
-	// run elsewhere. An error hands it back in the same way, unless a successor has come first.
+	// ErrLeaseLost means that the consumer's lease has ended or is about to, so the task may soon run
+	// elsewhere. An error hands the task back in the same way, unless another consumer has recovered it
+	// first.
 	ErrLeaseLost = state.ErrLeaseLost
 	// ErrAborted means that [Queue.Abort] has cancelled the task. The handler's result is dropped.
 	ErrAborted = state.ErrAborted
@@ -44,8 +45,8 @@ type HandlerFunc func(ctx context.Context, task *Task) error
 // Handle calls f.
 func (f HandlerFunc) Handle(ctx context.Context, task *Task) error { return f(ctx, task) }
 
-// JSON makes a [Handler] of a function that takes the payload decoded from JSON.
-// A payload that does not decode fails for good, since no retry would mend it.
+// JSON makes a [Handler] of a function that takes the payload decoded from JSON. A payload that does not
+// decode fails for good, since no retry would fix it.
 func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) Handler {
 	return HandlerFunc(func(ctx context.Context, task *Task) error {
 		payload, err := Kind[T]{}.Decode(task.Payload)
@@ -56,8 +57,8 @@ func JSON[T any](handle func(ctx context.Context, task *Task, payload T) error) 
 	})
 }
 
-// Snooze returns an error for a handler to return, wrapped or not. It runs the
-// task again after d, and uses no attempt up.
+// Snooze returns an error for a handler to return, wrapped or not. It runs the task again after d, and uses
+// no attempt.
 //
 // A tight loop is slowed, since each snooze rewrites the task. If attempts in a row
 // each take under 100 ms and snooze for under 100 ms, the second waits at least 10 ms,

@@ -22,14 +22,16 @@ const (
 // a consumer waits for a handler that it has stopped.
 const lateCheckpoint = 2 * time.Second
 
-// SetResult gives the task whose handler was given ctx a result. That is stored with its success,
-// as [Task.Result], and dropped if the handler fails. The last call counts. It keeps nothing of
-// data's memory.
+// SetResult is called by a handler, with the handler's context, to set the task's result. The result is
+// stored as [Task.Result] when the handler succeeds, and dropped if it fails. Each call replaces the one
+// before. It copies data.
 //
 // It fails with [ErrInvalid] if ctx is not that of a running handler, or if data is longer than
-// [MaxResult]. Such a result never makes the work run again. If the handler then returns an error, the
-// task is dead. If it returns nil, the task is done with no result, and its last attempt's Error
-// says why. That also happens if the store has no room for the result.
+// [MaxResult].
+//
+// A result that is too long never makes the task run again. If the handler then returns an error, the task
+// is dead. If it returns nil, the task is done with no result, and the Error of its last attempt says why.
+// A task is also done with no result if the store has no space for the result.
 func SetResult(ctx context.Context, data []byte) error {
 	attempt := running.From[Atomic](ctx)
 	if attempt == nil {
@@ -38,11 +40,11 @@ func SetResult(ctx context.Context, data []byte) error {
 	return fail("set result", attempt.Task.ID, attempt.SetResult(data))
 }
 
-// Checkpoint stores the progress of the task whose handler was given ctx, and returns once that
-// is durable. However this attempt ends, the next has it as [Task.Checkpoint], until the task is
-// done or replaced. Empty data removes the checkpoint. It keeps nothing of data's memory.
+// Checkpoint is called by a handler, with the handler's context, to save the task's progress. It returns
+// once the data is durable. Later attempts get the data as [Task.Checkpoint], however this attempt ends,
+// until the task is done or replaced. Empty data removes the checkpoint. It copies data.
 //
-// It goes on for two seconds after ctx has ended, so a handler that is stopped can still call it.
+// It still works for two seconds after ctx has ended, so a handler that is stopped can save its progress.
 //
 // It fails with [ErrStale] if the attempt has lost its task, and the handler should then return.
 // It fails with [ErrInvalid] if data is longer than [MaxCheckpoint] or ctx is not that of a running

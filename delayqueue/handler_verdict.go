@@ -21,17 +21,18 @@ const (
 	VerdictSnooze Verdict = "snooze"
 	// VerdictDead means that the task has failed for good.
 	VerdictDead Verdict = "dead"
-	// VerdictDropped means that the handler was stopped by [ErrAborted] or [ErrReplaced], so what
-	// it returns counts for nothing.
+	// VerdictDropped means that the handler was stopped by [ErrAborted] or [ErrReplaced], so what it
+	// returns is ignored.
 	VerdictDropped Verdict = "dropped"
 )
 
-// VerdictOf tells a [Middleware] what a handler's error means. Give it the handler's context and
-// task: a failure is dead on the last attempt, and a snooze if the consumer hands the task back.
+// VerdictOf tells a [Middleware] what a handler's error means for the task. Pass the handler's context and
+// task, since the verdict depends on them. An error on the last attempt gives [VerdictDead]. An error after
+// which the consumer hands the task back gives [VerdictSnooze].
 //
-// It does not know what happens after the handler has returned. A task that would run again after
-// its NotAfter is dead, a refused change of [OnSuccess] fails the attempt, and the result of a task
-// that was replaced unnoticed is dropped.
+// The real outcome can differ in three cases, which are known only after the handler has returned. A task
+// that would run again after its NotAfter is dead. A refused change of [OnSuccess] fails the attempt. If
+// the task was replaced and the handler was not stopped, its result is dropped.
 func VerdictOf(ctx context.Context, task *Task, err error) Verdict {
 	result, cause := running.From[Atomic](ctx).ResultOf(err), context.Cause(ctx)
 	handedBack := !result.WorkDone && (errors.Is(cause, ErrShutdown) || errors.Is(cause, ErrLeaseLost))

@@ -49,7 +49,7 @@ type ImportResult struct {
 	// Tasks is how many the file has.
 	Tasks  int `json:"tasks"`
 	Stored int `json:"stored"`
-	// Existing were passed over, since the queue has them already.
+	// Existing were skipped, since the queue has them already.
 	Existing int `json:"existing"`
 	// Refused were not stored, since the queue has another task with their ID.
 	Refused int `json:"refused"`
@@ -63,7 +63,7 @@ type ImportResult struct {
 	GroupRulesRefused int `json:"group_rules_refused,omitempty"`
 }
 
-// count adds what became of a task, and returns an error that is not its own.
+// count adds the outcome of one task. It returns err only if that is not about the task itself.
 func (r *ImportResult) count(err error) error {
 	switch {
 	case err == nil:
@@ -184,8 +184,8 @@ func (q *Queue) restoreSets(ctx context.Context, versions map[string]int64) erro
 	return nil
 }
 
-// restoreAll writes many tasks at once, and tells tally of each. Once that returns
-// an error it starts no more.
+// restoreAll writes many tasks at once, and calls countOutcome for each. Once that returns an error it
+// starts no more.
 func (q *Queue) restoreAll(ctx context.Context, source *textfile.Source, countOutcome func(id string, err error) error) error {
 	restore := func(id string, record layout.Record) error { return countOutcome(id, q.restoreTask(ctx, id, record)) }
 	readRules := sync.OnceValues(func() (group.Rules, error) { return ledger.WithRetries(ctx, q.ledger.Rules) })

@@ -29,9 +29,9 @@ type ListOptions struct {
 	Limit int
 	// After is the Next of the page before, with the same filter.
 	After string
-	// LimitWork ends the page after a fixed amount of reading, even if no task has
-	// matched yet. Without it, a filter that few tasks match can make one call read
-	// the whole queue.
+	// LimitWork ends the page after a fixed amount of reading, even if no task has matched yet. Continue
+	// from the page's Next. Set it where each call must be quick, as in a web request. Without it, a filter
+	// that few tasks match can make one call read the whole queue.
 	LimitWork bool
 	// WaitsFor sets Reason and WaitsFor, as [Queue.Get] does, in the ready tasks that have a
 	// group. A task that changes while the page is read gets neither. Limit is then 100 at most.

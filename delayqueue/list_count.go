@@ -13,7 +13,7 @@ import (
 // reads, since a count keeps none of them.
 const maxCountedTasks = 8000
 
-// TaskCount is how many tasks match a filter.
+// TaskCount is the result of [Queue.Count].
 type TaskCount struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
@@ -24,9 +24,12 @@ type TaskCount struct {
 
 // Count counts the tasks that match a filter.
 //
-// It reads no task, and is exact at any size, if the filter is empty or has only a state, only
-// an ID prefix, [StateRunning] and an ID prefix, or [StateScheduled] or [StateReady] and a period.
-// For any other filter it looks at about 8,000 tasks or 16 MiB at most, and not at one moment.
+// Some filters are counted exactly, at any size and without reading a task. These are: the empty filter; a
+// state alone; an ID prefix alone; [StateRunning] with an ID prefix; and [StateScheduled] or [StateReady]
+// with Since or Until.
+//
+// For any other filter, Count reads up to about 8,000 tasks or 16 MiB, and sets Partial if it stops early.
+// Such a count is not one snapshot.
 func (q *Queue) Count(ctx context.Context, filter Filter) (TaskCount, error) {
 	count, err := q.count(ctx, filter)
 	return count, fail("count", "", err)

@@ -35,9 +35,9 @@ type ErrorsOptions struct {
 	OnProgress func(read, total int)
 }
 
-// ErrorCounts is why a queue's tasks fail.
+// ErrorCounts is the result of [Queue.Errors].
 type ErrorCounts struct {
-	// Errors has the 500 most frequent, starting with the most frequent.
+	// Errors lists up to 500 errors, starting with the most frequent.
 	Errors []ErrorCount `json:"errors" nullable:"false"`
 	// Others is the number of failed tasks that are in none of those.
 	Others int `json:"others"`
@@ -68,8 +68,8 @@ func (c ErrorCount) total() int { return c.Dead + c.Retrying }
 
 // Errors counts the dead and the retrying tasks by their kind and their last error.
 //
-// It reads each dead task, and each waiting one to learn whether it has failed. To read only
-// the dead, set the filter's state. The counts are not of one moment.
+// It reads each dead task, and each waiting one to learn whether it has failed. To read only dead tasks,
+// set the filter's state. The counts are not one snapshot.
 func (q *Queue) Errors(ctx context.Context, options ErrorsOptions) (ErrorCounts, error) {
 	counts, err := q.countErrors(ctx, options)
 	return counts, fail("count errors", "", err)

@@ -31,14 +31,15 @@ type Options struct {
 	// has stored with [Queue.SetDefaults], or else 24 hours. It ends sooner if the store
 	// runs short of space. Dead tasks are kept until they are purged.
 	Retention time.Duration
-	// MaxRetained is the most done and cancelled tasks that the queue keeps. Past it
-	// the oldest go early, though never in under a minute. It is stored in the queue
-	// when this process first consumes or finishes a task, and then holds for all
-	// processes. Zero leaves the stored value, which is 200,000 at first.
+	// MaxRetained is the most done and cancelled tasks that the queue keeps. Above that number the oldest
+	// are deleted early, but never within a minute of finishing. It is stored in the queue when this
+	// process first consumes or finishes a task, and then holds for all processes. Zero leaves the stored
+	// value, which is 200,000 at first.
 	MaxRetained int
-	// StayJoined keeps this process a consumer while tasks that it gave to callers of
-	// [Queue.Receive] wait for their answers, unless there is a consumer with handlers.
-	// Schedules then tick, and deadlines are acted on, even while nobody receives.
+	// StayJoined is for a server that calls [Queue.Receive], and may be the queue's only consumer. It keeps
+	// this process a consumer while its deliveries wait for their answers. Schedules then tick and missed
+	// deadlines fail their attempts, even while nobody calls Receive. It has no effect while the queue has
+	// a consumer with handlers.
 	StayJoined bool
 	// Logger takes the queue's logs, which hold no payloads. Nil is silent.
 	Logger *slog.Logger

@@ -21,7 +21,8 @@ const receiverWait, receiverPoll = consumer.Linger + time.Second, 200 * time.Mil
 var (
 	// ErrNoQueue means that the store holds nothing under the queue's name. It matches [ErrNotFound].
 	ErrNoQueue error = &narrowedError{"no such queue", ErrNotFound}
-	// ErrQueueInUse means that the queue has a consumer, or a worker that holds a task. It matches [ErrRunning].
+	// ErrQueueInUse means that the queue has a consumer, or a delivery that is not yet answered. It matches
+	// [ErrRunning].
 	ErrQueueInUse error = &narrowedError{"the queue is in use", ErrRunning}
 )
 
@@ -48,7 +49,7 @@ type DeleteOptions struct {
 // DeleteResult counts what a queue held when [Queue.Delete] began.
 type DeleteResult struct {
 	Queue string `json:"queue"`
-	// Tasks are in any state, and Unfinished are those of them that waited or ran.
+	// Tasks counts the tasks in any state, and Unfinished those of them that were waiting or running.
 	Tasks      int `json:"tasks"`
 	Unfinished int `json:"unfinished"`
 	Schedules  int `json:"schedules"`
@@ -56,14 +57,14 @@ type DeleteResult struct {
 	Cursors    int `json:"cursors"`
 }
 
-// Delete removes the queue for good, with all of its tasks, schedules, rules, cursors and settings.
-// Tasks that are enqueued before it ends go too, and watchers get no events. Afterwards the name
+// Delete removes the queue permanently, with all of its tasks, schedules, rules, cursors and settings. It
+// also deletes the tasks that are enqueued while it runs, and watchers get no events. Afterwards the name
 // stands for an empty queue, also for this Queue and any other that is open.
 //
 // It fails with [ErrNoQueue] if there is nothing to delete. It fails with [ErrQueueInUse], and changes
-// nothing, if there is a consumer or a delivery that is not yet answered. It first waits up to six
-// seconds for a process that has only called [Queue.Receive] to leave. Only in a full store can
-// that error come halfway, if a consumer joins as soon as there is room.
+// nothing, if there is a consumer or a delivery that is not yet answered. It first waits up to six seconds
+// for a process that has only called [Queue.Receive] to leave. In a full store that error can also come
+// after some tasks were deleted, if a consumer joins as soon as there is space.
 //
 // Once it has begun, no consumer joins until it has ended. If it fails or is interrupted after that,
 // no task runs, and [Settings.Deleting] says why. Call it again to finish.
@@ -144,7 +145,7 @@ func (q *Queue) checkUnused(ctx context.Context) error {
 	return fmt.Errorf("%w: consumer %s %w", ErrQueueInUse, members[0].ID, errReceiving)
 }
 
-// checkNoDelivery passes over the deliveries whose deadline is past. With no consumer, nobody ends them.
+// checkNoDelivery skips the deliveries whose deadline is past. With no consumer, nobody ends them.
 func (q *Queue) checkNoDelivery(ctx context.Context) error {
 	deadlines := q.ledger.Keys.Deadline
 	coming := backend.Range{Start: deadlines.At(layout.Edge(q.ledger.Now())), End: deadlines.Range().End}

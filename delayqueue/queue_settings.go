@@ -14,8 +14,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/wire"
 )
 
-// Settings are what a queue has stored about itself, with the built-in value for the rest. They
-// are the same for all processes, so they do not show this one's [Options].
+// Settings are a queue's stored settings, with the built-in value for each one that is not stored. They are
+// the same for all processes, so they do not show this process's [Options].
 type Settings struct {
 	_ [0]func() // not comparable, so that it can gain any field
 
@@ -76,8 +76,8 @@ type DefaultsChange struct {
 	Retention *time.Duration
 }
 
-// SetDefaults stores defaults in the queue, for all processes. A value in a [Request], a [Schedule]
-// or [Options] still wins. Concurrent calls do not undo each other's fields.
+// SetDefaults stores defaults in the queue, for all processes. A value in a [Request], a [Schedule] or
+// [Options] is still used in place of the default. Concurrent calls do not undo each other's fields.
 //
 // This Queue uses them at once, and any other within five seconds. Tasks that are stored keep their
 // attempts and timeout, and those that have finished keep their retention. Release 1 ignores them.

@@ -28,8 +28,8 @@ type ReceiveOptions struct {
 	// Visibility is how long the caller has to answer for each task: 30 seconds by
 	// default, and never more than the task's timeout.
 	Visibility time.Duration
-	// OnBlocked, if set, is called before Receive returns nothing because no task can reach
-	// it. The reason is for a person to read.
+	// OnBlocked, if set, is called when Receive is about to return no tasks because it cannot get any: the
+	// queue is paused, or the leader does not spread its work. The reason is for a person to read.
 	OnBlocked func(reason string)
 }
 
@@ -50,10 +50,10 @@ type Delivery struct {
 // It claims fewer than Max tasks if they are large: about 4 MiB of them, and never
 // more than 16 MiB.
 //
-// While it is being called, and for five seconds after, the queue is a consumer
-// with [ConsumeOptions.Spread]. It gives way to a consumer without that option, and
-// gets nothing while one leads. A delivery outlasts this process, and whichever
-// consumer leads fails it at its deadline. See also [Options.StayJoined].
+// While it is being called, and for five seconds after, the queue is a consumer with
+// [ConsumeOptions.Spread]. A consumer without that option becomes the leader instead, and Receive then gets
+// no tasks. A delivery stays valid if this process ends. The leader fails it at its deadline. See also
+// [Options.StayJoined].
 func (q *Queue) Receive(ctx context.Context, options ReceiveOptions) ([]Delivery, error) {
 	if err := options.validate(); err != nil {
 		return nil, fail("receive", "", err)

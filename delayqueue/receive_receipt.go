@@ -73,9 +73,9 @@ func (q *Queue) answer(ctx context.Context, op, receipt string, result state.Res
 // receipt stays the same. It fails with [ErrStale], also if the store has ended the attempt's
 // lease and its place in its group has gone to another.
 //
-// If the queue has no consumer with handlers, this process then keeps time for 30 seconds, as
-// it does during [Queue.Receive]. With [Options.StayJoined] it does so until the deadline. It does
-// not join for that if the queue has three consumers already.
+// If the queue has no consumer with handlers, this process then acts as a consumer for 30 seconds, so that
+// schedules tick and deadlines are enforced. With [Options.StayJoined] it does so until the deadline. It
+// does not join if the queue has three consumers already.
 func (q *Queue) Extend(ctx context.Context, receipt string, d time.Duration) (deadline time.Time, err error) {
 	return q.extend(ctx, receipt, d, nil)
 }

@@ -54,9 +54,9 @@ type Schedule struct {
 	// Start and End, if set, are the earliest and the latest time of a tick. Ticks outside
 	// them make no task, and are not counted as missed.
 	Start, End time.Time
-	// Jitter spreads the tasks of schedules that tick together. Each task is due a fixed time
-	// after its tick, which is below Jitter and follows from the queue's and the schedule's
-	// names. It must be shorter than the gap between ticks.
+	// Jitter spreads the tasks of schedules that tick together. Each task is due a fixed offset after its
+	// tick. The offset is below Jitter, and is computed from the names of the queue and the schedule.
+	// Jitter must be shorter than the gap between ticks.
 	Jitter time.Duration
 	// Task gives each tick's Kind, Payload, Headers, Group, Priority, Timeout and MaxAttempts.
 	// The last two default to what the queue has stored at the tick, or else to 30 minutes and 3.
@@ -68,9 +68,8 @@ type Schedule struct {
 	RunOnCreate bool
 }
 
-// PutSchedule creates a schedule or changes it. Every replica may call it as it
-// starts: an identical put writes nothing, and each tick yields one task. The
-// queue's elected consumer makes the tasks.
+// PutSchedule creates a schedule or changes it. Every replica may call it as it starts: an identical put
+// writes nothing, and each tick yields one task. The queue's leader makes the tasks.
 //
 // A change keeps a pause and the schedule's set, and never goes back past the last tick. If the
 // expression probably means something else to its author, it logs [ScheduleInfo.Warning].
@@ -107,8 +106,8 @@ func (q *Queue) PauseSchedule(ctx context.Context, name string) error {
 // ResumeSchedule goes on from the next tick. Those of the pause are counted as
 // not run.
 //
-// It also mends a schedule, paused or not, that has moved more than a minute into
-// the future because a clock was wrong. This process's clock must then be right.
+// It also repairs a schedule, paused or not, that has moved more than a minute into the future because a
+// clock was wrong. This process's clock must then be right.
 func (q *Queue) ResumeSchedule(ctx context.Context, name string) error {
 	return fail("resume schedule", name, q.changeSchedule(ctx, name, schedule.SetPaused(false)))
 }

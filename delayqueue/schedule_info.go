@@ -15,12 +15,13 @@ import (
 
 const nextTicksShown = 3
 
-// ScheduleInfo is a schedule with its defaults filled in, and how it has gone.
+// ScheduleInfo is a schedule with its defaults filled in, and its present state.
 type ScheduleInfo struct {
 	Schedule
 	Queue string
-	// DefaultAttempts and DefaultTimeout say that Task shows the queue's default, since the schedule
-	// has no value of its own.
+	// DefaultAttempts and DefaultTimeout say that the schedule has no MaxAttempts or Timeout of its own, so
+	// that Task shows the default. Set that field of Task to zero before you put the schedule again, if it
+	// should keep following the queue's default.
 	DefaultAttempts, DefaultTimeout bool
 	// Set is the [ScheduleSet] that owns the schedule, if any.
 	Set    string
@@ -45,8 +46,8 @@ type ScheduleInfo struct {
 	// LastTask is the newest task, while it is retained. Only [Queue.GetSchedule]
 	// sets it.
 	LastTask *Task
-	// NotRun counts every tick that made no task. Skips are the last ten runs of
-	// such ticks, oldest first.
+	// NotRun counts every tick that made no task. Skips has the last ten series of such ticks, oldest
+	// first.
 	NotRun int64
 	Skips  []Skip
 }
@@ -118,8 +119,8 @@ func (q *Queue) Schedules(ctx context.Context) iter.Seq2[*ScheduleInfo, error] {
 	return q.SchedulesAfter(ctx, "")
 }
 
-// SchedulesAfter is like [Queue.Schedules], but starts after a name. It does not read
-// the schedules that it leaves out, so use it to go on from an earlier page.
+// SchedulesAfter is like [Queue.Schedules], but starts after a name. It does not read the earlier
+// schedules, so use it to list a page at a time.
 func (q *Queue) SchedulesAfter(ctx context.Context, name string) iter.Seq2[*ScheduleInfo, error] {
 	return func(yield func(*ScheduleInfo, error) bool) {
 		members := q.lazyMembers(ctx)

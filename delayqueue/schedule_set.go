@@ -41,8 +41,8 @@ type ApplyOptions struct {
 	Prune bool
 	// AllowEmpty lets Prune go ahead with a list that has no schedules.
 	AllowEmpty bool
-	// ResetVersion applies the list even if the set has a higher version, and lowers that to the list's.
-	// It mends a version that was given by mistake. A replica that sets it can undo a deployment.
+	// ResetVersion applies the list even if the set has a higher version, and lowers that to the list's. It
+	// corrects a version that was given by mistake. A replica that sets it can undo a deployment.
 	ResetVersion bool
 	// DryRun works out the result, and writes nothing.
 	DryRun bool
@@ -54,8 +54,9 @@ type ApplyResult struct {
 	// Version is the set's version after the call. To only read it, apply a [ScheduleSet] that has
 	// nothing but the name, in a dry run.
 	Version int64 `json:"version"`
-	// Outdated says that the list was not applied, because the set has a higher version, or because
-	// another list took the set during the call, perhaps after some writes. Schedules is then empty.
+	// Outdated says that the list was not applied, because the set has a higher version, or because another
+	// call began to apply a different list. In the second case, some schedules may have been written.
+	// Schedules is then empty.
 	Outdated bool `json:"outdated"`
 	// Schedules are those of the list in its order, and then the set's other ones by name.
 	Schedules []AppliedSchedule `json:"schedules" nullable:"false"`

@@ -15,7 +15,7 @@ type State string
 const (
 	// StateScheduled waits for its due time.
 	StateScheduled State = "scheduled"
-	// StateReady has fired, and waits for a consumer with room.
+	// StateReady is due, and waits for a consumer to claim it.
 	StateReady State = "ready"
 	// StateRunning is claimed by a consumer.
 	StateRunning State = "running"
@@ -75,9 +75,10 @@ type Task struct {
 	// the ID it makes an idempotency key.
 	Origin string
 
-	// Checkpoint is the last that an attempt has stored with [Checkpoint]. A task that is done has none.
+	// Checkpoint is the latest progress that an attempt has saved with [Checkpoint]. A task that is done
+	// has none.
 	Checkpoint []byte
-	// Result is what the handler of a task that is done gave [SetResult].
+	// Result is what the handler passed to [SetResult]. Only a task that is done has one.
 	Result []byte
 
 	// Revision is the store's revision when the task was last written. A watch
@@ -91,7 +92,7 @@ type Task struct {
 // Outcome says how an attempt ended.
 type Outcome string
 
-// The outcomes of an attempt. Only the succeeded, failed and lost use one up.
+// The outcomes of an attempt. Only succeeded, failed and lost count towards MaxAttempts.
 const (
 	// OutcomeSucceeded means that the handler returned nil.
 	OutcomeSucceeded Outcome = "succeeded"

@@ -97,8 +97,8 @@ func (c Conditional) Retry(ctx context.Context, id string) (*Task, error) {
 	return task, fail("retry", id, err)
 }
 
-// Purge removes a finished task. It is the only way that a dead one goes. The
-// task's past events, payload included, stay until the store compacts its history.
+// Purge deletes a finished task. A dead task stays stored until it is purged. The task's past events,
+// payload included, stay until the store compacts its history.
 //
 // It fails as [Queue.Retry] does, and with [ErrTooSoon] for a minute after the
 // task finishes: until then, a producer whose answer was lost may need the

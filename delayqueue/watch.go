@@ -31,12 +31,11 @@ type WatchOptions struct {
 	//
 	// A name is for one watcher at a time: the newest takes it over, unless both have Standby.
 	Name string
-	// Standby lets a named watcher be started on every replica. One of them works, and the others
-	// yield nothing until it stops, or for 10 seconds after it has crashed. That holds with
-	// NoFollow too. One that loses its lease or its cursor stands by again, where it would end
-	// with [ErrCursorMoved].
+	// Standby lets you start a named watcher on every replica. One watcher is active, and the others wait,
+	// even with NoFollow. Another takes over when the active one stops, or 10 seconds after it has crashed.
+	// A watcher that loses its lease or its cursor waits again, and does not end with [ErrCursorMoved].
 	Standby bool
-	// IDs, unless it is empty, leaves out the events of all other tasks.
+	// IDs, if set, limits the events to those of the tasks with these IDs.
 	IDs []string
 	// Types leaves out the other types of event, apart from [EventGap].
 	Types []EventType
@@ -47,9 +46,9 @@ type WatchOptions struct {
 	// [EventGap], then each retained task's last write in the gap as a Rebuilt
 	// event, in order of ID, and then the events after the gap.
 	Rebuild bool
-	// OnProgress, if set, is told the revision from which another watch would miss and
-	// repeat nothing. It is called between events, and also while the queue is quiet,
-	// when the last event's Next grows old and may be compacted.
+	// OnProgress, if set, is given the revision to use as From in a later watch, so that no event is missed
+	// or repeated. It is for a caller that stores its own position. It is also called while the queue has
+	// no events, since the last event's Next may then be compacted.
 	OnProgress func(next int64)
 }
 

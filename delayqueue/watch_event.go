@@ -20,14 +20,13 @@ const (
 	EventReplaced EventType = "replaced"
 	// EventRescheduled moves a waiting task.
 	EventRescheduled EventType = "rescheduled"
-	// EventDue says that a task's timer fired, by the leader's alarm or by the
-	// end of its lease.
+	// EventDue says that a task's timer fired, because the leader deleted it or its lease ended.
 	EventDue EventType = "due"
 	// EventStarted says that a consumer claimed the task.
 	EventStarted EventType = "started"
 	// EventRetrying says that an attempt failed or was lost, and another is due.
 	EventRetrying EventType = "retrying"
-	// EventSnoozed says that the handler put the task off.
+	// EventSnoozed says that the handler snoozed the task.
 	EventSnoozed EventType = "snoozed"
 	// EventReleased says that the consumer handed the task back.
 	EventReleased EventType = "released"
@@ -78,8 +77,8 @@ type Event struct {
 	Partial bool `json:"partial,omitempty"`
 	// Gap is set for [EventGap].
 	Gap *Gap `json:"gap,omitempty"`
-	// Rebuilt says that the event lies in a gap, and was read off the task's
-	// record. The task's earlier events in that gap are lost.
+	// Rebuilt says that the event lies in a gap, and was rebuilt from the task's record. The task's earlier
+	// events in that gap are lost.
 	Rebuilt bool `json:"rebuilt,omitempty"`
 
 	// run tells apart the tasks that have had this ID.

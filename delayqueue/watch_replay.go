@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// clockMargin is how far the writers' clocks may differ without a replay
-	// passing over an event at either end of its period.
+	// clockMargin is how far the writers' clocks may differ without a replay skipping an event at either
+	// end of its period.
 	clockMargin = 5 * time.Minute
 	// revisionsPastUntil is how many revisions in a row must be past the period and its
 	// margin to end a replay. It takes many, as one writer's clock may be far ahead.
@@ -44,7 +44,7 @@ type ReplayOptions struct {
 	Types    []EventType
 }
 
-// Validate returns the [ErrInvalid] that a replay with these options would, or nil.
+// Validate checks the options as [Queue.Replay] does. Its error matches [ErrInvalid].
 func (o ReplayOptions) Validate() error {
 	if o.To > 0 && o.To < o.From {
 		return fmt.Errorf("%w: the last revision (%d) is before the first (%d); swap them", ErrInvalid, o.To, o.From)

@@ -18,8 +18,8 @@ const deleteKey = "Delete that key from the store."
 // indexCheck checks one queue against the rule that a task which is not done has exactly
 // one index entry, the one that its record calls for, and a done task has none.
 //
-// The queue may change meanwhile, so a listing only names suspects. A fault is
-// reported only from a [snapshot].
+// The queue may change meanwhile, so a listing only names candidates. A fault is reported only from a
+// [snapshot].
 type indexCheck struct {
 	store backend.Store
 	keys  layout.Keys

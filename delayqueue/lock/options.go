@@ -7,7 +7,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/lock/internal/lockerr"
 )
 
-// Options are the settings of one hold on a lock. The zero value is the default.
+// Options are the settings for taking a lock. The zero value is the default.
 type Options struct {
 	// Prefix is the start of every key. The default is "/delayq".
 	Prefix string

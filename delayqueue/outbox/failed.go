@@ -60,8 +60,8 @@ func (t *Table) failedAfter(ctx context.Context, after int64) (page []FailedRow,
 	return page, err
 }
 
-// Retry has the relay try some failed rows again, and returns how many it found. A row takes
-// effect after those that have overtaken it, and its delay still counts from its insert.
+// Retry makes the relay try the failed rows with these numbers again, and returns how many it found. A row
+// takes effect after those that have overtaken it, and its delay still counts from its insert.
 func (t *Table) Retry(ctx context.Context, numbers ...int64) (int64, error) {
 	count, err := t.changeFailed(ctx, fmt.Sprintf(t.sql.update, "delayq_outbox")+" SET failed = false, error = NULL", numbers)
 	return count, fail("retry", "", err)

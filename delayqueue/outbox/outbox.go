@@ -30,7 +30,7 @@ const (
 	actionCancel  = "cancel"
 )
 
-// Execer runs a statement, as a [*sql.Tx] does.
+// Execer is the part of a [*sql.Tx] that this package uses.
 type Execer interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 }
@@ -41,7 +41,7 @@ type Tx struct {
 	execer  Execer
 }
 
-// Tx returns a transaction in a database of this dialect. You still commit it or roll it back.
+// Tx wraps your transaction for [Enqueue], [Cancel] and [Once]. You still commit it or roll it back.
 func (d Dialect) Tx(tx Execer) Tx { return Tx{d, tx} }
 
 // Enqueue inserts a row that enqueues a task once the transaction has committed. It returns the

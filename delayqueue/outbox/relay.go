@@ -37,8 +37,8 @@ type RelayOptions struct {
 	Lease time.Duration
 	// Listen, if set, wakes the relay as soon as a row is committed. On PostgreSQL use pgxoutbox.Listen.
 	Listen Listener
-	// Poll is how long an idle relay waits before it looks for rows unasked. The default is a
-	// second, or two with Listen.
+	// Poll is how long an idle relay waits before it looks for new rows. The default is a second, or two
+	// with Listen.
 	Poll time.Duration
 	// KeepOnce is how long the records of [Once] are kept at least. The default is 7 days.
 	KeepOnce time.Duration

@@ -12,7 +12,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Report is what a handler made of a task.
+// Report is the outcome of one call of a handler by [Run].
 type Report struct {
 	// Err is what the handler returned, and Verdict is what that means.
 	Err     error
@@ -20,13 +20,13 @@ type Report struct {
 	// Message is what the attempt's history would say. For a task that is done, it is empty unless
 	// the result was refused.
 	Message string
-	// Delay is the one that it gave Snooze or RetryAfter, or else zero.
+	// Delay is what the handler passed to Snooze or RetryAfter, or else zero.
 	Delay time.Duration
 	// Result and OnSuccess are what would be stored with its success, so both are empty unless
 	// the task is done. The follow-up tasks are OnSuccess.Enqueue.
 	Result    []byte
 	OnSuccess delayqueue.Atomic
-	// Checkpoint is the last that it stored, or else the one that the task came with.
+	// Checkpoint is the last one that the handler stored, or else the one that the task came with.
 	Checkpoint []byte
 }
 

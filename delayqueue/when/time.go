@@ -40,8 +40,8 @@ func Zone(name string) (*time.Location, error) {
 // is refused with [ErrNoDateOrder].
 func Time(text string, zone *time.Location) (time.Time, error) { return DateOrder("").Time(text, zone) }
 
-// Time is the function [Time], and also reads dates in this order. Their parts are separated by
-// slashes, dots or dashes. A year of two digits is from 2000 to 2099.
+// Time is like the function [Time], but also reads a date such as 03/04/2030, in this order. The parts of a
+// date are separated by slashes, dots or dashes. A year of two digits is from 2000 to 2099.
 func (o DateOrder) Time(text string, zone *time.Location) (time.Time, error) {
 	if dayNumber.MatchString(text) {
 		return time.Time{}, errors.New("this may be a spreadsheet's number for a day, so format its cell as a date; a Unix time has 10 digits, and a duration needs a unit")
@@ -82,7 +82,7 @@ func TimeOrAfter(text string, zone *time.Location, now time.Time) (time.Time, er
 	return DateOrder("").TimeOrAfter(text, zone, now)
 }
 
-// TimeOrAfter is the function [TimeOrAfter], and also reads dates in this order.
+// TimeOrAfter is like the function [TimeOrAfter], but also reads a date such as 03/04/2030, in this order.
 func (o DateOrder) TimeOrAfter(text string, zone *time.Location, now time.Time) (time.Time, error) {
 	if !isDuration(text) {
 		return o.Time(text, zone)

@@ -10,14 +10,13 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// Call is one write, however often it has to be sent. Its caller stores Token
-// in what it writes, and keeps the same guards for as long as it uses the Call.
+// Call is one write, however often it has to be sent. Its caller stores RequestID in what it writes, and
+// keeps the same guards for as long as it uses the Call.
 type Call struct {
 	// RequestID is unique to the call.
 	RequestID string
-	// MaybeApplied says that a send may have been applied without its answer
-	// arriving. A refusal may then be the call's own doing, and only finding
-	// Token in the store, or not, settles it.
+	// MaybeApplied says that a send may have been applied without its answer arriving. A refusal may then
+	// be caused by the call's own earlier write, and only a search for RequestID in the store can tell.
 	MaybeApplied bool
 	// Full says that a send was refused for lack of space. The store may have
 	// applied it all the same, but will not do so later.

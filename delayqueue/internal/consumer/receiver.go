@@ -20,8 +20,8 @@ const (
 	Linger = 5 * time.Second
 	// leastWait lets the watch bring a task that was stored just before a call.
 	leastWait = 50 * time.Millisecond
-	// enoughToKeepTime is how many members make it needless for a receiver to join only to keep
-	// time. Each join makes every member read the list of members again.
+	// enoughToKeepTime is how many members are enough to tick schedules and enforce deadlines, so that a
+	// receiver need not join for that. Each join makes every member read the list of members again.
 	enoughToKeepTime = 3
 )
 
@@ -89,8 +89,8 @@ func (s *session) whyBlocked() string {
 	return ""
 }
 
-// StayUntil keeps the receiver joined until a delivery's deadline, for as long as it is needed to
-// keep time. It joins if need be.
+// StayUntil keeps the receiver joined until a delivery's deadline, for as long as it is needed to tick
+// schedules and enforce deadlines. It joins if need be.
 func (r *Receiver) StayUntil(ctx context.Context, deadline layout.Time) {
 	r.mu.Lock()
 	r.stayUntil = max(r.stayUntil, deadline)

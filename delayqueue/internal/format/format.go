@@ -16,8 +16,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// Check fails with [backend.ErrNewerFormat] if a prefix holds a later format. A login
-// that may not look is let through.
+// Check fails with [backend.ErrNewerFormat] if a prefix holds a later format. A login that may not read
+// those keys passes the check.
 func Check(ctx context.Context, store backend.Store, prefix string) error {
 	for rest := layout.LaterFormats(prefix); rest.Start < rest.End; {
 		page, err := store.List(ctx, backend.Query{Range: rest, Limit: 1, KeysOnly: true, Wide: true})

@@ -3,7 +3,7 @@ package layout
 // Claim says who is running a task.
 type Claim struct {
 	Consumer string `json:"by"`
-	// Writer is the token of the call that made the claim.
+	// Writer is the request ID of the call that made the claim.
 	Writer  string `json:"writer"`
 	Due     Time   `json:"due"`
 	Started Time   `json:"start"`

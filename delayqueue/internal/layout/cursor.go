@@ -11,8 +11,7 @@ type Position struct {
 	Next int64 `json:"next"`
 	// At is when it was saved.
 	At Time `json:"at"`
-	// Writer is the token, in letters and digits, of the watcher or the move that
-	// saved it.
+	// Writer is the random ID, in letters and digits, of the watcher or the move that saved it.
 	Writer string `json:"writer"`
 }
 

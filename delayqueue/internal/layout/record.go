@@ -84,9 +84,8 @@ type Record struct {
 	// Result is what the successful attempt returned.
 	Result Bytes `json:"result,omitempty"`
 
-	// Origin is the token of the call that enqueued the task. Writer is that of
-	// the call that wrote this version, if it is another. A call whose reply was
-	// lost looks for its token here.
+	// Origin is the request ID of the call that enqueued the task. Writer is that of the call that wrote
+	// this version, if it is another. A call whose reply was lost looks for its request ID here.
 	Origin string `json:"origin,omitempty"`
 	Writer string `json:"writer,omitempty"`
 	// Undo names the bulk call that left the task as it is, if that call has a [Mark] for it.

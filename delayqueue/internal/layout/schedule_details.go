@@ -68,7 +68,7 @@ type Set struct {
 // Encode returns the set's stored bytes.
 func (s Set) Encode() []byte { return encode(s, s.Unknown) }
 
-// DecodeSet is the inverse of [Set.Encode]. A damaged set has version zero, so that any apply mends it.
+// DecodeSet is the inverse of [Set.Encode]. A damaged set has version zero, so that any apply repairs it.
 func DecodeSet(value []byte) Set {
 	s, unknown := decodeOrZero[Set](value)
 	s.Unknown = unknown

@@ -33,8 +33,8 @@ func (t Time) Add(d time.Duration) Time { return t + Time(d) }
 // Sub returns how long after u the instant t is.
 func (t Time) Sub(u Time) time.Duration { return time.Duration(t - u) }
 
-// Slot is a task's place in an [Index]: a time in 19 digits, a slash, and its ID.
-// Slots sort as strings do, and the empty one is before all others.
+// Slot is the name of an entry in an [Index]: a time in 19 digits, a slash, and its ID. Slots sort as
+// strings do, and the empty one is before all others.
 type Slot string
 
 const timeDigits = 19

@@ -175,7 +175,7 @@ func (l *Ledger) refsOf(id string) []backend.Ref {
 	return []backend.Ref{{Key: l.Keys.Task.Key(id)}, {Key: l.Keys.Run.Key(id)}}
 }
 
-// Current returns one task as it is now, and waits out the store's passing faults.
+// Current returns one task as it is now, and retries the store's temporary errors.
 func (l *Ledger) Current(ctx context.Context, id string) (t state.Task, err error) {
 	err = retry.While(ctx, retry.Transient, func() error {
 		tasks, _, err := l.Read(ctx, id)

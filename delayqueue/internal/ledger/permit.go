@@ -12,9 +12,9 @@ import (
 
 // A permit usually goes with its attempt's result. This file is for those that do not.
 
-// ReturnPermit gives back the permit of an attempt that has ended, if it still has one. It waits out
-// the store's passing faults. If a restore has brought the claim back, it fails with
-// [retry.ErrConflict], so that the caller tries the attempt's result again.
+// ReturnPermit gives back the permit of an attempt that has ended, if it still has one. It retries the
+// store's temporary errors. If a restore has brought the claim back, it fails with [retry.ErrConflict], so
+// that the caller tries the attempt's result again.
 func (l *Ledger) ReturnPermit(ctx context.Context, t *state.Task) error {
 	if !t.HasPermit() {
 		return nil

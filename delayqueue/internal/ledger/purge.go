@@ -25,8 +25,8 @@ func (l *Ledger) Purge(ctx context.Context, t state.Task, condition state.Condit
 		case err != nil || outcome.Applied:
 			return err
 		}
-		// A purge leaves no token to look for. After a lost answer, it counts as applied if
-		// the record was erased, even if a new task has taken the ID since.
+		// A purge leaves no request ID to look for. After a lost answer, it counts as applied if the record
+		// was erased, even if a new task has taken the ID since.
 		record := outcome.Entries[0]
 		if call.MaybeApplied && (!record.Exists() || record.Created > t.Revision) {
 			return nil

@@ -88,7 +88,8 @@ func (l *Ledger) repairLane(ctx context.Context, due, lane backend.Entry) (err e
 	return err
 }
 
-// RepairHolds removes those of some holds whose tasks are finished, gone, enqueued afresh or in another group.
+// RepairHolds removes those of some holds whose tasks are finished, gone, enqueued again or in another
+// group.
 func (l *Ledger) RepairHolds(ctx context.Context, holds []backend.Entry) error {
 	// A hold is put together with its task's entry or claim, so most records need not be read.
 	var refs []backend.Ref

@@ -27,7 +27,7 @@ type Selection struct {
 	Range  backend.Range
 	// Slots says that the names are slots rather than IDs.
 	Slots bool
-	// IDPrefix passes over the other tasks without reading them.
+	// IDPrefix skips the other tasks without reading them.
 	IDPrefix string
 	// FiredOnly, on the Due index, lets the scan end once every task that is
 	// left has a timer.

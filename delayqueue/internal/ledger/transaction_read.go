@@ -17,7 +17,7 @@ type reading struct {
 	revision int64
 }
 
-// read waits out the store's passing faults.
+// read retries the store's temporary errors.
 func (x *transaction) read(ctx context.Context) (r reading, err error) {
 	var refs []backend.Ref
 	for _, s := range x.steps {

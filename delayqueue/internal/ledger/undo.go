@@ -73,8 +73,8 @@ func (l *Ledger) CancelAgainInBulk(ctx context.Context, id, call string) error {
 	return l.changeMarks(ctx, func() (backend.Change, error) { return first.AddLater(&l.Keys, call) })
 }
 
-// readMarked reads a task again, with one of its marks and its group's hold, all at one revision.
-// It waits out the store's passing faults.
+// readMarked reads a task again, with one of its marks and its group's hold, all at one revision. It
+// retries the store's temporary errors.
 func (l *Ledger) readMarked(ctx context.Context, t *state.Task, call, key string) (m state.Marked, err error) {
 	err = retry.While(ctx, retry.Transient, func() error {
 		entries, _, err := l.Store.Get(ctx, append(l.refsOf(t.ID), backend.Ref{Key: key}, backend.Ref{Key: l.Keys.Hold.Of(t.Group)})...)

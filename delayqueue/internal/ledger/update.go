@@ -156,8 +156,8 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, nex
 	return l.sendOnLeases(ctx, call, build)
 }
 
-// search looks for a token in the versions of a task's record that came after
-// t, newest first. It returns the revision that has it, or zero if none does.
+// search looks for a request ID in the versions of a task's record that came after t, newest first. It
+// returns the revision that has it, or zero if none does.
 func (l *Ledger) search(ctx context.Context, t *state.Task, requestID string) (int64, error) {
 	ref := backend.Ref{Key: l.Keys.Task.Key(t.ID)}
 	var enqueued int64 // the oldest version seen of a task that the call enqueued
@@ -186,7 +186,7 @@ func (l *Ledger) search(ctx context.Context, t *state.Task, requestID string) (i
 	}
 }
 
-// readBack reads one key, and waits out the store's passing faults.
+// readBack reads one key, and retries the store's temporary errors.
 func (l *Ledger) readBack(ctx context.Context, ref backend.Ref) (entry backend.Entry, err error) {
 	err = retry.While(ctx, retry.Transient, func() error {
 		entries, _, err := l.Store.Get(ctx, ref)

@@ -45,8 +45,8 @@ type Watcher interface {
 type Ownership interface {
 	// Token is higher than that of every earlier ownership on the lock.
 	Token() int64
-	// Renew keeps the lock for Lease from now, without cutting AtLeast short. An
-	// error that wraps [ErrLost] ends the hold, and any other is retried.
+	// Renew keeps the lock for Lease from now, without cutting AtLeast short. An error that wraps [ErrLost]
+	// ends the ownership, and any other is retried.
 	Renew(ctx context.Context) error
 	// Release frees the lock after keep, which is what is left of AtLeast and may
 	// be zero. It is called once, and it is no error if the lock is gone already.

@@ -70,7 +70,7 @@ func refusal(entries []backend.Entry) error {
 	return fmt.Errorf("%w for at least %v since %q took it", ErrHeld, last.AtLeast, last.Owner)
 }
 
-// storeOwnership is one hold. Its lease is its identity: no other hold shares it.
+// storeOwnership is identified by its lease, which no other ownership shares.
 type storeOwnership struct {
 	StoreDriver
 	lease, minimum backend.Lease

@@ -10,7 +10,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// slowPoll is the net under a watch that has gone silent.
+// slowPoll is how often a waiter tries again in case its watch has gone silent.
 const slowPoll = 5 * time.Second
 
 var errTooSlow = fmt.Errorf("%w: it did not answer within the lease", backend.ErrUnavailable)

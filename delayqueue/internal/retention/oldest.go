@@ -92,8 +92,7 @@ func (t *Trimmer) isRecord(key string) bool {
 	return ok && keys.Task.Range().Contains(key)
 }
 
-// nextRecord returns the first key after one that can be a record, so that a search
-// passes over the indexes.
+// nextRecord returns the first key after one that can be a record, so that a search skips the indexes.
 func (t *Trimmer) nextRecord(key string) string {
 	keys, ok := t.keysOf(key)
 	switch records := keys.Task.Range(); {

@@ -1,4 +1,4 @@
-// Package retry waits out a store's passing faults.
+// Package retry retries a store's temporary errors.
 package retry
 
 import (
@@ -22,12 +22,12 @@ var ErrConflict = errors.New("other writes kept coming first")
 // Conflict reports whether err matches [ErrConflict].
 func Conflict(err error) bool { return errors.Is(err, ErrConflict) }
 
-// Transient reports whether err says only that the store did not answer.
+// Transient reports whether err is temporary: it says only that the store did not answer.
 func Transient(err error) bool {
 	return errors.Is(err, backend.ErrUnavailable) || errors.Is(err, backend.ErrOutcomeUnknown)
 }
 
-// Recoverable reports whether err can pass, by itself or with an operator's help.
+// Recoverable reports whether the cause of err can go away, by itself or with an operator's help.
 func Recoverable(err error) bool {
 	return !errors.Is(err, backend.ErrClosed) && !errors.Is(err, backend.ErrInvalid) && !errors.Is(err, backend.ErrNewerFormat)
 }

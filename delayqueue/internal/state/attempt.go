@@ -97,9 +97,9 @@ func End(token int64, result Result) Transition {
 	}
 }
 
-// Lost returns the result of an attempt whose consumer is gone. The first time,
-// the task runs again at once. Later it backs off, so that bystanders part from
-// a task that kills its process.
+// Lost returns the result of an attempt whose consumer is gone. The first time, the task runs again at
+// once. Later it backs off, so that a task which kills its process does not run beside the same other tasks
+// again.
 func Lost(t Task, backoff Backoff, jitter float64) Result {
 	result := Result{Outcome: layout.OutcomeLost, Error: "the consumer crashed or lost its lease"}
 	if t.Crashes > 0 {

@@ -47,8 +47,8 @@ const (
 	RefuseAny        IfExists = "refuse_any"
 )
 
-// Enqueue starts a task afresh from a request, whose ScheduledFor is set. If its Due is set
-// too, that stands, however late the write is.
+// Enqueue starts a new task from a request, whose ScheduledFor is set. If its Due is set too, that stands,
+// however late the write is.
 func Enqueue(request layout.Record, ifExists IfExists) Transition {
 	return func(t Task, now layout.Time) (layout.Record, error) {
 		if t.Exists() && ifExists == RefuseAny || t.Unfinished() && ifExists != Replace {

@@ -8,8 +8,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// MinRetention is the least time that a finished task is kept. A write whose
-// answer was lost looks for its token in the record, well within this time.
+// MinRetention is the least time that a finished task is kept. A write whose answer was lost looks for its
+// request ID in the record, well within this time.
 const MinRetention = time.Minute
 
 // Abort is [Cancel] for a task that may be running.

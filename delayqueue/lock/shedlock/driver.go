@@ -44,7 +44,7 @@ func (d driver) Take(ctx context.Context) (locking.Ownership, error) {
 	}
 }
 
-// ownership is one hold. Its holder is its identity: no other hold shares it.
+// ownership is identified by its holder, which no other ownership shares.
 type ownership struct {
 	driver
 	holder string

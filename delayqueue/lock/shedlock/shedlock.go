@@ -24,7 +24,7 @@ import (
 // Store is where ShedLock keeps its locks. [Postgres], [MySQL] and [Redis] make
 // one, without connecting. It is safe for concurrent use.
 type Store interface {
-	// sign returns what to store for a holder: a value that no other hold has.
+	// sign returns what to store for a holder: a value that no other ownership has.
 	sign(owner string) string
 	// take stores the holder for ttl if the lock is free, and reports whether it did.
 	take(ctx context.Context, name, holder string, ttl time.Duration) (bool, error)

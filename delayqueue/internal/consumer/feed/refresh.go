@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// Followers reload at least this often. That mends whatever a consumer has wrong in memory.
+	// Followers reload at least this often. That repairs whatever a consumer has wrong in memory.
 	minRefreshAge, maxRefreshAge = 3 * time.Minute, 4 * time.Minute
 
 	// The checks are less frequent once the queue has been idle for hours.

@@ -72,7 +72,7 @@ func (t *Tasks) readLanes(ctx context.Context, query *picker.Query) (picker.Page
 		page.Rest = layout.Place(last).Next()
 	}
 	if err == nil && read.WithUsage && len(page.Entries) > 0 {
-		// For a single group, a refused claim is no dearer than this.
+		// For a single group, a refused claim costs no more than this.
 		if first, last := page.Entries[0].Group, page.Entries[len(page.Entries)-1].Group; first != last {
 			page.Usage, err = t.ledger.UsageBetween(ctx, first, last)
 		}

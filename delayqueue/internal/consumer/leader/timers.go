@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// maxFired is the most timers that the alarm deletes in one revision.
+	// maxFired is the most timers that the leader deletes in one revision.
 	maxFired = 1000
-	// claimFirst is how long the alarm leaves a due timer to a worker that can claim it. The
-	// worker's claim deletes the timer too, so the task starts with one commit and not two.
+	// claimFirst is how long the leader leaves a due timer to a worker that can claim it. The worker's
+	// claim deletes the timer too, so the task starts with one commit and not two.
 	claimFirst = 50 * time.Millisecond
 )
 
@@ -33,9 +33,9 @@ func (l *leader) fireTimers() {
 	l.follow(feed.Follower{Keys: l.Ledger.Keys.Timer.Range(), Changed: l.offer})
 }
 
-// offer gives the worker each task whose timer is deleted. The alarm, the end of the lease and
-// a cancel all look alike here. The worker holds an early offer until it is due, and the claim's
-// guard refuses a false one.
+// offer gives the worker each task whose timer is deleted. The leader's delete, the end of the lease and a
+// cancel all look alike here. The worker holds an early offer until it is due, and the claim's guard
+// refuses a false one.
 func (l *leader) offer(entry backend.Entry) {
 	if slot, _ := l.Ledger.Keys.Timer.Slot(entry.Key); !entry.Exists() {
 		l.Worker.Offer(slot, entry.Modified)

@@ -7,8 +7,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// plainTasks has the waiting tasks with neither group nor priority. They are only in Due, so to
-// find them it must pass over the entries of the others.
+// plainTasks has the waiting tasks with neither group nor priority. They are only in Due, so to find them
+// it must skip the entries of the others.
 type plainTasks struct {
 	*Picker
 	reading bool

@@ -28,8 +28,8 @@ func (w *Worker) expectLostClaim() {
 	w.lostClaims.Wake()
 }
 
-// claimAnswered records which claim is that of the attempt on an ID. Until then a search passes over
-// every claim and permit with that ID. If one of those was not the attempt's, it searches again.
+// claimAnswered records which claim is that of the attempt on an ID. Until then a search skips every claim
+// and permit with that ID. If one of those was not the attempt's, it searches again.
 func (w *Worker) claimAnswered(id, writer string) {
 	if foundOther := w.attempts.noteAnswer(id, writer); foundOther {
 		w.lostClaims.Wake()
@@ -46,8 +46,7 @@ func (w *Worker) followLostClaims() {
 	w.member.Feed.Follow(w.cleanup.Context(), feed.Follower{Keys: w.Ledger.Keys.Consumer.Range(), Reload: w.lostClaims.Wake})
 }
 
-// releaseLostClaimsOnce gives up on any error that is not a passing one. The leader then
-// recovers the claims.
+// releaseLostClaimsOnce gives up on any error that is not temporary. The leader then recovers the claims.
 func (w *Worker) releaseLostClaimsOnce() {
 	_ = retry.While(w.member.Alive, retry.Transient, func() error { return w.releaseLostClaims(w.member.Alive) })
 }
