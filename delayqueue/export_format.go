@@ -74,7 +74,7 @@ func (q *Queue) taskLine(s ledger.Snapshot) exportLine {
 	return exportLine{Type: lineTask, Task: q.task(s), Crashes: s.Crashes, Stamp: s.Stamp, Held: held, First: s.FirstEnqueued}
 }
 
-// checkTask holds a task's line to the limits of a stored task.
+// checkTask checks a task's line against the limits of a stored task.
 func (l exportLine) checkTask() error {
 	t := l.Task
 	switch {
@@ -122,7 +122,7 @@ func (l exportLine) record() layout.Record {
 	return r
 }
 
-// checkGroupRules holds the first line's rules to the limits of stored ones.
+// checkGroupRules checks the first line's rules against the limits of stored ones.
 func (l exportLine) checkGroupRules() error {
 	if len(l.GroupRules) > MaxGroupRules {
 		return fmt.Errorf("there are %d rules of groups, and the limit is %d", len(l.GroupRules), MaxGroupRules)
@@ -139,7 +139,7 @@ func (l exportLine) checkGroupRules() error {
 	return nil
 }
 
-// checkScheduleSets holds the first line's sets to the limits of stored ones.
+// checkScheduleSets checks the first line's sets against the limits of stored ones.
 func (l exportLine) checkScheduleSets() error {
 	for name, version := range l.ScheduleSets {
 		if err := (ScheduleSet{Name: name, Version: version}).checkHead(); err != nil {
@@ -157,7 +157,7 @@ func scheduleLine(s schedule.Schedule) exportLine {
 	return line
 }
 
-// definition holds a schedule's line to the limits of a stored one, and returns its rule.
+// definition checks a schedule's line against the limits of a stored one, and returns its rule.
 func (l exportLine) definition() (schedule.Definition, error) {
 	if l.Schedule == nil {
 		return schedule.Definition{}, errors.New("the line has no schedule")

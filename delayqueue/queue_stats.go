@@ -127,8 +127,8 @@ const (
 	maxForecastStep  = 365 * 24 * time.Hour
 )
 
-// Forecast returns how many waiting tasks fall due in each of the next steps of
-// time: up to 96 of them, of up to a year each. It leaves out schedules' ticks.
+// Forecast returns how many waiting tasks become due in each of the next steps of time: up to 96 of them,
+// of up to a year each. It leaves out schedules' ticks.
 func (q *Queue) Forecast(ctx context.Context, step time.Duration, steps int) ([]int64, error) {
 	if step <= 0 || step > maxForecastStep || steps < 1 || steps > maxForecastSteps {
 		return nil, fail("forecast", "", fmt.Errorf("%w: a forecast has 1 to %d steps of up to a year, not %d of %v",

@@ -53,7 +53,7 @@ func (q *Queue) Nack(ctx context.Context, receipt string, cause error) error {
 
 func (q *Queue) answer(ctx context.Context, op, receipt string, result state.Result) error {
 	_, err := q.withReceipt(ctx, op, receipt, func(ctx context.Context, t state.Task) (state.Task, error) {
-		// Waiting for room must not make a timely answer late.
+		// Waiting for space must not make a timely answer late.
 		admitting, cancel := context.WithTimeout(ctx, t.Claim.Deadline.Sub(q.ledger.Now())/2)
 		defer cancel()
 		result, done := q.ledger.AdmitResult(admitting, result.BackedOff(t, defaultBackoff, rand.Float64()))

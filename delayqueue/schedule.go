@@ -15,7 +15,7 @@ import (
 // ErrNoSchedule means that the queue has no schedule with a name.
 var ErrNoSchedule = schedule.ErrNotFound
 
-// MissedPolicy says what becomes of the ticks that fall due while no consumer runs.
+// MissedPolicy says what becomes of the ticks that become due while no consumer runs.
 type MissedPolicy string
 
 // The policies for missed ticks.
@@ -35,8 +35,8 @@ type OverlapPolicy string
 const (
 	// OverlapSkip does not run it. It is the default, except with [MissedEach].
 	OverlapSkip OverlapPolicy = schedule.Skip
-	// OverlapWait holds it back until the earlier one has finished. If more fall due
-	// meanwhile, the [MissedPolicy] applies. It is the default with [MissedEach].
+	// OverlapWait holds it back until the earlier one has finished. If more become due meanwhile, the
+	// [MissedPolicy] applies. It is the default with [MissedEach].
 	OverlapWait OverlapPolicy = schedule.Wait
 	// OverlapAllow runs it, unless a hundred are unfinished.
 	OverlapAllow OverlapPolicy = schedule.Allow

@@ -17,9 +17,9 @@ import (
 // revision, with [ErrNotFound] if it is gone, and with [ErrInvalid] if the revision given is
 // not positive. In each case it writes nothing.
 //
-// A task keeps its revision when it falls due, when an attempt starts, and when a delivery is
-// extended. Cancel and Reschedule are for a waiting task, so they also fail with ErrChanged
-// once an attempt has started. Abort, and Enqueue with [Replace], go ahead.
+// A task keeps its revision when it becomes due, when an attempt starts, and when a delivery is extended.
+// Cancel and Reschedule are for a waiting task, so they also fail with ErrChanged once an attempt has
+// started. Abort, and Enqueue with [Replace], go ahead.
 type Conditional struct {
 	queue     *Queue
 	condition state.Condition

@@ -8,8 +8,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// This is the part of an [indexCheck] that checks lanes and holds. A process of the first release
-// leaves them behind, and the leader repairs them, so their faults are only warnings.
+// This is the part of an [indexCheck] that checks lanes and holds. A process of release 1 leaves them
+// behind, and the leader repairs them, so their faults are only warnings.
 
 const leaderRepairs = "The leader repairs this by itself, unless it is of release 1. Upgrade every process, and keep a consumer running."
 

@@ -1,7 +1,7 @@
 package layout
 
-// Feature names something that a consumer can do, and that those of the first release
-// cannot. A [Member] lists its features, so that the others know what they can rely on.
+// Feature names something that a consumer can do, and that those of release 1 cannot. A [Member] lists its
+// features, so that the others know what they can rely on.
 type Feature string
 
 // KeepsUnknown is the feature of keeping [Unknown] fields, and of running a task whose

@@ -11,8 +11,8 @@ import (
 // Event names a transition.
 type Event string
 
-// The events that write a record, which names them. Do not add one: the first release
-// makes a task dead if its record names any other.
+// The events that write a record, which names them. Do not add one: release 1 makes a task dead if its
+// record names any other.
 const (
 	Enqueued    Event = "enqueued"
 	Replaced    Event = "replaced"

@@ -79,7 +79,7 @@ func (l *Ledger) admitRewrite(id string, r layout.Record) layout.Record {
 	return r
 }
 
-// admitOutput takes room for a result or a checkpoint, or fails with backend.ErrFull.
+// admitOutput reserves space for a result or a checkpoint, or fails with backend.ErrFull.
 func (l *Ledger) admitOutput(ctx context.Context, data layout.Bytes) (done func(), err error) {
 	if len(data) <= smallOutput {
 		return func() {}, nil
@@ -87,9 +87,9 @@ func (l *Ledger) admitOutput(ctx context.Context, data layout.Bytes) (done func(
 	return l.admission.Admit(ctx, data.StoredSize())
 }
 
-// AdmitResult takes room for the output of a success. If there is none, it returns the success
-// without its output, since a full store must still be able to finish its tasks. If ctx ends
-// before the store has told its size, the output is let in.
+// AdmitResult reserves space for the output of a success. If there is none, it returns the success without
+// its output, since a full store must still be able to finish its tasks. If ctx ends before the store has
+// told its size, the output is let in.
 func (l *Ledger) AdmitResult(ctx context.Context, result state.Result) (_ state.Result, done func()) {
 	done, err := l.admitOutput(ctx, result.Output)
 	if err == nil {

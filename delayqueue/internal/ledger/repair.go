@@ -10,9 +10,9 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// A process of the first release knows nothing of lanes and holds. When it claims, cancels or
-// replaces a task, it leaves them behind. The functions here repair a page of keys, and each of
-// their writes is guarded on what they have read.
+// A process of release 1 knows nothing of lanes and holds. When it claims, cancels or replaces a task, it
+// leaves them behind. The functions here repair a page of keys, and each of their writes is guarded on what
+// they have read.
 
 const (
 	// MaxRepairKeys is the most keys that one call may be given.

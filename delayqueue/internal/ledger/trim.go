@@ -39,8 +39,8 @@ func (l *Ledger) Trim(ctx context.Context, leftDue int64) retention.Check {
 	return check
 }
 
-// ownTrimming is how a process that finishes tasks holds the queue to its cap while no
-// leader does. A queue's tasks may all be cancelled, or its consumers may be short-lived.
+// ownTrimming is how a process that finishes tasks keeps the queue within its cap while no leader does. A
+// queue's tasks may all be cancelled, or its consumers may be short-lived.
 type ownTrimming struct {
 	open    context.Context
 	cancel  context.CancelFunc

@@ -25,10 +25,9 @@ type Driver interface {
 	// Take tries once to take the lock. It must then stay taken, even if this
 	// process dies, for both Lease and AtLeast from when Take was called.
 	//
-	// If anyone has the lock, in this process too, the error wraps [ErrHeld].
-	// Take settles a write of unknown outcome itself, by reading the holder back.
-	// [Acquire] waits out an error that wraps [backend.ErrUnavailable] or
-	// [backend.ErrOutcomeUnknown], and gives up on any other.
+	// If anyone has the lock, in this process too, the error wraps [ErrHeld]. If the outcome of its write
+	// is unknown, Take reads the holder back to find out. [Acquire] waits out an error that wraps
+	// [backend.ErrUnavailable] or [backend.ErrOutcomeUnknown], and gives up on any other.
 	Take(ctx context.Context) (Ownership, error)
 }
 
@@ -43,7 +42,7 @@ type Watcher interface {
 // Ownership is one successful Take. Its methods are never called at the same time,
 // and must leave a later holder's lock alone.
 type Ownership interface {
-	// Token is higher than that of every earlier ownership on the lock.
+	// Token is the fencing token. It is higher than that of every earlier ownership of the lock.
 	Token() int64
 	// Renew keeps the lock for Lease from now, without cutting AtLeast short. An error that wraps [ErrLost]
 	// ends the ownership, and any other is retried.

@@ -89,8 +89,8 @@ func (c *storeOwnership) take(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A refusal is this ownership's own doing if an earlier send went unanswered, so
-	// the key decides and not the guards.
+	// An earlier send that got no answer may be what caused the refusal, so the key decides and not the
+	// guards.
 	holder := outcomes[0].Entries[0]
 	if holder.Lease != c.lease {
 		return refusal(outcomes[0].Entries)

@@ -27,8 +27,8 @@ const (
 // Uncounted stands for a number of tasks that is not known. It is above any real one.
 const Uncounted = 1 << 60
 
-// Cap holds a queue to its limit of done and cancelled tasks. It is safe for concurrent
-// use, also by several processes.
+// Cap keeps a queue within its limit of done and cancelled tasks. It is safe for concurrent use, also by
+// several processes.
 type Cap struct {
 	trimmer *Trimmer
 	// defaultHolds is asked only of a queue that has no stored limit, and is over [DefaultCap].

@@ -101,8 +101,8 @@ func (c *Cleaner) cleanUp(ctx context.Context, shortage space.Shortage) (coming 
 	return coming || s.bytes > 0, errors.Join(err, c.report(ctx))
 }
 
-// read returns the cleanup and its revision. Its Bytes are zero if they no longer count
-// as room that is on its way.
+// read returns the cleanup and its revision. Its Bytes are zero if they no longer count as space that is
+// being freed.
 func (c *Cleaner) read(ctx context.Context, shortage space.Shortage) (layout.Cleanup, int64, error) {
 	entries, _, err := c.trimmer.Store.Get(ctx, backend.Ref{Key: c.scope.Cleanup})
 	if err != nil {

@@ -7,8 +7,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
-// Under Skip, a tick is run only if it is less than maxLateness late, and fell due
-// no more than handover before its leader was elected.
+// Under Skip, a tick is run only if it is less than maxLateness late, and became due no more than handover
+// before its leader was elected.
 const (
 	maxLateness = time.Minute
 	handover    = time.Second

@@ -21,7 +21,7 @@ const (
 	// remeasureShare is the part of the quota, as a divisor, that a process writes on
 	// one reading. Other processes are using the same room.
 	remeasureShare = 32
-	// maxWaitForSpace is how long a new task waits for room that is being made.
+	// maxWaitForSpace is how long a new task waits for space that is being made.
 	maxWaitForSpace = 8 * time.Second
 	// settleTime is how long a store that compacts itself may take to free the history and
 	// the old pages that a write leaves behind. Until then its size may be far too large.
@@ -31,8 +31,8 @@ const (
 	refusalLife = time.Minute
 )
 
-// Admission decides whether a store has room for a new task, and has room made when it
-// runs low. It is safe for concurrent use.
+// Admission decides whether a store has space for a new task, and starts a cleanup when space runs low. It
+// is safe for concurrent use.
 //
 // The store's size is cached, and only a write has it measured again. A new task waits
 // for a measurement only when the cached free space is too small, or is both low and old.
@@ -43,7 +43,7 @@ type Admission struct {
 	cancel    context.CancelFunc
 	reading   sync.WaitGroup
 	admitting atomic.Int64 // the calls of Admit that are under way
-	waiting   atomic.Int64 // the size of the new tasks that wait for room
+	waiting   atomic.Int64 // the size of the new tasks that wait for space
 
 	mu     sync.Mutex
 	usage  Usage
@@ -54,8 +54,8 @@ type Admission struct {
 	// Running totals of the sizes of new tasks: of those that were admitted, of those
 	// whose writes have ended, and of those that the last reading is sure to include.
 	admitted, ended, included int64
-	// endedAt is when the write of a new task last ended, and refusedAt is when a task
-	// last gave up waiting for room.
+	// endedAt is when the write of a new task last ended, and refusedAt is when a task last gave up waiting
+	// for space.
 	endedAt, refusedAt time.Time
 	// earlier is what had ended at a moment. A reading sizeLag later includes it.
 	earlier   int64
@@ -77,8 +77,8 @@ func (a *Admission) Close() {
 	a.cleanups.wait()
 }
 
-// Admit takes room for a new task whose record has some bytes, or fails with
-// [backend.ErrFull]. Call done once the task's write has ended.
+// Admit reserves space for a new task whose record has some bytes, or fails with [backend.ErrFull]. Call
+// done once the task's write has ended.
 func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), err error) {
 	a.admitting.Add(1)
 	defer a.admitting.Add(-1)
@@ -93,7 +93,7 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 	return func() { a.end(size) }, nil
 }
 
-// takeOnceThereIsSpace has room made for all the tasks that are waiting for it.
+// takeOnceThereIsSpace asks for enough space for all the tasks that are waiting.
 func (a *Admission) takeOnceThereIsSpace(ctx context.Context, usage Usage, size int64) (err error) {
 	a.waiting.Add(size)
 	defer a.waiting.Add(-size)

@@ -8,7 +8,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/retry"
 )
 
-// Shortage asks for room.
+// Shortage asks for space to be freed.
 type Shortage struct {
 	// Bytes is how many to free.
 	Bytes int64
@@ -18,8 +18,8 @@ type Shortage struct {
 	Refusing bool
 }
 
-// CleanUp deletes what the store can do without. It reports whether room is on its
-// way, and so is worth waiting for.
+// CleanUp deletes what the store can do without. It reports whether space is being freed, and so is worth
+// waiting for.
 type CleanUp func(context.Context, Shortage) (coming bool)
 
 // cleanups runs a [CleanUp] in the background: one at a time, with a pause between them.
@@ -48,9 +48,9 @@ func (c *cleanup) outdated() bool {
 	}
 }
 
-// start has room made if the store is running low, or lacks what a new task needs. It
-// returns the cleanup that covers this, or nil if none is called for. Admitting says that
-// a new task is waiting for its answer.
+// start begins a cleanup if the store is running low, or lacks what a new task needs. It returns the
+// cleanup that covers this, or nil if none is called for. Admitting says that a new task is waiting for its
+// answer.
 func (c *cleanups) start(usage Usage, need int64, admitting bool) *cleanup {
 	shortage := Shortage{Bytes: usage.shortfall(need), SelfCompacting: usage.SelfCompacting, Refusing: admitting && need > usage.Free()}
 	c.mu.Lock()
@@ -70,8 +70,8 @@ func (c *cleanups) start(usage Usage, need int64, admitting bool) *cleanup {
 	return c.last
 }
 
-// awaitSpace has room made for a new task, and returns true once it is time to measure
-// the store again. It returns false if no room is coming.
+// awaitSpace begins a cleanup for a new task, and returns true once it is time to measure the store again.
+// It returns false if no space is being freed.
 func (c *cleanups) awaitSpace(ctx context.Context, usage Usage, need int64) bool {
 	run := c.start(usage, need, true)
 	if run == nil {

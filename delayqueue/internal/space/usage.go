@@ -36,7 +36,7 @@ func (u Usage) Free() int64 {
 	return free
 }
 
-// Short reports whether the store has no room for a new task.
+// Short reports whether the store has no space for a new task.
 func (u Usage) Short() bool { return u.Quota > 0 && u.Free() < 0 }
 
 // Low reports whether the store is short, or so nearly that room should be made.

@@ -132,7 +132,8 @@ func Claim(keys *layout.Keys, candidate group.Candidate, claim layout.Claim, joi
 			backend.Absent(keys.Paused),
 		},
 		Writes: append([]backend.Write{
-			// First, so that watchers see the task fall due before it starts. The timer may be gone already.
+			// First, so that watchers see the task become due before it starts. The timer may be gone
+			// already.
 			backend.Delete(keys.Timer.At(slot)),
 			backend.Delete(keys.Due.At(slot)),
 		}, claimWrites(keys, slot.ID(), claim)...),

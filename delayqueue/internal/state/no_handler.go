@@ -13,7 +13,7 @@ var ErrNoHandler = errors.New("no handler for kind")
 
 // LackedHandler reports whether an attempt found no handler for its kind.
 func LackedHandler(a layout.Attempt) bool {
-	// The first release has no field for this, and knows it by the start of the error.
+	// Release 1 has no field for this, and knows it by the start of the error.
 	return a.NoHandler || a.Outcome == layout.OutcomeSnoozed && strings.HasPrefix(a.Error, ErrNoHandler.Error())
 }
 

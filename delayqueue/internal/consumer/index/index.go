@@ -17,8 +17,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 )
 
-// Index hands out the slots of one index as they fall due. One goroutine at a time may call
-// Take, and any may call the other methods.
+// Index hands out the slots of one index as they become due. One goroutine at a time may call Take, and any
+// may call the other methods.
 type Index struct {
 	ledger *ledger.Ledger
 	keys   layout.Index
@@ -140,7 +140,7 @@ func (x *Index) Finish(slots ...layout.Slot) {
 	})
 }
 
-// Add has a slot handed out again, after its work was finished.
+// Add makes Take return a slot again, after its work was finished.
 func (x *Index) Add(slot layout.Slot) {
 	x.update(func() bool { return x.picker.Add(layout.Entry{Slot: slot}) })
 }

@@ -16,8 +16,8 @@ const (
 	offerPause = time.Second
 )
 
-// offers are the slots whose timers have been deleted, in a queue that uses lanes. They must be read
-// to learn their groups. As a rule the watch has brought them all, so only a sample is.
+// offers are the slots whose timers have been deleted, in a queue that uses lanes. They must be read to
+// learn their groups. Usually the watch has brought them all, so only a sample is.
 type offers struct {
 	// first and last bound the slots that have not been read. They are empty if there are none.
 	first, last layout.Slot

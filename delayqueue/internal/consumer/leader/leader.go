@@ -21,8 +21,8 @@ import (
 type Worker interface {
 	// Offer says that the timer of a task was deleted at a revision.
 	Offer(slot layout.Slot, revision int64)
-	// CanClaim reports whether the worker would claim a task that fell due now. If so, it calls
-	// onFull once when that is no longer true.
+	// CanClaim reports whether the worker would claim a task that became due now. If so, it calls onFull
+	// once when that is no longer true.
 	CanClaim(onFull func()) bool
 	// IsClaiming reports whether the worker has begun an attempt on a slot.
 	IsClaiming(slot layout.Slot) bool

@@ -26,8 +26,8 @@ const (
 	sweepRestFactor = 20
 )
 
-// repairGroups removes the lanes and holds that a process of the first release has left behind,
-// and restores any lanes that are missing.
+// repairGroups removes the lanes and holds that a process of release 1 has left behind, and restores any
+// lanes that are missing.
 func (l *leader) repairGroups() {
 	keys := l.Ledger.Keys
 	l.sweepWhileAny(keys.Hold.Range(), repairHoldsEvery, func(ctx context.Context) (bool, error) {
@@ -52,7 +52,7 @@ func (l *leader) repairGroups() {
 	}})
 }
 
-// repairSchedules removes what is left of schedules that a process of the first release has deleted or replaced.
+// repairSchedules removes what is left of schedules that a process of release 1 has deleted or replaced.
 func (l *leader) repairSchedules() {
 	details := l.Ledger.Keys.Details.Range()
 	l.sweepWhileAny(details, repairDetailsEvery, func(ctx context.Context) (bool, error) {
@@ -62,7 +62,7 @@ func (l *leader) repairSchedules() {
 
 func lacksGroups(m ledger.Member) bool { return !m.Has(layout.KeepsGroups) }
 
-// repairLanes holds Lane and Due to each other. It reports whether there are any lanes.
+// repairLanes makes Lane agree with Due. It reports whether there are any lanes.
 func (l *leader) repairLanes(ctx context.Context) (found bool, err error) {
 	keys := l.Ledger.Keys
 	if found, err = l.sweep(ctx, keys.Lane.Range(), l.Ledger.RepairLanes); err != nil {

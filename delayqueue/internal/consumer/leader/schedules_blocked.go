@@ -32,7 +32,7 @@ func (b blockedTick) stopTimer() {
 	}
 }
 
-// waitFor has a tick handed out again when a task may have finished, or the wait is over. It
+// waitFor arranges for a tick to be handed out again when a task may have finished, or the wait is over. It
 // reports false if the tick was waiting for that task already.
 func (t *ticker) waitFor(blocked *schedule.BlockedError, tick layout.Slot) bool {
 	b, keys := &t.blocked, t.Ledger.Keys

@@ -11,8 +11,8 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/retention"
 )
 
-// trimFinishedTasks holds the queue to its cap of finished tasks. The checks stop while the
-// queue is within its cap and idle.
+// trimFinishedTasks keeps the queue within its cap of finished tasks. The checks stop while the queue is
+// within its cap and idle.
 func (l *leader) trimFinishedTasks() {
 	var active atomic.Bool // something has happened since the last check began
 	var leftDue atomic.Int64

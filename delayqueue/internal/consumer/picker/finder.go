@@ -5,17 +5,17 @@ import "github.com/delayq/delayq/delayqueue/internal/layout"
 // maxGroupReads is how many groups are read at once.
 const maxGroupReads = 16
 
-// finder gives the set of groups its rules and its due tasks.
+// finder fills the [groupSet] with rules and due tasks.
 //
-// As a rule it follows Due in order of time, and sees each task as it falls due. That takes too
-// long behind a backlog, and is of no use for the groups that the set had no room for. Then it
-// also scans the lanes from group to group (scan.go).
+// Usually it follows Due in order of time, and sees each task as it becomes due. That takes too long behind
+// a backlog, and is of no use for the groups that the set had no room for. Then it also scans the lanes
+// from group to group (scan.go).
 type finder struct {
 	groups *groupSet
 
 	rulesKnown, readingRules bool
 
-	// upcoming has the tasks with lanes that fall due next.
+	// upcoming has the tasks with lanes that become due next.
 	upcoming *window
 	// upcomingRead is the read that is under way for it, or nil.
 	upcomingRead *Read

@@ -37,7 +37,7 @@ type occupancy struct {
 
 	// missing says that a group with due tasks has been left out since the last scan began.
 	missing bool
-	// scanAt is when such a group can have room. Zero is at once.
+	// scanAt is when such a group may be able to start a task. Zero is at once.
 	scanAt layout.Time
 	// waitsForUsage says that a group was left out because a limit blocked it.
 	waitsForUsage bool
@@ -119,7 +119,8 @@ func (s *groupSet) admit(name string, from source, now layout.Time) *groupState 
 	return g
 }
 
-// admitFor is admit for the group of a task that has just fallen due. If there is no room, a scan is asked for.
+// admitFor is admit for the group of a task that has just become due. If there is no room, a scan is asked
+// for.
 func (s *groupSet) admitFor(entry layout.Entry, now layout.Time) *groupState {
 	g := s.admit(entry.Group, fromNewTask, now)
 	if last, ok := s.ready.Max(); g == nil && ok && entry.Priority > last.status.next.Priority {

@@ -55,7 +55,7 @@ func (s *groupSet) first(now layout.Time) *groupState {
 		if g == nil || g.status.at == now {
 			return g
 		}
-		// Time alone can end a group's room: a reservation runs out, or the clock steps back.
+		// Time alone can block a group: a reservation runs out, or the clock steps back.
 		if g.rule.Rate <= 0 && g.status.at < now {
 			return g
 		}

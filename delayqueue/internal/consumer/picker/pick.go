@@ -65,8 +65,8 @@ func (t *Tasks) Stopped(id string) {
 	}
 }
 
-// Checked gives what the store says of a pick that was not claimed, and ends the pick. If its
-// task still waits, it is handed out again once its group has room.
+// Checked gives what the store says of a pick that was not claimed, and ends the pick. If its task still
+// waits, it is handed out again once its group's limits allow a start.
 func (t *Tasks) Checked(p *Pick, found group.CheckResult) (sooner bool) {
 	if g := p.group; p.Group != "" && p.resets == t.resets {
 		g.usage.Merge(found.Usage)

@@ -16,13 +16,12 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// Picker hands out the slots of an index as they fall due, soonest first, and one at a time
-// for each ID. Its memory is bounded, however large the index is. It is not safe for
-// concurrent use.
+// Picker hands out the slots of an index as they become due, soonest first, and one at a time for each ID.
+// Its memory is bounded, however large the index is. It is not safe for concurrent use.
 type Picker struct {
 	windows []*window
-	// taken has each ID that was handed out and is not finished, with its other entries that have
-	// fallen due meanwhile.
+	// taken has each ID that was handed out and is not finished, with its other entries that have become
+	// due meanwhile.
 	taken map[string][]layout.Entry
 }
 

@@ -11,7 +11,8 @@ import (
 type status struct {
 	// at is the time that it was worked out for.
 	at layout.Time
-	// ready says that the group has room, and a task that is due or must be read.
+	// ready says that the group's limits allow a start, and that it has a task which is due or must be
+	// read.
 	ready bool
 	// next is that task. If needsRead is set, only its priority is, as a guess.
 	next      layout.Entry
@@ -119,8 +120,8 @@ func (s *groupSet) nextHeld(g *groupState, now layout.Time) status {
 	return s.nextAmong([]laneTask{{entry, s.share.owns(entry.Slot.ID())}}, now)
 }
 
-// nextInOrder takes the earliest of the lanes' heads. No guard can show that no task is before it,
-// and the watch may be behind. So the lanes must have been read since that task fell due.
+// nextInOrder takes the earliest of the lanes' heads. No guard can show that no task is before it, and the
+// watch may be behind. So the lanes must have been read since that task became due.
 func (s *groupSet) nextInOrder(g *groupState, now layout.Time) status {
 	if g.unread != "" || g.reading || slices.ContainsFunc(g.lanes, (*lane).needsRead) {
 		return unreadStatus(g)

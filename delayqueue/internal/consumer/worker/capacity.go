@@ -27,9 +27,9 @@ const (
 
 // Capacity limits the work that a consumer takes on, over all its memberships.
 //
-// As a rule, a task is claimed only if a handler is free for it. But a handler that is quicker
-// than a claim would then be idle most of the time. So after a streak of quick runs, more
-// tasks are claimed ahead, and each takes a handler once its claim has returned.
+// Usually a task is claimed only if a handler is free for it. But a handler that is quicker than a claim
+// would then be idle most of the time. So after a streak of quick runs, more tasks are claimed ahead, and
+// each takes a handler once its claim has returned.
 type Capacity struct {
 	concurrency int
 	handlers    *semaphore.Weighted
@@ -145,9 +145,9 @@ func (r *reservation) takeHandler(ctx context.Context, mayWait bool) bool {
 
 // freeHandler frees the handler. Only a run that went well can be quick.
 //
-// An attempt with a permit counts as unhandled until it has given that back with its result. Otherwise
-// its group would have no room just when the next task is chosen, and would lose its turn. That
-// does not matter while tasks are claimed ahead.
+// An attempt with a permit counts as unhandled until it has given that back with its result. Otherwise its
+// group would be at its limit just when the next task is chosen, and would lose its turn. That does not
+// matter while tasks are claimed ahead.
 func (r *reservation) freeHandler(wentWell, hasPermit bool) {
 	r.handlers.Release(1)
 	took := time.Since(r.began)

@@ -46,7 +46,7 @@ func (w *Worker) followReplacements() {
 	})
 }
 
-// doubt has an attempt's claim read, now or once its handler starts.
+// doubt asks for an attempt's claim to be read, now or once its handler starts.
 func (w *Worker) doubt(a *attempt) {
 	if a.inDoubt = true; a.task != nil {
 		w.checkClaims.Wake()

@@ -65,7 +65,7 @@ type Worker struct {
 	receivers  *receivers
 
 	mu sync.Mutex
-	// full says that the worker would not claim a task that fell due now.
+	// full says that the worker would not claim a task that became due now.
 	full   bool
 	onFull func()
 }
@@ -116,8 +116,8 @@ func (w *Worker) IsClaiming(slot layout.Slot) bool { return w.attempts.slotOf(sl
 // UsesLanes reports whether the worker has seen a task with a group or a priority.
 func (w *Worker) UsesLanes() bool { return w.tasks.UsesLanes() }
 
-// CanClaim reports whether the worker would claim a task that fell due now. If so, it calls
-// onFull once when that is no longer true.
+// CanClaim reports whether the worker would claim a task that became due now. If so, it calls onFull once
+// when that is no longer true.
 func (w *Worker) CanClaim(onFull func()) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
