@@ -112,7 +112,7 @@ func (q *Queue) contents(ctx context.Context) (DeleteResult, error) {
 }
 
 // errReceiving is why a queue is in use whose consumers all serve [Queue.Receive]. They leave soon after the last call.
-var errReceiving = errors.New("is giving tasks to workers; stop those workers")
+var errReceiving = errors.New("is giving tasks to receivers; stop those receivers")
 
 func (q *Queue) awaitUnused(ctx context.Context) error {
 	for giveUp := time.Now().Add(receiverWait); ; {
@@ -158,6 +158,6 @@ func (q *Queue) checkNoDelivery(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return fmt.Errorf("%w: consumer %s gave task %q to a worker, which has until %s to answer; wait for that, or cancel the task by force",
+	return fmt.Errorf("%w: consumer %s gave task %q to a receiver, which has until %s to answer; wait for that, or cancel the task by force",
 		ErrQueueInUse, tasks[0].Claim.Consumer, slot.ID(), slot.Time().Std().Format(time.RFC3339))
 }
