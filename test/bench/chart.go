@@ -13,7 +13,7 @@ import (
 // Lengths in the chart, in pixels.
 const (
 	chartWidth, margin   = 680, 20
-	barsLeft, barsWidth  = 112, 470
+	barsLeft, barsWidth  = 136, 446
 	titleHeight, rowStep = 34, 21
 )
 

@@ -34,7 +34,7 @@ func parseFlags(args []string, usage io.Writer) (config, error) {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.IntVar(&cfg.runs, "runs", 5, "how many times each system runs each workload")
-	systemNames := flags.String("systems", names(systems), "which systems to measure")
+	systemNames := flags.String("systems", names(systems), "which systems to measure; go-etcd-cron needs with-etcd-cron.sh")
 	workloadNames := flags.String("workloads", names(usualWorkloads), "which workloads to run, of "+names(workloads))
 	flags.Float64Var((*float64)(&cfg.scale), "scale", 1, "shrink the workloads to this `fraction`")
 	flags.StringVar(&cfg.dir, "dir", "", "put the servers' data under this `folder`, on a real disk (default: the temporary folder)")

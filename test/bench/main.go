@@ -12,6 +12,10 @@
 //	go run . -systems delayq,river,river-tuned -workloads commit,enqueue,relay,atomic,relay-idle
 //	go run . -load usual.jsonl,large.jsonl -chart chart.svg
 //
+// The script with-etcd-cron.sh adds go-etcd-cron to the systems:
+//
+//	./with-etcd-cron.sh run . -systems delayq,go-etcd-cron
+//
 // A profile covers producers and consumers in this process, but not the server
 // or the consumers of failover, handover, overdue, idle and the workloads with a
 // million tasks. Its samples are labelled with "system" and "workload".

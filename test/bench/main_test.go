@@ -79,14 +79,17 @@ func checkTrial(t *testing.T, p pairing) {
 	}
 	t.Log(summary(got))
 	// asynq cuts due times to whole seconds, so only a burst is never early.
-	mayBeEarly := strings.HasPrefix(p.system.name, "asynq") && slices.Contains([]string{"steady", "failover", "tenants"}, p.workload.name)
+	cutsDueTimes := strings.HasPrefix(p.system.name, "asynq") && slices.Contains([]string{"steady", "failover", "tenants"}, p.workload.name)
+	// go-etcd-cron sets no timer for a job that is due within 0.5 ms, and starts it at once.
+	mayBeEarly := cutsDueTimes || strings.HasPrefix(p.system.name, "go-etcd-cron")
+	mayBeNegative := cutsDueTimes || mayBeEarly && p.workload.name == "steady"
 	mayRepeat := p.workload.name == "takeover" // what the leader was running at the kill
 	if got.Repeated > 0 && !mayRepeat || got.Early > 0 && !mayBeEarly {
 		t.Errorf("%d runs were repeated and %d early, want none", got.Repeated, got.Early)
 	}
 	want := wantedCounts(p, got)
 	for _, f := range got.Figures {
-		if f.Over && p.workload.name == "failover" && p.system.store != nil && !strings.HasPrefix(p.system.name, "delayq") {
+		if f.Over && p.workload.name == "failover" && !strings.HasPrefix(p.system.name, "delayq") {
 			// No peer's recovery fits in the shrunken cap.
 			want.ran, want.waiting = want.ran-1, want.waiting+1
 		}
@@ -97,7 +100,7 @@ func checkTrial(t *testing.T, p pairing) {
 				t.Errorf("%s = %v, want none", f.Name, f.Value)
 			}
 		default:
-			if f.Value <= 0 && !mayBeEarly {
+			if f.Value <= 0 && !mayBeNegative {
 				t.Errorf("%s = %v, want it positive", f.Name, f.Value)
 			}
 		}

@@ -19,43 +19,46 @@ const floorName = "floor"
 // tunedRiverName is the system that the ratios of SQL workloads are taken to.
 const tunedRiverName = "river-tuned"
 
+// productFeatures are what delayq can do on every store.
+const productFeatures = handlerLimit | batching | election | recovery | backlogs | groupRules | groupLimits | atomicChanges | taskResults
+
 var systems = []system{
 	{
 		name: productName, open: openDelayq,
-		features: batching | election | recovery | backlogs | groupRules | groupLimits | productOnEtcd | sqlTransactions | atomicChanges | taskResults,
+		features: productFeatures | productOnEtcd | sqlTransactions,
 		settings: "defaults (lease 10 s); etcd syncs every commit",
 	},
 	{
 		name: "delayq-redis", open: openDelayqOnRedis, store: syncingRedis,
-		features: batching | election | recovery | backlogs | groupRules | groupLimits | atomicChanges | taskResults,
+		features: productFeatures,
 		settings: "defaults (lease 10 s); Redis syncs every write (appendfsync always)",
 	},
 	{
-		name: floorName, open: openFloor,
+		name: floorName, open: openFloor, features: handlerLimit,
 		settings: "delayq's keys as bare calls, 64 changes a commit and 2 commits in flight; etcd syncs every commit",
 	},
 	{
-		name: "lease", open: openLease, burstLead: 30 * time.Second,
+		name: "lease", open: openLease, features: handlerLimit, burstLead: 30 * time.Second,
 		settings: "the floor with one lease a task, rounded up to whole seconds, and no alarm; etcd syncs every commit",
 	},
 	{
-		name: "asynq", open: openAsynq(asynq.Config{}), store: redisStore(), features: recovery, burstLead: 8 * time.Second,
+		name: "asynq", open: openAsynq(asynq.Config{}), store: redisStore(), features: handlerLimit | recovery, burstLead: 8 * time.Second,
 		settings: "defaults (due times cut to whole seconds, delayed-task check 5 s, task check 1 s, first retry after 15 to 44 s); " +
 			asynqRecovery + "; Redis takes snapshots and syncs no write",
 	},
 	{
 		name: "asynq-tuned", open: openAsynq(tunedAsynq), store: syncingRedis,
-		features: recovery | groupLimits | snoozing, burstLead: 8 * time.Second,
+		features: handlerLimit | recovery | groupLimits | snoozing, burstLead: 8 * time.Second,
 		settings: "due times cut to whole seconds, delayed-task check and task check 10 ms, no wait before a retry; " +
 			asynqRecovery + "; Redis syncs every write (appendfsync always)",
 	},
 	{
-		name: "river", open: riverSettings{}.open, store: postgresStore, features: recovery | sqlTransactions, burstLead: 10 * time.Second,
+		name: "river", open: riverSettings{}.open, store: postgresStore, features: handlerLimit | recovery | sqlTransactions, burstLead: 10 * time.Second,
 		settings: "defaults (fetch cooldown 100 ms, poll 1 s, scheduler 5 s, pgx's pool size, stuck jobs rescued after 1 h); PostgreSQL syncs every commit",
 	},
 	{
 		name: tunedRiverName, open: tunedRiver.open, store: postgresStore,
-		features: recovery | groupLimits | snoozing | sqlTransactions, burstLead: 6 * time.Second,
+		features: handlerLimit | recovery | groupLimits | snoozing | sqlTransactions, burstLead: 6 * time.Second,
 		settings: "fetch cooldown 1 ms, poll 10 ms, 64 connections, a hook inserts jobs as available to skip the scheduler; " +
 			"in failover, job timeout and rescue after 10 s (so no job may run longer) and no wait before a retry, " +
 			"beside the leader's 15 s term and 30 s between rescues, which cannot be set; PostgreSQL syncs every commit",
@@ -94,6 +97,8 @@ type features uint
 const (
 	// batching means that the queue is a batchQueue which is measured as one.
 	batching features = 1 << iota
+	// handlerLimit means that a consumer has a set number of handlers.
+	handlerLimit
 	// election means that a standby consumer takes over from the leader.
 	election
 	// recovery means that another consumer runs the task of one that has died.
@@ -124,6 +129,8 @@ type target struct {
 	Prefix string
 	// Light says that few tasks will pass, so no pool of connections is filled.
 	Light bool
+	// ProducerOnly says that this connection must run no task, because the consumers are other processes.
+	ProducerOnly bool
 	// Groups is zero if the tasks have none.
 	Groups grouping
 }

@@ -85,7 +85,9 @@ func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
 }
 
 func (t *trial) run(ctx context.Context) (_ []figure, err error) {
-	if t.queue, err = t.system.open(ctx, t.target); err != nil {
+	at := t.target
+	at.ProducerOnly = t.workload.needs&recovery != 0
+	if t.queue, err = t.system.open(ctx, at); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.queue.Close()) }()

@@ -34,7 +34,7 @@ var usualWorkloads = []workload{
 	{name: "enqueue", run: enqueue},
 	{name: "batch", run: batch, needs: batching, note: "the ratio is to the floor's enqueue"},
 	{name: "burst", run: burst(handlers)},
-	{name: "wide", run: burst(wideHandlers), note: "the burst with 2,000 handlers"},
+	{name: "wide", run: burst(wideHandlers), needs: handlerLimit, note: "the burst with 2,000 handlers"},
 	{name: "handover", run: handover, needs: election},
 	{
 		name: "failover", run: failover, needs: recovery, idle: true,
