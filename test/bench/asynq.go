@@ -19,8 +19,8 @@ var tunedAsynq = asynq.Config{
 	RetryDelayFunc:           func(int, error, *asynq.Task) time.Duration { return 0 },
 }
 
-// asynqRecovery says why no setting makes asynq's failover quick. A server makes
-// a pass as it starts, and failover starts its second one just before the kill.
+// asynqRecovery says why no setting makes asynq's failover quick. A server looks for
+// lost tasks as it starts, and failover starts the second server just before the kill.
 const asynqRecovery = "the 30 s lease, 30 s allowance for skew and 60 s between recoveries cannot be set, " +
 	"and failover meets their best timing (the worst is 60 s more)"
 
@@ -87,7 +87,7 @@ func (q *asynqQueue) startServers(handlers int, handler asynq.HandlerFunc) error
 	config := q.config
 	config.LogLevel = asynq.ErrorLevel
 	if q.groups.Snooze {
-		// This is how asynq's wiki puts off a task that is over a limit.
+		// This is how asynq's wiki snoozes a task that is over a limit.
 		config.IsFailure = func(err error) bool { return !errors.Is(err, errOverLimit) }
 		config.RetryDelayFunc = func(int, error, *asynq.Task) time.Duration { return snoozeTime }
 	}

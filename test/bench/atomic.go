@@ -11,7 +11,7 @@ import (
 // atomicEnqueue is enqueue, with each task stored in one change with a new key of the caller's.
 func atomicEnqueue(ctx context.Context, t *trial) ([]figure, error) {
 	product := t.queue.(*delayq)
-	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+	tasks := t.planBulk()
 	start := time.Now()
 	err := fill(ctx, tasks, func(ctx context.Context, next task) error {
 		key := t.target.callerPrefix() + "/" + next.id

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A bigGroupTally is the benchmark's account of the backlog's tasks that have run.
+// A bigGroupTally records which of the backlog's tasks have run.
 type bigGroupTally struct {
 	mu            sync.Mutex
 	ran           map[string]bool

@@ -17,14 +17,14 @@ const (
 	titleHeight, rowStep = 34, 21
 )
 
-// The chart has a ground of its own, so it reads on any page in either scheme.
+// The chart has its own background, so it is readable on a light or a dark page.
 const chartHead = `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img" font-family="Helvetica, Arial, sans-serif" font-size="12">
 <title>Lateness and throughput of delayq and its peers</title>
 <style>@media (prefers-color-scheme: dark) {
-.ground { fill: #0d1117; stroke: #3d444d } text { fill: #e6edf3 } .aside { fill: #9198a1 }
+.background { fill: #0d1117; stroke: #3d444d } text { fill: #e6edf3 } .caption { fill: #9198a1 }
 .other { fill: #4a535f } .ours { fill: #388bfd } path { stroke: #e6edf3 }
 }</style>
-<rect class="ground" x="0.5" y="0.5" width="%[3]d" height="%[4]d" rx="8" fill="#ffffff" stroke="#d1d9e0"/>
+<rect class="background" x="0.5" y="0.5" width="%[3]d" height="%[4]d" rx="8" fill="#ffffff" stroke="#d1d9e0"/>
 `
 
 // A panel draws one figure of one workload.
@@ -47,7 +47,7 @@ type drawing struct {
 	y int
 }
 
-// chart draws each system's median as a bar, and its range as a whisker.
+// chart draws each system's median as a bar, and its range as a line.
 func chart(results []result) ([]byte, error) {
 	var d drawing
 	for _, p := range panels {
@@ -60,7 +60,7 @@ func chart(results []result) ([]byte, error) {
 		return nil, errors.New("there is nothing to draw: measure steady, enqueue or burst")
 	}
 	d.y += titleHeight - 6
-	d.aside(fmt.Sprintf("Bars are medians of the runs and whiskers their range; etcd members: %d", results[0].Members))
+	d.caption(fmt.Sprintf("Bars are medians of the runs and lines their range; etcd members: %d", results[0].Members))
 	height := d.y + margin - 4
 	head := fmt.Appendf(nil, chartHead, chartWidth, height, chartWidth-1, height-1)
 	return slices.Concat(head, d.Bytes(), []byte("</svg>\n")), nil
@@ -69,7 +69,7 @@ func chart(results []result) ([]byte, error) {
 func (d *drawing) panel(p panel, rows []*row) {
 	d.y += titleHeight
 	fmt.Fprintf(d, `<text x="%d" y="%d" font-size="14" font-weight="bold" fill="#1f2328">%s</text>`+"\n", margin, d.y, p.title)
-	d.aside(p.hint)
+	d.caption(p.hint)
 	slices.SortStableFunc(rows, func(a, b *row) int { return cmp.Compare(p.rank(a), p.rank(b)) })
 	place := p.axis(rows)
 	for _, r := range rows {
@@ -129,12 +129,12 @@ func (d *drawing) bar(r *row, place func(float64) float64) {
 	label(high+7, "start", rounded(value))
 }
 
-// aside writes faint text at the right of the present line.
-func (d *drawing) aside(text string) {
-	fmt.Fprintf(d, `<text class="aside" x="%d" y="%d" text-anchor="end" fill="#59636e">%s</text>`+"\n", chartWidth-margin, d.y, text)
+// caption writes faint text at the right of the present line.
+func (d *drawing) caption(text string) {
+	fmt.Fprintf(d, `<text class="caption" x="%d" y="%d" text-anchor="end" fill="#59636e">%s</text>`+"\n", chartWidth-margin, d.y, text)
 }
 
-// rounded writes a value for a glance: 2.8, 940 or 26,700.
+// rounded writes a value in short: 2.8, 940 or 26,700.
 func rounded(value float64) string {
 	switch whole := int(math.Round(value)); {
 	case value < 10:

@@ -38,15 +38,15 @@ type message struct {
 // A child is another process of this binary, with a Go runtime of its own.
 type child struct {
 	process *os.Process
-	// dismissed is set once an exit is expected.
-	dismissed atomic.Bool
+	// exitExpected is set once an exit is expected.
+	exitExpected atomic.Bool
 	// exited is closed after the last message is delivered and err is set.
 	exited chan struct{}
 	err    error
 }
 
 // startChild returns a ready child and its first message. The later ones go to
-// deliver, and crashed is told if the child exits unasked.
+// deliver, and crashed is told if the child exits unexpectedly.
 func startChild(ctx context.Context, r role, deliver func(message), crashed func(error)) (*child, message, error) {
 	cmd, output, err := spawn(r)
 	if err != nil {
@@ -56,9 +56,9 @@ func startChild(ctx context.Context, r role, deliver func(message), crashed func
 	ready := make(chan message, 1)
 	go func() {
 		defer close(c.exited)
-		relay(output, ready, deliver)
+		readMessages(output, ready, deliver)
 		c.err = cmd.Wait()
-		if !c.dismissed.Load() {
+		if !c.exitExpected.Load() {
 			crashed(fmt.Errorf("a child process ended by itself (%v)", cmd.ProcessState))
 		}
 	}()
@@ -82,7 +82,7 @@ func spawn(r role) (*exec.Cmd, io.Reader, error) {
 	cmd := exec.Command(self)
 	cmd.Env = append(os.Environ(), roleVariable+"="+string(encoded))
 	cmd.Stderr = os.Stderr
-	// The child's input is never written to. Its end says that the parent is gone.
+	// Nothing is written to the child's input. The child exits when the input closes, with the parent.
 	if _, err := cmd.StdinPipe(); err != nil {
 		return nil, nil, err
 	}
@@ -93,7 +93,7 @@ func spawn(r role) (*exec.Cmd, io.Reader, error) {
 	return cmd, output, cmd.Start()
 }
 
-func relay(output io.Reader, ready chan<- message, deliver func(message)) {
+func readMessages(output io.Reader, ready chan<- message, deliver func(message)) {
 	decoder := json.NewDecoder(output)
 	for first := true; ; first = false {
 		var m message
@@ -110,7 +110,7 @@ func relay(output io.Reader, ready chan<- message, deliver func(message)) {
 
 // terminate sends SIGTERM, and waits for the child to exit cleanly.
 func (c *child) terminate(ctx context.Context) error {
-	c.dismissed.Store(true)
+	c.exitExpected.Store(true)
 	if err := c.process.Signal(syscall.SIGTERM); err != nil {
 		return err
 	}
@@ -122,13 +122,13 @@ func (c *child) terminate(ctx context.Context) error {
 
 // kill ends the child at once, unless it has ended, and waits for that.
 func (c *child) kill() {
-	c.dismissed.Store(true)
+	c.exitExpected.Store(true)
 	_ = c.process.Kill() // It fails only if the child has ended.
 	<-c.exited
 }
 
-// playRole returns at once unless this process is a child, and then it never does.
-func playRole() {
+// runIfChild runs the role of a child process and exits. In the parent it returns at once.
+func runIfChild() {
 	encoded, isChild := os.LookupEnv(roleVariable)
 	if !isChild {
 		return
@@ -137,19 +137,19 @@ func playRole() {
 	if err := json.Unmarshal([]byte(encoded), &r); err != nil {
 		exit(2, fmt.Errorf("unset %s: %w", roleVariable, err))
 	}
-	// Ctrl-C reaches the whole process group, and the parent orders the clean-up.
+	// Ctrl-C reaches the whole process group, and the parent must stop the children in order.
 	signal.Ignore(os.Interrupt, syscall.SIGHUP)
 	go func() {
 		_, err := io.Copy(io.Discard, os.Stdin)
 		exit(1, errors.Join(errors.New("the parent process is gone"), err))
 	}()
-	if err := r.play(); err != nil {
+	if err := r.run(); err != nil {
 		exit(1, err)
 	}
 	os.Exit(0)
 }
 
-func (r role) play() error {
+func (r role) run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
 	out := newMessageBuffer(os.Stdout)

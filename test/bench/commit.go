@@ -58,7 +58,7 @@ func (t *trial) streamCommits(ctx context.Context, q sqlQueue, n int, gap time.D
 		return pgx.BeginFunc(ctx, q, func(tx pgx.Tx) error {
 			err := q.EnqueueTx(ctx, tx, next)
 			// The clock starts before COMMIT is sent, since a handler can start before its answer is read.
-			t.tally.correct(next.id, time.Now())
+			t.tally.setDue(next.id, time.Now())
 			return err
 		})
 	})

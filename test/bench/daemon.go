@@ -33,7 +33,7 @@ func command(ctx context.Context, dir, name string, args ...string) (*exec.Cmd, 
 	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 30 * time.Second
-	cmd.SysProcAttr, err = confine(dir)
+	cmd.SysProcAttr, err = isolate(dir)
 	return cmd, err
 }
 

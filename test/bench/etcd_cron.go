@@ -64,7 +64,7 @@ type etcdCron struct {
 	consuming chan struct{}
 	consumer  consumer
 	deleted   atomic.Int64
-	// allDeleted is closed when the consumer's count is met.
+	// allDeleted is closed when the consumer's count of jobs has been deleted.
 	allDeleted chan struct{}
 
 	stop context.CancelFunc
@@ -105,7 +105,7 @@ func newEtcdCron(ctx context.Context, at target, transactions int64) (queue, err
 	}
 	q.start(ctx)
 	if active.Count == 0 {
-		// Every call waits until the replica is active, so no workload pays for its election.
+		// Every call waits until the replica is active, so no figure includes its election.
 		if _, err := q.replica.Get(ctx, "none"); err != nil {
 			return nil, errors.Join(err, q.Close())
 		}

@@ -15,7 +15,7 @@ const (
 type figure struct {
 	Name  string
 	Value float64
-	// Over says that Value is how many milliseconds were waited in vain.
+	// Over says that Value is only a lower bound: the benchmark stopped waiting after that many milliseconds.
 	Over bool `json:",omitempty"`
 	// Baseline is the row that a ratio is taken to. Its empty fields mean the same
 	// workload, the same figure and the floor.

@@ -13,20 +13,20 @@ import (
 const (
 	changesPerCommit = 64
 	commitsInFlight  = 2
-	// keysPerRevision bounds the keys on one lease, and the timers that one ring
-	// of the alarm deletes.
+	// keysPerRevision limits the keys on one lease, and the timers that the alarm
+	// deletes at once.
 	keysPerRevision = 1000
-	// backlog is the size of the floor's buffers: more than any workload's tasks.
-	backlog = 1 << 16
-	// floorLeaseSeconds outlasts every workload, so only the alarm fires timers.
+	// bufferSize is more than the tasks of a burst, so a channel of this size never fills.
+	bufferSize = 1 << 16
+	// floorLeaseSeconds is longer than every workload, so only the alarm fires timers.
 	floorLeaseSeconds = 2 * 60 * 60
 )
 
-// envelope stands for what a record holds besides the payload.
-var envelope = strings.Repeat("e", 100)
+// recordFields takes the place of what a record holds besides the payload.
+var recordFields = strings.Repeat("e", 100)
 
 // floor is delayq's keys, guards and group commit as bare etcd calls. It has no
-// encoding, retries, election or recovery, and its first error is its last.
+// encoding, retries, election or recovery, and it stops at its first error.
 type floor struct {
 	client  *clientv3.Client
 	prefix  string
@@ -36,9 +36,9 @@ type floor struct {
 	fail       context.CancelCauseFunc
 	committers sync.WaitGroup
 
-	mu        sync.Mutex // guards the lease, also while the next one is granted
-	lease     clientv3.LeaseID
-	leaseRoom int
+	mu       sync.Mutex // guards the lease, also while the next one is granted
+	lease    clientv3.LeaseID
+	keysLeft int
 }
 
 // A change is one task's transition.
@@ -56,7 +56,7 @@ func newFloor(ctx context.Context, at target) (*floor, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &floor{client: client, prefix: at.Prefix, pending: make(chan change, backlog)}
+	f := &floor{client: client, prefix: at.Prefix, pending: make(chan change, bufferSize)}
 	f.alive, f.fail = context.WithCancelCause(ctx)
 	for range commitsInFlight {
 		f.committers.Go(func() { f.fail(f.commitPending()) })
@@ -82,30 +82,30 @@ func (f *floor) Enqueue(ctx context.Context, t task) error {
 
 // put stores a task, with its timer on a lease.
 func (f *floor) put(t task, lease clientv3.OpOption) error {
-	slot, record := slotOf(t.due, t.id), envelope+string(t.payload)
+	entry, record := entryName(t.due, t.id), recordFields+string(t.payload)
 	_, err := f.apply(change{
 		guards: []clientv3.Cmp{missing(f.key("task", t.id))},
 		ops: []clientv3.Op{
 			clientv3.OpPut(f.key("task", t.id), record),
-			clientv3.OpPut(f.key("due", slot), ""),
-			clientv3.OpPut(f.key("timer", slot), record, lease),
+			clientv3.OpPut(f.key("due", entry), ""),
+			clientv3.OpPut(f.key("timer", entry), record, lease),
 		},
 	})
 	return err
 }
 
-// onLease finds room for one key on a shared lease.
+// onLease returns the option that puts one more key on a shared lease.
 func (f *floor) onLease(ctx context.Context) (clientv3.OpOption, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.leaseRoom == 0 {
+	if f.keysLeft == 0 {
 		granted, err := f.client.Grant(ctx, floorLeaseSeconds)
 		if err != nil {
 			return nil, fmt.Errorf("grant a lease: %w", err)
 		}
-		f.lease, f.leaseRoom = granted.ID, keysPerRevision
+		f.lease, f.keysLeft = granted.ID, keysPerRevision
 	}
-	f.leaseRoom--
+	f.keysLeft--
 	return clientv3.WithLease(f.lease), nil
 }
 
@@ -123,14 +123,14 @@ func (f *floor) commitPending() error {
 		if err != nil {
 			return err
 		}
-		if err := f.commit(f.topUp([]change{first})); err != nil {
+		if err := f.commit(f.addPending([]change{first})); err != nil {
 			return fmt.Errorf("commit: %w", err)
 		}
 	}
 }
 
-// topUp adds the changes that are pending already, and waits for no more.
-func (f *floor) topUp(group []change) []change {
+// addPending adds the changes that are pending already, and waits for no more.
+func (f *floor) addPending(group []change) []change {
 	for len(group) < changesPerCommit {
 		select {
 		case c := <-f.pending:

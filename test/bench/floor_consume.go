@@ -15,12 +15,12 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// slotOf names a task's timer and index entry, so that they sort by due time.
-func slotOf(due time.Time, id string) string { return fmt.Sprintf("%019d/%s", due.UnixNano(), id) }
+// entryName names a task's timer and index entry, so that they sort by due time.
+func entryName(due time.Time, id string) string { return fmt.Sprintf("%019d/%s", due.UnixNano(), id) }
 
 type timer struct {
-	slot string
-	due  time.Time
+	entry string
+	due   time.Time
 }
 
 // floorConsumer is the only consumer of a floor queue. It sees only the tasks
@@ -44,7 +44,7 @@ func (f *floor) consume(ctx context.Context, options consumer, filters ...client
 	defer context.AfterFunc(f.alive, func() { stop(context.Cause(f.alive)) })()
 	c := &floorConsumer{
 		floor: f, consumer: options, member: f.key("consumer", floorName),
-		armed: make(chan timer, backlog), fired: make(chan string, backlog), stop: stop,
+		armed: make(chan timer, bufferSize), fired: make(chan string, bufferSize), stop: stop,
 	}
 	joined, err := f.client.Put(ctx, c.member, "")
 	if err != nil {
@@ -52,7 +52,7 @@ func (f *floor) consume(ctx context.Context, options consumer, filters ...client
 	}
 	var loops sync.WaitGroup
 	loops.Go(func() { stop(c.watchTimers(ctx, joined.Header.Revision, filters)) })
-	loops.Go(func() { stop(c.keepTime(ctx)) })
+	loops.Go(func() { stop(c.runAlarm(ctx)) })
 	for range c.handlers {
 		loops.Go(func() { stop(c.work(ctx)) })
 	}
@@ -71,24 +71,24 @@ func (c *floorConsumer) watchTimers(ctx context.Context, from int64, filters []c
 			return fmt.Errorf("watch: %w", err)
 		}
 		for _, event := range update.Events {
-			slot := string(event.Kv.Key[len(timers):])
+			entry := string(event.Kv.Key[len(timers):])
 			if event.Type == clientv3.EventTypeDelete {
-				c.fired <- slot
+				c.fired <- entry
 				continue
 			}
-			digits, _, _ := strings.Cut(slot, "/")
+			digits, _, _ := strings.Cut(entry, "/")
 			nanos, err := strconv.ParseInt(digits, 10, 64)
 			if err != nil {
-				return fmt.Errorf("timer %q: %w", slot, err)
+				return fmt.Errorf("timer %q: %w", entry, err)
 			}
-			c.armed <- timer{slot: slot, due: time.Unix(0, nanos)}
+			c.armed <- timer{entry: entry, due: time.Unix(0, nanos)}
 		}
 	}
 	return errors.New("the watch ended")
 }
 
-// keepTime is the alarm. It holds every timer, in the order of their keys.
-func (c *floorConsumer) keepTime(ctx context.Context) error {
+// runAlarm fires the timers when they are due. It holds every timer, in the order of their keys.
+func (c *floorConsumer) runAlarm(ctx context.Context) error {
 	var timers []timer
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
@@ -97,7 +97,7 @@ func (c *floorConsumer) keepTime(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case t := <-c.armed:
-			place := sort.Search(len(timers), func(i int) bool { return timers[i].slot > t.slot })
+			place := sort.Search(len(timers), func(i int) bool { return timers[i].entry > t.entry })
 			timers = slices.Insert(timers, place, t)
 		case <-alarm.C:
 			n, err := c.fireDue(ctx, timers[:min(len(timers), keysPerRevision)])
@@ -119,34 +119,34 @@ func (c *floorConsumer) fireDue(ctx context.Context, timers []timer) (int, error
 	if n == 0 {
 		return 0, nil
 	}
-	first, last := c.key("timer", timers[0].slot), c.key("timer", timers[n-1].slot)
+	first, last := c.key("timer", timers[0].entry), c.key("timer", timers[n-1].entry)
 	_, err := c.client.Delete(ctx, first, clientv3.WithRange(last+"\x00"))
 	return n, err
 }
 
-// work is one handler slot. It waits for each claim, but not for the result.
+// work runs one task at a time. It waits until the claim is stored, but not the result.
 func (c *floorConsumer) work(ctx context.Context) error {
 	for {
-		slot, err := receive(ctx, c.fired)
+		entry, err := receive(ctx, c.fired)
 		if err != nil {
 			return err
 		}
-		_, id, _ := strings.Cut(slot, "/")
-		token, err := c.claim(slot, id)
+		_, id, _ := strings.Cut(entry, "/")
+		fencingToken, err := c.claim(entry, id)
 		if err != nil {
 			return err
 		}
 		c.handle(ctx, id)
-		if err := c.finish(ctx, id, token); err != nil {
+		if err := c.finish(ctx, id, fencingToken); err != nil {
 			return err
 		}
 	}
 }
 
-func (c *floorConsumer) claim(slot, id string) (token int64, err error) {
-	due := c.key("due", slot)
+func (c *floorConsumer) claim(entry, id string) (fencingToken int64, err error) {
+	due := c.key("due", entry)
 	return c.apply(change{
-		guards: []clientv3.Cmp{exists(c.member), exists(due), missing(c.key("timer", slot))},
+		guards: []clientv3.Cmp{exists(c.member), exists(due), missing(c.key("timer", entry))},
 		ops: []clientv3.Op{
 			clientv3.OpDelete(due),
 			clientv3.OpPut(c.key("run", id), floorName),
@@ -156,16 +156,16 @@ func (c *floorConsumer) claim(slot, id string) (token int64, err error) {
 }
 
 // doneRecord is as long as the record that was enqueued.
-var doneRecord = envelope + string(payload)
+var doneRecord = recordFields + string(payload)
 
-func (c *floorConsumer) finish(ctx context.Context, id string, token int64) error {
+func (c *floorConsumer) finish(ctx context.Context, id string, fencingToken int64) error {
 	retention, err := c.onLease(ctx)
 	if err != nil {
 		return err
 	}
 	claim := c.key("run", id)
 	c.pending <- change{
-		guards: []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(claim), "=", token)},
+		guards: []clientv3.Cmp{clientv3.Compare(clientv3.ModRevision(claim), "=", fencingToken)},
 		ops:    []clientv3.Op{clientv3.OpDelete(claim), clientv3.OpPut(c.key("task", id), doneRecord, retention)},
 		applied: func(int64) {
 			if c.done.Add(1) == int64(c.count) {

@@ -10,12 +10,12 @@ const (
 
 // A grouping says how a workload's tasks are grouped, and what each group may do.
 type grouping struct {
-	// Count is how many groups the tasks are dealt to, not counting bigGroup.
+	// Count is how many groups the tasks are divided among, not counting bigGroup.
 	Count int
 	// Concurrency and Rate, if set, are each group's limits.
 	Concurrency int
 	Rate        float64
-	// Snooze makes a peer keep all groups in one queue, and put off a task that is over the limit.
+	// Snooze makes a peer keep all groups in one queue, and snooze a task that is over the limit.
 	Snooze bool
 }
 
@@ -27,8 +27,8 @@ func (g grouping) of(n int) string {
 	return groupPrefix + strconv.Itoa(1+n%g.Count)
 }
 
-// share deals the tasks to the groups in turn, and returns them.
-func (g grouping) share(tasks []task) []task {
+// assign gives the tasks to the groups in turn, and returns them.
+func (g grouping) assign(tasks []task) []task {
 	for i := range tasks {
 		tasks[i].group = g.of(i)
 	}

@@ -16,7 +16,7 @@ const (
 
 var groupForEachTask = grouping{Count: millionTasks, Concurrency: 2}
 
-// groupBurst is the burst, with its tasks dealt to the workload's groups.
+// groupBurst is the burst, with its tasks divided among the workload's groups.
 func groupBurst(ctx context.Context, t *trial) ([]figure, error) {
 	figures, err := burst(handlers)(ctx, t)
 	for i, f := range figures {
@@ -42,7 +42,7 @@ func millionGroupsDue(ctx context.Context, t *trial) ([]figure, error) {
 	}
 	var ran atomic.Int64
 	r, err := t.startReplica(ctx, replicaSpec{Handlers: handlers}, func(id string, at time.Time) {
-		t.tally.correct(id, due) // Only the tasks that run enter the tally.
+		t.tally.setDue(id, due) // Only the tasks that run enter the tally.
 		t.tally.started(id, at)
 		ran.Add(1)
 	})

@@ -10,12 +10,12 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
-const heldWritesName = "writes to tasks that the limit held back (keys)"
+const waitingWritesName = "writes to tasks that the limit held back (keys)"
 
 // backlogKey finds the ID at the end of a task's record, claim and index entries.
 var backlogKey = regexp.MustCompile(backlogMark + `\d+$`)
 
-// A history is the store's own account of the writes to a queue after some revision.
+// A history reads from the store the writes to a queue after some revision.
 type history struct {
 	store backend.Store
 	keys  backend.Range
@@ -29,9 +29,9 @@ func (t *trial) startHistory(ctx context.Context) (history, error) {
 	return history{store: store, keys: backend.Prefix(t.target.Prefix + "/"), after: now}, err
 }
 
-// writesToHeld counts the puts and deletes so far of the backlog's tasks that have not run.
+// writesToWaiting counts the puts and deletes so far of the backlog's tasks that have not run.
 // A consumer must be running them.
-func (h history) writesToHeld(ctx context.Context, big *bigGroupTally) (figure, error) {
+func (h history) writesToWaiting(ctx context.Context, big *bigGroupTally) (figure, error) {
 	writes, err := h.backlogWrites(ctx)
 	if err != nil {
 		return figure{}, fmt.Errorf("read the store's history: %w", err)
@@ -43,7 +43,7 @@ func (h history) writesToHeld(ctx context.Context, big *bigGroupTally) (figure, 
 	if err := big.awaitMore(ctx, 2*tenantLimit); err != nil {
 		return figure{}, err
 	}
-	held := figure{Name: heldWritesName}
+	held := figure{Name: waitingWritesName}
 	for id, n := range writes {
 		if !big.hasRun(id) {
 			held.Value += float64(n)

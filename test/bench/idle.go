@@ -28,7 +28,7 @@ const (
 // idle measures a process that holds etcd and many empty queues, each with a consumer.
 func idle(ctx context.Context, t *trial) ([]figure, error) {
 	if runtime.GOOS != "linux" {
-		return nil, nil // Only Linux tells what a living child uses.
+		return nil, nil // Only Linux reports what a running child uses.
 	}
 	process := t.etcd[0]
 	if _, err := receive(ctx, time.After(t.scale.duration(idleWarmUp, 0))); err != nil {
@@ -43,7 +43,7 @@ func idle(ctx context.Context, t *trial) ([]figure, error) {
 	return append([]figure{cores}, resident...), errors.Join(beforeErr, err, afterErr, residentErr)
 }
 
-// processorTime is how long a living child has run, in user and kernel mode.
+// processorTime is how long a child has run so far, in user and kernel mode.
 func (c *child) processorTime() (time.Duration, error) {
 	const tick = 10 * time.Millisecond // the unit of /proc
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", c.process.Pid))

@@ -31,6 +31,6 @@ func (q leaseQueue) Enqueue(ctx context.Context, t task) error {
 }
 
 func (q leaseQueue) Consume(ctx context.Context, c consumer) error {
-	// An alarm that hears of no timers never rings.
+	// The filter hides new timers from the alarm, so only their leases fire them.
 	return q.consume(ctx, c, clientv3.WithFilterPut())
 }

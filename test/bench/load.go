@@ -24,9 +24,14 @@ func steady(ctx context.Context, t *trial) ([]figure, error) {
 	return t.tally.latenessFigures(time.Time{}), nil
 }
 
+// planBulk returns the tasks for a workload that only stores them. None falls due during the trial.
+func (t *trial) planBulk() []task {
+	return t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+}
+
 // enqueue measures storing tasks from many callers, one task a call.
 func enqueue(ctx context.Context, t *trial) ([]figure, error) {
-	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+	tasks := t.planBulk()
 	start := time.Now()
 	err := fill(ctx, tasks, t.queue.Enqueue)
 	return []figure{throughput(len(tasks), time.Since(start))}, err
@@ -34,7 +39,7 @@ func enqueue(ctx context.Context, t *trial) ([]figure, error) {
 
 // batch measures storing as many tasks as enqueue does, in one call.
 func batch(ctx context.Context, t *trial) ([]figure, error) {
-	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+	tasks := t.planBulk()
 	start := time.Now()
 	err := t.queue.(batchQueue).EnqueueBatch(ctx, tasks)
 	return []figure{throughput(len(tasks), time.Since(start)).against(rowKey{Workload: "enqueue"})}, err
@@ -63,7 +68,7 @@ func (t *trial) storeBurst(ctx context.Context, n int) (time.Time, error) {
 	lead = t.scale.duration(lead, 2*time.Second)
 	// On a whole second, it is the same instant to a system that keeps only seconds.
 	due := time.Now().Add(lead + time.Second).Truncate(time.Second)
-	if err := t.storeAll(ctx, t.target.Groups.share(t.tally.plan(n, due))); err != nil {
+	if err := t.storeAll(ctx, t.target.Groups.assign(t.tally.plan(n, due))); err != nil {
 		return due, err
 	}
 	if time.Now().After(due) {
@@ -104,10 +109,15 @@ func (t *trial) consumeDuring(ctx context.Context, n, handlers int, produce func
 	if err := group.Wait(); err != nil {
 		return finished, err
 	}
-	if missed := t.tally.counts().waiting; missed > 0 {
-		return finished, fmt.Errorf("the consumer finished, but %d of %d tasks never ran", missed, n)
+	return finished, t.checkAllRan()
+}
+
+// checkAllRan is called once a consumer has reported that it stored every task as done.
+func (t *trial) checkAllRan() error {
+	if c := t.tally.counts(); c.waiting > 0 {
+		return fmt.Errorf("the consumer finished, but %d of %d tasks never ran", c.waiting, c.waiting+c.ran)
 	}
-	return finished, nil
+	return nil
 }
 
 // stream enqueues at a fixed rate for as long as more allows. A slow call does
@@ -144,7 +154,7 @@ func pace(ctx context.Context, gap time.Duration, more func(sent int) bool, plan
 // A sender stores one task, and returns once it is durable.
 type sender func(context.Context, task) error
 
-// fill shares the tasks among callers that each send as fast as they can.
+// fill divides the tasks among callers that each send as fast as they can.
 func fill(ctx context.Context, tasks []task, send sender) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var taken atomic.Int64

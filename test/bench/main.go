@@ -35,7 +35,7 @@ import (
 )
 
 func main() {
-	playRole()
+	runIfChild()
 	cfg, err := parseFlags(os.Args[1:], os.Stderr)
 	if errors.Is(err, flag.ErrHelp) {
 		return

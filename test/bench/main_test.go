@@ -15,7 +15,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	playRole()
+	runIfChild()
 	m.Run()
 }
 
@@ -95,7 +95,7 @@ func checkTrial(t *testing.T, p pairing) {
 		}
 		switch f.Name {
 		case displacementName, processorName:
-		case excessName, heldWritesName, idleWritesName: // None depends on the machine's speed.
+		case excessName, waitingWritesName, idleWritesName: // None depends on the machine's speed.
 			if f.Value > 0 {
 				t.Errorf("%s = %v, want none", f.Name, f.Value)
 			}

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// peakMemory is the most that a living child has had resident, the pages of the
-// program included. Only Linux tells, so elsewhere there is no figure.
+// peakMemory is the most that a running child has had resident, the pages of the
+// program included. Only Linux reports it, so elsewhere there is no figure.
 func (c *child) peakMemory(name string) ([]figure, error) { return c.memory(name, "VmHWM") }
 
 // memory reports one field of the child's status in /proc.

@@ -23,7 +23,7 @@ const (
 // million measures a consumer on an empty queue, and again once very many tasks
 // wait there.
 func million(ctx context.Context, t *trial) ([]figure, error) {
-	empty, err := t.probe(ctx)
+	empty, err := t.measureConsumer(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("on the empty queue: %w", err)
 	}
@@ -31,7 +31,7 @@ func million(ctx context.Context, t *trial) ([]figure, error) {
 	if err := t.storeWaiting(ctx, n); err != nil {
 		return nil, err
 	}
-	full, err := t.probe(ctx)
+	full, err := t.measureConsumer(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("on the full queue: %w", err)
 	}
@@ -44,8 +44,8 @@ func million(ctx context.Context, t *trial) ([]figure, error) {
 	return append(figures, pages...), err
 }
 
-// probe measures lateness, memory and both kinds of takeover.
-func (t *trial) probe(ctx context.Context) ([]figure, error) {
+// measureConsumer measures lateness, memory, handover and failover.
+func (t *trial) measureConsumer(ctx context.Context) ([]figure, error) {
 	var figures []figure
 	for _, step := range []func(context.Context, *trial) ([]figure, error){steadyReplica, handover, failover} {
 		more, err := step(ctx, t)

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 )
@@ -44,8 +43,8 @@ func overdue(ctx context.Context, t *trial) ([]figure, error) {
 	if err := errors.Join(firstErr, err, lastErr); err != nil {
 		return nil, err
 	}
-	if missed := t.tally.counts().waiting; missed > 0 {
-		return nil, fmt.Errorf("the consumer finished, but %d of %d tasks never ran", missed, n)
+	if err := t.checkAllRan(); err != nil {
+		return nil, err
 	}
 	figures := []figure{
 		throughput(n, finished.Sub(r.joined)).against(rowKey{Workload: "burst", System: t.system.name}),
@@ -72,7 +71,7 @@ func (t *trial) storeOverdue(ctx context.Context, n int) error {
 			return err
 		}
 		for i, due := range stored {
-			t.tally.correct(chunk[i].id, due)
+			t.tally.setDue(chunk[i].id, due)
 		}
 		last = slices.MaxFunc(append(stored, last), time.Time.Compare)
 	}

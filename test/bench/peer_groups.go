@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// The free editions of asynq and River have no groups. These are the two ways to do without.
+// The free editions of asynq and River have no groups. These notes describe the two ways to work without them.
 const (
 	queuePerGroupNote = "A peer has a queue for each group, with 5 workers: on asynq that takes a server for each. " +
 		"The limit then holds only within one process, so it grows with the replicas, and there is no limit on the rate. " +

@@ -21,7 +21,7 @@ const (
 func groupRate(ctx context.Context, t *trial) ([]figure, error) {
 	rate, span := t.target.Groups.Rate, t.scale.duration(rateSpan, time.Second)
 	allowed := rate * span.Seconds()
-	tasks := t.target.Groups.share(t.tally.plan(int(2*allowed), time.Now()))
+	tasks := t.target.Groups.assign(t.tally.plan(int(2*allowed), time.Now()))
 	if err := t.storeAll(ctx, tasks); err != nil {
 		return nil, err
 	}

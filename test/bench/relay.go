@@ -21,7 +21,7 @@ func relayBacklog(ctx context.Context, t *trial) ([]figure, error) {
 		return nil, err
 	}
 	defer o.Close()
-	tasks := t.tally.plan(t.scale.count(bulkTasks), time.Now().Add(time.Hour))
+	tasks := t.planBulk()
 	if err := o.insert(ctx, tasks); err != nil {
 		return nil, err
 	}

@@ -17,8 +17,9 @@ import (
 	"github.com/riverqueue/river/rivertype"
 )
 
-// riverWorkers stands in for a default, which River lacks. It is the number in River's own
-// introduction. River fetches at most that many jobs in a cooldown, so fewer would cap its rate.
+// riverWorkers is used where a workload asks for the default, since River has none.
+// It is the number in River's own introduction. River fetches at most that many jobs in a
+// cooldown, so fewer would limit its rate.
 const riverWorkers = 100
 
 // riverSettings keeps River's own default for each field that is zero.
@@ -26,7 +27,7 @@ type riverSettings struct {
 	fetchCooldown, pollInterval time.Duration
 	connections                 int32
 	hooks                       []rivertype.Hook
-	// quickRescue takes a job for stuck once it has run for the consumer's lease.
+	// quickRescue treats a job as stuck once it has run for the consumer's lease.
 	quickRescue bool
 }
 
@@ -38,8 +39,8 @@ var tunedRiver = riverSettings{
 	quickRescue:   true,
 }
 
-// skipScheduler spares a job the wait for River's scheduler, whose five seconds
-// between passes cannot be set. A fetch still leaves the job until it is due.
+// skipScheduler makes a job available without River's scheduler, which runs only every
+// five seconds and has no setting for that. River still fetches the job only when it is due.
 func skipScheduler(_ context.Context, job *rivertype.JobInsertParams) error {
 	job.State = rivertype.JobStateAvailable
 	return nil
@@ -71,7 +72,7 @@ func (s riverSettings) open(ctx context.Context, at target) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !at.Light {
+	if !at.FewTasks {
 		config.MaxConns = max(config.MaxConns, s.connections)
 	}
 	q := &riverQueue{riverSettings: s, groups: at.Groups}
@@ -84,7 +85,7 @@ func (s riverSettings) open(ctx context.Context, at target) (queue, error) {
 	return q, nil
 }
 
-// prepare makes the tables and fills the pool, so that no workload pays for either.
+// prepare makes the tables and fills the pool, so that no figure includes that time.
 func (q *riverQueue) prepare(ctx context.Context) error {
 	driver := riverpgxv5.New(q.pool)
 	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
@@ -169,7 +170,7 @@ func (q *riverQueue) Consume(ctx context.Context, c consumer) (err error) {
 	}
 	// River announces a job after storing its result, and drops what does not fit.
 	stored, unsubscribe := q.worker.SubscribeConfig(&river.SubscribeConfig{
-		ChanSize: backlog, Kinds: []river.EventKind{river.EventKindJobCompleted},
+		ChanSize: bufferSize, Kinds: []river.EventKind{river.EventKindJobCompleted},
 	})
 	defer unsubscribe()
 	if err := q.worker.Start(context.WithoutCancel(ctx)); err != nil {

@@ -14,12 +14,12 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// idleGap parts the starts of idle trials, so that one's servers and consumers
-// are up before the next one's compete with them.
-const idleGap = 1500 * time.Millisecond
+// overlapGap is the time between the starts of overlapping trials. It lets each trial
+// start its servers and consumers before the next trial competes with them.
+const overlapGap = 1500 * time.Millisecond
 
 // round lists one run's trials. The systems take turns at each workload, and at
-// going first, so that drift in the machine falls on all alike.
+// going first, so that changes in the machine's speed affect them all alike.
 func (cfg config) round(n int) []pairing {
 	var pairings []pairing
 	for _, w := range cfg.workloads {
@@ -47,23 +47,23 @@ func runnable(chosen []system, progress io.Writer) []system {
 
 // measureAll stops at the first error, and returns the results until then.
 func measureAll(ctx context.Context, cfg config, progress io.Writer) (_ []result, err error) {
-	c := &campaign{config: cfg, progress: progress, saved: io.Discard}
+	r := &runner{config: cfg, progress: progress, saved: io.Discard}
 	if cfg.save != "" {
 		file, openErr := os.OpenFile(cfg.save, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		if openErr != nil {
 			return nil, fmt.Errorf("-save needs a new file: %w", openErr)
 		}
 		defer func() { err = errors.Join(err, file.Close()) }()
-		c.saved = file
+		r.saved = file
 	}
-	if err = c.inTurn(ctx); err == nil {
-		err = c.together(ctx)
+	if err = r.runInSequence(ctx); err == nil {
+		err = r.runOverlapping(ctx)
 	}
-	return c.results, err
+	return r.results, err
 }
 
-// A campaign runs every round, and keeps the results.
-type campaign struct {
+// A runner runs every round, and keeps the results.
+type runner struct {
 	config
 
 	mu              sync.Mutex // guards the rest
@@ -71,12 +71,12 @@ type campaign struct {
 	results         []result
 }
 
-// trials yields the idle trials or the others, each with the number of its round.
-func (c *campaign) trials(idle bool) iter.Seq2[int, pairing] {
+// trials yields the trials that overlap or the others, each with the number of its round.
+func (r *runner) trials(overlap bool) iter.Seq2[int, pairing] {
 	return func(yield func(int, pairing) bool) {
-		for n := range c.runs {
-			for _, p := range c.round(n) {
-				if p.workload.idle == idle && !yield(n, p) {
+		for n := range r.runs {
+			for _, p := range r.round(n) {
+				if p.workload.overlap == overlap && !yield(n, p) {
 					return
 				}
 			}
@@ -84,41 +84,41 @@ func (c *campaign) trials(idle bool) iter.Seq2[int, pairing] {
 	}
 }
 
-func (c *campaign) inTurn(ctx context.Context) error {
-	for n, p := range c.trials(false) {
-		if err := c.record(ctx, n, p); err != nil {
+func (r *runner) runInSequence(ctx context.Context) error {
+	for n, p := range r.trials(false) {
+		if err := r.record(ctx, n, p); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// together overlaps the idle trials of all rounds.
-func (c *campaign) together(ctx context.Context) error {
+// runOverlapping runs the overlapping trials of all rounds.
+func (r *runner) runOverlapping(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	var delay time.Duration
-	for n, p := range c.trials(true) {
+	for n, p := range r.trials(true) {
 		turn := time.After(delay)
-		delay += idleGap
+		delay += overlapGap
 		group.Go(func() error {
 			if _, err := receive(ctx, turn); err != nil {
 				return err
 			}
-			return c.record(ctx, n, p)
+			return r.record(ctx, n, p)
 		})
 	}
 	return group.Wait()
 }
 
-func (c *campaign) record(ctx context.Context, n int, p pairing) error {
-	label := fmt.Sprintf("run %d of %d, %v on %v", n+1, c.runs, p.workload, p.system)
-	r, err := measure(ctx, c.config, p)
+func (r *runner) record(ctx context.Context, n int, p pairing) error {
+	label := fmt.Sprintf("run %d of %d, %v on %v", n+1, r.runs, p.workload, p.system)
+	res, err := measure(ctx, r.config, p)
 	if err != nil {
 		return fmt.Errorf("%s: %w", label, err)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	fmt.Fprintf(c.progress, "%s: %s\n", label, summary(r))
-	c.results = append(c.results, r)
-	return json.NewEncoder(c.saved).Encode(r)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fmt.Fprintf(r.progress, "%s: %s\n", label, summary(res))
+	r.results = append(r.results, res)
+	return json.NewEncoder(r.saved).Encode(res)
 }

@@ -33,7 +33,7 @@ func (cfg config) serverFor(ctx context.Context, p pairing, at target, crashed f
 	case p.system.store != nil:
 		return startServer(ctx, p.system.store.start, cfg.dir, crashed)
 	case cfg.endpoint != "":
-		return borrowServer(ctx, at)
+		return useRunningEtcd(ctx, at)
 	default:
 		return cfg.startEtcd(ctx, p.workload, crashed)
 	}
@@ -62,7 +62,7 @@ type serverSpec struct {
 	Quota int64
 	// IdleQueues is how many empty queues the process consumes.
 	IdleQueues int
-	// Member is nil for a server that stands alone.
+	// Member is nil for a single server.
 	Member *memberSpec
 }
 
@@ -103,9 +103,9 @@ func runServer(ctx context.Context, spec serverSpec, send func(message)) error {
 	return etcd.Close()
 }
 
-// borrowServer uses an etcd that is running already. Releasing it deletes the
+// useRunningEtcd uses an etcd that is running already. Releasing it deletes the
 // target's keys; the leases that they were on end by themselves.
-func borrowServer(ctx context.Context, at target) (server, error) {
+func useRunningEtcd(ctx context.Context, at target) (server, error) {
 	client, err := dial(ctx, at.Endpoint)
 	if err != nil {
 		return server{}, err
@@ -123,7 +123,7 @@ func borrowServer(ctx context.Context, at target) (server, error) {
 	}}, nil
 }
 
-// dial returns a connected client, so that no workload pays for connecting.
+// dial returns a connected client, so that no figure includes the time to connect.
 func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
 	client, err := clientv3.New(clientv3.Config{Endpoints: strings.Split(endpoint, ","), Logger: zap.NewNop()})
 	if err != nil {
@@ -132,7 +132,7 @@ func dial(ctx context.Context, endpoint string) (*clientv3.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	if _, err := client.MemberList(ctx); err != nil {
-		_ = client.Close() // It has nothing to lose.
+		_ = client.Close() // The other error matters more.
 		return nil, fmt.Errorf("no etcd answers at %s (-serve starts one): %w", endpoint, err)
 	}
 	return client, nil

@@ -33,7 +33,7 @@ func (s *store) installed() error {
 // if the server exits before stop is called.
 type launcher func(ctx context.Context, dir string, crashed func(error)) (endpoint string, stop func(), err error)
 
-// redisStore is Redis with its built-in settings, but for those given.
+// redisStore is Redis with its built-in settings, except those given.
 func redisStore(settings ...string) *store {
 	const program = "redis-server"
 	start := func(ctx context.Context, dir string, crashed func(error)) (string, func(), error) {
@@ -74,7 +74,7 @@ func launchPostgres(ctx context.Context, dir string, crashed func(error)) (strin
 	return fmt.Sprintf("postgres://bench:%s@%s/postgres?sslmode=disable", password, port.Address()), stop, err
 }
 
-// fillPool opens all of a pool's connections, so that no workload pays for that.
+// fillPool opens all of a pool's connections, so that no figure includes that time.
 func fillPool(ctx context.Context, pool *pgxpool.Pool) error {
 	for range pool.Config().MaxConns {
 		conn, err := pool.Acquire(ctx)

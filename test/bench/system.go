@@ -74,8 +74,8 @@ type system struct {
 	// store is nil for a system on etcd.
 	store    *store
 	features features
-	// burstLead, if set, replaces the default for a system that is slow to fill, or
-	// whose scheduler must pass over the tasks before they are due.
+	// burstLead, if set, replaces the default for a system that enqueues slowly, or
+	// whose scheduler must see the tasks before they are due.
 	burstLead time.Duration
 }
 
@@ -105,11 +105,11 @@ const (
 	recovery
 	// backlogs means that the queue is a backlogQueue.
 	backlogs
-	// groupLimits means that the queue heeds a grouping's Concurrency, at least in one process.
+	// groupLimits means that the queue follows a grouping's Concurrency, at least in one process.
 	groupLimits
 	// groupRules means that it keeps all of a grouping's limits in the store, for any number of groups.
 	groupRules
-	// snoozing means that it heeds a grouping's Snooze.
+	// snoozing means that it follows a grouping's Snooze.
 	snoozing
 	// productOnEtcd means that the system is delayq on etcd.
 	productOnEtcd
@@ -127,8 +127,8 @@ type target struct {
 	Endpoint string
 	// Prefix starts all of the queue's keys. It does not end in a slash.
 	Prefix string
-	// Light says that few tasks will pass, so no pool of connections is filled.
-	Light bool
+	// FewTasks means that the trial needs no large pool of connections.
+	FewTasks bool
 	// ProducerOnly says that this connection must run no task, because the consumers are other processes.
 	ProducerOnly bool
 	// Groups is zero if the tasks have none.
@@ -142,8 +142,8 @@ func (at target) callerPrefix() string { return at.Prefix + "-caller" }
 type queue interface {
 	// Enqueue returns once the task is durable.
 	Enqueue(context.Context, task) error
-	// Consume runs tasks until the context ends or the consumer's count is met,
-	// and then returns nil.
+	// Consume runs tasks until the context ends or it has stored the consumer's count
+	// of tasks as done. It then returns nil.
 	Consume(context.Context, consumer) error
 	Close() error
 }
@@ -179,7 +179,7 @@ type consumer struct {
 	// count, if set, is how many tasks to store as done before returning.
 	count int
 	// lease, if set, is how long after a crash its tasks may run elsewhere. A
-	// peer heeds it only where it is tuned and has such a setting.
+	// peer uses it only where it is tuned and has such a setting.
 	lease time.Duration
 	// takeover, if set, is delayq's setting of that name.
 	takeover time.Duration

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// A tally is the benchmark's own account of when tasks were due and when they
-// ran, so that it takes no system's word for either.
+// A tally records when tasks were due and when they ran, so that no figure
+// depends on the times that a system reports.
 type tally struct {
 	mu     sync.Mutex
 	due    map[string]time.Time
@@ -44,8 +44,8 @@ func (t *tally) plan(n int, due time.Time) []task {
 	return tasks
 }
 
-// correct replaces a planned task's due time with the one that was stored.
-func (t *tally) correct(id string, due time.Time) {
+// setDue replaces a planned task's due time with the one that was stored.
+func (t *tally) setDue(id string, due time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.due[id] = due
@@ -106,8 +106,8 @@ func (t *tally) displacement() int {
 	}
 	slices.SortStableFunc(places, func(a, b int) int { return runs[a].due.Compare(runs[b].due) })
 	most := 0
-	for rightful, actual := range places {
-		most = max(most, actual-rightful, rightful-actual)
+	for expected, actual := range places {
+		most = max(most, actual-expected, expected-actual)
 	}
 	return most
 }

@@ -68,7 +68,7 @@ func (t *trial) storeBigGroup(ctx context.Context) error {
 	if q, ok := t.queue.(*riverQueue); ok && err == nil {
 		err = q.Analyze(ctx)
 	}
-	runtime.GC() // The consumer does not pay for the producer's garbage.
+	runtime.GC() // The producer's garbage must not slow the consumer.
 	return err
 }
 
@@ -79,7 +79,7 @@ type smallStream struct {
 }
 
 var (
-	// dueAtOnce passes by the peers' schedulers, and asynq's whole seconds.
+	// dueAtOnce is not affected by the peers' schedulers, or by asynq's whole seconds.
 	dueAtOnce = smallStream{name: "due at once"}
 	dueAhead  = smallStream{name: "due ahead", lead: steadyLead}
 )
@@ -116,7 +116,7 @@ func (t *trial) behindBigGroup(ctx context.Context, big *bigGroupTally, streams 
 		}
 		figures = append(figures, more...)
 	}
-	// Waiting for one more start shows that the big group was not starved, or used up.
+	// Waiting for one more start shows that the big group still gets its turn, and still has tasks.
 	if err := big.awaitMore(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -156,7 +156,7 @@ func (t *trial) measureStream(ctx context.Context, s smallStream) ([]figure, err
 // the election of a new process, which knows nothing of the queue, until all have started.
 // It does the same for one task with no group.
 func (t *trial) underNewLeader(ctx context.Context, big *bigGroupTally, history history) ([]figure, error) {
-	tasks := t.target.Groups.share(t.tally.plan(2*smallGroups, time.Now()))
+	tasks := t.target.Groups.assign(t.tally.plan(2*smallGroups, time.Now()))
 	plain := t.tally.planOne(time.Now())
 	if err := t.storeAll(ctx, append(tasks, plain)); err != nil {
 		return nil, err
@@ -179,7 +179,7 @@ func (t *trial) underNewLeader(ctx context.Context, big *bigGroupTally, history 
 	for _, small := range tasks {
 		served = max(served, t.tally.firstStart(small.id).Sub(leader.joined))
 	}
-	writes, err := history.writesToHeld(ctx, big)
+	writes, err := history.writesToWaiting(ctx, big)
 	return []figure{
 		millis("election until the small groups are served", served),
 		millis("election until a task with no group starts", t.tally.firstStart(plain.id).Sub(leader.joined)),

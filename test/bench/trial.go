@@ -57,7 +57,7 @@ func measure(ctx context.Context, cfg config, p pairing) (_ result, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
-	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10], Light: p.workload.idle, Groups: p.workload.groups}
+	at := target{Endpoint: cfg.endpoint, Prefix: "/bench/" + rand.Text()[:10], FewTasks: p.workload.overlap, Groups: p.workload.groups}
 	host, err := cfg.serverFor(ctx, p, at, abort)
 	if err != nil {
 		return result{}, err
@@ -91,6 +91,6 @@ func (t *trial) run(ctx context.Context) (_ []figure, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, t.queue.Close()) }()
-	runtime.GC() // One system does not pay for another's garbage.
+	runtime.GC() // The last trial's garbage must not slow this one.
 	return t.workload.run(ctx, t)
 }

@@ -37,7 +37,7 @@ var usualWorkloads = []workload{
 	{name: "wide", run: burst(wideHandlers), needs: handlerLimit, note: "the burst with 2,000 handlers"},
 	{name: "handover", run: handover, needs: election},
 	{
-		name: "failover", run: failover, needs: recovery, idle: true,
+		name: "failover", run: failover, needs: recovery, overlap: true,
 		note: "the consumer is killed just after it starts a task, and the waiting task is due 2 s after that",
 	},
 }
@@ -127,8 +127,8 @@ type workload struct {
 	groups grouping
 	// note, if set, is a line for the report.
 	note string
-	// idle means that a trial mostly waits, so that all of them can run at once.
-	idle bool
+	// overlap means that a trial mostly waits, so all of its runs can go on at once.
+	overlap bool
 	// quota, if set, replaces etcd's limit on its data, in bytes.
 	quota int64
 	// members, if set, replaces -members. Such a workload needs an etcd that the benchmark starts.

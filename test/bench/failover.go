@@ -24,13 +24,13 @@ const (
 func failover(ctx context.Context, t *trial) ([]figure, error) {
 	lease := t.scale.duration(consumerLease, 2*time.Second)
 	var busy atomic.Bool
-	// With its one handler stuck, the victim cannot claim the waiting task.
-	victim, err := t.startReplica(ctx, replicaSpec{Handlers: 1, Lease: lease, Stuck: true},
+	// With its one handler stuck, the first consumer cannot claim the waiting task.
+	first, err := t.startReplica(ctx, replicaSpec{Handlers: 1, Lease: lease, Stuck: true},
 		func(string, time.Time) { busy.Store(true) })
 	if err != nil {
 		return nil, err
 	}
-	defer victim.kill()
+	defer first.kill()
 	running := t.tally.planOne(time.Now())
 	if err := t.queue.Enqueue(ctx, running); err != nil {
 		return nil, err
@@ -38,19 +38,19 @@ func failover(ctx context.Context, t *trial) ([]figure, error) {
 	if err := await(ctx, busy.Load); err != nil {
 		return nil, fmt.Errorf("the first consumer did not start its task: %w", err)
 	}
-	// Any sooner, a peer's second consumer could take the task itself.
-	heir, err := t.startReplica(ctx, replicaSpec{Handlers: handlers, Lease: lease}, t.tally.started)
+	// The second consumer starts only now, or a peer's could take the running task itself.
+	second, err := t.startReplica(ctx, replicaSpec{Handlers: handlers, Lease: lease}, t.tally.started)
 	if err != nil {
 		return nil, err
 	}
-	defer heir.kill()
+	defer second.kill()
 	waiting := t.tally.planOne(time.Now().Add(waitingLead))
 	if err := t.queue.Enqueue(ctx, waiting); err != nil {
 		return nil, err
 	}
 
 	killed, limit := time.Now(), t.scale.duration(recoveryCap, 10*time.Second)
-	victim.kill()
+	first.kill()
 	if err := await(ctx, func() bool { return t.tally.allStarted() || time.Since(killed) > limit }); err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func failover(ctx context.Context, t *trial) ([]figure, error) {
 		return over(name, limit)
 	}
 	figures := []figure{untilStart("kill to the running task", running), untilStart("kill to the waiting task", waiting)}
-	return figures, heir.terminate(ctx)
+	return figures, second.terminate(ctx)
 }
 
 // handover sends the leader SIGTERM under a steady stream, and measures until
@@ -107,7 +107,7 @@ func handover(ctx context.Context, t *trial) ([]figure, error) {
 	if tookOver.Load().Before(signalled) {
 		return nil, errors.New("the standby ran a task before the leader was told to stop")
 	}
-	return []figure{millis("SIGTERM to the next claim", tookOver.Load().Sub(signalled))}, t.drain(ctx, standby)
+	return []figure{millis("SIGTERM to the next claim", tookOver.Load().Sub(signalled))}, t.stopAfterAllStart(ctx, standby)
 }
 
 // takeover kills the leader under a steady stream, while the standby has a takeover time. It
@@ -136,7 +136,7 @@ func takeover(ctx context.Context, t *trial) ([]figure, error) {
 		return sent < n
 	})
 	if err == nil {
-		err = t.drain(ctx, standby)
+		err = t.stopAfterAllStart(ctx, standby)
 	}
 	if err != nil {
 		return nil, err
@@ -144,9 +144,9 @@ func takeover(ctx context.Context, t *trial) ([]figure, error) {
 	return []figure{millis("worst lateness", slices.Max(t.tally.lateness(killed)))}, nil
 }
 
-// drain waits for every task to start, and then for the replica to stop, so that
+// stopAfterAllStart waits for every task to start, and then for the replica to stop, so that
 // the tally has all of its runs.
-func (t *trial) drain(ctx context.Context, r *replica) error {
+func (t *trial) stopAfterAllStart(ctx context.Context, r *replica) error {
 	if err := await(ctx, t.tally.allStarted); err != nil {
 		return fmt.Errorf("%d tasks never ran: %w", t.tally.counts().waiting, err)
 	}

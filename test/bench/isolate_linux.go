@@ -7,10 +7,10 @@ import (
 
 const nobody = 65534
 
-// confine makes a daemon die with the benchmark, and keeps Ctrl-C from it so that
-// the benchmark orders the clean-up. PostgreSQL refuses to run as root, so root
+// isolate makes a daemon die with the benchmark, and keeps Ctrl-C from it so that
+// the benchmark can stop it last. PostgreSQL refuses to run as root, so root
 // gives the daemon and its folder to an unprivileged account.
-func confine(dir string) (*syscall.SysProcAttr, error) {
+func isolate(dir string) (*syscall.SysProcAttr, error) {
 	attr := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	if os.Geteuid() != 0 {
 		return attr, nil
