@@ -78,11 +78,7 @@ func checkTrial(t *testing.T, p pairing) {
 		t.Fatal(err)
 	}
 	t.Log(summary(got))
-	// asynq cuts due times to whole seconds, so only a burst is never early.
-	cutsDueTimes := strings.HasPrefix(p.system.name, "asynq") && slices.Contains([]string{"steady", "failover", "tenants"}, p.workload.name)
-	// go-etcd-cron sets no timer for a job that is due within 0.5 ms, and starts it at once.
-	mayBeEarly := cutsDueTimes || strings.HasPrefix(p.system.name, "go-etcd-cron")
-	mayBeNegative := cutsDueTimes || mayBeEarly && p.workload.name == "steady"
+	mayBeEarly, mayBeNegative := earlyStarts(p)
 	mayRepeat := p.workload.name == "takeover" // what the leader was running at the kill
 	if got.Repeated > 0 && !mayRepeat || got.Early > 0 && !mayBeEarly {
 		t.Errorf("%d runs were repeated and %d early, want none", got.Repeated, got.Early)
@@ -109,6 +105,21 @@ func checkTrial(t *testing.T, p pairing) {
 		t.Errorf("%d ran and %d wait, want %d and %d", got.Ran, got.Waiting, want.ran, want.waiting)
 	}
 	wantEmpty(t, dir)
+}
+
+// earlyStarts reports whether a task may start early, and whether that can make a figure negative.
+func earlyStarts(p pairing) (mayBeEarly, mayBeNegative bool) {
+	switch {
+	case strings.HasPrefix(p.system.name, "asynq"):
+		// asynq cuts due times to whole seconds, so only a burst is never early.
+		early := slices.Contains([]string{"steady", "failover", "tenants"}, p.workload.name)
+		return early, early
+	case strings.HasPrefix(p.system.name, "go-etcd-cron"):
+		// go-etcd-cron sets no timer for a job that is due within 0.5 ms, and starts it at once.
+		return true, p.workload.name == "steady"
+	default:
+		return false, false
+	}
 }
 
 // wantedCounts follows the result where the time decides how many tasks run.
