@@ -1,8 +1,8 @@
 #!/bin/sh
-# Runs a go command in test/bench, with go-etcd-cron as one more system:
+# Runs a command in test/bench, with go-etcd-cron as one more system:
 #
-#	test/bench/with-etcd-cron.sh run . -systems delayq,go-etcd-cron
-#	test/bench/with-etcd-cron.sh test ./...
+#	test/bench/with-etcd-cron.sh go run . -systems delayq,go-etcd-cron
+#	test/bench/with-etcd-cron.sh go test ./...
 #
 # go-etcd-cron v0.9.1 is written for etcd 3.5 and does not compile with etcd 3.7, which delayq uses.
 # So this script builds with a temporary copy, in which it changes two imports and one declaration.
@@ -29,4 +29,4 @@ edit internal/engine/informer/syncer.go '\|/mirror"$|d; s|) mirror.Syncer {|) *s
 export GOWORK="$temp/go.work"
 go work init "$PWD"
 go work edit -replace "$library=$temp/library"
-GOFLAGS="$(go env GOFLAGS) -tags=etcdcron" go "$@"
+GOFLAGS="$(go env GOFLAGS) -tags=etcdcron" "$@"
