@@ -34,11 +34,21 @@ func (q *queue) put(slot layout.Slot) (sooner bool) {
 	return q.Add(layout.Entry{Slot: slot})
 }
 
-func (q *queue) delete(slot layout.Slot) (sooner bool) {
+func (q *queue) delete(slot layout.Slot) {
 	if i, found := slices.BinarySearch(q.index, slot); found {
-		q.index = slices.Delete(q.index, i, i+1)
+		q.index = deleteAt(q.index, i)
 	}
-	return q.Remove(slot)
+	q.Remove(slot)
+}
+
+// deleteAt removes an element by moving the shorter side. The tests mostly delete near the
+// front of long slices, where [slices.Delete] would move nearly everything each time.
+func deleteAt[T any](s []T, i int) []T {
+	if i >= len(s)/2 {
+		return slices.Delete(s, i, i+1)
+	}
+	copy(s[1:], s[:i])
+	return s[1:]
 }
 
 // next makes the reads that the picker asks for, and returns the step after them.
@@ -124,15 +134,22 @@ func (m *model) putMany(t *rapid.T) {
 		t.Skip("enough for a quick test")
 	}
 	at := m.now.Add(anyTime.Draw(t, "delay"))
-	for i := range picker.WindowSize + 10 {
-		m.wakeIf(m.put(layout.NewSlot(at, fmt.Sprintf("bulk%d-%05d", m.bulks, i))))
+	slots := make([]layout.Slot, picker.WindowSize+10)
+	for i := range slots {
+		slots[i] = layout.NewSlot(at, fmt.Sprintf("bulk%d-%05d", m.bulks, i))
+		m.wakeIf(m.Add(layout.Entry{Slot: slots[i]}))
 	}
+	// No other slot sorts between them, so one insert keeps the index in order.
+	i, _ := slices.BinarySearch(m.index, slots[0])
+	m.index = slices.Insert(m.index, i, slots...)
 }
 
 func (m *model) deleteFirst(t *rapid.T) {
 	n := rapid.SampledFrom([]int{1, picker.WindowSize}).Draw(t, "count")
-	for _, slot := range slices.Backward(slices.Clone(m.index[:min(n, len(m.index))])) {
-		m.wakeIf(m.delete(slot))
+	first := m.index[:min(n, len(m.index))]
+	m.index = m.index[len(first):]
+	for _, slot := range slices.Backward(first) {
+		m.wakeIf(m.Remove(slot))
 	}
 }
 

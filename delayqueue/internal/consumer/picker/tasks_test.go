@@ -22,7 +22,7 @@ type waiting struct {
 	revision int64
 	// due and lanes are in the order of their keys.
 	due   []layout.Entry
-	lanes []placed
+	lanes []*placed
 	rules group.Rules
 	// answers are those of the reads that have been made, and not yet given to the picker.
 	answers  []func()
@@ -48,7 +48,7 @@ func (w *waiting) findDue(slot layout.Slot) int {
 }
 
 func (w *waiting) findPlace(place layout.Place) int {
-	i, _ := slices.BinarySearchFunc(w.lanes, place, func(p placed, place layout.Place) int { return cmp.Compare(p.place, place) })
+	i, _ := slices.BinarySearchFunc(w.lanes, place, func(p *placed, place layout.Place) int { return cmp.Compare(p.place, place) })
 	return i
 }
 
@@ -57,7 +57,8 @@ func (w *waiting) put(name string, priority int, delay time.Duration) {
 	e := layout.Entry{Slot: layout.NewSlot(w.now.Add(delay), fmt.Sprintf("%07d", w.revision)), Revision: w.revision, Group: name, Priority: priority}
 	if e.HasLane() {
 		e.Stamp = layout.Time(w.revision)
-		w.lanes = slices.Insert(w.lanes, w.findPlace(e.Place()), placed{e, e.Place()})
+		place := e.Place()
+		w.lanes = slices.Insert(w.lanes, w.findPlace(place), &placed{e, place})
 	}
 	w.due = slices.Insert(w.due, w.findDue(e.Slot), e)
 	w.Put(e, w.now)
@@ -69,10 +70,10 @@ func (w *waiting) delete(e layout.Entry) bool {
 	if i == len(w.due) || w.due[i].Slot != e.Slot {
 		return false
 	}
-	w.due = slices.Delete(w.due, i, i+1)
+	w.due = deleteAt(w.due, i)
 	if w.Deleted(e.Slot); e.HasLane() {
 		i := w.findPlace(e.Place())
-		w.lanes = slices.Delete(w.lanes, i, i+1)
+		w.lanes = deleteAt(w.lanes, i)
 		w.LeftLane(e)
 	}
 	return true
