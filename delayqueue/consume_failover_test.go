@@ -23,7 +23,11 @@ func TestAStandbyTakesOverRunningAndWaitingTasks(t *testing.T) {
 		w.enqueue(delayqueue.Request{ID: "waiting"})
 
 		leader.link.cut()
+		cut := time.Now()
 		standby.await(delayqueue.StatusLeader)
+		if w.fakeTime {
+			equal(w, "the time to take over", time.Since(cut), shortLease)
+		}
 		w.await(task.Revision, 2, delayqueue.EventDone)
 		receive(w, first.ctx.Done())
 		done := w.get("running")
@@ -138,9 +142,7 @@ func TestStoppingIsBoundedWithNoStoreAndADeafHandler(t *testing.T) {
 		leader.link.cut()
 		start := time.Now()
 		leader.stop()
-		if took := time.Since(start); took >= 30*time.Second {
-			w.Errorf("stopping took %v, and Kubernetes allows 30s", took)
-		}
+		equal(w, "the time to stop", time.Since(start), 27*time.Second) // Kubernetes allows 30 s
 	})
 }
 

@@ -38,6 +38,58 @@ func TestResultsThatMeetAnOutageAreStoredAfterIt(t *testing.T) {
 	equal(w, "the number running", w.stats().Running, 0)
 }
 
+// tellsFailures sends on failed when a write fails, unless the channel is full.
+type tellsFailures struct {
+	backend.Store
+	failed chan<- struct{}
+}
+
+func (s tellsFailures) tell(err error) error {
+	if err != nil {
+		select {
+		case s.failed <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+func (s tellsFailures) Grant(ctx context.Context, ttl time.Duration) (backend.Lease, error) {
+	lease, err := s.Store.Grant(ctx, ttl)
+	return lease, s.tell(err)
+}
+
+func (s tellsFailures) Commit(ctx context.Context, changes ...backend.Change) ([]backend.Outcome, error) {
+	outcomes, err := s.Store.Commit(ctx, changes...)
+	return outcomes, s.tell(err)
+}
+
+func TestARestartOfEtcdWithinTheLeaseRepeatsNoTask(t *testing.T) {
+	t.Parallel()
+	const n = 50
+	server, failed := etcdtest.Start(t, etcdtest.Options{}), make(chan struct{}, 1)
+	w := newWorld(t, tellsFailures{etcd.New(server.Client()), failed}, realPatience)
+	started, finish := make(chan struct{}, 10*n), make(chan struct{})
+	w.consume(delayqueue.ConsumeOptions{Lease: time.Hour, Concurrency: n}, func(context.Context, *delayqueue.Task) error {
+		started <- struct{}{}
+		<-finish
+		return nil
+	})
+	w.enqueueAll(numbered(n, delayqueue.Request{Timeout: time.Hour}))
+	for range n {
+		receive(w, started)
+	}
+
+	server.Stop()
+	close(finish)
+	receive(w, failed)
+	server.Restart()
+	for _, done := range w.await(1, n, delayqueue.EventDone) {
+		equal(w, "the number of attempts of "+done.Task.ID, len(done.Task.History), 1)
+	}
+	equal(w, "the number of repeats", len(started), 0)
+}
+
 func TestAnOutageThatTheLeaseSurvivesCostsNoAttempt(t *testing.T) {
 	t.Parallel()
 	server := etcdtest.Start(t, etcdtest.Options{})

@@ -27,9 +27,12 @@ func (w *world) runAndTally(n int) (ran map[string]int, latest time.Duration) {
 		host, _, _ := strings.Cut(attempt.Consumer, "-")
 		ran[host]++
 		latest = max(latest, attempt.Started.Sub(attempt.Due))
-		// On a busy machine, a task that was claimed ahead may go back before its handler starts.
-		unstarted := func(a delayqueue.Attempt) bool { return strings.Contains(a.Error, "claimed ahead") }
-		equal(w, "the number of runs", len(slices.DeleteFunc(event.Task.History, unstarted)), 1)
+		claims := event.Task.History
+		if !w.fakeTime {
+			// On a busy machine, a task that was claimed ahead may go back before its handler starts.
+			claims = slices.DeleteFunc(claims, func(a delayqueue.Attempt) bool { return strings.Contains(a.Error, "claimed ahead") })
+		}
+		equal(w, "the number of claims", len(claims), 1)
 		equal(w, "the attempts used", event.Task.Attempt, 1)
 	}
 	return ran, latest

@@ -53,14 +53,20 @@ func TestOnFakeTimeATaskRunsExactlyWhenDue(t *testing.T) {
 func TestATimerThatEndsEarlyDoesNotRunItsTaskEarly(t *testing.T) {
 	onEachBackend(t, func(w *world) {
 		handle, deliveries := manual()
-		w.consume(delayqueue.ConsumeOptions{}, handle)
-		task := w.enqueue(delayqueue.Request{Delay: 2 * time.Second})
+		w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, handle)
+		w.enqueue(delayqueue.Request{ID: "far", Delay: time.Hour}) // its timer ends early on the slowest machine too
+		task := w.enqueue(delayqueue.Request{ID: "near", Delay: 2 * time.Second})
 		w.revokeLeases("timer/")
 		d := receive(w, deliveries)
 		d.result <- nil
-		if d.at.Before(task.Due) {
-			w.Errorf("it ran %v early", task.Due.Sub(d.at))
+		if late := d.at.Sub(task.Due); d.ID != "near" || late < 0 || w.fakeTime && late > 0 {
+			w.Errorf("%s ran %v after the near task was due", d.ID, late)
 		}
+		w.awaitOne(task, delayqueue.EventDone)
+		w.enqueue(delayqueue.Request{ID: "next"})
+		d = receive(w, deliveries)
+		d.result <- nil
+		equal(w, "the next task", d.ID, "next")
 	})
 }
 

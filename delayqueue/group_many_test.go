@@ -179,8 +179,8 @@ func TestManyGroupsThatTheirRatesHoldBackAreNotTriedAgainAndAgain(t *testing.T) 
 		var refused atomic.Int64
 		w.keepConsuming(w.open(countsRefusals{w.store, &refused}, delayqueue.Options{}), delayqueue.ConsumeOptions{}, succeed)
 		time.Sleep(6 * time.Second)
-		if done := w.stats().Done; done < 400 {
-			w.Errorf("%d tasks are done, and their rates have allowed 600", done)
+		if done := w.stats().Done; done < 501 || done > 601 {
+			w.Errorf("%d tasks are done, and their rates allowed 501 a second ago and allow 601 now", done)
 		}
 		w.atMost("the refused claims", int(refused.Load()), 100)
 	})

@@ -20,6 +20,7 @@ import (
 	"github.com/delayq/delayq/backend/etcd/embedded"
 	"github.com/delayq/delayq/backend/etcd/etcdtest"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/race"
 	"github.com/delayq/delayq/internal/testing/server"
 )
 
@@ -29,7 +30,11 @@ const smallQuota = 16 << 20
 // tasks were accepted.
 func (w *world) fill(payloadBytes int) (accepted int) {
 	w.Helper()
-	requests := slices.Repeat([]delayqueue.Request{{Payload: make([]byte, payloadBytes)}}, 100) // of the largest, more than the quota
+	batch := 500
+	if race.Enabled && !w.fakeTime {
+		batch = 100 // see enqueueAll; of the largest tasks, this is still more than the quota
+	}
+	requests := slices.Repeat([]delayqueue.Request{{Payload: make([]byte, payloadBytes)}}, batch)
 	for refused := false; !refused; {
 		for _, result := range w.q.EnqueueBatch(w.ctx, requests) {
 			if result.Err == nil {
@@ -122,7 +127,7 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	admin := member.Client()
 	w := newWorld(t, etcd.New(admin), realPatience)
 	handler, deliveries := manual()
-	w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, handler)
+	consumer := w.consume(delayqueue.ConsumeOptions{Concurrency: 1}, handler)
 	first := w.enqueue(delayqueue.Request{})
 	running := receive(w, deliveries)
 	w.enqueue(delayqueue.Request{ID: "waiting"})
@@ -153,7 +158,8 @@ func TestFullStoreLosesNothing(t *testing.T) {
 	w.await(status.Header.Revision+1, 3, delayqueue.EventDone)
 
 	idle := w.revision()
-	time.Sleep(3 * time.Second) // past a renewal of the lease
+	receive(w, consumer.link.renewed)
+	receive(w, consumer.link.renewed) // so a whole period has passed
 	equal(w, "the revision after idling", w.revision(), idle)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
@@ -74,29 +75,55 @@ func TestACancelAndAClaimNeverBothSucceed(t *testing.T) {
 	})
 }
 
+// move reschedules a task, and returns its new due time.
+func (w *world) move(id string, delay time.Duration) time.Time {
+	w.Helper()
+	at := time.Now().Add(delay)
+	_, err := w.q.Reschedule(w.ctx, id, at)
+	w.check(err)
+	return at
+}
+
 func TestAMovedTaskFiresOnceAtItsNewTime(t *testing.T) {
+	onFakeTime(t, func(w *world) {
+		handle, deliveries := manual()
+		w.consume(delayqueue.ConsumeOptions{}, handle)
+		a := w.enqueue(delayqueue.Request{ID: "a", Delay: 3 * time.Second})
+		b := w.enqueue(delayqueue.Request{ID: "b", Delay: time.Hour})
+		synctest.Wait() // the consumer now knows the old times
+		times := map[string]time.Time{"a": w.move("a", 4*time.Second), "b": w.move("b", time.Second)}
+		for _, id := range []string{"b", "a"} {
+			d := receive(w, deliveries)
+			d.result <- nil
+			if d.ID != id || !d.at.Equal(times[id]) || !d.ScheduledFor.Equal(times[id]) {
+				w.Errorf("%s ran at %v for %v, want %s at %v", d.ID, d.at, d.ScheduledFor, id, times[id])
+			}
+		}
+		time.Sleep(2 * time.Hour)
+		w.wantStory(a, "enqueued", "rescheduled", "due", "started", "done")
+		w.wantStory(b, "enqueued", "rescheduled", "due", "started", "done")
+	})
+}
+
+func TestAMovedTaskLeavesTheLeaseOfItsOldTime(t *testing.T) {
 	onEachBackend(t, func(w *world) {
 		handle, deliveries := manual()
 		w.consume(delayqueue.ConsumeOptions{}, handle)
-		times := make(map[string]time.Time)
-		move := func(id string, from, to time.Duration) *delayqueue.Task {
-			task := w.enqueue(delayqueue.Request{ID: id, Delay: from})
-			times[id] = time.Now().Add(to)
-			_, err := w.q.Reschedule(w.ctx, id, times[id])
-			w.check(err)
-			return task
+		task := w.enqueue(delayqueue.Request{ID: "a", Delay: time.Hour})
+		old := w.leasesIn("timer/")
+		equal(w, "the number of timers", len(old), 1)
+		w.move("a", 2*time.Hour)
+		w.revoke(old)
+		w.wantStory(task, "enqueued", "rescheduled")
+
+		at := w.move("a", time.Second)
+		d := receive(w, deliveries)
+		d.result <- nil
+		if d.at.Before(at) || !d.ScheduledFor.Equal(at) {
+			w.Errorf("it ran at %v for %v, want %v", d.at, d.ScheduledFor, at)
 		}
-		a, b := move("a", 4*time.Second, 5*time.Second), move("b", time.Hour, time.Second)
-		for range 2 {
-			d := receive(w, deliveries)
-			d.result <- nil
-			if d.at.Before(times[d.ID]) || !d.ScheduledFor.Equal(times[d.ID]) {
-				w.Errorf("%s ran at %v for %v, want %v", d.ID, d.at, d.ScheduledFor, times[d.ID])
-			}
-		}
-		w.await(a.Revision, 2, delayqueue.EventDone)
-		w.wantStory(a, "enqueued", "rescheduled", "due", "started", "done")
-		w.wantStory(b, "enqueued", "rescheduled", "due", "started", "done")
+		w.awaitOne(task, delayqueue.EventDone)
+		w.wantStory(task, "enqueued", "rescheduled", "rescheduled", "due", "started", "done")
 	})
 }
 

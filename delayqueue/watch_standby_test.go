@@ -69,7 +69,8 @@ func TestAWatcherThatIsCutOffIsReplacedAndStandsByAgain(t *testing.T) {
 		cut := time.Now()
 		w.enqueueIDs("a")
 		equal(w, "the event", receive(w, seen), "second a")
-		if took := time.Since(cut); took > 10*time.Second {
+		// The lease lasts 10 s from its last renewal, which was up to 2.5 s before the cut.
+		if took := time.Since(cut); took < 7500*time.Millisecond || took > 10*time.Second {
 			w.Errorf("the takeover took %v", took)
 		}
 		link.mend()

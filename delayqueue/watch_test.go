@@ -22,18 +22,26 @@ func (w *world) watchError(options delayqueue.WatchOptions) error {
 
 func TestWithNoConsumerTheLeaseStillGivesADueEvent(t *testing.T) {
 	onEachBackend(t, func(w *world) {
-		const delay = 5 * time.Second
-		cancelled := w.enqueue(delayqueue.Request{ID: "cancelled", Delay: delay})
+		cancelled := w.enqueue(delayqueue.Request{ID: "cancelled", Delay: time.Hour})
+		moved := w.enqueue(delayqueue.Request{ID: "moved", Delay: time.Hour})
+		old := w.leasesIn("timer/")
+		equal(w, "the number of timers", len(old), 2)
 		w.check(w.q.Cancel(w.ctx, "cancelled"))
-		moved := w.enqueue(delayqueue.Request{ID: "moved", Delay: delay})
-		_, err := w.q.Reschedule(w.ctx, "moved", time.Now().Add(time.Hour))
-		w.check(err)
-		task := w.enqueue(delayqueue.Request{ID: "left", Payload: []byte("hello"), Delay: delay})
+		w.move("moved", 2*time.Hour)
+		w.revoke(old)
 
+		// The producer's clock stands still, so the task gets a timer however slow the enqueue is.
+		now := time.Now()
+		producer := w.open(w.store, delayqueue.Options{Clock: func() time.Time { return now }})
+		task, err := producer.Enqueue(w.ctx, delayqueue.Request{ID: "left", Payload: []byte("hello"), Delay: time.Second})
+		w.check(err)
 		due := w.await(task.Revision+1, 1, delayqueue.EventDue)[0]
 		equal(w, "the payload", string(due.Task.Payload), "hello")
 		equal(w, "the state", due.Task.State, delayqueue.StateReady)
 		equal(w, "the time", due.Time, task.Due)
+		if late := time.Since(task.Due); late < 0 || w.fakeTime && late > 0 {
+			w.Errorf("the event came %v after the due time", late)
+		}
 		w.wantStory(cancelled, "enqueued", "cancelled")
 		w.wantStory(moved, "enqueued", "rescheduled")
 	})

@@ -65,10 +65,24 @@ func (w *world) put(key, value string) {
 // revokeLeases ends the leases of the keys in one of the queue's folders.
 func (w *world) revokeLeases(folder string) {
 	w.Helper()
+	w.revoke(w.leasesIn(folder))
+}
+
+// leasesIn returns the leases of the keys in one of the queue's folders.
+func (w *world) leasesIn(folder string) (leases []backend.Lease) {
+	w.Helper()
 	page, err := w.store.List(w.ctx, backend.Query{Range: backend.Prefix(root + folder)})
 	w.check(err)
 	for _, entry := range page.Entries {
-		w.check(w.store.Revoke(w.ctx, entry.Lease))
+		leases = append(leases, entry.Lease)
+	}
+	return leases
+}
+
+func (w *world) revoke(leases []backend.Lease) {
+	w.Helper()
+	for _, lease := range leases {
+		w.check(w.store.Revoke(w.ctx, lease))
 	}
 }
 

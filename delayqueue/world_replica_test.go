@@ -101,13 +101,17 @@ func manual() (delayqueue.HandlerFunc, <-chan delivery) {
 // cut is the same as a crash.
 type link struct {
 	backend.Store
+	// renewed tells a waiting receiver that a lease has been renewed.
+	renewed chan struct{}
 
 	mu   sync.Mutex
 	up   chan struct{} // closed while the link is cut
 	down bool
 }
 
-func newLink(store backend.Store) *link { return &link{Store: store, up: make(chan struct{})} }
+func newLink(store backend.Store) *link {
+	return &link{Store: store, renewed: make(chan struct{}), up: make(chan struct{})}
+}
 
 func (l *link) cut() {
 	l.mu.Lock()
@@ -167,7 +171,14 @@ func (l *link) Renew(ctx context.Context, lease backend.Lease) error {
 	if l.isDown() {
 		return backend.ErrUnavailable
 	}
-	return l.Store.Renew(ctx, lease)
+	if err := l.Store.Renew(ctx, lease); err != nil {
+		return err
+	}
+	select {
+	case l.renewed <- struct{}{}:
+	default:
+	}
+	return nil
 }
 
 func (l *link) Revoke(ctx context.Context, lease backend.Lease) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/delayq/delayq/backend/redis"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/internal/testing/program"
+	"github.com/delayq/delayq/internal/testing/race"
 	"github.com/delayq/delayq/internal/testing/server"
 )
 
@@ -35,6 +36,8 @@ type world struct {
 	q     *delayqueue.Queue
 	// compact drops all history.
 	compact func()
+	// fakeTime is true if the processor's speed cannot change what happens when.
+	fakeTime bool
 }
 
 // realPatience bounds a test on real time. It is there to end one that hangs.
@@ -75,6 +78,7 @@ func onFakeTime(t *testing.T, test func(*world)) {
 		store := memory.New()
 		w := newWorld(t, store, 72*time.Hour)
 		w.compact = func() { store.Compact(w.revision()) }
+		w.fakeTime = true
 		test(w)
 	})
 }
@@ -137,8 +141,11 @@ func (w *world) enqueue(r delayqueue.Request) *delayqueue.Task {
 
 func (w *world) enqueueAll(requests []delayqueue.Request) {
 	w.Helper()
-	// A starved etcd under the race detector cannot answer a full commit in time.
-	for part := range slices.Chunk(requests, 100) {
+	size := max(len(requests), 1)
+	if race.Enabled && !w.fakeTime {
+		size = 100 // on a busy machine, etcd would not answer a full commit in time
+	}
+	for part := range slices.Chunk(requests, size) {
 		for _, result := range w.q.EnqueueBatch(w.ctx, part) {
 			w.check(result.Err)
 		}

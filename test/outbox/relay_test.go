@@ -199,9 +199,8 @@ func twoDatabasesShareAStore(w *world) {
 }
 
 func anIdleRelayWritesNothing(w *world) {
-	var wakes atomic.Int64
 	w.relayWith(w.store, outbox.RelayOptions{Listen: func(ctx context.Context, wake func()) error {
-		for ; ctx.Err() == nil; wakes.Add(1) {
+		for ctx.Err() == nil {
 			wake()
 			time.Sleep(time.Millisecond)
 		}
@@ -214,8 +213,10 @@ func anIdleRelayWritesNothing(w *world) {
 		w.check(err)
 		return revision
 	}
-	before, enough := revision(), wakes.Load()+50
-	w.until("the relay had looked many times", func() bool { return wakes.Load() > enough })
+	// From here on each query closes its connection, so the pool counts the relay's queries.
+	w.db.SetMaxIdleConns(0)
+	before, enough := revision(), w.db.Stats().MaxIdleClosed+10
+	w.until("the relay had looked many times", func() bool { return w.db.Stats().MaxIdleClosed > enough })
 	equal(w, "the store's revision", revision(), before)
 }
 
