@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/race"
 )
 
 func spreading(host string) delayqueue.ConsumeOptions {
@@ -124,7 +125,8 @@ func TestAFrozenOrFullConsumerDoesNotHoldUpItsShare(t *testing.T) {
 	}
 }
 
-func TestSharesOfALongBacklogDrainTogether(t *testing.T) {
+func TestAtScaleSharesOfALongBacklogDrainTogether(t *testing.T) {
+	race.SkipAtScale(t)
 	onFakeTime(t, func(w *world) {
 		const n, work = 9600, 50 * time.Millisecond
 		w.check(w.q.Pause(w.ctx))

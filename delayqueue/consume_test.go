@@ -13,6 +13,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/race"
 )
 
 func TestNoTaskStartsEarly(t *testing.T) {
@@ -283,7 +284,8 @@ func (m metered) Get(ctx context.Context, refs ...backend.Ref) ([]backend.Entry,
 	return entries, revision, err
 }
 
-func TestAConsumerReadsNothingOfTasksThatAreFarOff(t *testing.T) {
+func TestAtScaleAConsumerReadsNothingOfTasksThatAreFarOff(t *testing.T) {
+	race.SkipAtScale(t)
 	onFakeTime(t, func(w *world) {
 		w.enqueueAll(numbered(5000, delayqueue.Request{Payload: make([]byte, 10<<10), Delay: 30 * 24 * time.Hour}))
 		near := w.enqueue(delayqueue.Request{Delay: 2 * time.Second})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/race"
 )
 
 // moreThanFit is more groups than a consumer keeps in memory.
@@ -36,7 +37,8 @@ func (s slowBacklog) List(ctx context.Context, query backend.Query) (backend.Pag
 	return page, err
 }
 
-func TestNoGroupWaitsForABlockedBacklogToBeRead(t *testing.T) {
+func TestAtScaleNoGroupWaitsForABlockedBacklogToBeRead(t *testing.T) {
+	race.SkipAtScale(t)
 	t.Parallel()
 	onFakeTime(t, func(w *world) {
 		w.check(w.q.PauseGroup(w.ctx, "big"))
@@ -70,7 +72,8 @@ func TestAPriorityIsFoundBehindAPlainBacklog(t *testing.T) {
 	})
 }
 
-func TestALongLaneRunsInOrder(t *testing.T) {
+func TestAtScaleALongLaneRunsInOrder(t *testing.T) {
+	race.SkipAtScale(t)
 	t.Parallel()
 	onFakeTime(t, func(w *world) {
 		w.enqueueBacklog(numbered(5000, delayqueue.Request{ID: "later", Group: "g", Priority: 9, Delay: time.Hour}))
@@ -86,7 +89,8 @@ func TestALongLaneRunsInOrder(t *testing.T) {
 	})
 }
 
-func TestMoreGroupsThanFitAllTakeTurns(t *testing.T) {
+func TestAtScaleMoreGroupsThanFitAllTakeTurns(t *testing.T) {
+	race.SkipAtScale(t)
 	t.Parallel()
 	onFakeTime(t, func(w *world) {
 		w.enqueueBacklog(oneForEachGroup(delayqueue.Request{ID: "first"}))
@@ -110,7 +114,8 @@ func TestMoreGroupsThanFitAllTakeTurns(t *testing.T) {
 	})
 }
 
-func TestGroupsThatWereLeftOutWhileBlockedComeBack(t *testing.T) {
+func TestAtScaleGroupsThatWereLeftOutWhileBlockedComeBack(t *testing.T) {
+	race.SkipAtScale(t)
 	t.Parallel()
 	drained := func(w *world, wait time.Duration) {
 		w.Helper()

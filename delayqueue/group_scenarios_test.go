@@ -10,6 +10,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/race"
 )
 
 // behindABigTenant starts a consumer on one tenant's 20,000 mails, and lets it work for a second.
@@ -22,7 +23,8 @@ func (w *world) behindABigTenant() (work *atWork, firstRevision int64) {
 	return work, firstRevision
 }
 
-func TestSmallTenantsAreOnTimeBehindABigOne(t *testing.T) {
+func TestAtScaleSmallTenantsAreOnTimeBehindABigOne(t *testing.T) {
+	race.SkipAtScale(t)
 	onFakeTime(t, func(w *world) {
 		work, first := w.behindABigTenant()
 		for tenant := range 10 {
@@ -51,7 +53,8 @@ func TestSmallTenantsAreOnTimeBehindABigOne(t *testing.T) {
 	})
 }
 
-func TestUrgentTasksTakeTheirTenantsNextTurns(t *testing.T) {
+func TestAtScaleUrgentTasksTakeTheirTenantsNextTurns(t *testing.T) {
+	race.SkipAtScale(t)
 	onFakeTime(t, func(w *world) {
 		w.behindABigTenant()
 		synctest.Wait()

@@ -15,6 +15,7 @@ import (
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
 	"github.com/delayq/delayq/delayqueue/internal/readtest"
+	"github.com/delayq/delayq/internal/testing/race"
 )
 
 func (w *world) checkpoint(d delivery, text string) {
@@ -296,7 +297,8 @@ func TestAnExportKeepsCheckpoints(t *testing.T) {
 	})
 }
 
-func TestManyLargeCheckpointsAreReadInParts(t *testing.T) {
+func TestAtScaleManyLargeCheckpointsAreReadInParts(t *testing.T) {
+	race.SkipAtScale(t)
 	t.Parallel()
 	onFakeTime(t, func(w *world) {
 		const tasks = 300 // 26 MB of claims

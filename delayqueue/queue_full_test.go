@@ -86,23 +86,28 @@ func (w *world) enqueueOnceThereIsRoom(payloadBytes int) {
 	}
 }
 
-// Each case takes the whole processor, so none runs beside another test.
-func TestFillingStoreDrainsWithoutCompaction(t *testing.T) {
-	for name, size := range map[string]int{"small": 100, "half a page": 2100, "large": 200 << 10} {
-		t.Run(name, func(t *testing.T) {
-			store := etcd.New(etcdtest.Start(t, etcdtest.Options{Quota: smallQuota}).Client())
-			w := newWorld(t, store, realPatience)
-			accepted := w.fill(size)
-			_, err := w.open(store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload)})
-			w.wantRefusal(err, "quota of 16 MiB", "compact")
+// fillAndDrainEtcd takes the whole processor, so its tests run beside no other.
+func fillAndDrainEtcd(t *testing.T, payloadBytes int) {
+	store := etcd.New(etcdtest.Start(t, etcdtest.Options{Quota: smallQuota}).Client())
+	w := newWorld(t, store, realPatience)
+	accepted := w.fill(payloadBytes)
+	_, err := w.open(store, delayqueue.Options{}).Enqueue(w.ctx, delayqueue.Request{Payload: make([]byte, delayqueue.MaxPayload)})
+	w.wantRefusal(err, "quota of 16 MiB", "compact")
 
-			w.drain(accepted)
-			health, err := store.Inspect(w.ctx)
-			w.check(err)
-			if len(health.Alarms) > 0 || health.Space.Live < smallQuota/2 {
-				t.Errorf("after %d tasks got %+v, want most of the quota used and no alarm", accepted, health)
-			}
-		})
+	w.drain(accepted)
+	health, err := store.Inspect(w.ctx)
+	w.check(err)
+	if len(health.Alarms) > 0 || health.Space.Live < smallQuota/2 {
+		t.Errorf("after %d tasks got %+v, want most of the quota used and no alarm", accepted, health)
+	}
+}
+
+func TestFillingStoreDrainsWithoutCompaction(t *testing.T) { fillAndDrainEtcd(t, 200<<10) }
+
+func TestAtScaleAStoreFullOfSmallTasksDrainsWithoutCompaction(t *testing.T) {
+	race.SkipAtScale(t)
+	for name, size := range map[string]int{"small": 100, "half a page": 2100} {
+		t.Run(name, func(t *testing.T) { fillAndDrainEtcd(t, size) })
 	}
 }
 
@@ -176,7 +181,8 @@ func onSmallEmbedded(t *testing.T) *world {
 	return newWorld(t, store, realPatience)
 }
 
-func TestFinishedTasksGiveWayOnRealStores(t *testing.T) {
+func TestAtScaleFinishedTasksGiveWayOnRealStores(t *testing.T) {
+	race.SkipAtScale(t)
 	test := func(w *world) {
 		// With a slow clock, its tasks are old as soon as they finish.
 		w.q = w.open(w.store, delayqueue.Options{Clock: ahead(-2 * time.Minute)})

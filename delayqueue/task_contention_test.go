@@ -13,6 +13,7 @@ import (
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/delayqueue"
+	"github.com/delayq/delayq/internal/testing/race"
 )
 
 const manyCallers = 300
@@ -111,19 +112,28 @@ var contendedCalls = map[string]contendedCall{
 // At 50 ms for each read and commit, the last caller waits well past the 15 s after
 // which a silent store counts as unavailable.
 func TestNoCallerFailsHoweverLongItWaitsForOthers(t *testing.T) {
+	contendFrom(t, 1)
+	contendFrom(t, 10)
+}
+
+func TestAtScaleNoCallerFailsWhenEachHasAProcessOfItsOwn(t *testing.T) {
+	race.SkipAtScale(t)
+	contendFrom(t, manyCallers)
+}
+
+// contendFrom makes each contended call from many callers, who share a number of processes.
+func contendFrom(t *testing.T, processes int) {
 	for name, setup := range contendedCalls {
-		for _, processes := range []int{1, 10, manyCallers} {
-			t.Run(fmt.Sprint(name, " from ", processes, " processes"), func(t *testing.T) {
-				onFakeTime(t, func(w *world) {
-					call, store := setup(w), &slowStore{Store: w.store, delay: 50 * time.Millisecond}
-					queues := make([]*delayqueue.Queue, processes)
-					for i := range queues {
-						queues[i] = w.open(store, delayqueue.Options{})
-					}
-					w.together(func(i int) error { return call(w.ctx, queues[i%processes], i) })
-				})
+		t.Run(fmt.Sprint(name, " from ", processes, " processes"), func(t *testing.T) {
+			onFakeTime(t, func(w *world) {
+				call, store := setup(w), &slowStore{Store: w.store, delay: 50 * time.Millisecond}
+				queues := make([]*delayqueue.Queue, processes)
+				for i := range queues {
+					queues[i] = w.open(store, delayqueue.Options{})
+				}
+				w.together(func(i int) error { return call(w.ctx, queues[i%processes], i) })
 			})
-		}
+		})
 	}
 }
 
