@@ -32,7 +32,7 @@ var takeoverKinds = []kind{
 // consumer's time doubles from its second replacement on, so after four it outlasts the pause.
 func TestLeadersStopChanging(t *testing.T) {
 	const pause, most = 5 * shortestTakeover, 4 * (places - firstConsumer)
-	forEachSeed(t, 2, func(t *testing.T, seed uint64) {
+	forEachSeed(t, 5, func(t *testing.T, seed uint64) {
 		w := newWorld(t, seed, workload.Light())
 		w.kinds = []kind{{takeover: shortestTakeover}}
 		entries := w.run(func() {
