@@ -156,7 +156,7 @@ func (q *Queue) describeGroup(ctx context.Context, g GroupInfo, rule group.Rule,
 		return info, err
 	}
 	limits := groupLimits{rule, usage, heads}
-	info.OldestReady = slices.MinFunc(heads, layout.Entry.Compare).Slot.Time().Std()
+	info.OldestReady = slices.MinFunc(heads, layout.Entry.Compare).IndexEntry.Time().Std()
 	info.Reason, info.WaitsFor = limits.reason(limits.next(now), q.ledger.Now())
 	return info, nil
 }

@@ -132,7 +132,7 @@ func (q *Queue) selection(f Filter, after string) ledger.Selection {
 	s := ledger.Selection{IDPrefix: f.IDPrefix}
 	byID := func(folder layout.Folder) { s.Folder, s.Range = folder, backend.Prefix(folder.Key(f.IDPrefix)) }
 	byTime := func(index layout.Index, since, until time.Time) {
-		s.Folder, s.Range, s.Slots = index.Folder, index.Range(), true
+		s.Folder, s.Range, s.IndexEntries = index.Folder, index.Range(), true
 		if !since.IsZero() {
 			s.Range.Start = index.At(edgeAt(since))
 		}
@@ -162,7 +162,7 @@ func (q *Queue) selection(f Filter, after string) ledger.Selection {
 }
 
 // edgeAt returns the edge of an index at any time, even one that no task can have.
-func edgeAt(t time.Time) layout.Slot {
+func edgeAt(t time.Time) layout.IndexEntry {
 	now := time.Now()
 	return layout.Edge(max(0, layout.TimeOf(now).Add(min(t.Sub(now.Round(0)), state.MaxDelay+time.Hour))))
 }

@@ -153,11 +153,11 @@ func (q *Queue) checkNoDelivery(ctx context.Context) error {
 	if err != nil || len(page.Entries) == 0 {
 		return err
 	}
-	slot, _ := deadlines.Slot(page.Entries[0].Key)
-	tasks, _, err := q.ledger.Read(ctx, slot.ID())
+	indexEntry, _ := deadlines.IndexEntry(page.Entries[0].Key)
+	tasks, _, err := q.ledger.Read(ctx, indexEntry.ID())
 	if err != nil {
 		return err
 	}
 	return fmt.Errorf("%w: consumer %s gave task %q to a receiver, which has until %s to answer; wait for that, or cancel the task by force",
-		ErrQueueInUse, tasks[0].Claim.Consumer, slot.ID(), slot.Time().Std().Format(time.RFC3339))
+		ErrQueueInUse, tasks[0].Claim.Consumer, indexEntry.ID(), indexEntry.Time().Std().Format(time.RFC3339))
 }

@@ -102,8 +102,8 @@ func (q *Queue) firstOverdue(ctx context.Context, now layout.Time, indexes ...la
 			return time.Time{}, err
 		}
 		for _, entry := range page.Entries {
-			slot, _ := index.Slot(entry.Key)
-			first, until = slot.Time().Std(), slot.Time()
+			indexEntry, _ := index.IndexEntry(entry.Key)
+			first, until = indexEntry.Time().Std(), indexEntry.Time()
 		}
 	}
 	return first, nil

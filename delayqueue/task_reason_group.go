@@ -53,7 +53,7 @@ var reasonOfLimit = map[group.Limit]Reason{
 
 // reason returns the limit that holds a due task back, or nothing.
 func (g groupLimits) reason(task layout.Entry, now layout.Time) (reason Reason, waitsFor string) {
-	limit := g.usage.Blocks(g.rule, task.Slot.ID(), now)
+	limit := g.usage.Blocks(g.rule, task.IndexEntry.ID(), now)
 	if limit == group.NoLimit && g.usage.UsesAllOfRate(g.rule, now) {
 		limit = group.Rate
 	}
@@ -67,10 +67,10 @@ func (g groupLimits) reason(task layout.Entry, now layout.Time) (reason Reason, 
 
 // waitsFor returns the ID of another task that an ordered group must finish first, or nothing.
 func (g groupLimits) waitsFor(task layout.Entry) string {
-	id := task.Slot.ID()
+	id := task.IndexEntry.ID()
 	first := g.usage.Hold.Value.ID
 	if !g.usage.Hold.Exists() {
-		first = slices.MinFunc(append(slices.Clone(g.heads), task), layout.Entry.Compare).Slot.ID()
+		first = slices.MinFunc(append(slices.Clone(g.heads), task), layout.Entry.Compare).IndexEntry.ID()
 	}
 	if first != id {
 		return first
@@ -86,7 +86,7 @@ func (g groupLimits) waitsFor(task layout.Entry) string {
 // task has the same reason. There must be a head.
 func (g groupLimits) next(now layout.Time) layout.Entry {
 	first := slices.MinFunc(g.heads, layout.Entry.Compare)
-	if held, waiting := g.usage.HeldEntry(first.Group); waiting && held.Slot.Time() <= now {
+	if held, waiting := g.usage.HeldEntry(first.Group); waiting && held.IndexEntry.Time() <= now {
 		return held
 	}
 	return first

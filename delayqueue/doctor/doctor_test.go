@@ -21,10 +21,10 @@ var keys = layout.NewKeys(delayqueue.DefaultPrefix, "orders")
 // patient is a store with one queue, whose task "a" is due in an hour.
 type patient struct {
 	*memory.Store
-	t      *testing.T
-	queue  *delayqueue.Queue
-	slot   layout.Slot
-	health backend.Health
+	t          *testing.T
+	queue      *delayqueue.Queue
+	indexEntry layout.IndexEntry
+	health     backend.Health
 
 	refuseWrites, refuseReads error
 	beforeGet                 func()
@@ -42,7 +42,7 @@ func withPatient(t *testing.T, test func(*patient)) {
 		p.queue, err = delayqueue.New(p.Store, "orders", delayqueue.Options{})
 		p.check(err)
 		defer p.queue.Close()
-		p.slot = p.enqueue("a")
+		p.indexEntry = p.enqueue("a")
 		test(p)
 	})
 }
@@ -67,10 +67,10 @@ func (p *patient) Commit(ctx context.Context, changes ...backend.Change) ([]back
 	return p.Store.Commit(ctx, changes...)
 }
 
-func (p *patient) enqueue(id string) layout.Slot {
+func (p *patient) enqueue(id string) layout.IndexEntry {
 	task, err := p.queue.Enqueue(p.t.Context(), delayqueue.Request{ID: id, Delay: time.Hour, IfExists: delayqueue.Replace})
 	p.check(err)
-	return layout.NewSlot(layout.TimeOf(task.Due), id)
+	return layout.NewIndexEntry(layout.TimeOf(task.Due), id)
 }
 
 func (p *patient) write(writes ...backend.Write) int64 {
@@ -153,7 +153,7 @@ func TestPlantedFaults(t *testing.T) {
 			p.check(p.queue.PutSchedule(p.t.Context(), delayqueue.Schedule{Name: "s", Expr: "@hourly", Jitter: time.Minute}))
 		}},
 		{"failure overdue: 1 claimed", func(p *patient) {
-			p.write(backend.Delete(keys.Due.At(p.slot)), backend.Delete(keys.Timer.At(p.slot)), backend.Put(keys.Run.Key("a"), nil, 0))
+			p.write(backend.Delete(keys.Due.At(p.indexEntry)), backend.Delete(keys.Timer.At(p.indexEntry)), backend.Put(keys.Run.Key("a"), nil, 0))
 		}},
 		{`warning consumers: consumer "old" lacks the features [answers_probes checkpoints extended_schedules groups keeps_unknown trims_retention]`, func(p *patient) {
 			p.write(backend.Put(keys.Consumer.Key("old"), layout.Member{}.Encode(), 0),
@@ -167,13 +167,13 @@ func TestPlantedFaults(t *testing.T) {
 			p.write(backend.Put(keys.Dropped, layout.Dropped{Tasks: 7, At: now, Finished: now.Add(-5 * time.Minute)}.Encode(), 0))
 		}},
 		{`failure schedules: schedule "s" cannot be decoded`, func(p *patient) { p.plant(keys.Schedule.Key("s")) }},
-		{`failure index: waiting task "a"`, func(p *patient) { p.write(backend.Delete(keys.Due.At(p.slot))) }},
+		{`failure index: waiting task "a"`, func(p *patient) { p.write(backend.Delete(keys.Due.At(p.indexEntry))) }},
 		{`failure index: cancelled task "a"`, func(p *patient) {
 			p.check(p.queue.Cancel(p.t.Context(), "a"))
 			p.write(backend.DeleteRange(keys.Cancelled.Range()))
 		}},
 		{`failure index: the record of task "b"`, func(p *patient) { p.plant(keys.Task.Key("b")) }},
-		{`failure index: no task's record calls for the index entry "` + keys.Dead.Key(""), func(p *patient) { p.plant(keys.Dead.At(p.slot)) }},
+		{`failure index: no task's record calls for the index entry "` + keys.Dead.Key(""), func(p *patient) { p.plant(keys.Dead.At(p.indexEntry)) }},
 		{`failure index: no task's record calls for the index entry "` + keys.Cancelled.Key("junk"), func(p *patient) { p.plant(keys.Cancelled.Key("junk")) }},
 		{`failure index: no task's record calls for the index entry "` + keys.Due.Key(""), func(p *patient) {
 			p.write(backend.Put(keys.Consumer.Key("busy"), layout.Member{Concurrency: 1}.Encode(), 0), backend.Put(keys.Run.Key("a"), nil, 0))
@@ -205,7 +205,7 @@ func TestTicksThatWaitForANewerLeaderAreAFailure(t *testing.T) {
 
 func TestReschedulingMendsAMissingEntry(t *testing.T) {
 	withPatient(t, func(p *patient) {
-		p.write(backend.Delete(keys.Due.At(p.slot)))
+		p.write(backend.Delete(keys.Due.At(p.indexEntry)))
 		_, err := p.queue.Reschedule(p.t.Context(), "a", time.Now().Add(time.Hour))
 		p.check(err)
 		p.wantHealthy(p.examine())
@@ -215,7 +215,7 @@ func TestReschedulingMendsAMissingEntry(t *testing.T) {
 func TestManyFaultsAreCounted(t *testing.T) {
 	withPatient(t, func(p *patient) {
 		for i := range 5000 {
-			p.plant(keys.Dead.At(layout.NewSlot(1, fmt.Sprint(i))))
+			p.plant(keys.Dead.At(layout.NewIndexEntry(1, fmt.Sprint(i))))
 		}
 		if report := p.examine(); report.Failures() != 11 || report[len(report)-1].Summary != "4990 more faults" {
 			p.t.Errorf("got %+v, want ten faults and a count", faultsOf(report))

@@ -62,7 +62,7 @@ func TestPlantedFaultsOfGroups(t *testing.T) {
 			p.write(backend.DeleteRange(keys.Lane.Range()))
 		}},
 		{[]string{`index: the lane entry "` + keys.Lane.Key("g/100/")}, func(p *patient) {
-			p.write(keys.Lane.Put(layout.Entry{Slot: p.slot, Group: "g"}))
+			p.write(keys.Lane.Put(layout.Entry{IndexEntry: p.indexEntry, Group: "g"}))
 		}},
 		{[]string{`index: the lane entry "` + keys.Lane.Key("junk")}, func(p *patient) { p.plant(keys.Lane.Key("junk")) }},
 		{[]string{`index: the hold of group "g/1" for task "a" is left over`}, func(p *patient) {

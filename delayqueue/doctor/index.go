@@ -117,11 +117,11 @@ func (a *indexCheck) candidateOf(folder layout.Folder, key string) candidate {
 		return candidate{id: name, key: key}
 	case a.keys.Lane.Folder:
 		entry, _ := a.keys.Lane.Entry(backend.Entry{Key: key})
-		return candidate{id: entry.Slot.ID(), key: key}
+		return candidate{id: entry.IndexEntry.ID(), key: key}
 	case a.keys.Hold.Folder:
 		return candidate{key: key} // its value has the ID
 	default:
-		return candidate{id: layout.Slot(name).ID(), key: key}
+		return candidate{id: layout.IndexEntry(name).ID(), key: key}
 	}
 }
 
@@ -183,13 +183,13 @@ func (a *indexCheck) findStrays(ctx context.Context, entries []candidate) error 
 func (a *indexCheck) entryOf(t state.Task) string {
 	switch {
 	case t.Waiting():
-		return a.keys.Due.At(t.Slot())
+		return a.keys.Due.At(t.IndexEntry())
 	case t.Unfinished():
 		return a.keys.Run.Key(t.ID)
 	case t.Event == layout.Dead:
-		return a.keys.Dead.At(t.Slot())
+		return a.keys.Dead.At(t.IndexEntry())
 	case t.Event == layout.Cancelled:
-		return a.keys.Cancelled.At(t.Slot())
+		return a.keys.Cancelled.At(t.IndexEntry())
 	default:
 		return ""
 	}

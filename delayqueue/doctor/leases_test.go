@@ -24,7 +24,7 @@ func TestManyLeasesAreAWarning(t *testing.T) {
 		}
 		var change backend.Change
 		for i := range timers {
-			change.Writes = append(change.Writes, backend.Put(keys.Timer.At(layout.NewSlot(layout.Time(number), fmt.Sprint(i))), nil, lease))
+			change.Writes = append(change.Writes, backend.Put(keys.Timer.At(layout.NewIndexEntry(layout.Time(number), fmt.Sprint(i))), nil, lease))
 		}
 		if _, err := store.Commit(t.Context(), change); err != nil {
 			t.Fatal(err)

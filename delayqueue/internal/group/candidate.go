@@ -32,5 +32,5 @@ type CheckResult struct {
 
 // Allows reports whether the task could start.
 func (r CheckResult) Allows(candidate Candidate, now layout.Time) bool {
-	return r.StillDue && r.RulesRevision == candidate.RulesRevision && r.Usage.Blocks(candidate.Rule, candidate.Slot.ID(), now) == NoLimit
+	return r.StillDue && r.RulesRevision == candidate.RulesRevision && r.Usage.Blocks(candidate.Rule, candidate.IndexEntry.ID(), now) == NoLimit
 }

@@ -116,7 +116,7 @@ func (u Usage) FreePermit(rule Rule, skip int, reserved map[int]bool) (number in
 func (u Usage) HeldEntry(name string) (layout.Entry, bool) {
 	h := u.Hold.Value
 	return layout.Entry{
-		Slot: layout.NewSlot(h.Due, h.ID), Revision: u.Hold.Revision, Group: name, Priority: h.Priority, Stamp: h.Stamp,
+		IndexEntry: layout.NewIndexEntry(h.Due, h.ID), Revision: u.Hold.Revision, Group: name, Priority: h.Priority, Stamp: h.Stamp,
 	}, h.Due != 0
 }
 

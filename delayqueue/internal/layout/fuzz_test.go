@@ -14,10 +14,10 @@ func FuzzKeysKeepTimeAndID(f *testing.F) {
 		if at <= 0 || otherAt <= 0 {
 			t.Skip("stored times are positive")
 		}
-		key, other := keys.Due.At(layout.NewSlot(layout.Time(at), id)), keys.Due.At(layout.NewSlot(layout.Time(otherAt), otherID))
-		slot, ok := keys.Due.Slot(key)
-		if !ok || slot.Time() != layout.Time(at) || slot.ID() != id || !keys.Due.Range().Contains(key) {
-			t.Errorf("%q reads back as %d and %q", key, slot.Time(), slot.ID())
+		key, other := keys.Due.At(layout.NewIndexEntry(layout.Time(at), id)), keys.Due.At(layout.NewIndexEntry(layout.Time(otherAt), otherID))
+		indexEntry, ok := keys.Due.IndexEntry(key)
+		if !ok || indexEntry.Time() != layout.Time(at) || indexEntry.ID() != id || !keys.Due.Range().Contains(key) {
+			t.Errorf("%q reads back as %d and %q", key, indexEntry.Time(), indexEntry.ID())
 		}
 		if cmp.Compare(key, other) != cmp.Or(cmp.Compare(at, otherAt), cmp.Compare(id, otherID)) {
 			t.Errorf("%q and %q are out of order", key, other)
@@ -25,12 +25,12 @@ func FuzzKeysKeepTimeAndID(f *testing.F) {
 	})
 }
 
-func FuzzSlotHasOneSpelling(f *testing.F) {
+func FuzzIndexEntryHasOneSpelling(f *testing.F) {
 	f.Add("0000000000000000042/x")
 	f.Add("+000000000000000042/x")
 	f.Fuzz(func(t *testing.T, text string) {
-		slot := layout.Slot(text)
-		if at, id := slot.Time(), slot.ID(); at == 0 && id != "" || at != 0 && layout.NewSlot(at, id) != slot {
+		indexEntry := layout.IndexEntry(text)
+		if at, id := indexEntry.Time(), indexEntry.ID(); at == 0 && id != "" || at != 0 && layout.NewIndexEntry(at, id) != indexEntry {
 			t.Errorf("%q reads as %d and %q", text, at, id)
 		}
 	})

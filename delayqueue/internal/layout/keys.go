@@ -24,20 +24,20 @@ func (f Folder) Range() backend.Range { return backend.Prefix(string(f)) }
 // Only returns the range that holds one key and no other.
 func Only(key string) backend.Range { return backend.Range{Start: key, End: backend.Successor(key)} }
 
-// Index is a folder whose names are slots, and so are in order of time.
+// Index is a folder whose names are index entries, and so are in order of time.
 type Index struct{ Folder }
 
-// At returns the key of a slot.
-func (x Index) At(slot Slot) string { return x.Key(string(slot)) }
+// At returns the key of an index entry.
+func (x Index) At(indexEntry IndexEntry) string { return x.Key(string(indexEntry)) }
 
-// Slot is the inverse of At. It reports whether key is in the index.
-func (x Index) Slot(key string) (Slot, bool) {
+// IndexEntry is the inverse of At. It reports whether key is in the index.
+func (x Index) IndexEntry(key string) (IndexEntry, bool) {
 	name, ok := x.Name(key)
-	return Slot(name), ok
+	return IndexEntry(name), ok
 }
 
-// Between returns the keys from one slot up to but not including another.
-func (x Index) Between(from, until Slot) backend.Range {
+// Between returns the keys from one index entry up to but not including another.
+func (x Index) Between(from, until IndexEntry) backend.Range {
 	return backend.Range{Start: x.At(from), End: x.At(until)}
 }
 

@@ -12,15 +12,15 @@ import (
 var keys = layout.NewKeys("/delayq", "a")
 
 func TestKeyBytes(t *testing.T) {
-	slot := layout.NewSlot(42, "x")
+	indexEntry := layout.NewIndexEntry(42, "x")
 	for want, got := range map[string]string{
 		"task/x":                          keys.Task.Key("x"),
 		"run/x":                           keys.Run.Key("x"),
 		"consumer/x":                      keys.Consumer.Key("x"),
-		"due/0000000000000000042/x":       keys.Due.At(slot),
-		"timer/0000000000000000042/x":     keys.Timer.At(slot),
-		"dead/0000000000000000042/x":      keys.Dead.At(slot),
-		"cancelled/0000000000000000042/x": keys.Cancelled.At(slot),
+		"due/0000000000000000042/x":       keys.Due.At(indexEntry),
+		"timer/0000000000000000042/x":     keys.Timer.At(indexEntry),
+		"dead/0000000000000000042/x":      keys.Dead.At(indexEntry),
+		"cancelled/0000000000000000042/x": keys.Cancelled.At(indexEntry),
 	} {
 		if want = "/delayq/v1/q/a/" + want; got != want {
 			t.Errorf("key = %q, want %q", got, want)
@@ -35,8 +35,8 @@ func TestOddIDsRoundTripAndStayInTheirQueue(t *testing.T) {
 		if got, ok := keys.Task.Name(key); !ok || got != id || !keys.Task.Range().Contains(key) {
 			t.Errorf("Name(%q) = %q, %t, want %q within the folder's range", key, got, ok, id)
 		}
-		if slot, ok := keys.Due.Slot(keys.Due.At(layout.NewSlot(7, id))); !ok || slot.ID() != id || slot.Time() != 7 {
-			t.Errorf("the slot of %q at 7 reads back as %q, %t", id, slot, ok)
+		if indexEntry, ok := keys.Due.IndexEntry(keys.Due.At(layout.NewIndexEntry(7, id))); !ok || indexEntry.ID() != id || indexEntry.Time() != 7 {
+			t.Errorf("the index entry of %q at 7 reads back as %q, %t", id, indexEntry, ok)
 		}
 		if _, ok := keys.Run.Name(key); ok || keys.Root.Range().Contains(neighbour.Task.Key(id)) {
 			t.Errorf("%q is found in another folder or queue", id)
@@ -44,28 +44,28 @@ func TestOddIDsRoundTripAndStayInTheirQueue(t *testing.T) {
 	}
 }
 
-func TestSlotsSortByTimeThenID(t *testing.T) {
-	slots := []layout.Slot{
-		"", layout.Edge(9), layout.NewSlot(9, "a"), layout.NewSlot(9, "a").Next(), layout.NewSlot(9, "a "),
-		layout.NewSlot(9, "\U0010FFFF"), layout.Edge(10), layout.NewSlot(10, " "), layout.NewSlot(math.MaxInt64, "a"),
+func TestIndexEntriesSortByTimeThenID(t *testing.T) {
+	indexEntries := []layout.IndexEntry{
+		"", layout.Edge(9), layout.NewIndexEntry(9, "a"), layout.NewIndexEntry(9, "a").Next(), layout.NewIndexEntry(9, "a "),
+		layout.NewIndexEntry(9, "\U0010FFFF"), layout.Edge(10), layout.NewIndexEntry(10, " "), layout.NewIndexEntry(math.MaxInt64, "a"),
 	}
-	if !slices.IsSorted(slots) {
-		t.Errorf("%q are not in order", slots)
+	if !slices.IsSorted(indexEntries) {
+		t.Errorf("%q are not in order", indexEntries)
 	}
-	between := keys.Timer.Between(slots[2], slots[6])
-	for i, slot := range slots {
-		if got, want := between.Contains(keys.Timer.At(slot)), 2 <= i && i < 6; got != want {
-			t.Errorf("Between contains %q = %t, want %t", slot, got, want)
+	between := keys.Timer.Between(indexEntries[2], indexEntries[6])
+	for i, indexEntry := range indexEntries {
+		if got, want := between.Contains(keys.Timer.At(indexEntry)), 2 <= i && i < 6; got != want {
+			t.Errorf("Between contains %q = %t, want %t", indexEntry, got, want)
 		}
 	}
 }
 
-func TestMalformedSlotsNameNoTask(t *testing.T) {
-	for _, slot := range []layout.Slot{
+func TestMalformedIndexEntriesNameNoTask(t *testing.T) {
+	for _, indexEntry := range []layout.IndexEntry{
 		"", "12/x", "0000000000000000042", "0000000000000000042x", "-000000000000000042/x", "9999999999999999999/x",
 	} {
-		if slot.Time() != 0 || slot.ID() != "" {
-			t.Errorf("%q reads as %q at %d", slot, slot.ID(), slot.Time())
+		if indexEntry.Time() != 0 || indexEntry.ID() != "" {
+			t.Errorf("%q reads as %q at %d", indexEntry, indexEntry.ID(), indexEntry.Time())
 		}
 	}
 }

@@ -17,9 +17,9 @@ const (
 )
 
 // Entry is a key of an [Index]. Only a waiting task with a group or a priority has more than a
-// slot and a revision, and that part is the value of its keys in Due and Lane.
+// index entry and a revision, and that part is the value of its keys in Due and Lane.
 type Entry struct {
-	Slot Slot `json:"-"`
+	IndexEntry IndexEntry `json:"-"`
 	// Revision is when the key was put, or zero if that is not known. A task's keys in Due and
 	// Lane are put together.
 	Revision int64 `json:"-"`
@@ -36,9 +36,9 @@ func (e Entry) HasLane() bool { return e.Group != "" || e.Priority != 0 }
 // Compare orders entries by time, and equal times by stamp.
 func (e Entry) Compare(other Entry) int {
 	return cmp.Or(
-		cmp.Compare(e.Slot[:min(timeDigits, len(e.Slot))], other.Slot[:min(timeDigits, len(other.Slot))]),
+		cmp.Compare(e.IndexEntry[:min(timeDigits, len(e.IndexEntry))], other.IndexEntry[:min(timeDigits, len(other.IndexEntry))]),
 		cmp.Compare(e.Stamp, other.Stamp),
-		cmp.Compare(e.Slot, other.Slot),
+		cmp.Compare(e.IndexEntry, other.IndexEntry),
 	)
 }
 
@@ -55,7 +55,7 @@ func (x Index) Entry(stored backend.Entry) (e Entry) {
 	if len(stored.Value) > 0 {
 		e = decodeEntry(stored.Value)
 	}
-	e.Slot, _ = x.Slot(stored.Key)
+	e.IndexEntry, _ = x.IndexEntry(stored.Key)
 	e.Revision = stored.Modified
 	return e
 }
@@ -75,7 +75,7 @@ const EndOfLanes Place = "\xf8" // a byte that UTF-8 does not use
 
 // Place returns the entry's name in Lane: its group, priority, time, stamp and ID.
 func (e Entry) Place() Place {
-	return LaneStart(e.Group, e.Priority) + Place(NewSlot(e.Slot.Time(), string(NewSlot(e.Stamp, e.Slot.ID()))))
+	return LaneStart(e.Group, e.Priority) + Place(NewIndexEntry(e.IndexEntry.Time(), string(NewIndexEntry(e.Stamp, e.IndexEntry.ID()))))
 }
 
 // GroupStart returns the bound before a group's lanes.
@@ -132,8 +132,8 @@ func (x Lanes) Entry(stored backend.Entry) (Entry, bool) {
 	group, rest, _ := strings.Cut(name, "/")
 	rank, rest, _ := strings.Cut(rest, "/")
 	below, err := strconv.Atoi(rank)
-	due := Slot(rest)
-	stamped := Slot(due.ID())
+	due := IndexEntry(rest)
+	stamped := IndexEntry(due.ID())
 	if err != nil || below < 0 || below > MaxPriority-MinPriority || len(stamped) <= timeDigits+1 {
 		return Entry{}, false
 	}
@@ -141,7 +141,7 @@ func (x Lanes) Entry(stored backend.Entry) (Entry, bool) {
 	if len(stored.Value) > 0 {
 		_ = json.Unmarshal(stored.Value, &e) // the record has the same, and decides
 	}
-	e.Slot, e.Revision = NewSlot(due.Time(), string(stamped[timeDigits+1:])), stored.Modified
+	e.IndexEntry, e.Revision = NewIndexEntry(due.Time(), string(stamped[timeDigits+1:])), stored.Modified
 	e.Group, e.Priority, e.Stamp = unescapeGroup(group), MaxPriority-below, stamped.Time()
 	return e, true
 }

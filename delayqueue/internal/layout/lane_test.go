@@ -14,8 +14,8 @@ func TestAnEntryReadsBackFromDueAndFromLane(t *testing.T) {
 	keys := layout.NewKeys("/p", "q")
 	for _, group := range awkwardGroups {
 		for _, priority := range []int{layout.MinPriority, 1, layout.MaxPriority} {
-			want := layout.Entry{Slot: layout.NewSlot(50, "x/1"), Revision: 7, Group: group, Priority: priority, Stamp: 40, NotAfter: 60}
-			if got := keys.Due.Entry(backend.Entry{Key: keys.Due.At(want.Slot), Value: want.Encode(), Modified: 7}); got != want {
+			want := layout.Entry{IndexEntry: layout.NewIndexEntry(50, "x/1"), Revision: 7, Group: group, Priority: priority, Stamp: 40, NotAfter: 60}
+			if got := keys.Due.Entry(backend.Entry{Key: keys.Due.At(want.IndexEntry), Value: want.Encode(), Modified: 7}); got != want {
 				t.Errorf("Due has %+v, want %+v", got, want)
 			}
 			put := keys.Lane.Put(want)
@@ -34,7 +34,7 @@ func TestAnEntryReadsBackFromDueAndFromLane(t *testing.T) {
 
 func TestALaneSortsByPriorityTimeAndStamp(t *testing.T) {
 	entry := func(priority int, due, stamp layout.Time, id string) layout.Place {
-		return layout.Entry{Slot: layout.NewSlot(due, id), Group: "g", Priority: priority, Stamp: stamp}.Place()
+		return layout.Entry{IndexEntry: layout.NewIndexEntry(due, id), Group: "g", Priority: priority, Stamp: stamp}.Place()
 	}
 	places := []layout.Place{
 		layout.GroupStart("g"), entry(100, 99, 9, "z"), entry(1, 9, 2, "z"), entry(1, 9, 10, "a"), layout.LaneAfter("g", 1, 9),
@@ -48,11 +48,11 @@ func TestALaneSortsByPriorityTimeAndStamp(t *testing.T) {
 func TestDamagedEntriesHaveNoLane(t *testing.T) {
 	keys := layout.NewKeys("/p", "q")
 	for _, value := range []string{"", "{", `{"group":1}`, `{"group":"g","priority":101}`} {
-		if got := keys.Due.Entry(backend.Entry{Key: keys.Due.At(layout.NewSlot(5, "a")), Value: []byte(value)}); got.HasLane() {
+		if got := keys.Due.Entry(backend.Entry{Key: keys.Due.At(layout.NewIndexEntry(5, "a")), Value: []byte(value)}); got.HasLane() {
 			t.Errorf("%q reads as %+v", value, got)
 		}
 	}
-	for _, name := range []string{"", "g", "g/100/", "g/999/" + string(layout.NewSlot(5, string(layout.NewSlot(5, "a")))), "g/100/5/5/a"} {
+	for _, name := range []string{"", "g", "g/100/", "g/999/" + string(layout.NewIndexEntry(5, string(layout.NewIndexEntry(5, "a")))), "g/100/5/5/a"} {
 		if got, ok := keys.Lane.Entry(backend.Entry{Key: keys.Lane.Key(name)}); ok {
 			t.Errorf("%q reads as %+v", name, got)
 		}

@@ -117,7 +117,7 @@ func (r *Record) Retained() bool { return r.Event == Done || r.Event == Cancelle
 
 // Entry returns the entry that the record has in Due while its task waits.
 func (r *Record) Entry(id string) Entry {
-	return Entry{Slot: NewSlot(r.Due, id), Group: r.Group, Priority: r.Priority, Stamp: r.Stamp, NotAfter: r.NotAfter}
+	return Entry{IndexEntry: NewIndexEntry(r.Due, id), Group: r.Group, Priority: r.Priority, Stamp: r.Stamp, NotAfter: r.NotAfter}
 }
 
 // Encode returns the record's stored bytes.

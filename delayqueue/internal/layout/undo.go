@@ -39,4 +39,6 @@ func DecodeMark(value []byte) (Mark, error) {
 func (k Keys) Marks(call string) Index { return Index{k.Root + "undo/" + Folder(call) + "/"} }
 
 // MarkOf returns the key of the mark that a task's record names.
-func (k Keys) MarkOf(id string, r *Record) string { return k.Marks(r.Undo).At(NewSlot(r.Due, id)) }
+func (k Keys) MarkOf(id string, r *Record) string {
+	return k.Marks(r.Undo).At(NewIndexEntry(r.Due, id))
+}

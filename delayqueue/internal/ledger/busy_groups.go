@@ -44,8 +44,8 @@ func (l *Ledger) BusyGroups(ctx context.Context, pattern string, wanted int, now
 
 	busy := make(map[string]BusyGroup)
 	for _, entry := range due {
-		if g, seen := busy[entry.Group]; group.Matches(pattern, entry.Group) && (!seen || entry.Slot.Time() < g.OldestDue) {
-			busy[entry.Group] = BusyGroup{Name: entry.Group, OldestDue: entry.Slot.Time()}
+		if g, seen := busy[entry.Group]; group.Matches(pattern, entry.Group) && (!seen || entry.IndexEntry.Time() < g.OldestDue) {
+			busy[entry.Group] = BusyGroup{Name: entry.Group, OldestDue: entry.IndexEntry.Time()}
 		}
 	}
 	for _, claim := range claims {

@@ -25,14 +25,14 @@ var ErrClaimInDoubt = errors.New("a claim got no answer, and was then refused")
 // candidate is refused. After an error other than [state.ErrPaused] the claim may have been made.
 func (l *Ledger) Claim(ctx context.Context, candidate group.Candidate, by Member, visibility time.Duration) (state.Task, bool, error) {
 	if candidate.Revision == 0 {
-		due, err := l.readBack(ctx, backend.Ref{Key: l.Keys.Due.At(candidate.Slot)})
+		due, err := l.readBack(ctx, backend.Ref{Key: l.Keys.Due.At(candidate.IndexEntry)})
 		if candidate.Entry = l.Keys.Due.Entry(due); !due.Exists() || candidate.HasLane() {
 			return state.Task{}, false, err
 		}
 	}
-	call, id := l.urgent.NewCall(), candidate.Slot.ID()
+	call, id := l.urgent.NewCall(), candidate.IndexEntry.ID()
 	claim := layout.Claim{
-		Consumer: by.ID, Writer: call.RequestID, Due: candidate.Slot.Time(), Started: cmp.Or(candidate.Start, l.Now()),
+		Consumer: by.ID, Writer: call.RequestID, Due: candidate.IndexEntry.Time(), Started: cmp.Or(candidate.Start, l.Now()),
 		Group: candidate.Group, Rule: candidate.Rule.Pattern, Permit: candidate.Permit, Held: candidate.Rule.Ordered,
 	}
 	if visibility > 0 {
@@ -100,7 +100,7 @@ func (l *Ledger) End(ctx context.Context, t *state.Task, result state.Result) (s
 
 // Fire deletes the timers from first to last, both included. It goes straight
 // to the store, since it is a batch already and must not wait behind others.
-func (l *Ledger) Fire(ctx context.Context, first, last layout.Slot) error {
+func (l *Ledger) Fire(ctx context.Context, first, last layout.IndexEntry) error {
 	timers := backend.DeleteRange(l.Keys.Timer.Between(first, last.Next()))
 	_, err := l.Store.Commit(ctx, backend.Change{Writes: []backend.Write{timers}})
 	return err

@@ -177,8 +177,8 @@ func (d *deletion) nextPage(ctx context.Context, pager *chunk.KeyPager) (page []
 
 // recordOrSelf returns the key of a timer's record, and any other key as it is.
 func (d *deletion) recordOrSelf(key string) string {
-	if slot, isTimer := d.Keys.Timer.Slot(key); isTimer && slot.ID() != "" {
-		return d.Keys.Task.Key(slot.ID())
+	if indexEntry, isTimer := d.Keys.Timer.IndexEntry(key); isTimer && indexEntry.ID() != "" {
+		return d.Keys.Task.Key(indexEntry.ID())
 	}
 	return key
 }

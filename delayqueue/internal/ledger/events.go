@@ -57,8 +57,8 @@ func (l *Ledger) changes(entries []backend.Entry) (written, leftDead map[version
 	for _, entry := range entries {
 		if id, ok := l.Keys.Task.Name(entry.Key); ok {
 			written[version{id, entry.Modified}] = true
-		} else if slot, ok := l.Keys.Dead.Slot(entry.Key); ok && !entry.Exists() {
-			leftDead[version{slot.ID(), entry.Modified}] = true
+		} else if indexEntry, ok := l.Keys.Dead.IndexEntry(entry.Key); ok && !entry.Exists() {
+			leftDead[version{indexEntry.ID(), entry.Modified}] = true
 		}
 	}
 	return written, leftDead
@@ -85,10 +85,10 @@ func (l *Ledger) Events(entries []backend.Entry) []Event {
 			claimed := state.Load(id, backend.Entry{}, entry)
 			claimed.Due = claimed.Claim.Due
 			event.Type, event.At, event.Task = layout.Started, claimed.Claim.Started, withRecord(claimed, latest[id])
-		} else if slot, ok := l.Keys.Timer.Slot(entry.Key); ok && !entry.Exists() && !written[version{slot.ID(), entry.Modified}] {
+		} else if indexEntry, ok := l.Keys.Timer.IndexEntry(entry.Key); ok && !entry.Exists() && !written[version{indexEntry.ID(), entry.Modified}] {
 			// A timer that goes as its record changes was cancelled or moved.
-			fired := state.Task{ID: slot.ID(), Record: layout.Record{Due: slot.Time()}}
-			event.Type, event.At, event.Task = layout.Fired, slot.Time(), withRecord(fired, latest[fired.ID])
+			fired := state.Task{ID: indexEntry.ID(), Record: layout.Record{Due: indexEntry.Time()}}
+			event.Type, event.At, event.Task = layout.Fired, indexEntry.Time(), withRecord(fired, latest[fired.ID])
 		}
 		if event.Type != "" && event.Task.ID != "" {
 			events = append(events, event)

@@ -40,7 +40,7 @@ func (l *Ledger) dueHeads(ctx context.Context, lanes backend.Range, by layout.Ti
 				continue
 			}
 			lanes.Start = l.Keys.Lane.At(layout.LaneEnd(head.Group, head.Priority))
-			if head.Slot.Time() <= by {
+			if head.IndexEntry.Time() <= by {
 				heads = append(heads, head)
 			}
 		}

@@ -244,7 +244,7 @@ func (l *Ledger) withTimers(ctx context.Context, snapshots []Snapshot, revision 
 	for i, t := range snapshots {
 		if t.Waiting() {
 			waiting = append(waiting, &snapshots[i])
-			refs = append(refs, backend.Ref{Key: l.Keys.Timer.At(t.Slot()), Revision: revision})
+			refs = append(refs, backend.Ref{Key: l.Keys.Timer.At(t.IndexEntry()), Revision: revision})
 		}
 	}
 	if len(refs) == 0 {

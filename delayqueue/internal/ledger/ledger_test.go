@@ -115,7 +115,7 @@ func (f *fixture) apply(id string, transition state.Transition) state.Task {
 func (f *fixture) put(id string) *state.Task { return new(f.apply(id, enqueue(id, state.Replace))) }
 
 func (f *fixture) claim(id string) *state.Task {
-	task, claimed, err := f.claimSlot(f.other, f.read(id).Slot())
+	task, claimed, err := f.claimIndexEntry(f.other, f.read(id).IndexEntry())
 	if !claimed {
 		f.Errorf("%q was not claimed: %v", id, err)
 	}
@@ -125,8 +125,8 @@ func (f *fixture) claim(id string) *state.Task {
 func (f *fixture) run(id string) { f.apply(id, state.End(f.claim(id).Token, success)) }
 
 func (f *fixture) fire(id string) {
-	slot := f.read(id).Slot()
-	f.check(f.other.Fire(f.Context(), slot, slot))
+	indexEntry := f.read(id).IndexEntry()
+	f.check(f.other.Fire(f.Context(), indexEntry, indexEntry))
 }
 
 func (f *fixture) revision() int64 {
@@ -165,9 +165,9 @@ func TestClaim(t *testing.T) {
 		"draining":     {func(f *fixture) { f.announce("c", true) }, false},
 	} {
 		inBubble(t, name, func(f *fixture) {
-			slot := f.put("x").Slot()
+			indexEntry := f.put("x").IndexEntry()
 			row.before(f)
-			task, claimed, err := f.claimSlot(f.ledger, slot)
+			task, claimed, err := f.claimIndexEntry(f.ledger, indexEntry)
 			if err != nil || claimed != row.want || claimed && (task.Token != f.read("x").Token || string(task.Payload) != "x") {
 				f.Errorf("Claim = %+v, %t, %v, want %t", task, claimed, err, row.want)
 			}
@@ -197,7 +197,7 @@ func TestEnd(t *testing.T) {
 		f.put("x")
 		_, err := f.store.Commit(f.Context(), backend.Change{Writes: []backend.Write{backend.Delete(f.ledger.Keys.Task.Key("x"))}})
 		f.check(err)
-		task, _, err := f.claimSlot(f.ledger, layout.NewSlot(layout.TimeOf(time.Now()).Add(time.Minute), "x"))
+		task, _, err := f.claimIndexEntry(f.ledger, layout.NewIndexEntry(layout.TimeOf(time.Now()).Add(time.Minute), "x"))
 		if err != nil || !f.read("x").Running() {
 			f.Fatalf("the stray index entry was not claimed: %v", err)
 		}
@@ -214,7 +214,7 @@ func (f *fixture) wantSmallGets(most int) {
 	}
 }
 
-func (f *fixture) claimSlot(l *ledger.Ledger, slot layout.Slot) (state.Task, bool, error) {
-	candidate := group.Candidate{Entry: layout.Entry{Slot: slot, Revision: f.read(slot.ID()).Revision}}
+func (f *fixture) claimIndexEntry(l *ledger.Ledger, indexEntry layout.IndexEntry) (state.Task, bool, error) {
+	candidate := group.Candidate{Entry: layout.Entry{IndexEntry: indexEntry, Revision: f.read(indexEntry.ID()).Revision}}
 	return l.Claim(f.Context(), candidate, ledger.Member{ID: "c", Revision: f.joined}, 0)
 }

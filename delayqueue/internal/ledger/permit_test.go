@@ -16,7 +16,7 @@ import (
 // claimWithPermit enqueues the task "a", and claims it with the first permit of the group "g".
 func (f *fixture) claimWithPermit() *state.Task {
 	task := f.put("a")
-	candidate := group.Candidate{Entry: layout.Entry{Slot: task.Slot(), Revision: task.Revision, Group: "g"}, Permit: 1}
+	candidate := group.Candidate{Entry: layout.Entry{IndexEntry: task.IndexEntry(), Revision: task.Revision, Group: "g"}, Permit: 1}
 	claimed, _, err := f.other.Claim(f.Context(), candidate, ledger.Member{ID: "c", Revision: f.joined}, 0)
 	f.check(err)
 	return &claimed

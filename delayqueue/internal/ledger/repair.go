@@ -46,7 +46,7 @@ func (l *Ledger) RepairDue(ctx context.Context, due []backend.Entry) error {
 func (l *Ledger) repairEntries(ctx context.Context, entries []layout.Entry) error {
 	var refs []backend.Ref
 	for _, e := range entries {
-		refs = append(refs, backend.Ref{Key: l.Keys.Due.At(e.Slot)}, backend.Ref{Key: l.Keys.Lane.At(e.Place())})
+		refs = append(refs, backend.Ref{Key: l.Keys.Due.At(e.IndexEntry)}, backend.Ref{Key: l.Keys.Lane.At(e.Place())})
 	}
 	return l.repairPairs(ctx, refs, l.repairLane)
 }
@@ -76,7 +76,7 @@ func (l *Ledger) repairLane(ctx context.Context, due, lane backend.Entry) (err e
 	case due.Modified == lane.Modified:
 	case entry.HasLane() && l.Keys.Lane.At(entry.Place()) == lane.Key:
 		var t state.Task
-		if t, err = l.Current(ctx, entry.Slot.ID()); err == nil && t.Waiting() && t.Slot() == entry.Slot {
+		if t, err = l.Current(ctx, entry.IndexEntry.ID()); err == nil && t.Waiting() && t.IndexEntry() == entry.IndexEntry {
 			_, err = l.batcher.Commit(ctx, state.PutBackInLine(&l.Keys, t))
 		}
 	case lane.Exists():
@@ -97,7 +97,7 @@ func (l *Ledger) RepairHolds(ctx context.Context, holds []backend.Entry) error {
 		hold := layout.DecodeUsage[layout.Hold](entry.Value)
 		partner := l.Keys.Run.Key(hold.ID)
 		if hold.Due != 0 {
-			partner = l.Keys.Due.At(layout.NewSlot(hold.Due, hold.ID))
+			partner = l.Keys.Due.At(layout.NewIndexEntry(hold.Due, hold.ID))
 		}
 		refs = append(refs, backend.Ref{Key: entry.Key}, backend.Ref{Key: partner})
 	}

@@ -25,8 +25,8 @@ const (
 type Selection struct {
 	Folder layout.Folder
 	Range  backend.Range
-	// Slots says that the names are slots rather than IDs.
-	Slots bool
+	// IndexEntries says that the names are index entries rather than IDs.
+	IndexEntries bool
 	// IDPrefix skips the other tasks without reading them.
 	IDPrefix string
 	// FiredOnly, on the Due index, lets the scan end once every task that is
@@ -111,7 +111,7 @@ func (s *scan) hasReadEnough() bool {
 // anyFiredLeft reports whether the rest of the Due index has a task with no timer.
 func (s *scan) anyFiredLeft(ctx context.Context) (bool, error) {
 	keys := s.ledger.Keys
-	from, _ := keys.Due.Slot(s.pager.Rest.Start)
+	from, _ := keys.Due.IndexEntry(s.pager.Rest.Start)
 	due, timers := keys.Due.Range(), keys.Timer.Range()
 	due.Start, timers.Start = s.pager.Rest.Start, keys.Timer.At(from)
 	counts, err := s.ledger.Store.Count(ctx, due, timers)
@@ -144,8 +144,8 @@ func (s *scan) rows(page []backend.Entry) []Row {
 	for i, entry := range page {
 		row := Row{More: s.pager.More() || i < len(page)-1}
 		row.Name, _ = s.Folder.Name(entry.Key)
-		if row.ID = row.Name; s.Slots {
-			row.ID = layout.Slot(row.Name).ID()
+		if row.ID = row.Name; s.IndexEntries {
+			row.ID = layout.IndexEntry(row.Name).ID()
 		}
 		if strings.HasPrefix(row.ID, s.IDPrefix) {
 			rows = append(rows, row)
@@ -173,7 +173,7 @@ func (s *scan) yieldRows(ctx context.Context, rows []Row) error {
 		s.pager.Saw(row.StoredBytes)
 		s.tasks++
 		s.bytes += row.StoredBytes
-		moved := s.Slots && row.Damage == nil && row.Slot() != layout.Slot(row.Name)
+		moved := s.IndexEntries && row.Damage == nil && row.IndexEntry() != layout.IndexEntry(row.Name)
 		if row.Exists() && !moved && !s.yield(row, nil) {
 			return errStopped
 		}

@@ -17,7 +17,7 @@ import (
 func (f *fixture) plantDue(n int) {
 	changes := make([]backend.Change, n)
 	for i := range changes {
-		changes[i].Writes = []backend.Write{backend.Put(f.ledger.Keys.Due.At(layout.NewSlot(1, fmt.Sprintf("%05d", i))), nil, 0)}
+		changes[i].Writes = []backend.Write{backend.Put(f.ledger.Keys.Due.At(layout.NewIndexEntry(1, fmt.Sprintf("%05d", i))), nil, 0)}
 	}
 	for some := range slices.Chunk(changes, backend.MaxChanges) {
 		_, err := f.store.Commit(f.Context(), some...)

@@ -12,7 +12,7 @@ import (
 )
 
 func (f *fixture) dueIndex() ledger.Selection {
-	return ledger.Selection{Folder: f.ledger.Keys.Due.Folder, Range: f.ledger.Keys.Due.Range(), Slots: true}
+	return ledger.Selection{Folder: f.ledger.Keys.Due.Folder, Range: f.ledger.Keys.Due.Range(), IndexEntries: true}
 }
 
 // scan returns the IDs found, with a star on those that have fired.

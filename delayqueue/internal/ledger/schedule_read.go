@@ -108,8 +108,8 @@ func (l *Ledger) OldestOverdueTick(ctx context.Context, now layout.Time) (time.T
 		}
 		var names []string
 		for _, entry := range page.Entries {
-			slot, _ := index.Slot(entry.Key)
-			names = append(names, slot.ID())
+			indexEntry, _ := index.IndexEntry(entry.Key)
+			names = append(names, indexEntry.ID())
 		}
 		for s, err := range l.namedSchedules(ctx, new(chunk.Sizer), names) {
 			if err != nil {

@@ -93,7 +93,7 @@ func (l *Ledger) ShiftedBy(ctx context.Context, call string) (by time.Duration, 
 	if err != nil || len(page.Entries) == 0 {
 		return 0, false, err
 	}
-	after, _ := marks.Slot(page.Entries[0].Key)
+	after, _ := marks.IndexEntry(page.Entries[0].Key)
 	before, damage := layout.DecodeMark(page.Entries[0].Value)
 	return after.Time().Sub(before.Due), damage == nil, nil
 }
@@ -127,8 +127,8 @@ func (l *Ledger) Marked(ctx context.Context, call string) iter.Seq2[state.Marked
 			}
 			ids := make([]string, len(page.Entries))
 			for i, entry := range page.Entries {
-				slot, _ := marks.Slot(entry.Key)
-				ids[i], rest.Start = slot.ID(), backend.Successor(entry.Key)
+				indexEntry, _ := marks.IndexEntry(entry.Key)
+				ids[i], rest.Start = indexEntry.ID(), backend.Successor(entry.Key)
 			}
 			for t, err := range l.ReadEach(ctx, ids) {
 				if !yield(state.Marked{Task: t, Call: call, Entry: page.Entries[0]}, err) || err != nil {

@@ -164,7 +164,7 @@ func TestUpdate(t *testing.T) {
 		for range 2 {
 			task, err := f.update(state.Task{}, enqueue("mine", state.RefuseAny))
 			f.check(err)
-			f.revokeLeaseOf(f.ledger.Keys.Timer.At(task.Slot()))
+			f.revokeLeaseOf(f.ledger.Keys.Timer.At(task.IndexEntry()))
 			_, err = f.update(task, state.Cancel)
 			f.check(err)
 			f.revokeLeaseOf(f.ledger.Keys.Task.Key("x"))

@@ -63,7 +63,7 @@ func (l *Ledger) UsageBetween(ctx context.Context, first, last string) (map[stri
 // Check reads what a member's claim of a candidate would be guarded on. It fails with [ErrNotMember].
 // If the candidate came from a key that is left over in a lane, it removes that.
 func (l *Ledger) Check(ctx context.Context, candidate group.Candidate, by Member) (group.CheckResult, error) {
-	refs := []backend.Ref{{Key: l.Keys.Consumer.Key(by.ID)}, {Key: l.Keys.Due.At(candidate.Slot)}}
+	refs := []backend.Ref{{Key: l.Keys.Consumer.Key(by.ID)}, {Key: l.Keys.Due.At(candidate.IndexEntry)}}
 	if candidate.HasLane() {
 		refs = append(refs, backend.Ref{Key: l.Keys.Lane.At(candidate.Place())}, backend.Ref{Key: l.Keys.Rules})
 	}

@@ -66,21 +66,21 @@ func (s Schedule) key(keys *layout.Keys) string {
 
 // TickKey returns the schedule's key among the ticks, if it has one.
 func (s Schedule) TickKey(keys *layout.Keys) string {
-	switch slot := s.slot(); {
-	case slot == "":
+	switch indexEntry := s.indexEntry(); {
+	case indexEntry == "":
 		return ""
 	case s.Extended:
-		return keys.ExtendedTick.At(slot)
+		return keys.ExtendedTick.At(indexEntry)
 	default:
-		return keys.Tick.At(slot)
+		return keys.Tick.At(indexEntry)
 	}
 }
 
-func (s Schedule) slot() layout.Slot {
+func (s Schedule) indexEntry() layout.IndexEntry {
 	if s.Paused || s.Next == 0 {
 		return ""
 	}
-	return layout.NewSlot(s.Next, s.Name)
+	return layout.NewIndexEntry(s.Next, s.Name)
 }
 
 // Request returns what a step that runs a tick asks to enqueue, in a queue with some stored defaults.

@@ -39,7 +39,7 @@ func (s Schedule) Ended(now layout.Time) bool {
 
 // NextTicks returns up to n ticks from Next on. A paused schedule has none.
 func (s Schedule) NextTicks(n int) (ticks []time.Time) {
-	for tick := s.slot().Time(); tick != 0 && len(ticks) < n; tick = s.after(tick) {
+	for tick := s.indexEntry().Time(); tick != 0 && len(ticks) < n; tick = s.after(tick) {
 		ticks = append(ticks, tick.Std())
 	}
 	return ticks

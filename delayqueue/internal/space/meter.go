@@ -122,8 +122,8 @@ func (m *Meter) attemptSize(ctx context.Context) (int64, error) {
 	}
 	refs := make([]backend.Ref, len(page.Entries))
 	for i, entry := range page.Entries {
-		slot, _ := m.Keys.Due.Slot(entry.Key)
-		refs[i].Key = m.Keys.Task.Key(slot.ID())
+		indexEntry, _ := m.Keys.Due.IndexEntry(entry.Key)
+		refs[i].Key = m.Keys.Task.Key(indexEntry.ID())
 	}
 	records, _, err := m.Store.Get(ctx, refs...)
 	if err != nil {

@@ -19,14 +19,14 @@ func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease)
 		record.Lease = lease
 	case layout.Cancelled:
 		record.Lease = lease
-		writes = append(writes, backend.Put(keys.Cancelled.At(slotOf(t.ID, next)), nil, lease))
+		writes = append(writes, backend.Put(keys.Cancelled.At(indexEntryOf(t.ID, next)), nil, lease))
 		if t.Running() {
 			writes = append(writes, backend.Put(keys.Aborts(t.Claim.Consumer).Key(t.ID), nil, lease))
 		}
 	case layout.Dead:
-		writes = append(writes, backend.Put(keys.Dead.At(slotOf(t.ID, next)), nil, 0))
+		writes = append(writes, backend.Put(keys.Dead.At(indexEntryOf(t.ID, next)), nil, 0))
 	default:
-		writes = append(putInLine(keys, t.ID, next), backend.Put(keys.Timer.At(slotOf(t.ID, next)), nil, lease))
+		writes = append(putInLine(keys, t.ID, next), backend.Put(keys.Timer.At(indexEntryOf(t.ID, next)), nil, lease))
 	}
 	for _, old := range t.entries(keys) {
 		if !slices.ContainsFunc(writes, func(w backend.Write) bool { return w.Key == old }) {
@@ -51,7 +51,7 @@ func Write(keys *layout.Keys, t *Task, next *layout.Record, lease backend.Lease)
 // one revision, so a claim can be guarded on the revision of any of them.
 func putInLine(keys *layout.Keys, id string, r *layout.Record) []backend.Write {
 	entry := r.Entry(id)
-	writes := []backend.Write{backend.Put(keys.Due.At(entry.Slot), entry.Encode(), 0)}
+	writes := []backend.Write{backend.Put(keys.Due.At(entry.IndexEntry), entry.Encode(), 0)}
 	if entry.HasLane() {
 		writes = append(writes, keys.Lane.Put(entry))
 	}
@@ -102,15 +102,15 @@ func (t *Task) indexKeys(keys *layout.Keys) []string {
 		return []string{keys.Run.Key(t.ID)}
 	case t.Waiting():
 		entry := t.Entry(t.ID)
-		inLine := []string{keys.Due.At(entry.Slot), keys.Timer.At(entry.Slot)}
+		inLine := []string{keys.Due.At(entry.IndexEntry), keys.Timer.At(entry.IndexEntry)}
 		if entry.HasLane() {
 			inLine = append(inLine, keys.Lane.At(entry.Place()))
 		}
 		return inLine
 	case t.Event == layout.Dead:
-		return []string{keys.Dead.At(t.Slot())}
+		return []string{keys.Dead.At(t.IndexEntry())}
 	case t.Event == layout.Cancelled:
-		return []string{keys.Cancelled.At(t.Slot())}
+		return []string{keys.Cancelled.At(t.IndexEntry())}
 	default:
 		return nil
 	}
@@ -121,23 +121,23 @@ func (t *Task) indexKeys(keys *layout.Keys) []string {
 //
 // It reads the record if it is applied, and the pause if it is not.
 func Claim(keys *layout.Keys, candidate group.Candidate, claim layout.Claim, joined int64, leases Leases) backend.Change {
-	slot := candidate.Slot
+	indexEntry := candidate.IndexEntry
 	change := backend.Change{
 		Guards: []backend.Guard{
 			// Not after this consumer's lease has ended or it has begun to drain.
 			backend.Unchanged(keys.Consumer.Key(claim.Consumer), joined),
 			// Not after a cancel, a move or another claim, nor after a replace that changes the group.
-			backend.Unchanged(keys.Due.At(slot), candidate.Revision),
+			backend.Unchanged(keys.Due.At(indexEntry), candidate.Revision),
 			// Not after a pause has returned.
 			backend.Absent(keys.Paused),
 		},
 		Writes: append([]backend.Write{
 			// First, so that watchers see the task become due before it starts. The timer may be gone
 			// already.
-			backend.Delete(keys.Timer.At(slot)),
-			backend.Delete(keys.Due.At(slot)),
-		}, claimWrites(keys, slot.ID(), claim)...),
-		Read:          []string{keys.Task.Key(slot.ID())},
+			backend.Delete(keys.Timer.At(indexEntry)),
+			backend.Delete(keys.Due.At(indexEntry)),
+		}, claimWrites(keys, indexEntry.ID(), claim)...),
+		Read:          []string{keys.Task.Key(indexEntry.ID())},
 		ReadIfRefused: []string{keys.Paused},
 	}
 	if candidate.HasLane() {

@@ -38,7 +38,7 @@ func TestGuardsAndWrites(t *testing.T) {
 	write := func(task state.Task, event layout.Event, until layout.Time) backend.Change {
 		return state.Write(&keys, &task, &layout.Record{Event: event, At: 70, Due: until}, 1)
 	}
-	claim := state.Claim(&keys, group.Candidate{Entry: layout.Entry{Slot: waiting.Slot(), Revision: 5}}, layout.Claim{Consumer: "c"}, 3, state.Leases{})
+	claim := state.Claim(&keys, group.Candidate{Entry: layout.Entry{IndexEntry: waiting.IndexEntry(), Revision: 5}}, layout.Claim{Consumer: "c"}, 3, state.Leases{})
 	for _, row := range []struct {
 		change backend.Change
 		want   string

@@ -28,10 +28,10 @@ func takeLimits(change *backend.Change, keys *layout.Keys, candidate group.Candi
 	// Not after a rule has changed, a closer one was added, or a group was paused.
 	change.Guards = append(change.Guards, backend.Unchanged(keys.Rules, candidate.RulesRevision))
 	if candidate.Permit != 0 {
-		take(keys.Permit.Of(candidate.Group, candidate.Permit), 0, permitOf(candidate.Slot.ID(), claim), leases.Permit)
+		take(keys.Permit.Of(candidate.Group, candidate.Permit), 0, permitOf(candidate.IndexEntry.ID(), claim), leases.Permit)
 	}
 	if candidate.Rule.Ordered {
-		take(keys.Hold.Of(candidate.Group), candidate.HoldRevision, layout.Hold{ID: candidate.Slot.ID()}.Encode(), 0)
+		take(keys.Hold.Of(candidate.Group), candidate.HoldRevision, layout.Hold{ID: candidate.IndexEntry.ID()}.Encode(), 0)
 	}
 	if candidate.NewRate.Next != 0 {
 		take(keys.Rate.Of(candidate.Group), candidate.RateRevision, candidate.NewRate.Encode(), leases.Rate)

@@ -85,13 +85,13 @@ func Extend(keys *layout.Keys, t Task, extension Extension, permitRevision int64
 }
 
 func (t *Task) deadlineKey(keys *layout.Keys) string {
-	return keys.Deadline.At(layout.NewSlot(t.Claim.Deadline, t.ID))
+	return keys.Deadline.At(layout.NewIndexEntry(t.Claim.Deadline, t.ID))
 }
 
 func claimWrites(keys *layout.Keys, id string, claim layout.Claim) []backend.Write {
 	writes := []backend.Write{backend.Put(keys.Run.Key(id), claim.Encode(), 0)}
 	if claim.Deadline != 0 {
-		writes = append(writes, backend.Put(keys.Deadline.At(layout.NewSlot(claim.Deadline, id)), nil, 0))
+		writes = append(writes, backend.Put(keys.Deadline.At(layout.NewIndexEntry(claim.Deadline, id)), nil, 0))
 	}
 	return writes
 }

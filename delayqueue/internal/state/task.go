@@ -67,13 +67,13 @@ func (t *Task) Memory() int {
 	return size
 }
 
-// Slot returns the task's place in the index that holds it: by due time until
+// IndexEntry returns the task's place in the index that holds it: by due time until
 // it finishes, and then by the time that it finished.
-func (t *Task) Slot() layout.Slot { return slotOf(t.ID, &t.Record) }
+func (t *Task) IndexEntry() layout.IndexEntry { return indexEntryOf(t.ID, &t.Record) }
 
-func slotOf(id string, r *layout.Record) layout.Slot {
+func indexEntryOf(id string, r *layout.Record) layout.IndexEntry {
 	if r.Finished() {
-		return layout.NewSlot(r.At, id)
+		return layout.NewIndexEntry(r.At, id)
 	}
-	return layout.NewSlot(r.Due, id)
+	return layout.NewIndexEntry(r.Due, id)
 }

@@ -116,7 +116,7 @@ func (m *Marked) AddLater(keys *layout.Keys, later string) (backend.Change, erro
 		return CancelAgain(keys, &m.Task, m.Entry.Lease), nil
 	}
 	first.Later = append(first.Later, later)
-	own := keys.Marks(later).At(layout.NewSlot(m.Due, m.ID))
+	own := keys.Marks(later).At(layout.NewIndexEntry(m.Due, m.ID))
 	return m.rewrite(keys, first, backend.Put(own, layout.Mark{Due: m.Due}.Encode(), m.Entry.Lease)), nil
 }
 
@@ -131,7 +131,7 @@ func (m *Marked) RemoveLater(keys *layout.Keys, later string) (backend.Change, e
 		return backend.Change{}, ErrChanged
 	}
 	first.Later = slices.Delete(first.Later, i, i+1)
-	return m.rewrite(keys, first, backend.Delete(keys.Marks(later).At(layout.NewSlot(m.Due, m.ID)))), nil
+	return m.rewrite(keys, first, backend.Delete(keys.Marks(later).At(layout.NewIndexEntry(m.Due, m.ID)))), nil
 }
 
 func (m *Marked) rewrite(keys *layout.Keys, next layout.Mark, with backend.Write) backend.Change {

@@ -135,7 +135,7 @@ func TestWheelLetsGoOfLeases(t *testing.T) {
 		}
 		time.Sleep(2 * time.Hour)
 		if mustLease(t, w, time.Now(), 1); len(w.buckets) != 1 {
-			t.Errorf("the wheel has %d slots, want only the one that has not ended", len(w.buckets))
+			t.Errorf("the wheel has %d buckets, want only the one that has not ended", len(w.buckets))
 		}
 	})
 }

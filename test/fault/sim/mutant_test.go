@@ -26,7 +26,7 @@ var safeguards = map[string]struct {
 	edits  []edit
 }{
 	"the claim's guard": {history.CancelIsFinal, []edit{
-		{"delayqueue/internal/state/change.go", "backend.Unchanged(keys.Due.At(slot), candidate.Revision),", ""},
+		{"delayqueue/internal/state/change.go", "backend.Unchanged(keys.Due.At(indexEntry), candidate.Revision),", ""},
 	}},
 	"the sweep": {history.NoneLost, []edit{
 		{"delayqueue/internal/consumer/index/index.go", "page, err := x.ledger.Store.List(ctx, query)", "_ = query; page, err := backend.Page{}, ctx.Err()"},

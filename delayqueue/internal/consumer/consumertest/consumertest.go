@@ -65,19 +65,19 @@ func (q *Queue) Join(l *ledger.Ledger, host string) *membership.Membership {
 	return m
 }
 
-// Enqueue stores a task that is due after a delay, and returns its slot.
-func (q *Queue) Enqueue(id string, delay time.Duration) layout.Slot {
+// Enqueue stores a task that is due after a delay, and returns its index entry.
+func (q *Queue) Enqueue(id string, delay time.Duration) layout.IndexEntry {
 	q.Helper()
 	r := layout.Record{ScheduledFor: q.Ledger.Now().Add(delay), MaxAttempts: 5, Timeout: time.Hour}
 	t, err := q.Ledger.Add(q.Context(), id, false, r, state.Enqueue(r, state.Replace))
 	q.Check(err)
-	return t.Slot()
+	return t.IndexEntry()
 }
 
-// Claim starts the task in a slot for a member, behind the back of any worker.
-func (q *Queue) Claim(slot layout.Slot, by ledger.Member, visibility time.Duration) state.Task {
+// Claim starts the task in an index entry for a member, behind the back of any worker.
+func (q *Queue) Claim(indexEntry layout.IndexEntry, by ledger.Member, visibility time.Duration) state.Task {
 	q.Helper()
-	t, _, err := q.Ledger.Claim(q.Context(), group.Candidate{Entry: layout.Entry{Slot: slot}}, by, visibility)
+	t, _, err := q.Ledger.Claim(q.Context(), group.Candidate{Entry: layout.Entry{IndexEntry: indexEntry}}, by, visibility)
 	q.Check(err)
 	return t
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/loop"
 )
 
-// Index hands out the slots of one index as they become due. One goroutine at a time may call Take, and any
+// Index hands out the index entries of one index as they become due. One goroutine at a time may call Take, and any
 // may call the other methods.
 type Index struct {
 	ledger *ledger.Ledger
@@ -67,12 +67,12 @@ func (x *Index) changed(entry backend.Entry) {
 	if x.use != nil && !x.use.used.Swap(true) {
 		x.wake()
 	}
-	slot, _ := x.keys.Slot(entry.Key)
+	indexEntry, _ := x.keys.IndexEntry(entry.Key)
 	x.update(func() bool {
 		if entry.Exists() {
-			return x.picker.Add(layout.Entry{Slot: slot})
+			return x.picker.Add(layout.Entry{IndexEntry: indexEntry})
 		}
-		return x.picker.Remove(slot)
+		return x.picker.Remove(indexEntry)
 	})
 }
 
@@ -87,9 +87,9 @@ func (x *Index) Reload() {
 	})
 }
 
-// Take returns up to limit slots that have been due for at least delay. If there are none, it
-// returns how long to wait. Call Finish for each slot.
-func (x *Index) Take(ctx context.Context, limit int, delay time.Duration) (due []layout.Slot, wait time.Duration, err error) {
+// Take returns up to limit index entries that have been due for at least delay. If there are none, it
+// returns how long to wait. Call Finish for each index entry.
+func (x *Index) Take(ctx context.Context, limit int, delay time.Duration) (due []layout.IndexEntry, wait time.Duration, err error) {
 	x.AwaitWatch(ctx)
 	if used, err := x.isUsed(ctx); !used {
 		return nil, loop.UntilWoken, err
@@ -100,7 +100,7 @@ func (x *Index) Take(ctx context.Context, limit int, delay time.Duration) (due [
 		x.mu.Unlock()
 		if step.Read == nil {
 			for _, entry := range step.Due {
-				due = append(due, entry.Slot)
+				due = append(due, entry.IndexEntry)
 			}
 			return due, step.Wait, nil
 		}
@@ -130,17 +130,17 @@ func entriesOf(keys layout.Index, page backend.Page) []layout.Entry {
 	return entries
 }
 
-// Finish says that the work on some slots is over.
-func (x *Index) Finish(slots ...layout.Slot) {
+// Finish says that the work on some index entries is over.
+func (x *Index) Finish(indexEntries ...layout.IndexEntry) {
 	x.update(func() (wake bool) {
-		for _, slot := range slots {
-			wake = x.picker.Finish(slot) || wake
+		for _, indexEntry := range indexEntries {
+			wake = x.picker.Finish(indexEntry) || wake
 		}
 		return wake
 	})
 }
 
-// Add makes Take return a slot again, after its work was finished.
-func (x *Index) Add(slot layout.Slot) {
-	x.update(func() bool { return x.picker.Add(layout.Entry{Slot: slot}) })
+// Add makes Take return an index entry again, after its work was finished.
+func (x *Index) Add(indexEntry layout.IndexEntry) {
+	x.update(func() bool { return x.picker.Add(layout.Entry{IndexEntry: indexEntry}) })
 }

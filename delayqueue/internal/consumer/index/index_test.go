@@ -23,14 +23,14 @@ func followTasks(q *consumertest.Queue) *index.Tasks {
 	return tasks
 }
 
-func wantDue(q *consumertest.Queue, tasks *index.Tasks, want ...layout.Slot) []*picker.Pick {
+func wantDue(q *consumertest.Queue, tasks *index.Tasks, want ...layout.IndexEntry) []*picker.Pick {
 	q.Helper()
 	synctest.Wait()
 	picks, _, err := tasks.Take(q.Context(), 10, 0)
 	q.Check(err)
-	var due []layout.Slot
+	var due []layout.IndexEntry
 	for _, pick := range picks {
-		due = append(due, pick.Slot)
+		due = append(due, pick.IndexEntry)
 	}
 	consumertest.Equal(q, "what is due", fmt.Sprint(due), fmt.Sprint(want))
 	return picks
@@ -55,10 +55,10 @@ func TestNothingIsHandedOutDuringAPause(t *testing.T) {
 		tasks := followTasks(q)
 		wantDue(q, tasks)
 		q.Check(q.Ledger.SetPaused(q.Context(), true))
-		slot := q.Enqueue("a", 0)
+		indexEntry := q.Enqueue("a", 0)
 		wantDue(q, tasks)
 		q.Check(q.Ledger.SetPaused(q.Context(), false))
-		wantDue(q, tasks, slot)
+		wantDue(q, tasks, indexEntry)
 	})
 }
 
@@ -66,14 +66,14 @@ func TestAnOfferCountsOnlyIfItIsNewsToTheIndex(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		tasks := followTasks(q)
 		wantDue(q, tasks)
-		slot := q.Enqueue("a", 0)
-		q.Write(backend.Delete(q.Keys.Due.At(slot)))
+		indexEntry := q.Enqueue("a", 0)
+		q.Write(backend.Delete(q.Keys.Due.At(indexEntry)))
 		deleted, err := q.Ledger.Revision(q.Context())
 		q.Check(err)
 		wantDue(q, tasks)
-		tasks.Offer(slot, deleted)
+		tasks.Offer(indexEntry, deleted)
 		wantDue(q, tasks)
-		tasks.Offer(slot, deleted+1)
-		wantDue(q, tasks, slot)
+		tasks.Offer(indexEntry, deleted+1)
+		wantDue(q, tasks, indexEntry)
 	})
 }

@@ -29,11 +29,11 @@ func (t *Tasks) reload() {
 
 func (t *Tasks) changedLocked(stored backend.Entry) (wake bool) {
 	keys := &t.ledger.Keys
-	if slot, ok := keys.Due.Slot(stored.Key); ok {
+	if indexEntry, ok := keys.Due.IndexEntry(stored.Key); ok {
 		if t.revision = stored.Modified; stored.Exists() {
 			return t.picker.Put(keys.Due.Entry(stored), t.nowLocked())
 		}
-		return t.picker.Deleted(slot)
+		return t.picker.Deleted(indexEntry)
 	}
 	if _, ok := keys.Lane.Name(stored.Key); ok {
 		if stored.Exists() { // its key in Due has said the same
@@ -56,7 +56,7 @@ func (t *Tasks) FollowDeliveries(f *feed.Feed) {
 		entry := deadlines.Entry(stored)
 		if stored.Exists() {
 			lastPut = entry
-		} else if id := entry.Slot.ID(); lastPut.Revision != entry.Revision || lastPut.Slot.ID() != id {
+		} else if id := entry.IndexEntry.ID(); lastPut.Revision != entry.Revision || lastPut.IndexEntry.ID() != id {
 			t.Stopped(id)
 		}
 	}})

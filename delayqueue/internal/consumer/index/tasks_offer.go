@@ -16,33 +16,33 @@ const (
 	offerPause = time.Second
 )
 
-// offers are the slots whose timers have been deleted, in a queue that uses lanes. They must be read to
+// offers are the index entries whose timers have been deleted, in a queue that uses lanes. They must be read to
 // learn their groups. Usually the watch has brought them all, so only a sample is.
 type offers struct {
-	// first and last bound the slots that have not been read. They are empty if there are none.
-	first, last layout.Slot
+	// first and last bound the index entries that have not been read. They are empty if there are none.
+	first, last layout.IndexEntry
 	wake        func()
 	// next is when the next read may begin. Only readOffers uses it.
 	next time.Time
 }
 
-func (o *offers) add(first, last layout.Slot) {
+func (o *offers) add(first, last layout.IndexEntry) {
 	if o.first == "" {
 		o.wake()
 	}
 	o.first, o.last = min(cmp.Or(o.first, first), first), max(o.last, last)
 }
 
-// Offer says that a slot may have been in Due at a revision, and asks for a look at once.
-// If the feed has come that far, the index knows already whether the slot is there.
-func (t *Tasks) Offer(slot layout.Slot, revision int64) {
+// Offer says that an index entry may have been in Due at a revision, and asks for a look at once.
+// If the feed has come that far, the index knows already whether the index entry is there.
+func (t *Tasks) Offer(indexEntry layout.IndexEntry, revision int64) {
 	t.update(func() bool {
 		switch {
 		case revision <= t.revision:
 		case t.picker.UsesLanes():
-			t.offers.add(slot, slot)
+			t.offers.add(indexEntry, indexEntry)
 		default:
-			t.picker.Offer(slot)
+			t.picker.Offer(indexEntry)
 		}
 		return true
 	})
@@ -73,7 +73,7 @@ func (t *Tasks) readOffers(ctx context.Context) (time.Duration, error) {
 		if !missed {
 			t.offers.next = time.Now().Add(offerPause)
 		} else if page.More {
-			t.offers.add(entries[len(entries)-1].Slot.Next(), last)
+			t.offers.add(entries[len(entries)-1].IndexEntry.Next(), last)
 		}
 		return missed
 	})

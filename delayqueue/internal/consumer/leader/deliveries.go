@@ -20,8 +20,8 @@ func (l *leader) expireDeliveries() {
 	expire := l.duties.Add("cannot look for deadlines", func(ctx context.Context) (time.Duration, error) {
 		due, wait, err := deadlines.Take(ctx, ledger.MaxRead, 0)
 		var writes sync.WaitGroup
-		for _, slot := range due {
-			writes.Go(func() { l.expire(ctx, slot.ID()) })
+		for _, indexEntry := range due {
+			writes.Go(func() { l.expire(ctx, indexEntry.ID()) })
 		}
 		writes.Wait()
 		deadlines.Finish(due...)

@@ -20,12 +20,12 @@ import (
 // Worker is what the leader needs of the worker in its own consumer.
 type Worker interface {
 	// Offer says that the timer of a task was deleted at a revision.
-	Offer(slot layout.Slot, revision int64)
+	Offer(indexEntry layout.IndexEntry, revision int64)
 	// CanClaim reports whether the worker would claim a task that became due now. If so, it calls onFull
 	// once when that is no longer true.
 	CanClaim(onFull func()) bool
-	// IsClaiming reports whether the worker has begun an attempt on a slot.
-	IsClaiming(slot layout.Slot) bool
+	// IsClaiming reports whether the worker has begun an attempt on an index entry.
+	IsClaiming(indexEntry layout.IndexEntry) bool
 	// UsesLanes reports whether the worker has seen a task with a group or a priority.
 	UsesLanes() bool
 }

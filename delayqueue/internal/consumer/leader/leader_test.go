@@ -15,17 +15,17 @@ import (
 // idleWorker claims nothing, whatever it says.
 type idleWorker struct {
 	canClaim bool
-	claiming layout.Slot
-	offers   chan layout.Slot
+	claiming layout.IndexEntry
+	offers   chan layout.IndexEntry
 }
 
-func (w idleWorker) UsesLanes() bool                  { return false }
-func (w idleWorker) Offer(slot layout.Slot, _ int64)  { w.offers <- slot }
-func (w idleWorker) CanClaim(func()) bool             { return w.canClaim }
-func (w idleWorker) IsClaiming(slot layout.Slot) bool { return slot == w.claiming }
+func (w idleWorker) UsesLanes() bool                              { return false }
+func (w idleWorker) Offer(indexEntry layout.IndexEntry, _ int64)  { w.offers <- indexEntry }
+func (w idleWorker) CanClaim(func()) bool                         { return w.canClaim }
+func (w idleWorker) IsClaiming(indexEntry layout.IndexEntry) bool { return indexEntry == w.claiming }
 
-func lead(q *consumertest.Queue, w idleWorker) <-chan layout.Slot {
-	w.offers = make(chan layout.Slot, 1000)
+func lead(q *consumertest.Queue, w idleWorker) <-chan layout.IndexEntry {
+	w.offers = make(chan layout.IndexEntry, 1000)
 	q.Cleanup(leader.Start(q.Context(), leader.Config{
 		Ledger: q.Ledger, Feed: q.Join(q.Ledger, "leader").Feed, Logger: consumertest.Silent, Worker: w,
 		Backoff: state.Backoff{First: time.Hour, Max: time.Hour},
@@ -46,12 +46,12 @@ func TestATimersDeleteOffersItsTask(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			consumertest.Run(t, func(q *consumertest.Queue) {
-				began, slot := time.Now(), q.Enqueue("a", delay)
+				began, indexEntry := time.Now(), q.Enqueue("a", delay)
 				w := idleWorker{canClaim: c.canClaim}
 				if c.claiming {
-					w.claiming = slot
+					w.claiming = indexEntry
 				}
-				consumertest.Equal(q, "the offer", <-lead(q, w), slot)
+				consumertest.Equal(q, "the offer", <-lead(q, w), indexEntry)
 				consumertest.Equal(q, "its time", time.Since(began), c.want)
 			})
 		})
@@ -87,7 +87,7 @@ func TestABlockedTickGoesOnAsSoonAsItsTaskEnds(t *testing.T) {
 	for name, end := range map[string]func(*consumertest.Queue, state.Task){
 		"done": func(q *consumertest.Queue, t state.Task) {
 			m := q.Join(q.Ledger, "worker")
-			t = q.Claim(t.Slot(), m.Self, 0)
+			t = q.Claim(t.IndexEntry(), m.Self, 0)
 			_, err := q.Ledger.End(q.Context(), &t, state.ResultOf(nil))
 			q.Check(err)
 		},

@@ -67,11 +67,11 @@ func (t *ticker) startNext(ctx context.Context) (time.Duration, error) {
 	return wait, err
 }
 
-// tick deals with a slot's tick, or returns what it must wait for.
-func (t *ticker) tick(ctx context.Context, slot layout.Slot) (blocked *schedule.BlockedError) {
-	key := t.keys.At(slot)
+// tick deals with an index entry's tick, or returns what it must wait for.
+func (t *ticker) tick(ctx context.Context, indexEntry layout.IndexEntry) (blocked *schedule.BlockedError) {
+	key := t.keys.At(indexEntry)
 	_ = retry.While(ctx, retry.Recoverable, func() error {
-		err := t.Ledger.UpdateSchedule(ctx, slot.ID(), func(s schedule.Schedule, now layout.Time) (schedule.Step, error) {
+		err := t.Ledger.UpdateSchedule(ctx, indexEntry.ID(), func(s schedule.Schedule, now layout.Time) (schedule.Step, error) {
 			t.lastPayload.Store(int64(len(s.Payload)))
 			if s.Usable() == nil && s.TickKey(&t.Ledger.Keys) != key {
 				return schedule.Step{}, errOtherTick
@@ -82,12 +82,12 @@ func (t *ticker) tick(ctx context.Context, slot layout.Slot) (blocked *schedule.
 			return nil
 		}
 		if errors.Is(err, schedule.ErrDamaged) {
-			t.Logger.Error("schedule has stopped", "schedule", slot.ID(), "err", err)
+			t.Logger.Error("schedule has stopped", "schedule", indexEntry.ID(), "err", err)
 		}
 		switch {
 		case errors.Is(err, errOtherTick), errors.Is(err, schedule.ErrNotFound), errors.Is(err, schedule.ErrDamaged):
-			return t.Ledger.DropTick(ctx, slot.ID(), key)
-		case errors.Is(err, state.ErrNoChange): // the clock has stepped back, and a later read brings the slot again
+			return t.Ledger.DropTick(ctx, indexEntry.ID(), key)
+		case errors.Is(err, state.ErrNoChange): // the clock has stepped back, and a later read brings the index entry again
 			return nil
 		case err != nil:
 			loop.Warn(ctx, t.Logger, "cannot store a tick yet", err)

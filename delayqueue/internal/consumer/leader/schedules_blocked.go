@@ -21,7 +21,7 @@ type blockedTicks struct {
 }
 
 type blockedTick struct {
-	slot layout.Slot
+	indexEntry layout.IndexEntry
 	// timer ends the wait. It is nil if only the task does.
 	timer *time.Timer
 }
@@ -34,7 +34,7 @@ func (b blockedTick) stopTimer() {
 
 // waitFor arranges for a tick to be handed out again when a task may have finished, or the wait is over. It
 // reports false if the tick was waiting for that task already.
-func (t *ticker) waitFor(blocked *schedule.BlockedError, tick layout.Slot) bool {
+func (t *ticker) waitFor(blocked *schedule.BlockedError, tick layout.IndexEntry) bool {
 	b, keys := &t.blocked, t.Ledger.Keys
 	b.follow.Do(func() {
 		b.byTask = make(map[string]blockedTick)
@@ -45,19 +45,19 @@ func (t *ticker) waitFor(blocked *schedule.BlockedError, tick layout.Slot) bool 
 			}
 		}})
 		t.follow(feed.Follower{Keys: keys.Cancelled.Range(), Reload: t.unblockAll, Changed: func(entry backend.Entry) {
-			slot, _ := keys.Cancelled.Slot(entry.Key)
-			t.unblock(slot.ID())
+			indexEntry, _ := keys.Cancelled.IndexEntry(entry.Key)
+			t.unblock(indexEntry.ID())
 		}})
 	})
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	old, waiting := b.byTask[blocked.ID], blockedTick{slot: tick}
+	old, waiting := b.byTask[blocked.ID], blockedTick{indexEntry: tick}
 	old.stopTimer()
 	if blocked.Until != 0 {
 		waiting.timer = time.AfterFunc(blocked.Until.Sub(t.Ledger.Now()), func() { t.unblock(blocked.ID) })
 	}
 	b.byTask[blocked.ID] = waiting
-	return old.slot != tick
+	return old.indexEntry != tick
 }
 
 func (t *ticker) unblock(id string) {
@@ -66,7 +66,7 @@ func (t *ticker) unblock(id string) {
 	if tick, ok := t.blocked.byTask[id]; ok {
 		delete(t.blocked.byTask, id)
 		tick.stopTimer()
-		t.ticks.Add(tick.slot)
+		t.ticks.Add(tick.indexEntry)
 	}
 }
 

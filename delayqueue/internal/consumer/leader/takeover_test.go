@@ -30,7 +30,7 @@ func TestASilentLeaderIsReplacedOnceAnyWorkIsOverdue(t *testing.T) {
 		"a task": func(q *consumertest.Queue) { q.Enqueue("a", time.Minute) },
 		"a tick": func(q *consumertest.Queue) { putSchedule(q, schedule.Skip) },
 		"a deadline": func(q *consumertest.Queue) {
-			q.Write(backend.Put(q.Keys.Deadline.At(layout.NewSlot(q.Ledger.Now().Add(time.Minute), "a")), nil, 0))
+			q.Write(backend.Put(q.Keys.Deadline.At(layout.NewIndexEntry(q.Ledger.Now().Add(time.Minute), "a")), nil, 0))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -37,8 +37,8 @@ func (l *leader) fireTimers() {
 // cancel all look alike here. The worker holds an early offer until it is due, and the claim's guard
 // refuses a false one.
 func (l *leader) offer(entry backend.Entry) {
-	if slot, _ := l.Ledger.Keys.Timer.Slot(entry.Key); !entry.Exists() {
-		l.Worker.Offer(slot, entry.Modified)
+	if indexEntry, _ := l.Ledger.Keys.Timer.IndexEntry(entry.Key); !entry.Exists() {
+		l.Worker.Offer(indexEntry, entry.Modified)
 	}
 }
 

@@ -1,12 +1,12 @@
 package picker
 
-// WindowSize is how many slots a window holds.
+// WindowSize is how many index entries a window holds.
 const WindowSize = windowSize
 
-// Held returns how many slots the picker has in memory.
+// Held returns how many index entries the picker has in memory.
 func (p *Picker) Held() (n int) {
 	for _, w := range p.windows {
-		n += w.slots.Len()
+		n += w.indexEntries.Len()
 	}
 	return n
 }

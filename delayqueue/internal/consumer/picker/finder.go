@@ -22,7 +22,7 @@ type finder struct {
 	// behind says that more tasks are due than it has read.
 	behind bool
 	// scannedUntil is the time before which the tasks are left to the scans.
-	scannedUntil layout.Slot
+	scannedUntil layout.IndexEntry
 
 	scan *scan
 	// restUntil is when the next scan may begin, unless upcoming is behind.
@@ -106,10 +106,10 @@ func (f *finder) readRules() *Query {
 
 // add tells of a task that was stored. It reports whether that is due, or the next to be.
 func (f *finder) add(entry layout.Entry, now layout.Time) (sooner bool) {
-	if !entry.HasLane() || entry.Slot.ID() == "" || entry.Slot.Time() > now {
+	if !entry.HasLane() || entry.IndexEntry.ID() == "" || entry.IndexEntry.Time() > now {
 		return f.upcoming.add(entry)
 	}
-	f.upcoming.remove(entry.Slot)
+	f.upcoming.remove(entry.IndexEntry)
 	f.addDue(entry, now)
 	return true
 }

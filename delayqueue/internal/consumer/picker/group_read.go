@@ -37,7 +37,7 @@ func (f *finder) readGroup(g *groupState, now layout.Time) *Query {
 
 // refillLane reads the next due tasks of a lane that has run empty.
 func (f *finder) refillLane(g *groupState, l *lane, limit int, now layout.Time) *Query {
-	dueBy := max(now, l.end.Slot.Time())
+	dueBy := max(now, l.end.IndexEntry.Time())
 	read := &LaneRead{From: l.end.Place(), Until: layout.LaneAfter(g.name, l.priority, dueBy), Limit: limit}
 	l.end = nil // before the read, or a task that is stored just after it would be turned away
 	return &Query{Lanes: read, Wide: true, load: func(page Page) { f.addToLanes(g, page, dueBy) }}
@@ -67,7 +67,7 @@ func (f *finder) readAllLanes(g *groupState, limit int, now layout.Time) *Query 
 func (f *finder) addToLanes(g *groupState, page Page, dueBy layout.Time) {
 	for i, entry := range page.Entries {
 		switch {
-		case entry.Slot.Time() > dueBy:
+		case entry.IndexEntry.Time() > dueBy:
 		case page.More && i == len(page.Entries)-1:
 			f.groups.changeLane(g, entry.Priority, func(l *lane) { l.cut(entry) })
 		default:

@@ -131,7 +131,7 @@ func (s *groupSet) runningIn(g *groupState) int {
 // waitForID sets a group's next task aside until its ID is free. Only an ordered group waits with it.
 func (s *groupSet) waitForID(g *groupState) {
 	entry := g.status.next
-	id := entry.Slot.ID()
+	id := entry.IndexEntry.ID()
 	if !slices.Contains(s.setAside[id], entry) {
 		s.setAside[id] = append(s.setAside[id], entry)
 	}
@@ -144,7 +144,7 @@ func (s *groupSet) waitForID(g *groupState) {
 
 // forgetSetAside drops a task that has left its lane. An ordered group still waits for the ID.
 func (s *groupSet) forgetSetAside(entry layout.Entry) {
-	id := entry.Slot.ID()
+	id := entry.IndexEntry.ID()
 	if g := s.byName[entry.Group]; len(s.setAside[id]) > 0 && (g == nil || g.waitsForID != id) {
 		s.setAside[id] = slices.DeleteFunc(s.setAside[id], func(other layout.Entry) bool { return other.Place() == entry.Place() })
 	}
@@ -170,8 +170,8 @@ func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
 		g.takeLimits(p, s.share, now)
 	}
 	s.remove(p.Entry)
-	s.stop(p.Slot.ID())
-	s.atWork[p.Slot.ID()] = p
+	s.stop(p.IndexEntry.ID())
+	s.atWork[p.IndexEntry.ID()] = p
 	s.running[g.name]++
 	s.picks++
 	s.totalPicks++
@@ -183,7 +183,7 @@ func (s *groupSet) take(g *groupState, now layout.Time) *Pick {
 
 // finish ends a pick, which may have been made before the set was.
 func (s *groupSet) finish(p *Pick) {
-	id := p.Slot.ID()
+	id := p.IndexEntry.ID()
 	s.releaseID(id)
 	g := p.group
 	if g == nil {
@@ -253,7 +253,7 @@ func (s *groupSet) changeLane(g *groupState, priority int, change func(*lane)) {
 
 // add gives a group a due task.
 func (s *groupSet) add(g *groupState, entry layout.Entry) {
-	task, size := laneTask{entry, s.share.owns(entry.Slot.ID())}, s.laneSize()
+	task, size := laneTask{entry, s.share.owns(entry.IndexEntry.ID())}, s.laneSize()
 	s.changeLane(g, entry.Priority, func(l *lane) { l.add(task, size) })
 }
 

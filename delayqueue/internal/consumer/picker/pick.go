@@ -50,7 +50,7 @@ func (p *Pick) usageAfterClaim() (u group.Usage) {
 		u.Permits = map[int]group.Known[layout.Permit]{p.Permit: {Revision: p.claim, AsOf: p.claim}}
 	}
 	if p.Rule.Ordered {
-		u.Hold = group.Known[layout.Hold]{Value: layout.Hold{ID: p.Slot.ID()}, Revision: p.claim, AsOf: p.claim}
+		u.Hold = group.Known[layout.Hold]{Value: layout.Hold{ID: p.IndexEntry.ID()}, Revision: p.claim, AsOf: p.claim}
 	}
 	if p.NewRate.Next != 0 {
 		u.Rate = group.Known[layout.Rate]{Value: p.NewRate, Revision: p.claim, AsOf: p.claim}
@@ -94,7 +94,7 @@ func (t *Tasks) PutBack(p *Pick) (sooner bool) {
 
 // Finish ends a pick. Done says that its task is stored as done.
 func (t *Tasks) Finish(p *Pick, done bool) (sooner bool) {
-	sooner = t.plain.Finish(p.Slot)
+	sooner = t.plain.Finish(p.IndexEntry)
 	if !t.UsesLanes() {
 		return sooner
 	}

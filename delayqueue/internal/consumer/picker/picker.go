@@ -16,7 +16,7 @@ import (
 	"github.com/delayq/delayq/delayqueue/internal/layout"
 )
 
-// Picker hands out the slots of an index as they become due, soonest first, and one at a time for each ID.
+// Picker hands out the index entries of an index as they become due, soonest first, and one at a time for each ID.
 // Its memory is bounded, however large the index is. It is not safe for concurrent use.
 type Picker struct {
 	windows []*window
@@ -40,9 +40,9 @@ type Step struct {
 	Wait time.Duration
 }
 
-// Read asks for the first Limit slots from From up to but not including Until.
+// Read asks for the first Limit index entries from From up to but not including Until.
 type Read struct {
-	From, Until layout.Slot
+	From, Until layout.IndexEntry
 	Limit       int
 
 	window *window
@@ -52,7 +52,7 @@ type Read struct {
 func (p *Picker) Next(now layout.Time, limit int) Step {
 	var due []layout.Entry
 	for len(due) < limit {
-		// Reading comes first, since an unread slot may be the next.
+		// Reading comes first, since an unread index entry may be the next.
 		if w := p.toRead(now); w != nil {
 			if len(due) > 0 {
 				break
@@ -90,7 +90,7 @@ func (p *Picker) wakeTime() layout.Time {
 	return at
 }
 
-// mostUrgent returns the window whose first slot goes next, or nil if none is due.
+// mostUrgent returns the window whose first index entry goes next, or nil if none is due.
 func (p *Picker) mostUrgent(now layout.Time) (best *window) {
 	for _, w := range p.windows {
 		if w.dueTime() <= now && (best == nil || w.rank() < best.rank()) {
@@ -103,18 +103,18 @@ func (p *Picker) mostUrgent(now layout.Time) (best *window) {
 // take reports whether an entry may be handed out. If its ID is taken, the entry waits for that
 // to finish. So a task's replacement waits for the handler that runs the version before it.
 func (p *Picker) take(entry layout.Entry) bool {
-	waiting, taken := p.taken[entry.Slot.ID()]
+	waiting, taken := p.taken[entry.IndexEntry.ID()]
 	if taken && !slices.Contains(waiting, entry) {
 		waiting = append(waiting, entry)
 	}
-	p.taken[entry.Slot.ID()] = waiting
+	p.taken[entry.IndexEntry.ID()] = waiting
 	return !taken
 }
 
-// Finish says that the work on a slot is over. It reports whether Next may now answer sooner.
-func (p *Picker) Finish(slot layout.Slot) (sooner bool) {
-	waiting := p.taken[slot.ID()]
-	delete(p.taken, slot.ID())
+// Finish says that the work on an index entry is over. It reports whether Next may now answer sooner.
+func (p *Picker) Finish(indexEntry layout.IndexEntry) (sooner bool) {
+	waiting := p.taken[indexEntry.ID()]
+	delete(p.taken, indexEntry.ID())
 	for _, entry := range waiting {
 		p.Add(entry)
 	}
@@ -134,13 +134,13 @@ func (p *Picker) Add(entry layout.Entry) (sooner bool) {
 	return sooner
 }
 
-// Remove says that a slot has left the index. It reports whether Next may now answer sooner.
-func (p *Picker) Remove(slot layout.Slot) (sooner bool) {
+// Remove says that an index entry has left the index. It reports whether Next may now answer sooner.
+func (p *Picker) Remove(indexEntry layout.IndexEntry) (sooner bool) {
 	for _, w := range p.windows {
-		sooner = w.remove(slot) || sooner
+		sooner = w.remove(indexEntry) || sooner
 	}
-	if waiting := p.taken[slot.ID()]; len(waiting) > 0 {
-		p.taken[slot.ID()] = slices.DeleteFunc(waiting, func(other layout.Entry) bool { return other.Slot == slot })
+	if waiting := p.taken[indexEntry.ID()]; len(waiting) > 0 {
+		p.taken[indexEntry.ID()] = slices.DeleteFunc(waiting, func(other layout.Entry) bool { return other.IndexEntry == indexEntry })
 	}
 	return sooner
 }

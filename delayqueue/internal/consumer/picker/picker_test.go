@@ -19,7 +19,7 @@ const start = layout.Time(1000 * time.Hour)
 type queue struct {
 	*picker.Picker
 	now   layout.Time
-	index []layout.Slot // in order
+	index []layout.IndexEntry // in order
 	reads int
 	// duringRead, if set, runs between a read and its answer.
 	duringRead func()
@@ -27,18 +27,18 @@ type queue struct {
 
 func newQueue() *queue { return &queue{Picker: picker.New(), now: start} }
 
-func (q *queue) put(slot layout.Slot) (sooner bool) {
-	if i, found := slices.BinarySearch(q.index, slot); !found {
-		q.index = slices.Insert(q.index, i, slot)
+func (q *queue) put(indexEntry layout.IndexEntry) (sooner bool) {
+	if i, found := slices.BinarySearch(q.index, indexEntry); !found {
+		q.index = slices.Insert(q.index, i, indexEntry)
 	}
-	return q.Add(layout.Entry{Slot: slot})
+	return q.Add(layout.Entry{IndexEntry: indexEntry})
 }
 
-func (q *queue) delete(slot layout.Slot) {
-	if i, found := slices.BinarySearch(q.index, slot); found {
+func (q *queue) delete(indexEntry layout.IndexEntry) {
+	if i, found := slices.BinarySearch(q.index, indexEntry); found {
 		q.index = deleteAt(q.index, i)
 	}
-	q.Remove(slot)
+	q.Remove(indexEntry)
 }
 
 // deleteAt removes an element by moving the shorter side. The tests mostly delete near the
@@ -62,8 +62,8 @@ func (q *queue) next(limit int) picker.Step {
 		from, _ := slices.BinarySearch(q.index, step.Read.From)
 		until, _ := slices.BinarySearch(q.index, step.Read.Until)
 		var page []layout.Entry
-		for _, slot := range q.index[from:max(from, min(until, from+step.Read.Limit))] {
-			page = append(page, layout.Entry{Slot: slot})
+		for _, indexEntry := range q.index[from:max(from, min(until, from+step.Read.Limit))] {
+			page = append(page, layout.Entry{IndexEntry: indexEntry})
 		}
 		if q.duringRead != nil {
 			q.duringRead()
@@ -73,12 +73,12 @@ func (q *queue) next(limit int) picker.Step {
 }
 
 // drain takes and deletes what is due.
-func (q *queue) drain() (taken []layout.Slot) {
+func (q *queue) drain() (taken []layout.IndexEntry) {
 	for step := q.next(100); len(step.Due) > 0; step = q.next(100) {
 		for _, entry := range step.Due {
-			q.delete(entry.Slot)
-			q.Finish(entry.Slot)
-			taken = append(taken, entry.Slot)
+			q.delete(entry.IndexEntry)
+			q.Finish(entry.IndexEntry)
+			taken = append(taken, entry.IndexEntry)
 		}
 	}
 	return taken
@@ -98,8 +98,8 @@ var anyTime = rapid.SampledFrom([]time.Duration{0, 1, time.Second, 3 * time.Seco
 // model checks a picker against the whole index, which the picker never sees at once.
 type model struct {
 	*queue
-	// running has the slot that was taken for each ID, until it is finished.
-	running map[string]layout.Slot
+	// running has the index entry that was taken for each ID, until it is finished.
+	running map[string]layout.IndexEntry
 	// wakeAt is when the picker's caller will look next, unless it is woken.
 	wakeAt layout.Time
 	bulks  int
@@ -111,14 +111,14 @@ func (m *model) wakeIf(sooner bool) {
 	}
 }
 
-// ready returns the first slot that may be taken by a time.
-func (m *model) ready(by layout.Time) layout.Slot {
-	for _, slot := range m.index {
-		if slot.Time() > by {
+// ready returns the first index entry that may be taken by a time.
+func (m *model) ready(by layout.Time) layout.IndexEntry {
+	for _, indexEntry := range m.index {
+		if indexEntry.Time() > by {
 			break
 		}
-		if m.running[slot.ID()] == "" {
-			return slot
+		if m.running[indexEntry.ID()] == "" {
+			return indexEntry
 		}
 	}
 	return ""
@@ -126,7 +126,7 @@ func (m *model) ready(by layout.Time) layout.Slot {
 
 func (m *model) putOne(t *rapid.T) {
 	at := m.now.Add(anyTime.Draw(t, "delay") - anyTime.Draw(t, "age"))
-	m.wakeIf(m.put(layout.NewSlot(at, rapid.SampledFrom([]string{"a", "b", "c", "d"}).Draw(t, "id"))))
+	m.wakeIf(m.put(layout.NewIndexEntry(at, rapid.SampledFrom([]string{"a", "b", "c", "d"}).Draw(t, "id"))))
 }
 
 func (m *model) putMany(t *rapid.T) {
@@ -134,38 +134,38 @@ func (m *model) putMany(t *rapid.T) {
 		t.Skip("enough for a quick test")
 	}
 	at := m.now.Add(anyTime.Draw(t, "delay"))
-	slots := make([]layout.Slot, picker.WindowSize+10)
-	for i := range slots {
-		slots[i] = layout.NewSlot(at, fmt.Sprintf("bulk%d-%05d", m.bulks, i))
-		m.wakeIf(m.Add(layout.Entry{Slot: slots[i]}))
+	indexEntries := make([]layout.IndexEntry, picker.WindowSize+10)
+	for i := range indexEntries {
+		indexEntries[i] = layout.NewIndexEntry(at, fmt.Sprintf("bulk%d-%05d", m.bulks, i))
+		m.wakeIf(m.Add(layout.Entry{IndexEntry: indexEntries[i]}))
 	}
-	// No other slot sorts between them, so one insert keeps the index in order.
-	i, _ := slices.BinarySearch(m.index, slots[0])
-	m.index = slices.Insert(m.index, i, slots...)
+	// No other index entry sorts between them, so one insert keeps the index in order.
+	i, _ := slices.BinarySearch(m.index, indexEntries[0])
+	m.index = slices.Insert(m.index, i, indexEntries...)
 }
 
 func (m *model) deleteFirst(t *rapid.T) {
 	n := rapid.SampledFrom([]int{1, picker.WindowSize}).Draw(t, "count")
 	first := m.index[:min(n, len(m.index))]
 	m.index = m.index[len(first):]
-	for _, slot := range slices.Backward(first) {
-		m.wakeIf(m.Remove(slot))
+	for _, indexEntry := range slices.Backward(first) {
+		m.wakeIf(m.Remove(indexEntry))
 	}
 }
 
 func (m *model) take(t *rapid.T) {
 	if rapid.Bool().Draw(t, "a put races with the read") {
-		m.duringRead = func() { m.put(layout.NewSlot(m.now, "racer")); m.duringRead = nil }
+		m.duringRead = func() { m.put(layout.NewIndexEntry(m.now, "racer")); m.duringRead = nil }
 	}
 	step := m.next(rapid.IntRange(1, 50).Draw(t, "limit"))
 	m.duringRead, m.wakeAt = nil, m.now.Add(step.Wait)
 	for _, entry := range step.Due {
-		slot := entry.Slot
-		if want := m.ready(m.now); slot != want {
-			t.Fatalf("took %q, want %q", slot, want)
+		indexEntry := entry.IndexEntry
+		if want := m.ready(m.now); indexEntry != want {
+			t.Fatalf("took %q, want %q", indexEntry, want)
 		}
-		m.running[slot.ID()], m.wakeAt = slot, 0
-		m.delete(slot)
+		m.running[indexEntry.ID()], m.wakeAt = indexEntry, 0
+		m.delete(indexEntry)
 	}
 	if len(step.Due) == 0 && step.Wait <= 0 {
 		t.Fatalf("nothing to do, and a wait of %v", step.Wait)
@@ -173,8 +173,8 @@ func (m *model) take(t *rapid.T) {
 }
 
 func (m *model) finishAll(*rapid.T) {
-	for _, slot := range m.running {
-		m.wakeIf(m.Finish(slot))
+	for _, indexEntry := range m.running {
+		m.wakeIf(m.Finish(indexEntry))
 	}
 	clear(m.running)
 }
@@ -184,15 +184,15 @@ func (m *model) invariants(t *rapid.T) {
 		t.Fatalf("the caller sleeps until %d, past %q", m.wakeAt, missed)
 	}
 	if m.Held() > picker.WindowSize {
-		t.Fatalf("the picker holds %d slots", m.Held())
+		t.Fatalf("the picker holds %d index entries", m.Held())
 	}
 }
 
-// The slots come in due order, never early and one at a time for an ID. The caller never sleeps
+// The index entries come in due order, never early and one at a time for an ID. The caller never sleeps
 // past one, and the memory is bounded.
 func TestThePickerAgreesWithTheWholeIndex(t *testing.T) {
 	check(t, func(t *rapid.T) {
-		m := &model{queue: newQueue(), running: make(map[string]layout.Slot)}
+		m := &model{queue: newQueue(), running: make(map[string]layout.IndexEntry)}
 		t.Repeat(map[string]func(*rapid.T){
 			"put": m.putOne, "put many": m.putMany, "delete": m.deleteFirst, "take": m.take, "finish": m.finishAll,
 			"wait":  func(t *rapid.T) { m.now = m.now.Add(anyTime.Draw(t, "time")) },
@@ -204,7 +204,7 @@ func TestThePickerAgreesWithTheWholeIndex(t *testing.T) {
 
 func TestAnIdleIndexIsHardlyRead(t *testing.T) {
 	q := newQueue()
-	q.put(layout.NewSlot(start.Add(time.Minute), "a"))
+	q.put(layout.NewIndexEntry(start.Add(time.Minute), "a"))
 	for q.now < start.Add(time.Hour) {
 		q.drain()
 		q.now = q.now.Add(q.next(1).Wait)
@@ -214,23 +214,23 @@ func TestAnIdleIndexIsHardlyRead(t *testing.T) {
 	}
 }
 
-func TestASlotThatWasTakenAndStaysInTheIndexComesAgain(t *testing.T) {
-	q, slot := newQueue(), layout.NewSlot(start, "a")
-	q.put(slot)
-	q.Finish(q.next(1).Due[0].Slot)
+func TestAnIndexEntryThatWasTakenAndStaysInTheIndexComesAgain(t *testing.T) {
+	q, indexEntry := newQueue(), layout.NewIndexEntry(start, "a")
+	q.put(indexEntry)
+	q.Finish(q.next(1).Due[0].IndexEntry)
 	q.now = q.now.Add(q.next(1).Wait)
 	if got := q.drain(); len(got) != 1 || q.now != start.Add(3*time.Second) {
-		t.Errorf("took %v after %v, want the slot again after 3s", got, q.now.Sub(start))
+		t.Errorf("took %v after %v, want the index entry again after 3s", got, q.now.Sub(start))
 	}
 }
 
-func TestMalformedSlotsAreLeftAlone(t *testing.T) {
-	q, good := newQueue(), layout.NewSlot(start, "a")
+func TestMalformedIndexEntriesAreLeftAlone(t *testing.T) {
+	q, good := newQueue(), layout.NewIndexEntry(start, "a")
 	for i := range picker.WindowSize + 1 {
-		q.put(layout.Slot(fmt.Sprint("0-", i)))
+		q.put(layout.IndexEntry(fmt.Sprint("0-", i)))
 	}
 	q.put(good)
-	if got := q.drain(); !slices.Equal(got, []layout.Slot{good}) {
+	if got := q.drain(); !slices.Equal(got, []layout.IndexEntry{good}) {
 		t.Errorf("took %v, want only %v", got, good)
 	}
 }

@@ -23,7 +23,7 @@ type plainTasks struct {
 	// With a backlog in the lanes, a reset keeps what is known, and a recheck reads it all again.
 	recheckWanted, rechecking bool
 	// recheckFrom is where the recheck goes on, or empty if none has begun.
-	recheckFrom layout.Slot
+	recheckFrom layout.IndexEntry
 	// recheckPassedOver replaces passedOver when the recheck ends.
 	recheckPassedOver int
 }
@@ -43,9 +43,9 @@ func (p *plainTasks) reset() {
 
 // setShare makes new windows. With a backlog in the lanes, they start where the old ones had got to.
 func (p *plainTasks) setShare(share Share) {
-	var starts []layout.Slot
+	var starts []layout.IndexEntry
 	for _, w := range p.windows {
-		starts = append(starts, cmp.Or(w.first().Slot, w.end))
+		starts = append(starts, cmp.Or(w.first().IndexEntry, w.end))
 	}
 	p.SetShare(share)
 	if len(starts) == 0 || p.reading {
@@ -108,7 +108,7 @@ func (p *plainTasks) recheck(now layout.Time) *Query {
 		p.rechecking = false
 		p.recheckPassedOver += p.countLanes(page)
 		if page.More {
-			p.recheckFrom = page.Entries[len(page.Entries)-1].Slot.Next()
+			p.recheckFrom = page.Entries[len(page.Entries)-1].IndexEntry.Next()
 		} else {
 			p.recheckFrom, p.passedOver = "", p.recheckPassedOver
 		}
@@ -127,7 +127,7 @@ func (p *plainTasks) first(now layout.Time) (layout.Entry, bool) {
 		if w == nil {
 			break
 		}
-		if entry := w.first(); !p.isTaken(entry.Slot.ID()) {
+		if entry := w.first(); !p.isTaken(entry.IndexEntry.ID()) {
 			return entry, true
 		}
 		p.take(w.takeFirst()) // which makes it wait for its ID

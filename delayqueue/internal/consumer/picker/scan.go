@@ -128,7 +128,7 @@ func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 		if length < 0 {
 			length = len(rest)
 		}
-		if isCut || slices.ContainsFunc(rest[:length], func(e layout.Entry) bool { return e.Slot.Time() <= now }) {
+		if isCut || slices.ContainsFunc(rest[:length], func(e layout.Entry) bool { return e.IndexEntry.Time() <= now }) {
 			g := f.groups.admit(name, fromScan, now)
 			if g == nil {
 				s.next = layout.GroupStart(name)
@@ -150,7 +150,7 @@ func (f *finder) loadScan(s *scan, page Page, now layout.Time) (ended bool) {
 // addScanned adds the entries of one group, which has more if it is cut.
 func (f *finder) addScanned(g *groupState, entries []layout.Entry, isCut bool, now layout.Time) {
 	for _, entry := range entries {
-		if entry.Slot.Time() <= now {
+		if entry.IndexEntry.Time() <= now {
 			f.groups.add(g, entry)
 		}
 	}

@@ -17,7 +17,7 @@ type Share struct {
 	// Self is this worker. It gets nothing unless it is among the Workers.
 	Self    string
 	Workers []string
-	// HelpAfter is how overdue another worker's slot must be before this one takes it.
+	// HelpAfter is how overdue another worker's index entry must be before this one takes it.
 	HelpAfter time.Duration
 }
 

@@ -80,7 +80,7 @@ func firstExpired(g *groupState, now layout.Time) (layout.Entry, bool) {
 		if len(l.tasks) == 0 {
 			continue
 		}
-		if head := l.tasks[0].Entry; head.NotAfter != 0 && max(head.NotAfter, head.Slot.Time()) < now {
+		if head := l.tasks[0].Entry; head.NotAfter != 0 && max(head.NotAfter, head.IndexEntry.Time()) < now {
 			return head, true
 		}
 	}
@@ -90,7 +90,7 @@ func firstExpired(g *groupState, now layout.Time) (layout.Entry, bool) {
 // nextWithNoGroup puts the plain tasks between the positive priorities and the negative ones.
 func (s *groupSet) nextWithNoGroup(g *groupState, now layout.Time) status {
 	st := s.nextByPriority(g, now)
-	if s.plain.Slot != "" && (!st.ready || st.next.Priority < 0) {
+	if s.plain.IndexEntry != "" && (!st.ready || st.next.Priority < 0) {
 		return status{ready: true, next: s.plain, wakeAt: st.wakeAt}
 	}
 	return st
@@ -117,7 +117,7 @@ func (s *groupSet) nextHeld(g *groupState, now layout.Time) status {
 	if !waiting || g.triedHold == entry.Revision {
 		return status{}
 	}
-	return s.nextAmong([]laneTask{{entry, s.share.owns(entry.Slot.ID())}}, now)
+	return s.nextAmong([]laneTask{{entry, s.share.owns(entry.IndexEntry.ID())}}, now)
 }
 
 // nextInOrder takes the earliest of the lanes' heads. No guard can show that no task is before it, and the
@@ -128,7 +128,7 @@ func (s *groupSet) nextInOrder(g *groupState, now layout.Time) status {
 	}
 	first := slices.MinFunc(g.lanes, func(a, b *lane) int { return a.tasks[0].Compare(b.tasks[0].Entry) })
 	st := s.nextAmong(first.tasks[:1], now)
-	st.needsRead = st.ready && st.next.Slot.Time() > g.readAt
+	st.needsRead = st.ready && st.next.IndexEntry.Time() > g.readAt
 	return st
 }
 
@@ -148,8 +148,8 @@ func (s *groupSet) nextAmong(tasks []laneTask, now layout.Time) status {
 	var other *layout.Entry // the first task of another worker
 	var wakeAt layout.Time
 	for i, task := range tasks {
-		at := task.Slot.Time()
-		if other != nil && at > other.Slot.Time().Add(helpFirstAfter) {
+		at := task.IndexEntry.Time()
+		if other != nil && at > other.IndexEntry.Time().Add(helpFirstAfter) {
 			break
 		}
 		if at > now {
@@ -166,7 +166,7 @@ func (s *groupSet) nextAmong(tasks []laneTask, now layout.Time) status {
 	if other == nil {
 		return status{wakeAt: wakeAt}
 	}
-	if helpAt := other.Slot.Time().Add(s.share.HelpAfter); helpAt > now {
+	if helpAt := other.IndexEntry.Time().Add(s.share.HelpAfter); helpAt > now {
 		return status{wakeAt: helpAt}.orWakeAt(wakeAt)
 	}
 	return status{ready: true, next: *other}

@@ -151,7 +151,7 @@ func (t *Tasks) nextAmongGroups(now layout.Time) Choice {
 		return Choice{}
 	case g.status.needsRead:
 		return Choice{MustRead: true, Wait: never.Sub(now)}
-	case t.plain.isTaken(g.status.next.Slot.ID()):
+	case t.plain.isTaken(g.status.next.IndexEntry.ID()):
 		t.groups.waitForID(g)
 		return Choice{}
 	}
@@ -209,14 +209,16 @@ func (t *Tasks) Put(entry layout.Entry, now layout.Time) (sooner bool) {
 	return t.UsesLanes() && t.finder.add(entry, now) || sooner
 }
 
-// Offer says that a slot may be in Due. Call it only while no lanes are in use, since the slot
+// Offer says that an index entry may be in Due. Call it only while no lanes are in use, since the index entry
 // does not show whether its task has one.
-func (t *Tasks) Offer(slot layout.Slot) { t.plain.Add(layout.Entry{Slot: slot}) }
+func (t *Tasks) Offer(indexEntry layout.IndexEntry) {
+	t.plain.Add(layout.Entry{IndexEntry: indexEntry})
+}
 
-// Deleted says that a slot has left Due.
-func (t *Tasks) Deleted(slot layout.Slot) (sooner bool) {
-	sooner = t.plain.Remove(slot)
-	return t.UsesLanes() && t.finder.upcoming.remove(slot) || sooner
+// Deleted says that an index entry has left Due.
+func (t *Tasks) Deleted(indexEntry layout.IndexEntry) (sooner bool) {
+	sooner = t.plain.Remove(indexEntry)
+	return t.UsesLanes() && t.finder.upcoming.remove(indexEntry) || sooner
 }
 
 // LeftLane says that an entry has left Lane.

@@ -154,10 +154,10 @@ func TestANewOrderedRuleWaitsForAPickOfTheOldOne(t *testing.T) {
 	w.rules = group.Rules{ByPattern: map[string]layout.GroupRule{"g": {Ordered: true}}, Revision: 2}
 	w.RulesChanged()
 	if p := w.next().Pick; p != nil {
-		t.Fatalf("took %s while the claim of %s may be refused", p.Slot, first.Slot)
+		t.Fatalf("took %s while the claim of %s may be refused", p.IndexEntry, first.IndexEntry)
 	}
 	w.Checked(first, group.CheckResult{StillDue: true, RulesRevision: 2})
 	if p := w.next().Pick; p == nil || p.Entry != first.Entry {
-		t.Errorf("took %+v, want %s again", p, first.Slot)
+		t.Errorf("took %+v, want %s again", p, first.IndexEntry)
 	}
 }

@@ -42,8 +42,8 @@ func newWaiting(rules map[string]layout.GroupRule) *waiting {
 	return w
 }
 
-func (w *waiting) findDue(slot layout.Slot) int {
-	i, _ := slices.BinarySearchFunc(w.due, slot, func(e layout.Entry, slot layout.Slot) int { return cmp.Compare(e.Slot, slot) })
+func (w *waiting) findDue(indexEntry layout.IndexEntry) int {
+	i, _ := slices.BinarySearchFunc(w.due, indexEntry, func(e layout.Entry, indexEntry layout.IndexEntry) int { return cmp.Compare(e.IndexEntry, indexEntry) })
 	return i
 }
 
@@ -54,24 +54,24 @@ func (w *waiting) findPlace(place layout.Place) int {
 
 func (w *waiting) put(name string, priority int, delay time.Duration) {
 	w.revision++
-	e := layout.Entry{Slot: layout.NewSlot(w.now.Add(delay), fmt.Sprintf("%07d", w.revision)), Revision: w.revision, Group: name, Priority: priority}
+	e := layout.Entry{IndexEntry: layout.NewIndexEntry(w.now.Add(delay), fmt.Sprintf("%07d", w.revision)), Revision: w.revision, Group: name, Priority: priority}
 	if e.HasLane() {
 		e.Stamp = layout.Time(w.revision)
 		place := e.Place()
 		w.lanes = slices.Insert(w.lanes, w.findPlace(place), &placed{e, place})
 	}
-	w.due = slices.Insert(w.due, w.findDue(e.Slot), e)
+	w.due = slices.Insert(w.due, w.findDue(e.IndexEntry), e)
 	w.Put(e, w.now)
 }
 
 // delete reports false if the entry has gone already.
 func (w *waiting) delete(e layout.Entry) bool {
-	i := w.findDue(e.Slot)
-	if i == len(w.due) || w.due[i].Slot != e.Slot {
+	i := w.findDue(e.IndexEntry)
+	if i == len(w.due) || w.due[i].IndexEntry != e.IndexEntry {
 		return false
 	}
 	w.due = deleteAt(w.due, i)
-	if w.Deleted(e.Slot); e.HasLane() {
+	if w.Deleted(e.IndexEntry); e.HasLane() {
 		i := w.findPlace(e.Place())
 		w.lanes = deleteAt(w.lanes, i)
 		w.LeftLane(e)
@@ -242,7 +242,7 @@ func TestAnIDIsHandedOutOnceAtATime(t *testing.T) {
 
 	var picks []*picker.Pick
 	for pick := w.next().Pick; pick != nil; pick = w.next().Pick {
-		if pick.Slot == replaced.Slot {
+		if pick.IndexEntry == replaced.IndexEntry {
 			picks = append(picks, pick)
 		}
 	}
@@ -250,7 +250,7 @@ func TestAnIDIsHandedOutOnceAtATime(t *testing.T) {
 		t.Fatalf("the task was handed out %d times, want once", len(picks))
 	}
 	w.Finish(picks[0], false)
-	if next := w.next().Pick; next == nil || next.Slot != replaced.Slot || next.Group == picks[0].Group {
+	if next := w.next().Pick; next == nil || next.IndexEntry != replaced.IndexEntry || next.Group == picks[0].Group {
 		t.Errorf("then came %+v, want the task in its other group", next)
 	}
 }

@@ -31,7 +31,7 @@ type pickEnd struct {
 // attempt claims a task, runs it and stores the result.
 func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reservation) pickEnd {
 	task, end := w.claim(pick, 0)
-	w.claimAnswered(pick.Slot.ID(), end.writer)
+	w.claimAnswered(pick.IndexEntry.ID(), end.writer)
 	if !task.Running() {
 		return end
 	}
@@ -43,7 +43,7 @@ func (w *Worker) attempt(ctx context.Context, pick *picker.Pick, reserved *reser
 // startAttempt makes an attempt on a goroutine of its own, and cleans up after it.
 func (w *Worker) startAttempt(ctx context.Context, pick *picker.Pick) {
 	reserved := w.Capacity.reserve()
-	w.attempts.add(pick.Slot)
+	w.attempts.add(pick.IndexEntry)
 	w.attempts.running.Go(func() {
 		end := w.attempt(ctx, pick, reserved)
 		if end.failed() {
@@ -52,7 +52,7 @@ func (w *Worker) startAttempt(ctx context.Context, pick *picker.Pick) {
 		} else if errors.Is(end.err, ledger.ErrNotMember) {
 			retry.Sleep(ctx, failedClaimPause) // the session is about to end
 		}
-		w.attempts.remove(pick.Slot)
+		w.attempts.remove(pick.IndexEntry)
 		w.finish(pick, end)
 		reserved.end(end.done)
 	})

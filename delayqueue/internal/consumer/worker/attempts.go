@@ -19,7 +19,7 @@ type attempts struct {
 }
 
 type attempt struct {
-	slot layout.Slot
+	indexEntry layout.IndexEntry
 	// answered says that the claim was made or has failed. If it was made, writer is the claim's.
 	answered bool
 	writer   string
@@ -35,19 +35,19 @@ type attempt struct {
 	inDoubt bool
 }
 
-func (a *attempts) add(slot layout.Slot) {
+func (a *attempts) add(indexEntry layout.IndexEntry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.byID == nil {
 		a.byID = make(map[string]*attempt)
 	}
-	a.byID[slot.ID()] = &attempt{slot: slot}
+	a.byID[indexEntry.ID()] = &attempt{indexEntry: indexEntry}
 }
 
-func (a *attempts) remove(slot layout.Slot) {
+func (a *attempts) remove(indexEntry layout.IndexEntry) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	delete(a.byID, slot.ID())
+	delete(a.byID, indexEntry.ID())
 }
 
 // mayOwn reports whether a stored claim or permit belongs to the attempt on its ID, or may turn out to.
@@ -71,10 +71,10 @@ func (a *attempts) noteAnswer(id, writer string) (foundOther bool) {
 	return foundOther
 }
 
-// slotOf returns the slot of the attempt on an ID, or nothing.
-func (a *attempts) slotOf(id string) (slot layout.Slot) {
-	a.update(id, func(current *attempt) { slot = current.slot })
-	return slot
+// indexEntryOf returns the index entry of the attempt on an ID, or nothing.
+func (a *attempts) indexEntryOf(id string) (indexEntry layout.IndexEntry) {
+	a.update(id, func(current *attempt) { indexEntry = current.indexEntry })
+	return indexEntry
 }
 
 // update changes the attempt on an ID, if there is one, and stops its handler if it has been aborted.

@@ -16,13 +16,13 @@ import (
 // ended here because it must not run.
 func (w *Worker) claim(pick *picker.Pick, visibility time.Duration) (state.Task, pickEnd) {
 	if pick.Expired {
-		return state.Task{}, pickEnd{err: w.expire(pick.Slot.ID())}
+		return state.Task{}, pickEnd{err: w.expire(pick.IndexEntry.ID())}
 	}
 	task, claimed, err := w.Ledger.Claim(w.mayRun, pick.Candidate, w.member.Self, visibility)
 	if !claimed {
 		return state.Task{}, w.explainRefusal(pick, err)
 	}
-	mismatched := !task.Unfinished() || task.Due != pick.Slot.Time()
+	mismatched := !task.Unfinished() || task.Due != pick.IndexEntry.Time()
 	expired := task.Expired(w.Ledger.Now())
 	w.tasks.Claimed(pick, task.Token, visibility > 0 && !mismatched && !expired)
 	end := pickEnd{writer: task.Claim.Writer}

@@ -41,10 +41,10 @@ func (w *Worker) awaitRate(ctx context.Context, pick *picker.Pick) bool {
 		retry.Sleep(ctx, w.Capacity.untilNextStart())
 		return false
 	}
-	if tasks, _, err := w.Ledger.Read(ctx, pick.Slot.ID()); err == nil {
+	if tasks, _, err := w.Ledger.Read(ctx, pick.IndexEntry.ID()); err == nil {
 		switch t := tasks[0]; {
 		case t.Damage != nil: // for its claim to set aside
-		case t.Waiting() && t.Slot() == pick.Slot && !t.Expired(w.Ledger.Now()):
+		case t.Waiting() && t.IndexEntry() == pick.IndexEntry && !t.Expired(w.Ledger.Now()):
 		default: // its claim is refused, or ends it
 			return true
 		}

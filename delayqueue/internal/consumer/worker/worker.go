@@ -108,10 +108,14 @@ func (w *Worker) SetWorkers(ids []string) {
 }
 
 // Offer says that the timer of a task was deleted at a revision.
-func (w *Worker) Offer(slot layout.Slot, revision int64) { w.tasks.Offer(slot, revision) }
+func (w *Worker) Offer(indexEntry layout.IndexEntry, revision int64) {
+	w.tasks.Offer(indexEntry, revision)
+}
 
-// IsClaiming reports whether the worker has begun an attempt on a slot.
-func (w *Worker) IsClaiming(slot layout.Slot) bool { return w.attempts.slotOf(slot.ID()) == slot }
+// IsClaiming reports whether the worker has begun an attempt on an index entry.
+func (w *Worker) IsClaiming(indexEntry layout.IndexEntry) bool {
+	return w.attempts.indexEntryOf(indexEntry.ID()) == indexEntry
+}
 
 // UsesLanes reports whether the worker has seen a task with a group or a priority.
 func (w *Worker) UsesLanes() bool { return w.tasks.UsesLanes() }

@@ -44,12 +44,12 @@ func untilCancelled(ctx context.Context, _ state.Task) state.Result {
 func TestATaskStartsAtItsDueTimeWithOneCommit(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		start(q, untilCancelled)
-		slot := q.Enqueue("a", 1500*time.Millisecond)
+		indexEntry := q.Enqueue("a", 1500*time.Millisecond)
 		time.Sleep(1500 * time.Millisecond)
 		task := q.Task("a")
-		consumertest.Equal(q, "its start", task.Claim.Started, slot.Time())
+		consumertest.Equal(q, "its start", task.Claim.Started, indexEntry.Time())
 		consumertest.Equal(q, "the revision of its claim", task.Token, task.Revision+1)
-		consumertest.Equal(q, "whether its timer is left", q.Has(q.Keys.Timer.At(slot)), false)
+		consumertest.Equal(q, "whether its timer is left", q.Has(q.Keys.Timer.At(indexEntry)), false)
 	})
 }
 
@@ -110,11 +110,11 @@ func TestAClaimThatTheWorkerNeverLearntOfIsHandedBackAsItCloses(t *testing.T) {
 func TestCallersOfReceiveTakeThePlaceOfHandlers(t *testing.T) {
 	consumertest.Run(t, func(q *consumertest.Queue) {
 		w, _ := start(q, nil)
-		slot := q.Enqueue("a", time.Second)
+		indexEntry := q.Enqueue("a", time.Second)
 		tasks, err := w.Receive(q.Context(), 10, time.Minute, time.Now().Add(time.Hour))
 		q.Check(err)
 		consumertest.Equal(q, "the number received", len(tasks), 1)
-		consumertest.Equal(q, "its deadline", q.Task("a").Claim.Deadline, slot.Time().Add(time.Minute))
+		consumertest.Equal(q, "its deadline", q.Task("a").Claim.Deadline, indexEntry.Time().Add(time.Minute))
 
 		time.AfterFunc(time.Second, w.StopClaiming)
 		_, err = w.Receive(q.Context(), 10, time.Minute, time.Now().Add(time.Hour))
