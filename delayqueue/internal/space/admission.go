@@ -21,7 +21,8 @@ const (
 	// remeasureShare is the part of the quota, as a divisor, that a process writes on
 	// one reading. Other processes are using the same room.
 	remeasureShare = 32
-	// maxWaitForSpace is how long a new task waits for space that is being made.
+	// maxWaitForSpace is how long a new task waits for space that is being made. Its wait for
+	// readings counts too, or the two together could outlast the call's time limit.
 	maxWaitForSpace = 8 * time.Second
 	// settleTime is how long a store that compacts itself may take to free the history and
 	// the old pages that a write leaves behind. Until then its size may be far too large.
@@ -82,10 +83,10 @@ func (a *Admission) Close() {
 func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), err error) {
 	a.admitting.Add(1)
 	defer a.admitting.Add(-1)
-	size := writeSize(recordBytes)
+	size, giveUp := writeSize(recordBytes), time.Now().Add(maxWaitForSpace)
 	usage, err := a.take(ctx, size)
 	if errors.Is(err, backend.ErrFull) && usage.need(size) <= usage.capacity() {
-		err = a.takeOnceThereIsSpace(ctx, usage, size)
+		err = a.takeOnceThereIsSpace(ctx, usage, size, giveUp)
 	}
 	if err != nil {
 		return nil, err
@@ -94,10 +95,9 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 }
 
 // takeOnceThereIsSpace asks for enough space for all the tasks that are waiting.
-func (a *Admission) takeOnceThereIsSpace(ctx context.Context, usage Usage, size int64) (err error) {
+func (a *Admission) takeOnceThereIsSpace(ctx context.Context, usage Usage, size int64, giveUp time.Time) (err error) {
 	a.waiting.Add(size)
 	defer a.waiting.Add(-size)
-	giveUp := time.Now().Add(maxWaitForSpace)
 	for time.Now().Before(giveUp) && (a.cleanups.awaitSpace(ctx, usage, usage.need(a.waiting.Load())) || a.awaitSettling(ctx, usage)) {
 		if usage, err = a.take(ctx, size); !errors.Is(err, backend.ErrFull) {
 			return err
