@@ -142,7 +142,8 @@ func (l *Ledger) send(ctx context.Context, call *commit.Call, t *state.Task, nex
 		if err != nil || more == nil {
 			return change, err
 		}
-		added, err := more(ctx, t, next, lease)
+		// It gets copies, or else the originals of every write would move to the heap.
+		added, err := more(ctx, new(*t), new(*next), lease)
 		change.Guards, change.Writes = append(change.Guards, added.Guards...), append(change.Writes, added.Writes...)
 		return change, err
 	}

@@ -47,7 +47,7 @@ func (w *Worker) runHandler(task state.Task) state.Result {
 	var result state.Result
 	if !errors.Is(ctx.Err(), context.Canceled) {
 		results := make(chan state.Result, 1)
-		go w.callHandler(ctx, task, results)
+		go w.callHandler(ctx, &task, results)
 		if result = w.await(ctx, results); result.Outcome != layout.OutcomeFailed {
 			return result.BackedOff(task, w.Backoff, rand.Float64())
 		}
@@ -81,7 +81,7 @@ func (w *Worker) askRetryDelay(task *state.Task, failure state.Result) time.Dura
 }
 
 // callHandler sends the handler's result, however the handler ends.
-func (w *Worker) callHandler(ctx context.Context, task state.Task, results chan<- state.Result) {
+func (w *Worker) callHandler(ctx context.Context, task *state.Task, results chan<- state.Result) {
 	result := state.Result{Outcome: layout.OutcomeFailed, Error: "the handler called runtime.Goexit"}
 	defer func() {
 		if value := recover(); value != nil {
@@ -91,7 +91,7 @@ func (w *Worker) callHandler(ctx context.Context, task state.Task, results chan<
 		}
 		results <- result
 	}()
-	result = w.Handle(ctx, task)
+	result = w.Handle(ctx, *task)
 }
 
 func (w *Worker) await(ctx context.Context, results <-chan state.Result) state.Result {
