@@ -16,6 +16,7 @@ import (
 
 // Figures of time depend on the machine, so this asserts only that every answer is right.
 func TestEveryCaseGetsRightAnswersAtATinyScale(t *testing.T) {
+	program.DependOnSources("../..")
 	var out strings.Builder
 	err := run(t.Context(), settings{store: etcdStore, scale: 0.005, cases: allCases}, &out)
 	if err != nil && !errors.Is(err, errMissed) {

@@ -40,6 +40,7 @@ func TestGoInTheManualCompiles(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
+	program.DependOnSources(repository)
 	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	goBlock := regexp.MustCompile("(?ms)^```go\r?\n.*?^```") // a generic call, f[T](x), looks like a link
 	for _, page := range manual.Pages(repository) {

@@ -14,11 +14,16 @@ import (
 	"testing"
 )
 
-// DependOnSources lists the product's folders. Go reuses a test's result unless something
-// that the test opened has changed, and cannot see what a command of the test reads.
+// DependOnSources lists the folders of the product and its manual. Go reuses a test's result unless
+// something that the test opened has changed, and cannot see what a command of the test reads.
+//
+// Go also ignores files outside the test's module, and judges that by the start of the path. So
+// this path starts with the working folder, and is not cleaned.
 func DependOnSources(repository string) {
-	for _, dir := range []string{"backend", "cmd", "delayqueue", "examples", "internal"} {
-		_ = filepath.WalkDir(filepath.Join(repository, dir), func(string, fs.DirEntry, error) error { return nil })
+	working, _ := os.Getwd() // without it, the result is only reused too often
+	files := os.DirFS(working + string(filepath.Separator) + repository)
+	for _, name := range []string{"README.md", "backend", "cmd", "delayqueue", "docs", "examples", "internal"} {
+		_ = fs.WalkDir(files, name, func(string, fs.DirEntry, error) error { return nil })
 	}
 }
 
