@@ -334,6 +334,19 @@ func TestATaskWaitsForTheStoreToFreeWhatTheLastWritesLeft(t *testing.T) {
 	}
 }
 
+func TestACallThatEndsWhileAFullStoreIsMeasuredAgainSaysThatItIsFull(t *testing.T) {
+	onBusyStore(t, 500*time.Millisecond, func(w *world, store *busyStore) {
+		w.enqueue(measuredAfter())
+		store.extra.Store(store.quota)
+		// The first reading refuses the task after 500 ms. The size then changes, so the next one counts again.
+		time.AfterFunc(600*time.Millisecond, func() { store.extra.Store(2 * store.quota) })
+		ctx, cancel := context.WithTimeout(w.ctx, time.Second)
+		defer cancel()
+		_, err := w.q.Enqueue(ctx, measuredAfter())
+		w.wantError(err, delayqueue.ErrFull)
+	})
+}
+
 func TestAStoreIsCountedAgainOnceItHasShrunk(t *testing.T) {
 	onBusyStore(t, 500*time.Millisecond, func(w *world, store *busyStore) {
 		w.enqueue(measuredAfter())

@@ -21,8 +21,7 @@ const (
 	// remeasureShare is the part of the quota, as a divisor, that a process writes on
 	// one reading. Other processes are using the same room.
 	remeasureShare = 32
-	// maxWaitForSpace is how long a new task waits for space that is being made. Its wait for
-	// readings counts too, or the two together could outlast the call's time limit.
+	// maxWaitForSpace is how long a new task waits for space that is being made.
 	maxWaitForSpace = 8 * time.Second
 	// settleTime is how long a store that compacts itself may take to free the history and
 	// the old pages that a write leaves behind. Until then its size may be far too large.
@@ -83,10 +82,10 @@ func (a *Admission) Close() {
 func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), err error) {
 	a.admitting.Add(1)
 	defer a.admitting.Add(-1)
-	size, giveUp := writeSize(recordBytes), time.Now().Add(maxWaitForSpace)
+	size := writeSize(recordBytes)
 	usage, err := a.take(ctx, size)
 	if errors.Is(err, backend.ErrFull) && usage.need(size) <= usage.capacity() {
-		err = a.takeOnceThereIsSpace(ctx, usage, size, giveUp)
+		err = a.takeOnceThereIsSpace(ctx, usage, size)
 	}
 	if err != nil {
 		return nil, err
@@ -95,13 +94,19 @@ func (a *Admission) Admit(ctx context.Context, recordBytes int) (done func(), er
 }
 
 // takeOnceThereIsSpace asks for enough space for all the tasks that are waiting.
-func (a *Admission) takeOnceThereIsSpace(ctx context.Context, usage Usage, size int64, giveUp time.Time) (err error) {
+func (a *Admission) takeOnceThereIsSpace(ctx context.Context, usage Usage, size int64) error {
 	a.waiting.Add(size)
 	defer a.waiting.Add(-size)
+	giveUp := time.Now().Add(maxWaitForSpace)
 	for time.Now().Before(giveUp) && (a.cleanups.awaitSpace(ctx, usage, usage.need(a.waiting.Load())) || a.awaitSettling(ctx, usage)) {
-		if usage, err = a.take(ctx, size); !errors.Is(err, backend.ErrFull) {
-			return err
+		latest, err := a.take(ctx, size)
+		if err == nil {
+			return nil
 		}
+		if !errors.Is(err, backend.ErrFull) {
+			break // ctx has ended during a slow reading, so the last refusal stands
+		}
+		usage = latest
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
