@@ -66,7 +66,7 @@ func (w *world) faults() []fault {
 		{store.Setback(), onEverything, w.backUpAndRestore(store)},
 	}...)
 	if w.release1 != "" {
-		faults = append(faults, fault{"release-1", onConsumers, w.downgrade})
+		faults = append(faults, fault{release1Fault, onConsumers, w.downgrade})
 	}
 	for _, f := range store.Faults() {
 		faults = append(faults, fault{f.Name, onServers, f.Inject})

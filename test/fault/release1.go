@@ -16,6 +16,8 @@ import (
 	"github.com/delayq/delayq/test/fault/internal/cluster"
 )
 
+const release1Fault = "release-1"
+
 //go:embed testdata/release1_store.go
 var release1Store []byte
 

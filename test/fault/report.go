@@ -47,6 +47,9 @@ func (r report) failures() (failures []string) {
 	if r.quota.Bytes == 0 && r.elapsed >= longRun && !slices.ContainsFunc(r.lives, func(l *life) bool { return l.leading() && l.judged() }) {
 		failures = append(failures, "No leader lived long enough to tell if it grew")
 	}
+	if r.elapsed >= longRun && r.halt == nil && r.injected(release1Fault) && r.Release1.GroupClaims == 0 {
+		failures = append(failures, "Release 1 never ran a task with a group")
+	}
 	if r.quota.Bytes > 0 && r.halt == nil && !r.passed.Tested() {
 		failures = append(failures, "The store never filled or no task died, so the run was too short")
 	}
@@ -54,6 +57,10 @@ func (r report) failures() (failures []string) {
 		failures = append(failures, violation.String())
 	}
 	return failures
+}
+
+func (r report) injected(fault string) bool {
+	return slices.ContainsFunc(r.recoveries, func(step recovery) bool { return slices.Contains(step.faults, fault) })
 }
 
 func (r report) print(w io.Writer) {

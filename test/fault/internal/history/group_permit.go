@@ -29,10 +29,8 @@ func (r *replay) changePermit(g *group, change *Change) {
 func (r *replay) checkPermitsHaveOwners(g *group, revision int64) {
 	for number, p := range g.permits {
 		a := p.owner
-		if r.byRelease1(a.end) { // the permit of a delivery then lasts until its lease ends
-			continue
-		}
-		if a.end != nil && !a.outlivesItsClaim() || !a.isDelivery() && !r.members.has(a.claim.Value.By, revision+1) {
+		// Release 1 returns no permit. One that it leaves lasts until its lease ends.
+		if a.end != nil && !a.outlivesItsClaim() && !r.byRelease1(a.end) || !a.isDelivery() && !r.members.has(a.claim.Value.By, revision+1) {
 			r.broken(NothingLeftOver, g.name, "after revision %d, permit %d is still that of claim %d on %s", revision, number, a.token, a.claim.ID)
 			delete(g.permits, number) // so that it is reported once
 		}

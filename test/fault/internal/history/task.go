@@ -68,6 +68,8 @@ func (c *checker) checkTask(t *task) {
 	}
 	if last := c.before(t, math.MaxInt64); last.unfinished() {
 		c.broken(NoneLost, t.id, "it never finished: it is %v", last)
+	} else if last.in("lane") != nil {
+		c.broken(KeysAgree, t.id, "at the end it still has a lane: it is %v", last)
 	}
 	for _, call := range t.calls {
 		c.checkCall(t, call)

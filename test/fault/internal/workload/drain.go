@@ -11,7 +11,7 @@ import (
 )
 
 // Drain applies the last version of the set, pauses the schedule and resumes the groups. It returns
-// once no task is waiting or running and no permit or hold is left, or when ctx ends. Either way it logs
+// once no task is waiting or running and no permit, hold or lane is left, or when ctx ends. Either way it logs
 // the revision, and the checker names what was left.
 func (a *Auditor) Drain(ctx context.Context) error {
 	q, err := a.actor.open()
@@ -25,7 +25,8 @@ func (a *Auditor) Drain(ctx context.Context) error {
 		if !applied || cmp.Or(q.PauseSchedule(ctx, history.Schedule), resumeGroups(ctx, q)) != nil {
 			continue
 		}
-		n, err := store.Count(ctx, backend.Prefix(root+"due/"), backend.Prefix(root+"run/"), backend.Prefix(root+"permit/"), backend.Prefix(root+"hold/"))
+		n, err := store.Count(ctx, backend.Prefix(root+"due/"), backend.Prefix(root+"run/"),
+			backend.Prefix(root+"permit/"), backend.Prefix(root+"hold/"), backend.Prefix(root+"lane/"))
 		if err == nil && slices.Max(n) == 0 {
 			break
 		}
