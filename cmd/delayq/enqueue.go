@@ -88,7 +88,7 @@ func (f *enqueueFlags) resolve(cmd *cobra.Command, args []string) (r delayqueue.
 	if r.At, err = f.dueTime(cmd); err != nil {
 		return r, err
 	}
-	if r.NotAfter, err = f.lastStart(); err != nil {
+	if r.NotAfter, err = flagTime("not-after", f.notAfter, f.due.zone, timeOrAfterNow); err != nil {
 		return r, err
 	}
 	r.Payload, err = readPayload(cmd, args)
@@ -107,16 +107,6 @@ func (f *enqueueFlags) dueTime(cmd *cobra.Command) (time.Time, error) {
 	return due.resolve(cmd)
 }
 
-func (f *enqueueFlags) lastStart() (time.Time, error) {
-	if f.notAfter == "" {
-		return time.Time{}, nil
-	}
-	at, err := when.TimeOrAfter(f.notAfter, f.due.zone, time.Now())
-	switch {
-	case err != nil:
-		return at, failure.Invalid("--not-after %q: %w", f.notAfter, err)
-	case at.IsZero(): // a request would take it for no time at all
-		return at, failure.Invalid("--not-after %q is before 1970", f.notAfter)
-	}
-	return at, nil
+func timeOrAfterNow(text string, zone *time.Location) (time.Time, error) {
+	return when.TimeOrAfter(text, zone, time.Now())
 }

@@ -86,7 +86,7 @@ func (f *windowFlags) resolve(s delayqueue.Schedule) (start, end time.Time, err 
 	if err != nil {
 		return start, end, err
 	}
-	start, startErr := flagTime("start", f.start, expr.Zone())
-	end, endErr := flagTime("end", f.end, expr.Zone())
+	start, startErr := flagTime("start", f.start, expr.Zone(), when.Time)
+	end, endErr := flagTime("end", f.end, expr.Zone(), when.Time)
 	return start, end, cmp.Or(startErr, endErr)
 }

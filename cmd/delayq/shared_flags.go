@@ -43,15 +43,15 @@ func (f *dueFlags) resolve(cmd *cobra.Command) (time.Time, error) {
 	case f.at == "":
 		return time.Now().Add(f.in), nil
 	}
-	return flagTime("at", f.at, f.zone)
+	return flagTime("at", f.at, f.zone, when.Time)
 }
 
 // flagTime reads the value of a flag. It returns the zero time only for no text.
-func flagTime(flag, text string, zone *time.Location) (time.Time, error) {
+func flagTime(flag, text string, zone *time.Location, read func(string, *time.Location) (time.Time, error)) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
-	at, err := when.Time(text, zone)
+	at, err := read(text, zone)
 	if err != nil {
 		return at, failure.Invalid("--%s %q: %w", flag, text, err)
 	}

@@ -16,8 +16,8 @@ const (
 	MaxPriority = 100
 )
 
-// Entry is a key of an [Index]. Only a waiting task with a group or a priority has more than a
-// index entry and a revision, and that part is the value of its keys in Due and Lane.
+// Entry is what an [Index] says of one task. Most have only an index entry and a revision. A waiting
+// task with a group or a priority also has the other fields, as the value of its keys in Due and Lane.
 type Entry struct {
 	IndexEntry IndexEntry `json:"-"`
 	// Revision is when the key was put, or zero if that is not known. A task's keys in Due and
