@@ -106,7 +106,7 @@ func (o BulkOptions) check(action Action) error {
 	case o.MatchesAll() && !o.All:
 		return fmt.Errorf("%w: give a filter, or ask for all tasks", ErrInvalid)
 	case slices.Contains(states, o.State) && !slices.Contains(suited, o.State):
-		return fmt.Errorf("%w: a task that is %s cannot take this; choose a state from %v", ErrInvalid, o.State, suited)
+		return fmt.Errorf("%w: this action does not apply to a task that is %s; choose a state from %v", ErrInvalid, o.State, suited)
 	case (action == ActionShift) != (o.By != 0):
 		return fmt.Errorf("%w: a shift needs a time to shift by that is not zero, and no other action takes one", ErrInvalid)
 	case o.Over != 0 && action != ActionRetry:

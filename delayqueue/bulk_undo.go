@@ -32,7 +32,7 @@ func (q *Queue) callOf(token string) (string, error) {
 	case parts == nil:
 		return "", fmt.Errorf("%w: that is not an undo token; a bulk cancel or shift gives one, such as %s", ErrInvalid, "k5wq2mzd7hx4ab3c."+q.name)
 	case parts[2] != q.name:
-		return "", fmt.Errorf("%w: the undo token is from the queue %q, and this is the queue %q; name the queue %[2]q too", ErrInvalid, parts[2], q.name)
+		return "", fmt.Errorf("%w: the undo token is from the queue %q, and this is the queue %q; undo it on the queue %[2]q", ErrInvalid, parts[2], q.name)
 	default:
 		return parts[1], nil
 	}

@@ -135,7 +135,7 @@ func parseReceipt(receipt string) (call, id string, err error) {
 	call, encoded, _ := strings.Cut(receipt, ".")
 	decoded, err := base64.RawURLEncoding.DecodeString(encoded)
 	if err != nil || call == "" || checkID(string(decoded)) != nil {
-		return "", "", fmt.Errorf("%w: that is no receipt; pass the one that came with the task, unchanged", ErrInvalid)
+		return "", "", fmt.Errorf("%w: the receipt is not valid; pass the one that came with the task, unchanged", ErrInvalid)
 	}
 	return call, string(decoded), nil
 }

@@ -88,7 +88,7 @@ func columnAdvice(header *taskfile.ColumnsError, options taskfile.Options) []str
 	if needsZone {
 		advice = append(advice, "Times with no offset also need their zone, such as --zone Europe/Berlin or --zone Local.")
 	}
-	return append(advice, "Repeat --column for other fields, such as id and kind. --dry-run --json shows the tasks.")
+	return append(advice, "Repeat --column for other fields, such as id and kind. With any --column, the columns that fill no field are left out.", "--dry-run --json shows the tasks.")
 }
 
 func payloadField(column string) string {

@@ -137,7 +137,7 @@ func TestBadInputIsNamedAndStoresNothing(t *testing.T) {
 			{422, "POST /tasks", `1e999`, "object"},
 			{422, "POST /receive", `{"max":101}`, "100"},
 			{422, "POST /receive", `{"wait":"2m"}`, "1m"},
-			{422, "POST /ack", `{"receipt":"x"}`, "no receipt"},
+			{422, "POST /ack", `{"receipt":"x"}`, "receipt is not valid"},
 			{422, "POST /nack", `{"receipt":"x","snooze":true}`, "give a delay"},
 			{422, "GET /events?type=finished", "", "choose from"},
 			{404, "GET /tasks/a/b", "", "%2F"},
