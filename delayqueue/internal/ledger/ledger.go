@@ -187,6 +187,24 @@ func (l *Ledger) Current(ctx context.Context, id string) (t state.Task, err erro
 	return t, err
 }
 
+// readWithRetries is the store's Get, with retries of its temporary errors.
+func (l *Ledger) readWithRetries(ctx context.Context, refs ...backend.Ref) (entries []backend.Entry, revision int64, err error) {
+	err = retry.While(ctx, retry.Transient, func() (err error) {
+		entries, revision, err = l.Store.Get(ctx, refs...)
+		return err
+	})
+	return entries, revision, err
+}
+
+// readBack reads one key, and retries the store's temporary errors.
+func (l *Ledger) readBack(ctx context.Context, ref backend.Ref) (backend.Entry, error) {
+	entries, _, err := l.readWithRetries(ctx, ref)
+	if err != nil {
+		return backend.Entry{}, err
+	}
+	return entries[0], nil
+}
+
 // readKey returns the present entry of one key.
 func (l *Ledger) readKey(ctx context.Context, key string) (backend.Entry, error) {
 	entries, _, err := l.Store.Get(ctx, backend.Ref{Key: key})

@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/delayq/delayq/backend"
-	"github.com/delayq/delayq/delayqueue/internal/retry"
 	"github.com/delayq/delayq/delayqueue/internal/state"
 )
 
@@ -26,11 +25,7 @@ func (x *transaction) read(ctx context.Context) (r reading, err error) {
 	for _, guard := range x.atomic.Guards {
 		refs = append(refs, backend.Ref{Key: guard.Key})
 	}
-	err = retry.While(ctx, retry.Transient, func() (err error) {
-		r.guarded, r.revision, err = x.Store.Get(ctx, refs...)
-		return err
-	})
-	if err != nil {
+	if r.guarded, r.revision, err = x.readWithRetries(ctx, refs...); err != nil {
 		return r, err
 	}
 	for _, s := range x.steps {

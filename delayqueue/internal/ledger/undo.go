@@ -75,15 +75,12 @@ func (l *Ledger) CancelAgainInBulk(ctx context.Context, id, call string) error {
 
 // readMarked reads a task again, with one of its marks and its group's hold, all at one revision. It
 // retries the store's temporary errors.
-func (l *Ledger) readMarked(ctx context.Context, t *state.Task, call, key string) (m state.Marked, err error) {
-	err = retry.While(ctx, retry.Transient, func() error {
-		entries, _, err := l.Store.Get(ctx, append(l.refsOf(t.ID), backend.Ref{Key: key}, backend.Ref{Key: l.Keys.Hold.Of(t.Group)})...)
-		if err == nil {
-			m = state.Marked{Task: state.Load(t.ID, entries[0], entries[1]), Call: call, Entry: entries[2], GroupMovedOn: entries[3].Exists()}
-		}
-		return err
-	})
-	return m, err
+func (l *Ledger) readMarked(ctx context.Context, t *state.Task, call, key string) (state.Marked, error) {
+	entries, _, err := l.readWithRetries(ctx, append(l.refsOf(t.ID), backend.Ref{Key: key}, backend.Ref{Key: l.Keys.Hold.Of(t.Group)})...)
+	if err != nil {
+		return state.Marked{}, err
+	}
+	return state.Marked{Task: state.Load(t.ID, entries[0], entries[1]), Call: call, Entry: entries[2], GroupMovedOn: entries[3].Exists()}, nil
 }
 
 // ShiftedBy returns how far a bulk call has moved its tasks, and whether it has a mark that tells.

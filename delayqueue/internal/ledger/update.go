@@ -186,15 +186,3 @@ func (l *Ledger) search(ctx context.Context, t *state.Task, requestID string) (i
 		}
 	}
 }
-
-// readBack reads one key, and retries the store's temporary errors.
-func (l *Ledger) readBack(ctx context.Context, ref backend.Ref) (entry backend.Entry, err error) {
-	err = retry.While(ctx, retry.Transient, func() error {
-		entries, _, err := l.Store.Get(ctx, ref)
-		if err == nil {
-			entry = entries[0]
-		}
-		return err
-	})
-	return entry, err
-}

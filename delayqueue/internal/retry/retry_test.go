@@ -13,7 +13,7 @@ import (
 )
 
 func TestKindsOfError(t *testing.T) {
-	for cause, want := range map[error]struct{ transient, curable bool }{
+	for cause, want := range map[error]struct{ transient, recoverable bool }{
 		backend.ErrUnavailable:    {true, true},
 		backend.ErrOutcomeUnknown: {true, true},
 		backend.ErrFull:           {false, true},
@@ -22,8 +22,8 @@ func TestKindsOfError(t *testing.T) {
 		backend.ErrClosed:         {false, false},
 	} {
 		err := fmt.Errorf("put: %w", cause)
-		if retry.Transient(err) != want.transient || retry.Recoverable(err) != want.curable {
-			t.Errorf("%v: transient %t, curable %t, want %+v", err, retry.Transient(err), retry.Recoverable(err), want)
+		if retry.Transient(err) != want.transient || retry.Recoverable(err) != want.recoverable {
+			t.Errorf("%v: transient %t, recoverable %t, want %+v", err, retry.Transient(err), retry.Recoverable(err), want)
 		}
 	}
 }
