@@ -113,6 +113,10 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 	if result.Skipped > 0 {
 		stderr.Note(cmd, "Skipped because they changed meanwhile or %s: %d.", c.skips, result.Skipped)
 	}
+	// 'delayq errors' shows dead tasks too, so a user may expect its filter to cancel them.
+	if err == nil && result.Changed+result.Skipped == 0 && options.Error != "" && c.result == string(delayqueue.StateCancelled) {
+		stderr.Note(cmd, "Dead tasks have finished, so cancel leaves them. To remove them, use 'delayq purge'.")
+	}
 	// A long list has pushed the first mention off the screen.
 	if result.Changed > 10 && options.Undo != "" && !options.DryRun {
 		noteUndo(cmd, q, options.Undo)
