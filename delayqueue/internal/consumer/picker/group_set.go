@@ -257,6 +257,18 @@ func (s *groupSet) add(g *groupState, entry layout.Entry) {
 	s.changeLane(g, entry.Priority, func(l *lane) { l.add(task, size) })
 }
 
+// markOwnTasks applies a new share to the tasks in the set.
+func (s *groupSet) markOwnTasks() {
+	for _, g := range s.byName {
+		for _, l := range g.lanes {
+			for i, task := range l.tasks {
+				l.tasks[i].own = s.share.owns(task.IndexEntry.ID())
+			}
+		}
+		s.touch(g)
+	}
+}
+
 // remove reports whether the set had the task.
 func (s *groupSet) remove(entry layout.Entry) bool {
 	before := s.tasks

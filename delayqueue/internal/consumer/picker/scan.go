@@ -14,6 +14,8 @@ const (
 	// firstScanKeys is how much a scan may read before any task is chosen. That is enough for most
 	// queues, whose first tasks then come in the exact order.
 	firstScanKeys = 32 << 10
+	// firstScanTime limits that wait on a slow store. After it, tasks are chosen among the groups found so far.
+	firstScanTime = time.Second
 	// minScanGroups is how many groups must fit in the set for a read to be worth it.
 	minScanGroups = groupsPerSource / 4
 	// From the start of one scan to that of the next there is at least scanRest, and restPerKey for
@@ -67,6 +69,9 @@ func (f *finder) readScan(now layout.Time) *Query {
 	s := f.scan
 	if s == nil || s.reading {
 		return nil
+	}
+	if now.Sub(s.began) >= firstScanTime {
+		s.keysBeforePicks = 0
 	}
 	room := f.roomForScan(now)
 	if room < minScanGroups {

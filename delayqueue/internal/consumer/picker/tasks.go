@@ -177,11 +177,18 @@ func (t *Tasks) useLanes() {
 
 func (t *Tasks) isWorker() bool { return len(t.plain.windows) > 0 }
 
-// SetShare limits the picker to a share, and resets it.
+// SetShare limits the picker to a share.
 func (t *Tasks) SetShare(share Share) {
+	wasWorker := t.isWorker()
 	t.share = share
 	t.plain.setShare(share)
-	t.Reset()
+	if !wasWorker || !t.isWorker() || !t.UsesLanes() {
+		t.Reset()
+		return
+	}
+	// A worker follows the groups' tasks whoever owns them, so it need not scan a backlog again.
+	t.plain.reset()
+	t.groups.markOwnTasks()
 }
 
 // Reset says that changes may have been missed, so that everything is read again.

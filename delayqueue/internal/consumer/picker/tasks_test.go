@@ -219,6 +219,7 @@ func TestTheNextTaskIsTheOneThatIsPromised(t *testing.T) {
 			"put": f.putSome, "cancel": f.cancelFirst, "take": f.take, "finish": f.finishOne,
 			"wait":  func(t *rapid.T) { f.now = f.now.Add(anyTime.Draw(t, "time")) },
 			"reset": func(*rapid.T) { f.Reset() },
+			"share": func(*rapid.T) { f.SetShare(picker.Share{Self: "a", Workers: []string{"a"}}) },
 			"read":  func(*rapid.T) { f.beginReads() },
 			"answer": func(t *rapid.T) {
 				if len(f.answers) > 0 {
