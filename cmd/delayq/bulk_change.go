@@ -115,7 +115,7 @@ func (c change) each(ctx context.Context, cmd *cobra.Command, q *delayqueue.Queu
 	}
 	// 'delayq errors' shows dead tasks too, so a user may expect its filter to cancel them.
 	if err == nil && result.Changed+result.Skipped == 0 && options.Error != "" && c.result == string(delayqueue.StateCancelled) {
-		stderr.Note(cmd, "Dead tasks have finished, so cancel leaves them. To remove them, use 'delayq purge'.")
+		stderr.Note(cmd, "No waiting task has that error. Cancel does not change dead tasks; 'delayq purge' removes those.")
 	}
 	// A long list has pushed the first mention off the screen.
 	if result.Changed > 10 && options.Undo != "" && !options.DryRun {
