@@ -14,7 +14,8 @@ const (
 	// firstScanKeys is how much a scan may read before any task is chosen. That is enough for most
 	// queues, whose first tasks then come in the exact order.
 	firstScanKeys = 32 << 10
-	// firstScanTime limits that wait on a slow store. After it, tasks are chosen among the groups found so far.
+	// firstScanTime is for how long it may begin such reads, in case the store is slow. After that, tasks
+	// are chosen among the groups found so far.
 	firstScanTime = time.Second
 	// minScanGroups is how many groups must fit in the set for a read to be worth it.
 	minScanGroups = groupsPerSource / 4

@@ -186,7 +186,7 @@ func (t *Tasks) SetShare(share Share) {
 		t.Reset()
 		return
 	}
-	// A worker follows the groups' tasks whoever owns them, so it need not scan a backlog again.
+	// The groups hold every worker's tasks, so only their ownership changes, and no scan is needed.
 	t.plain.reset()
 	t.groups.markOwnTasks()
 }

@@ -208,6 +208,16 @@ func (f *fairness) finishOne(t *rapid.T) {
 	f.atWork = slices.Delete(f.atWork, i, i+1)
 }
 
+// joinAndLeave has another worker own half of the tasks, while some reads are made and answered.
+func (f *fairness) joinAndLeave(t *rapid.T) {
+	f.SetShare(picker.Share{Self: "a", Workers: []string{"a", "b"}, HelpAfter: time.Hour})
+	f.beginReads()
+	for range rapid.IntRange(0, len(f.answers)).Draw(t, "answers") {
+		f.answer(0)
+	}
+	f.SetShare(picker.Share{Self: "a", Workers: []string{"a"}, HelpAfter: time.Hour})
+}
+
 // The reads are answered late and in any order, while tasks come and go.
 func TestTheNextTaskIsTheOneThatIsPromised(t *testing.T) {
 	check(t, func(t *rapid.T) {
@@ -217,10 +227,10 @@ func TestTheNextTaskIsTheOneThatIsPromised(t *testing.T) {
 		f.put("paused", 0, 0) // so that the turns are counted from the start
 		t.Repeat(map[string]func(*rapid.T){
 			"put": f.putSome, "cancel": f.cancelFirst, "take": f.take, "finish": f.finishOne,
-			"wait":  func(t *rapid.T) { f.now = f.now.Add(anyTime.Draw(t, "time")) },
-			"reset": func(*rapid.T) { f.Reset() },
-			"share": func(*rapid.T) { f.SetShare(picker.Share{Self: "a", Workers: []string{"a"}}) },
-			"read":  func(*rapid.T) { f.beginReads() },
+			"wait":           func(t *rapid.T) { f.now = f.now.Add(anyTime.Draw(t, "time")) },
+			"reset":          func(*rapid.T) { f.Reset() },
+			"join and leave": f.joinAndLeave,
+			"read":           func(*rapid.T) { f.beginReads() },
 			"answer": func(t *rapid.T) {
 				if len(f.answers) > 0 {
 					f.answer(rapid.IntRange(0, len(f.answers)-1).Draw(t, "read"))
