@@ -26,6 +26,8 @@ const (
 	calm = time.Second
 	// longRun is the least that must show a leader staying flat.
 	longRun = 20 * time.Minute
+	// longestBacklog is how much work may be waiting when a step of a long run begins.
+	longestBacklog = 20 * time.Second
 	// stagger is the longest that the second fault of a pair waits.
 	stagger = time.Second
 )
@@ -121,7 +123,9 @@ func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]reco
 			}
 			continue
 		}
-		cluster.Sleep(ctx, calm)
+		if err := patiently(ctx, w.rest); err != nil {
+			return recoveries, fmt.Errorf("before %v: %w", next, err)
+		}
 		at := time.Now()
 		err := patiently(ctx, func(ctx context.Context) error {
 			w.pulse.standstill()
@@ -137,6 +141,16 @@ func (w *world) torment(ctx context.Context, faults []fault, s settings) ([]reco
 		}
 	}
 	return recoveries, context.Cause(ctx)
+}
+
+// rest is the healthy time before a step. In a long run the queue must also catch up. Otherwise
+// the store can be down for so much of the time that no consumer could keep up with the producers.
+func (w *world) rest(ctx context.Context) error {
+	cluster.Sleep(ctx, calm)
+	if w.settings.hasQuota() || w.settings.duration < longRun {
+		return nil
+	}
+	return w.auditor.AwaitBacklog(ctx, int64(w.settings.rate*longestBacklog.Seconds()))
 }
 
 // suffer injects a step's faults, and returns how long the queue takes to recover.

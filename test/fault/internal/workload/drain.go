@@ -3,12 +3,26 @@ package workload
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/delayq/delayq/backend"
 	"github.com/delayq/delayq/test/fault/internal/history"
 )
+
+// AwaitBacklog returns once at most a number of tasks are waiting.
+func (a *Auditor) AwaitBacklog(ctx context.Context, most int64) error {
+	for {
+		n, err := a.actor.Store.Count(ctx, backend.Prefix(root+"due/"))
+		if err == nil && n[0] <= most {
+			return nil
+		}
+		if !sleep(ctx, 500*time.Millisecond) {
+			return fmt.Errorf("more than %d tasks are still waiting: %w", most, context.Cause(ctx))
+		}
+	}
+}
 
 // Drain applies the last version of the set, pauses the schedule and resumes the groups. It returns
 // once no task is waiting or running and no permit, hold or lane is left, or when ctx ends. Either way it logs
