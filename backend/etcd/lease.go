@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/delayq/delayq/backend"
@@ -45,7 +46,7 @@ func (s *Store) Revoke(ctx context.Context, lease backend.Lease) error {
 func (s *Store) Renew(ctx context.Context, lease backend.Lease) error {
 	s.pacer.wait(ctx)
 	var ttl int64
-	err := s.call(ctx, func(ctx context.Context) (err error) {
+	err := s.attempt(ctx, mayRenewAgain, func(ctx context.Context) (err error) {
 		if err := s.renewing.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -64,7 +65,13 @@ func (s *Store) Renew(ctx context.Context, lease backend.Lease) error {
 	if err == nil && ttl <= 0 {
 		return backend.ErrLeaseLost
 	}
-	return err
+	return s.translate(ctx, err)
+}
+
+// mayRenewAgain reports whether a renewal may succeed in a moment. An etcd member refuses a new
+// stream's token until it has applied the login, which another member may have answered.
+func mayRenewAgain(err error) bool {
+	return isTransient(err) || errors.Is(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken)
 }
 
 // renewals is a stream that renews leases, for one caller at a time. It is kept

@@ -45,6 +45,46 @@ func TestEveryCallReplacesALostToken(t *testing.T) {
 	wantError(t, err, backend.ErrDenied, "password")
 }
 
+// An etcd member refuses a token until it has applied the login, which another member
+// may have answered a moment before. Here etcd refuses a new token because the test has changed it.
+func TestACallIsRepeatedIfEtcdRefusesANewToken(t *testing.T) {
+	t.Parallel()
+	server := etcdtest.Start(t, etcdtest.Options{})
+	requireLogin(t, server.Client())
+	address := server.Client().Endpoints()[0]
+	var spoilNext atomic.Bool
+	spoil := func(ctx context.Context, method string, request, reply any,
+		conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
+	) error {
+		err := invoke(ctx, method, request, reply, conn, options...)
+		if login, ok := reply.(*pb.AuthenticateResponse); ok && spoilNext.Swap(false) {
+			login.Token = "unknown.1"
+		}
+		return err
+	}
+	options := append(etcd.LoginOptions("me", "secret"), grpc.WithChainUnaryInterceptor(spoil))
+	store := etcd.Patient(etcd.New(dial(t, address, options...)))
+	lease, err := store.Grant(t.Context(), time.Hour)
+	check(t, err)
+
+	root := loggedIn(t, address, "root")
+	for name, call := range everyCall(t.Context(), store, lease) {
+		spoilNext.Store(true)
+		_, err := root.UserChangePassword(t.Context(), "me", "secret")
+		check(t, err)
+		if err := call(); err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+		if spoilNext.Load() {
+			t.Errorf("%s did not log in", name)
+		}
+	}
+
+	_, err = root.UserChangePassword(t.Context(), "me", "another")
+	check(t, err)
+	wantError(t, store.Renew(t.Context(), lease), backend.ErrDenied, "password")
+}
+
 func TestALoginIsUsedOnceEtcdRequiresOne(t *testing.T) {
 	t.Parallel()
 	installed, admin := runProgram(t)
