@@ -13,8 +13,12 @@ import (
 	"github.com/delayq/delayq/backend"
 )
 
-// maxRenewalStreams is how many renewals can be under way at once.
-const maxRenewalStreams = 64
+const (
+	// maxRenewalStreams is how many renewals can be under way at once.
+	maxRenewalStreams = 64
+	// maxRefusedTokens is how often etcd may refuse the token of one renewal before that is final.
+	maxRefusedTokens = 4
+)
 
 // Grant implements [backend.Store]. It rounds ttl up to whole seconds, and etcd
 // raises it to its own minimum, which is two seconds by default.
@@ -46,7 +50,7 @@ func (s *Store) Revoke(ctx context.Context, lease backend.Lease) error {
 func (s *Store) Renew(ctx context.Context, lease backend.Lease) error {
 	s.pacer.wait(ctx)
 	var ttl int64
-	err := s.attempt(ctx, mayRenewAgain, func(ctx context.Context) (err error) {
+	err := s.attempt(ctx, mayRenewAgain(), func(ctx context.Context) (err error) {
 		if err := s.renewing.Acquire(ctx, 1); err != nil {
 			return err
 		}
@@ -68,10 +72,17 @@ func (s *Store) Renew(ctx context.Context, lease backend.Lease) error {
 	return s.translate(ctx, err)
 }
 
-// mayRenewAgain reports whether a renewal may succeed in a moment. An etcd member refuses a new
+// mayRenewAgain returns the test for whether to repeat one renewal. An etcd member refuses a new
 // stream's token until it has applied the login, which another member may have answered.
-func mayRenewAgain(err error) bool {
-	return isTransient(err) || errors.Is(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken)
+func mayRenewAgain() func(error) bool {
+	refused := 0
+	return func(err error) bool {
+		if !errors.Is(rpctypes.Error(err), rpctypes.ErrInvalidAuthToken) {
+			return isTransient(err)
+		}
+		refused++
+		return refused < maxRefusedTokens
+	}
 }
 
 // renewals is a stream that renews leases, for one caller at a time. It is kept

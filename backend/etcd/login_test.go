@@ -47,17 +47,18 @@ func TestEveryCallReplacesALostToken(t *testing.T) {
 
 // An etcd member refuses a token until it has applied the login, which another member
 // may have answered a moment before. Here etcd refuses a new token because the test has changed it.
+// A watch meets that token in its first read, and not on its stream.
 func TestACallIsRepeatedIfEtcdRefusesANewToken(t *testing.T) {
 	t.Parallel()
 	server := etcdtest.Start(t, etcdtest.Options{})
 	requireLogin(t, server.Client())
 	address := server.Client().Endpoints()[0]
-	var spoilNext atomic.Bool
+	var spoilNext, spoilAll atomic.Bool
 	spoil := func(ctx context.Context, method string, request, reply any,
 		conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 	) error {
 		err := invoke(ctx, method, request, reply, conn, options...)
-		if login, ok := reply.(*pb.AuthenticateResponse); ok && spoilNext.Swap(false) {
+		if login, ok := reply.(*pb.AuthenticateResponse); ok && (spoilNext.Swap(false) || spoilAll.Load()) {
 			login.Token = "unknown.1"
 		}
 		return err
@@ -80,7 +81,8 @@ func TestACallIsRepeatedIfEtcdRefusesANewToken(t *testing.T) {
 		}
 	}
 
-	_, err = root.UserChangePassword(t.Context(), "me", "another")
+	spoilAll.Store(true)
+	_, err = root.UserChangePassword(t.Context(), "me", "secret")
 	check(t, err)
 	wantError(t, store.Renew(t.Context(), lease), backend.ErrDenied, "password")
 }
